@@ -1,0 +1,1 @@
+"""Nightly demand forecasts, and the purchase orders that cost the least money."""

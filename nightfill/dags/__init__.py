@@ -1,0 +1,1 @@
+"""Airflow DAGs: they say when, and hold no logic."""

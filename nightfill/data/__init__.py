@@ -1,0 +1,1 @@
+"""The input tables, their sources, the lake and the model registry."""

@@ -1,0 +1,1 @@
+"""Pure: the feature catalogue and its kernels."""

@@ -1,0 +1,1 @@
+"""Pure: sparse rows to clean series-by-day arrays."""

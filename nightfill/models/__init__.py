@@ -1,0 +1,1 @@
+"""Pure: the baseline, LightGBM and the demand distribution."""

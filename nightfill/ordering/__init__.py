@@ -1,0 +1,1 @@
+"""Pure: from a demand distribution to the orders that cost the least money."""

@@ -1,0 +1,1 @@
+"""Workbooks, PDFs and HTML reports."""

@@ -1,0 +1,1 @@
+"""Pure: a shop replayed, its metrics, and the demo shop."""
