@@ -1,0 +1,45 @@
+"""The `nightfill` command. Exit 0 on success, 2 for bad input or settings, 1 otherwise."""
+
+import pkgutil
+import sys
+
+import typer
+
+from nightfill.errors import NightfillError
+
+# In the order of `--help`. Each module imports what is slow inside its functions.
+COMMANDS = {
+    "run": "night:run",
+    "start": "night:start",
+    "job": "night:job",
+}
+
+
+def build_app() -> typer.Typer:
+    """Return the command with its subcommands."""
+    app = typer.Typer(
+        help="Nightly demand forecasts, and the purchase orders that cost the least money.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name, location in COMMANDS.items():
+        command = pkgutil.resolve_name(f"{__name__}.{location}")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    """Run the command line, and print an error that the user can act on without a traceback."""
+    try:
+        build_app()(prog_name="nightfill")
+    except NightfillError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"Stopped: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,57 @@
+"""Files and folders that appear whole or not at all, whenever the process is killed."""
+
+import ctypes
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` in one step, so that a reader finds the old text or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        flush(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    """Write `value` as JSON. It may hold dates, paths and NumPy's numbers."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, default=_plain) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    """Read what `write_json` wrote."""
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def flush(path: Path) -> None:
+    """Wait until a file or a folder's listing is on the disk, where a power cut cannot undo it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def exchange(first: Path, second: Path) -> None:
+    """Swap two folders: in one step on Linux's local disks, elsewhere by three renames."""
+    renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+    names = (_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second))
+    if renameat2 and renameat2(*names, _RENAME_EXCHANGE) == 0:
+        return
+    aside = second.rename(first.with_name(f"{first.name}.{uuid.uuid4().hex}"))
+    first.rename(second)
+    aside.rename(first)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,95 @@
+"""The night's jobs as data. `nightfill run` and the Airflow DAGs both derive from this list.
+
+Airflow imports this module whenever it parses the DAGs, so a job's own module is imported only
+when the job runs.
+"""
+
+from __future__ import annotations
+
+import importlib
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from nightfill import spark
+from nightfill.errors import InputError
+
+if TYPE_CHECKING:
+    from nightfill.runs import Facts, Run
+
+
+class Group(StrEnum):
+    """The stages of a night."""
+
+    DATA = "data"
+    FORECASTING = "forecasting"
+    ORDERING = "ordering"
+    DELIVERY = "delivery"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One step: the function `run` of the module `nightfill.jobs.<name>`."""
+
+    name: str
+    group: Group
+    doc: str
+    spark: bool = False
+    """Whether it always needs Spark, which then starts while the job's imports load."""
+    training: bool = False
+    """Whether it is also a step of the weekly training."""
+    live_only: bool = False
+    pins: tuple[str, ...] = ()
+    """What it fetched from outside the run. A replay copies these in place of running it."""
+
+
+# In running order: each job needs the one above it.
+# fmt: off
+NIGHT = (
+    Job("ingest", Group.DATA, "Pull what changed into the lake and pin its version.", training=True, pins=("view.json",)),
+    Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
+)
+# fmt: on
+
+
+def find_job(name: str) -> Job:
+    """Return the job with this name."""
+    for job in NIGHT:
+        if job.name == name:
+            return job
+    raise InputError(f'There is no job "{name}". Choose from {", ".join(j.name for j in NIGHT)}.')
+
+
+def jobs_of(run: Run) -> list[Job]:
+    """Return the jobs that a run of this kind consists of."""
+    if run.kind == "training":
+        return [job for job in NIGHT if job.training]
+    return [
+        job for job in NIGHT if (run.live or not job.live_only) and not (run.replay_of and job.pins)
+    ]
+
+
+def run_job(run: Run, job: Job) -> Facts:
+    """Run one job and record its time and what it reports."""
+    started_at, clock = datetime.now(UTC), time.perf_counter()
+    spark.configure(run.settings.spark)
+    if job.spark:
+        spark.warm_up(run.settings.spark)
+    reported = importlib.import_module(f"nightfill.jobs.{job.name}").run(run)
+    facts = {"started_at": started_at, "seconds": round(time.perf_counter() - clock, 2), **reported}
+    run.record(job.name, facts)
+    return facts
+
+
+def run_jobs(run: Run, names: Iterable[str]) -> None:
+    """Run some jobs of a run, in the order given."""
+    for name in names:
+        run_job(run, find_job(name))
+
+
+def run_night(run: Run) -> None:
+    """Run all the jobs of a run."""
+    run_jobs(run, [job.name for job in jobs_of(run)])

@@ -1,0 +1,198 @@
+"""A run: one attempt at one date, with a folder of its own and everything that it saw pinned."""
+
+import math
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock
+from pydantic import TypeAdapter
+
+from nightfill.data.lake import Shard, View
+from nightfill.errors import InputError, NightfillError
+from nightfill.files import read_json, write_json, write_text
+from nightfill.home import Home
+from nightfill.settings import Settings, load_settings
+
+FORMAT = 1
+SERIES_PER_SHARD = 4_000
+SERIES_WORTH_SPLITTING = 1_000
+
+Facts = dict[str, Any]
+"""What a job reports for `run.json`."""
+
+
+class Kind(StrEnum):
+    """What a run is for."""
+
+    LIVE = "live"
+    BACKFILL = "backfill"
+    PREVIEW = "preview"
+    TRAINING = "training"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One attempt at the orders for the morning of `date`."""
+
+    home: Home
+    id: str
+    date: date
+    kind: Kind
+    started_at: datetime
+    rewinds: bool
+    """Whether purchase orders are taken back to how they stood on the morning of `date`."""
+    replay_of: str | None = None
+
+    @property
+    def live(self) -> bool:
+        """Whether the run may touch the order book and reach a supplier."""
+        return self.kind is Kind.LIVE
+
+    @property
+    def owns_current_models(self) -> bool:
+        """Whether a model that the run trains may become the current one."""
+        return self.kind in (Kind.LIVE, Kind.TRAINING)
+
+    @property
+    def folder(self) -> Path:
+        """The only place where the run's jobs write."""
+        return _runs_folder(self.home) / self.id
+
+    @property
+    def outputs(self) -> Path:
+        """What the run publishes."""
+        return self.folder / "outputs"
+
+    @cached_property
+    def settings(self) -> Settings:
+        """The settings as they were when the run started."""
+        return Settings.model_validate_json((self.folder / "settings.json").read_bytes())
+
+    @property
+    def view(self) -> View:
+        """The versions of the tables that the run reads."""
+        return _VIEW.validate_json((self.folder / "view.json").read_bytes())
+
+    def pin(self, view: View) -> None:
+        """Fix what the later jobs read, whatever is ingested meanwhile."""
+        write_text(self.folder / "view.json", _VIEW.dump_json(view).decode())
+
+    @property
+    def shards(self) -> list[Shard]:
+        """The parts of the range, one per Spark task."""
+        count = self.settings.spark.shards or shard_count(self.view.series_estimate())
+        return [Shard(index, count) for index in range(count)]
+
+    @property
+    def published(self) -> bool:
+        """Whether the run's outputs were published. A later run may have replaced them."""
+        return (self.folder / "jobs" / "publish.json").exists()
+
+    def record(self, job: str, facts: Facts) -> None:
+        """Note that a job is done."""
+        write_json(self.folder / "jobs" / f"{job}.json", facts)
+
+    def facts(self) -> dict[str, Facts]:
+        """What each finished job reported, in the order in which they ran."""
+        done = {path.stem: read_json(path) for path in self.folder.glob("jobs/*.json")}
+        return dict(sorted(done.items(), key=lambda item: item[1]["started_at"]))
+
+
+_VIEW = TypeAdapter(View)
+_RUN = TypeAdapter(Run)
+
+
+def shard_count(series: int) -> int:
+    """Return how many shards suit a shop: an even number, so that no core waits for the last."""
+    if series < SERIES_WORTH_SPLITTING:
+        return 1
+    return 2 * math.ceil(series / (2 * SERIES_PER_SHARD))
+
+
+def start_run(
+    home: Home,
+    day: date | None = None,
+    kind: Kind | None = None,
+    *,
+    settings: Settings | None = None,
+    replay_of: Run | None = None,
+) -> Run:
+    """Make a run's folder and pin its settings. The date defaults to the shop's today."""
+    if not home.path.is_dir():
+        raise InputError(f"{home.path} is not a folder. Make a home with `nightfill init`.")
+    settings = settings or load_settings(home)
+    today = settings.shop.today()
+    day = day or today
+    kind = kind or _kind_for(home, day, today)
+    now = datetime.now(UTC)
+    run = Run(
+        home=home,
+        id=f"{day}-{kind}-{secrets.token_hex(4)}",
+        date=day,
+        kind=kind,
+        started_at=now,
+        rewinds=replay_of.rewinds if replay_of else kind is Kind.BACKFILL,
+        replay_of=replay_of.id if replay_of else None,
+    )
+    run.outputs.mkdir(parents=True)
+    write_text(run.folder / "settings.json", settings.model_dump_json(indent=2))
+    write_json(run.folder / "start.json", {"format": FORMAT, **describe(run)})
+    return run
+
+
+def describe(run: Run) -> Facts:
+    """Return the run's identity as JSON values. It names no folder, so a home can be moved."""
+    return dict(_RUN.dump_python(run, mode="json", exclude={"home"}))
+
+
+def load_run(home: Home, run_id: str) -> Run:
+    """Return the run with this id."""
+    start = _runs_folder(home) / run_id / "start.json"
+    if start.parent.name != run_id or not start.is_file():
+        raise InputError(f'There is no run "{run_id}" in {_runs_folder(home)}.')
+    record = read_json(start)
+    if record.pop("format") != FORMAT:
+        raise NightfillError(f"{start} was written by a newer nightfill. Upgrade this one.")
+    return _RUN.validate_python({**record, "home": home})
+
+
+def list_runs(home: Home) -> list[Run]:
+    """Return the runs that are kept, in the order in which they started."""
+    runs = [load_run(home, path.parent.name) for path in _runs_folder(home).glob("*/start.json")]
+    return sorted(runs, key=lambda run: run.started_at)
+
+
+def newest_live_run(home: Home) -> Run | None:
+    """Return the published live run with the latest date: the one whose orders stand."""
+    live = [run for run in list_runs(home) if run.live and run.published]
+    return max(live, key=lambda run: (run.date, run.started_at), default=None)
+
+
+def published_run(home: Home, day: date) -> Run | None:
+    """Return the run that wrote `outputs/<day>`, if it is still kept."""
+    manifest = home.outputs(day) / "run.json"
+    if not manifest.exists():
+        return None
+    run_id = read_json(manifest)["id"]
+    return load_run(home, run_id) if (_runs_folder(home) / run_id).exists() else None
+
+
+def home_lock(home: Home) -> BaseFileLock:
+    """Return the lock held while publishing or cleaning. It dies with the process that holds it."""
+    return FileLock(home.state / "home.lock")
+
+
+def _runs_folder(home: Home) -> Path:
+    return home.state / "runs"
+
+
+def _kind_for(home: Home, day: date, today: date) -> Kind:
+    if day > today:
+        return Kind.PREVIEW
+    newest = newest_live_run(home)
+    return Kind.BACKFILL if newest and day < newest.date else Kind.LIVE

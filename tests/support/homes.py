@@ -1,0 +1,42 @@
+"""Small homes, and nights run on them."""
+
+import subprocess
+import sys
+
+import pandas as pd
+
+from nightfill import night
+from nightfill.home import Home
+from nightfill.runs import start_run
+
+
+def write_home(path, settings=None, **tables):
+    """Write each DataFrame as an input table. A second call replaces only what it is given."""
+    home = Home(path)
+    home.inputs.mkdir(parents=True, exist_ok=True)
+    if settings is not None:
+        home.settings_file.write_text(settings, encoding="utf-8")
+    for name, table in tables.items():
+        table.to_parquet(home.inputs / f"{name}.parquet", index=False)
+    return home
+
+
+def run_night(home, day, kind=None):
+    """Run a night in this process, on the Spark context that all tests share."""
+    run = start_run(home, pd.Timestamp(day).date(), kind)
+    night.run_night(run)
+    return run
+
+
+def read_orders(run):
+    keys = {"supplier": str, "sku": str, "location": str}
+    return pd.read_csv(run.outputs / "orders.csv", dtype=keys, keep_default_na=False)
+
+
+def command(*args):
+    return [sys.executable, "-m", "nightfill", *map(str, args)]
+
+
+def nightfill(*args, **options):
+    """Run the command as a user would, in a process of its own."""
+    return subprocess.run(command(*args), capture_output=True, text=True, timeout=600, **options)
