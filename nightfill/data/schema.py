@@ -1,0 +1,84 @@
+"""The terms in which an input table is declared."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import pyarrow as pa
+
+TEXT = pa.dictionary(pa.int32(), pa.string())
+LARGEST_NUMBER = 1e12
+
+
+class Kind(Enum):
+    """What a column holds, in the words that messages and the reference use."""
+
+    TEXT = "text"
+    DATE = "a date"
+    NUMBER = "a number"
+    WHOLE = "a whole number"
+    WEEKDAYS = "weekdays such as Mon,Thu"
+
+    @property
+    def arrow(self) -> pa.DataType:
+        """The type that the lake stores."""
+        if self is Kind.DATE:
+            return pa.date32()
+        return pa.float64() if self in (Kind.NUMBER, Kind.WHOLE) else TEXT
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. Bounds are inclusive, except `above`; a blank takes the first of `choices`."""
+
+    name: str
+    kind: Kind
+    doc: str
+    required: bool = False
+    least: float = -math.inf
+    above: float = -math.inf
+    most: float = math.inf
+    choices: tuple[str, ...] = ()
+    refusal: str = ""
+    """Why any value in this column is refused."""
+
+    @property
+    def expectation(self) -> str:
+        """What a valid value is, in words."""
+        if self.choices:
+            return f"one of {', '.join(self.choices)}"
+        bounds = {"from": self.least, "above": self.above, "up to": self.most}
+        words = [f"{word} {bound:g}" for word, bound in bounds.items() if math.isfinite(bound)]
+        return " ".join([self.kind.value, *words])
+
+
+@dataclass(frozen=True)
+class Table:
+    """One input table."""
+
+    name: str
+    doc: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+    """What two rows have in common when they speak of the same thing."""
+    dated: bool = False
+    """Whether rows accumulate by `date`. Otherwise the newest reading replaces the last."""
+    totals: tuple[str, ...] = ()
+    """The columns that add up over the rows of a key. Without any, a key has one row."""
+    carries_forward: bool = False
+    """Whether a row holds until the next row of its key."""
+    blank_location_is_all: bool = False
+    """Whether a row without a location holds for all. Otherwise it means the only one."""
+    period: tuple[str, str] | None = None
+    """Two date columns of which the second must not come before the first."""
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        """The columns by their names."""
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        """The columns as the lake stores them."""
+        return pa.schema([(column.name, column.kind.arrow) for column in self.columns])

@@ -1,0 +1,287 @@
+"""Every input table, declared once. Validation, the lake, templates and docs derive from this."""
+
+from dataclasses import replace
+
+from nightfill.data.schema import Column, Kind, Table
+
+TEXT, DATE, NUMBER, WHOLE = Kind.TEXT, Kind.DATE, Kind.NUMBER, Kind.WHOLE
+LONGEST_LEAD_TIME_DAYS = 365
+
+_SKU = Column("sku", TEXT, "The product's code.", required=True)
+_DATE = Column("date", DATE, "The shop's business day.", required=True)
+_SUPPLIER = Column("supplier", TEXT, "The supplier's name or code.", required=True)
+_LOCATION = Column("location", TEXT, "Leave it out in a shop with one location.")
+_LOCATION_OR_ALL = replace(_LOCATION, doc="Blank holds for all; a row that names one wins.")
+_REGION = Column("region", TEXT, "A region of `locations`. Blank holds for all.")
+_STARTS_ON = Column("starts_on", DATE, "The first day.", required=True)
+_ENDS_ON = Column("ends_on", DATE, "The last day.", required=True)
+_PRICE = Column("price", NUMBER, "The selling price of one unit.", required=True, least=0)
+_LEAD_TIME = Column(
+    "lead_time_days",
+    WHOLE,
+    "Days from placing an order until it can be sold.",
+    least=0,
+    most=LONGEST_LEAD_TIME_DAYS,
+)
+_ORDER_DAYS = Column("order_days", Kind.WEEKDAYS, "When orders are taken. Blank is every day.")
+
+_DATED = (
+    Table(
+        "sales",
+        "What sold. Rows of a day add up, and no row means no sale.",
+        (
+            _SKU,
+            _LOCATION,
+            _DATE,
+            Column("quantity", NUMBER, "Units sold. Negative is a return.", required=True),
+            Column("price", NUMBER, "The price paid for one unit."),
+        ),
+        key=("sku", "location", "date"),
+        dated=True,
+        totals=("quantity",),
+    ),
+    Table(
+        "stock",
+        "A full count of a location at the close of a day. Rows add up, and an absent sku has 0.",
+        (
+            _SKU,
+            _LOCATION,
+            Column("date", DATE, "The day counted. A file without it is the eve's count."),
+            Column("on_hand", NUMBER, "Units on the premises.", required=True),
+            Column("reserved", NUMBER, "Of those, the units that are owed or unsellable.", least=0),
+        ),
+        key=("sku", "location", "date"),
+        dated=True,
+        totals=("on_hand", "reserved"),
+    ),
+    Table(
+        "availability",
+        "When a product was on sale. It wins over `stock`, which speaks for its own day only.",
+        (
+            _SKU,
+            _LOCATION,
+            _DATE,
+            Column("in_stock", NUMBER, "The share of the day.", required=True, least=0, most=1),
+        ),
+        key=("sku", "location", "date"),
+        dated=True,
+    ),
+    Table(
+        "prices",
+        "Selling prices. A price, 0 included, holds until the next row. Future rows are the plan.",
+        (_SKU, _LOCATION_OR_ALL, _DATE, _PRICE),
+        key=("sku", "location", "date"),
+        dated=True,
+        carries_forward=True,
+        blank_location_is_all=True,
+    ),
+    Table(
+        "competitor_prices",
+        "What others charge. A price holds until the competitor's next row.",
+        (_SKU, Column("competitor", TEXT, "Who charges it."), _DATE, _PRICE),
+        key=("sku", "competitor", "date"),
+        dated=True,
+        carries_forward=True,
+    ),
+    Table(
+        "traffic",
+        "Interest in a product on the web. Rows of a day add up.",
+        (
+            _SKU,
+            _LOCATION,
+            _DATE,
+            Column("views", NUMBER, "Views of the product's page.", least=0),
+            Column("cart_adds", NUMBER, "Times that it was put in a cart.", least=0),
+            Column("favourites", NUMBER, "Times that it was put on a wish list.", least=0),
+        ),
+        key=("sku", "location", "date"),
+        dated=True,
+        totals=("views", "cart_adds", "favourites"),
+    ),
+    Table(
+        "events",
+        "Days that move demand, past and planned.",
+        (_DATE, Column("name", TEXT, "The same each time it recurs.", required=True), _REGION),
+        key=("name", "region", "date"),
+        dated=True,
+    ),
+    Table(
+        "weather",
+        "The weather. Future rows are its forecast.",
+        (
+            _DATE,
+            _REGION,
+            Column("temperature_c", NUMBER, "The day's mean.", least=-90, most=60),
+            Column("precipitation_mm", NUMBER, "The day's total.", least=0),
+        ),
+        key=("region", "date"),
+        dated=True,
+    ),
+    Table(
+        "baskets",
+        "Who bought what together.",
+        (
+            Column("customer", TEXT, "The customer's code.", required=True),
+            Column("order_id", TEXT, "The customer's order.", required=True),
+            _DATE,
+            _SKU,
+            _LOCATION,
+            Column("quantity", NUMBER, "Units bought."),
+        ),
+        key=("customer", "order_id", "sku", "location", "date"),
+        dated=True,
+        totals=("quantity",),
+    ),
+)
+
+_OFFER_COSTS = (
+    Column("unit_cost", NUMBER, "The cost of `price_per` units.", required=True, least=0),
+    Column("price_per", NUMBER, "The units that the cost buys. Blank is 1.", above=0),
+)
+_OFFER_TERMS = (
+    _LOCATION_OR_ALL,
+    Column("pack_size", NUMBER, "Orders are multiples of this many units.", above=0),
+    Column("min_quantity", NUMBER, "The fewest units on an order line.", least=0),
+    Column("from_quantity", NUMBER, "The units from which this row's cost holds.", least=0),
+    replace(_LEAD_TIME, doc="Wins over the supplier's. One of the two must be given."),
+    Column("valid_from", DATE, "The first day on which it can be ordered."),
+    Column("valid_to", DATE, "The last day on which it can be ordered."),
+    Column("priority", NUMBER, "Among offers that deliver in time, the lower wins."),
+    Column("supplier_sku", TEXT, "The supplier's own code for the product."),
+    Column("currency", TEXT, "The currency of the cost. Blank is the shop's."),
+)
+
+_SNAPSHOTS = (
+    Table(
+        "offers",
+        "Who supplies what, on which terms. Rows that differ in `from_quantity` are price tiers.",
+        (_SKU, _SUPPLIER, *_OFFER_COSTS, *_OFFER_TERMS),
+        key=("sku", "supplier", *(column.name for column in _OFFER_TERMS)),
+        blank_location_is_all=True,
+        period=("valid_from", "valid_to"),
+    ),
+    Table(
+        "suppliers",
+        "Each supplier's calendar and terms. Minimums and order costs apply per delivery location.",
+        (
+            _SUPPLIER,
+            _LEAD_TIME,
+            _ORDER_DAYS,
+            Column("delivery_days", Kind.WEEKDAYS, "When goods arrive. Blank is every day."),
+            Column("min_order_value", NUMBER, "The smallest order that is accepted.", least=0),
+            Column("order_cost", NUMBER, "The fixed cost of one order.", least=0),
+            Column("email", TEXT, "Where orders are sent."),
+        ),
+        key=("supplier",),
+    ),
+    Table(
+        "purchase_orders",
+        "The ERP's purchase lines. A line that vanishes is closed.",
+        (
+            Column("order_id", TEXT, "The ERP's order number.", required=True),
+            _SKU,
+            _SUPPLIER,
+            _LOCATION,
+            Column("ordered_on", DATE, "The day it was placed.", required=True),
+            Column("quantity", NUMBER, "The quantity ordered.", required=True, least=0),
+            Column("expected_on", DATE, "The day it is due."),
+            Column("received", NUMBER, "The quantity that has arrived.", least=0),
+            Column("received_on", DATE, "The day of the last receipt."),
+            Column(
+                "status", TEXT, "Blank is open.", choices=("open", "draft", "closed", "cancelled")
+            ),
+            Column("reference", TEXT, "nightfill's order number, where it proposed the order."),
+            Column("unit_size", NUMBER, "Selling units in one of `quantity`. Blank is 1.", above=0),
+        ),
+        key=("order_id", "sku", "location"),
+        totals=("quantity", "received"),
+    ),
+    Table(
+        "products",
+        "The catalogue.",
+        (
+            _SKU,
+            Column("name", TEXT, "What buyers call it."),
+            Column("category", TEXT, "The group whose products sell alike."),
+            Column("department", TEXT, "A group of categories."),
+            Column("brand", TEXT, "The brand."),
+            replace(_PRICE, required=False, doc="The selling price, where `prices` has none."),
+            Column("tax_rate", NUMBER, "The tax included in selling prices.", least=0, most=1),
+            Column("length_cm", NUMBER, "Of one unit.", least=0),
+            Column("width_cm", NUMBER, "Of one unit.", least=0),
+            Column("height_cm", NUMBER, "Of one unit.", least=0),
+            Column("weight_kg", NUMBER, "Of one unit.", least=0),
+            Column("shelf_life_days", WHOLE, "Days on sale. Blank does not spoil.", least=1),
+            Column("launched_on", DATE, "The first day on sale."),
+            Column("discontinued_on", DATE, "The end of its life."),
+            Column("replaces", TEXT, "The sku whose history this one inherits."),
+        ),
+        key=("sku",),
+    ),
+    Table(
+        "locations",
+        "The stores and web shops.",
+        (
+            Column("location", TEXT, "The location's name or code.", required=True),
+            Column("region", TEXT, "Links it to `events` and `weather`."),
+            Column("open_days", Kind.WEEKDAYS, "When it sells. Blank is every day."),
+            Column(
+                "supplied_by",
+                TEXT,
+                "The warehouse that supplies it. Must be blank: transfers are not planned.",
+                refusal="nightfill does not plan transfers, and would order this location's "
+                "goods from suppliers. If that is what you want, remove the column",
+            ),
+            replace(
+                _LEAD_TIME, doc="Of transfers, so without effect while `supplied_by` is blank."
+            ),
+            replace(_ORDER_DAYS, doc="Of transfers, likewise."),
+        ),
+        key=("location",),
+    ),
+    Table(
+        "limits",
+        "Bounds on the stock position after ordering.",
+        (
+            _SKU,
+            _LOCATION_OR_ALL,
+            Column("min_stock", NUMBER, "The fewest units.", least=0),
+            Column("max_stock", NUMBER, "The most units. 0 delists the product.", least=0),
+            Column("service_level", NUMBER, "The chance of not selling out.", least=0, most=1),
+        ),
+        key=("sku", "location"),
+        blank_location_is_all=True,
+    ),
+    Table(
+        "promotions",
+        "Promotions, past and planned.",
+        (
+            _SKU,
+            _LOCATION_OR_ALL,
+            _STARTS_ON,
+            _ENDS_ON,
+            Column("name", TEXT, "The campaign."),
+            Column(
+                "discount", NUMBER, "Not applied again where `prices` shows it.", least=0, most=1
+            ),
+        ),
+        key=("sku", "location", "starts_on", "ends_on", "name"),
+        blank_location_is_all=True,
+        period=("starts_on", "ends_on"),
+    ),
+    Table(
+        "closures",
+        "Days on which a supplier or a location is shut.",
+        (
+            _STARTS_ON,
+            _ENDS_ON,
+            Column("supplier", TEXT, "It takes no orders, and its lead time pauses."),
+            Column("location", TEXT, "It neither sells nor receives."),
+        ),
+        key=("supplier", "location", "starts_on", "ends_on"),
+        blank_location_is_all=True,
+        period=("starts_on", "ends_on"),
+    ),
+)
+
+TABLES = {table.name: table for table in (*_DATED, *_SNAPSHOTS)}

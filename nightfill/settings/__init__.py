@@ -1,0 +1,23 @@
+"""The settings of a home, as `nightfill.toml` gives them."""
+
+from pydantic import Field
+
+from nightfill.home import Home
+from nightfill.settings.loading import read_settings
+from nightfill.settings.section import Section
+from nightfill.settings.shop import Checks, Shop
+from nightfill.settings.sources import LakeSettings, Source
+
+
+class Settings(Section):
+    """Every section of `nightfill.toml`."""
+
+    shop: Shop = Field(default_factory=Shop)
+    checks: Checks = Checks()
+    lake: LakeSettings = LakeSettings()
+    sources: dict[str, tuple[Source, ...]] = {}
+
+
+def load_settings(home: Home) -> Settings:
+    """Read the home's settings. Without a file, every setting has its default."""
+    return read_settings(home.settings_file, Settings)

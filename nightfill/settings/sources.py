@@ -1,0 +1,135 @@
+"""Where the input tables come from, and where the lake keeps them."""
+
+import codecs
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from nightfill.settings.section import Section
+from nightfill.settings.shop import TimeZone
+
+Scalar = str | bool | int | float
+Choices = Annotated[
+    tuple[Scalar, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+]
+
+
+class Source(Section):
+    """A file, a folder or a query that takes the place of inputs/<table>. Several add up."""
+
+    path: str | None = Field(default=None, examples=["exports/till_*.csv"])
+    """A file, a folder or a pattern with *, from the home. By default, inputs/<table>."""
+
+    url: str | None = Field(default=None, examples=["postgresql://reader@db/shop"])
+    """A PostgreSQL, MySQL, MariaDB or SQLite database, without its password."""
+
+    query: str | None = Field(
+        default=None, examples=["select * from order_lines where day between :first and :last"]
+    )
+    """The SQL that gives the rows. With :first and :last it is read in slices of dates."""
+
+    password_env: str | None = Field(default=None, examples=["SHOP_DB_PASSWORD"])
+    """The environment variable that holds the database's password."""
+
+    columns: dict[str, str] = Field(default={}, examples=[{"sku": "Article", "quantity": "Qty"}])
+    """The source's name for each column that it names otherwise."""
+
+    ignore: tuple[str, ...] = Field(default=(), examples=[["Price"]])
+    """Columns of the source to leave unread, although their names are like nightfill's."""
+
+    where: dict[str, Choices] = Field(default={}, examples=[{"State": ["paid", "shipped"]}])
+    """Keep only the rows that have one of these values, in each of these source columns."""
+
+    where_not: dict[str, Choices] = Field(default={}, examples=[{"Article": ["", "SHIPPING"]}])
+    """Drop the rows that have one of these values, in any of these source columns."""
+
+    values: dict[str, dict[str, Scalar]] = Field(
+        default={}, examples=[{"location": {"WH/Stock": "Main"}}]
+    )
+    """Replacements for single values, by nightfill's column."""
+
+    constants: dict[str, Scalar] = Field(default={}, examples=[{"location": "Web"}])
+    """A value for every row, by nightfill's column."""
+
+    fill_down: tuple[str, ...] = Field(default=(), examples=[["Order", "State"]])
+    """Source columns given on an order's first line only. The first of them names the order."""
+
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(default=None, examples=["dmy"])
+    """How to read a date such as 01/02/24, where the other dates of the file do not show it."""
+
+    decimal: Literal[".", ","] | None = Field(default=None, examples=[","])
+    """The decimal mark, where the other numbers of the file do not show it."""
+
+    timezone: TimeZone | None = Field(default=None, examples=["UTC"])
+    """The zone of timestamps that name none. By default, the shop's."""
+
+    encoding: str = "utf-8"
+    """The encoding of CSV files. Excel's plain "CSV" is "cp1252" in western countries."""
+
+    sheet: str | None = Field(default=None, examples=["Stock"])
+    """The worksheet to read. By default, the one that has the table's columns."""
+
+    overlap: Literal["stop", "replace", "add"] = "stop"
+    """What to do when two files give different values for the same key and day."""
+
+    optional: bool = False
+    """Whether the night goes on with earlier data when this source cannot be read."""
+
+    history_days: int = Field(default=1100, ge=1, le=7300)
+    """How far back the first reading of a query with :first and :last goes."""
+
+    look_back_days: int = Field(default=7, ge=0, le=7300)
+    """The days that such a query reads again each night, to catch late corrections."""
+
+    slice_days: int = Field(default=92, ge=1, le=7300)
+    """The days in one slice of such a query. Slices are read in parallel."""
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_password(cls, url: str | None) -> str | None:
+        # Settings are copied into every run's record, so they must hold no secret.
+        if url and re.search(r"://[^/:]*:.*@|[?&](\w*password|passwd|pwd)=", url, re.IGNORECASE):
+            raise ValueError(
+                "the URL holds a password. Put it in an environment variable, "
+                'and name that with password_env = "SHOP_DB_PASSWORD".'
+            )
+        return url
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f'expected an encoding such as "cp1252", got "{encoding}".') from None
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.url) != bool(self.query) or (self.url and self.path):
+            raise ValueError("give either a path, or a url and a query.")
+        if both := sorted(self.columns.keys() & self.constants.keys()):
+            raise ValueError(f"{both[0]} is in both columns and constants. Keep one.")
+        return self
+
+
+class LakeSettings(Section):
+    """Where nightfill keeps its own copy of the inputs, and for how long."""
+
+    url: str | None = Field(
+        default=None, examples=["s3://bucket/shop?endpoint_override=minio:9000"]
+    )
+    """A folder or an S3 address for the lake. By default, state/lake in the home."""
+
+    keep_days: int = Field(default=1830, ge=800)
+    """The history that housekeeping keeps of each dated table, back from its newest day."""
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_key(cls, url: str | None) -> str | None:
+        if url and re.search(r"://[^/]*@", url):
+            raise ValueError(
+                "the URL holds a key. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            )
+        return url
