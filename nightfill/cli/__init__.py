@@ -9,6 +9,7 @@ from nightfill.errors import NightfillError
 
 # In the order of `--help`. Each module imports what is slow inside its functions.
 COMMANDS = {
+    "demo": "demo:demo",
     "run": "night:run",
     "start": "night:start",
     "job": "night:job",

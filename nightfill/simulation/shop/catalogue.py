@@ -97,7 +97,8 @@ CATEGORIES = (
         daily_units=3, pack_size=12, margin=0.4, elasticity=1.8, summer_lift=-0.08,
     ),
     Category(
-        "Ice cream", "Frozen", Supplier("Polar Star Frozen Foods", 4, "Tue", NOT_SUNDAY, 100, 0, 0.5),
+        "Ice cream", "Frozen",
+        Supplier("Polar Star Frozen Foods", 4, "Tue", NOT_SUNDAY, 100, 0, 0.5),
         ("Polar Star", "Seafront"),
         {"Vanilla Ice Cream 900 ml": 3.95, "Salted Caramel Tub 460 ml": 4.45,
          "Mango Sorbet 500 ml": 3.25, "Chocolate Cones, 4": 2.95, "Fruit Lollies, 6": 2.25,
