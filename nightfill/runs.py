@@ -7,16 +7,19 @@ from datetime import UTC, date, datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import BaseFileLock, FileLock
 from pydantic import TypeAdapter
 
-from nightfill.data.lake import Shard, View
 from nightfill.errors import InputError, NightfillError
 from nightfill.files import read_json, write_json, write_text
 from nightfill.home import Home
 from nightfill.settings import Settings, load_settings
+
+# The lake brings pandas with it, which takes a second to load: Spark starts first.
+if TYPE_CHECKING:
+    from nightfill.data.lake import Shard, View
 
 FORMAT = 1
 SERIES_PER_SHARD = 4_000
@@ -74,17 +77,30 @@ class Run:
         return Settings.model_validate_json((self.folder / "settings.json").read_bytes())
 
     @property
-    def view(self) -> View:
-        """The versions of the tables that the run reads."""
-        return _VIEW.validate_json((self.folder / "view.json").read_bytes())
+    def lake_version(self) -> str | None:
+        """The version of the lake that the run reads, once it has ingested."""
+        pin = self.folder / "view.json"
+        return read_json(pin)["version"] if pin.exists() else None
 
-    def pin(self, view: View) -> None:
+    @cached_property
+    def view(self) -> "View":
+        """The tables as the run sees them."""
+        from nightfill.data.lake import Lake
+
+        if self.lake_version is None:
+            raise InputError(f"Run {self.id} has no data yet. Run its job `ingest` first.")
+        return Lake(self.home, self.settings.lake).view(self.lake_version)
+
+    def pin_view(self, version: str) -> None:
         """Fix what the later jobs read, whatever is ingested meanwhile."""
-        write_text(self.folder / "view.json", _VIEW.dump_json(view).decode())
+        write_json(self.folder / "view.json", {"version": version})
+        vars(self).pop("view", None)
 
     @property
-    def shards(self) -> list[Shard]:
+    def shards(self) -> "list[Shard]":
         """The parts of the range, one per Spark task."""
+        from nightfill.data.lake import Shard
+
         count = self.settings.spark.shards or shard_count(self.view.series_estimate())
         return [Shard(index, count) for index in range(count)]
 
@@ -103,7 +119,6 @@ class Run:
         return dict(sorted(done.items(), key=lambda item: item[1]["started_at"]))
 
 
-_VIEW = TypeAdapter(View)
 _RUN = TypeAdapter(Run)
 
 

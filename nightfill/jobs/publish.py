@@ -38,7 +38,7 @@ def _manifest(run: Run) -> Facts:
         "nightfill": version("nightfill"),
         "jobs": jobs,
         "checks": checks,
-        "data": read_json(run.folder / "view.json"),
+        "data": {"lake_version": run.lake_version},
         "models": models[-1] if models else None,
         "settings": read_json(run.folder / "settings.json"),
     }

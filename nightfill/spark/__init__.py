@@ -6,11 +6,13 @@ session, whose start would double the wait. A process has one context, started o
 
 from __future__ import annotations
 
-import atexit
 import functools
+import math
 import threading
+import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
 from nightfill.errors import NightfillError
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_PARTIAL_RESULTS_PER_SLOT = 16
+
 _settings: Spark | None = None
 _context: Future[SparkContext] | None = None
 
@@ -34,7 +38,7 @@ def configure(settings: Spark) -> None:
 
 
 def warm_up(settings: Spark) -> None:
-    """Start Spark in the background, so that its start overlaps with other work."""
+    """Start Spark and its workers in the background, while this process does other work."""
     configure(settings)
     _started()
 
@@ -46,14 +50,22 @@ def slots() -> int:
 
 def map_tasks(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return `function(item)` for each item, in order, each computed by a Spark task."""
+    from py4j.protocol import Py4JJavaError
+
+    from nightfill.spark.context import reason_of
+
     items = list(items)
     if not items:
         return []
     tasks = _started().result().parallelize(items, len(items))
+    try:
+        outcomes = tasks.map(functools.partial(_attempt, function)).collect()
+    except Py4JJavaError as error:
+        raise NightfillError(f"Spark lost a task: {reason_of(error)}") from error
     results = []
-    for outcome in tasks.map(functools.partial(_attempt, function)).collect():
-        if isinstance(outcome, NightfillError):
-            raise outcome
+    for outcome in outcomes:
+        if isinstance(outcome, _Failure):
+            raise outcome.error
         results.append(outcome)
     return results
 
@@ -63,16 +75,40 @@ def reduce_tasks(
     items: Iterable[Item],
     combine: Callable[[Result, Result], Result],
 ) -> Result:
-    """Return the tasks' results combined in the order of the items."""
-    return functools.reduce(combine, map_tasks(function, items))
+    """Return the items' results, combined in the order of the items.
+
+    Where there are many, each task combines a stretch of them, so that what the driver collects
+    does not grow with the shop.
+    """
+    items = list(items)
+    size = math.ceil(len(items) / (MOST_PARTIAL_RESULTS_PER_SLOT * slots()))
+    stretches = [items[start : start + size] for start in range(0, len(items), size)]
+    partials = map_tasks(functools.partial(_reduce, function, combine), stretches)
+    return functools.reduce(combine, partials)
 
 
-def _attempt(function: Callable[[Item], Result], item: Item) -> Result | NightfillError:
-    # Raised inside a task, the error would be retried and then buried in a Java stack trace.
+def _reduce(
+    function: Callable[[Item], Result],
+    combine: Callable[[Result, Result], Result],
+    items: list[Item],
+) -> Result:
+    return functools.reduce(combine, map(function, items))
+
+
+@dataclass(frozen=True)
+class _Failure:
+    """A task's error, returned as a value: raised, it would be buried in a Java stack trace."""
+
+    error: Exception
+
+
+def _attempt(function: Callable[[Item], Result], item: Item) -> Result | _Failure:
     try:
         return function(item)
-    except NightfillError as error:
-        return error
+    except (NightfillError, OSError) as error:
+        return _Failure(error)
+    except Exception:
+        return _Failure(RuntimeError(f"A Spark task failed.\n{traceback.format_exc()}"))
 
 
 def _started() -> Future[SparkContext]:
@@ -84,20 +120,13 @@ def _started() -> Future[SparkContext]:
 
 
 def _start(future: Future[SparkContext]) -> None:
+    from nightfill.settings.operations import Spark
+    from nightfill.spark.context import start_context
+
     try:
-        import os
-        import sys
-
-        from pyspark import SparkConf, SparkContext
-
-        os.environ["PYSPARK_PYTHON"] = sys.executable
-        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-        conf = SparkConf().setMaster(_settings.master if _settings else "local[*]")
-        conf.set("spark.ui.enabled", "false").set("spark.log.level", "ERROR")
-        conf.set("spark.ui.showConsoleProgress", "false")
-        conf.set("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
-        context = SparkContext(appName="nightfill", conf=conf)
-        atexit.register(context.stop)
+        context = start_context(_settings or Spark())
+        # An empty task makes the workers load their libraries now.
+        context.parallelize([0], 1).map(abs).collect()
         future.set_result(context)
     except Exception as error:
         future.set_exception(error)
