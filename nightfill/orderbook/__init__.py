@@ -1,1 +1,10 @@
-"""The database of orders that the night and the desk share, and their sending."""
+"""The database of orders, shared by the jobs and the desk, and the sending of orders."""
+
+from pathlib import Path
+
+from nightfill.home import Home
+
+
+def sqlite_file(home: Home) -> Path:
+    """Return where the order book is kept when the settings name no database."""
+    return home.state / "orderbook.db"

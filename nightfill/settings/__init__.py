@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from nightfill.home import Home
+from nightfill.settings.desk import Desk, Mail
 from nightfill.settings.loading import read_settings
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, Shop
@@ -14,8 +15,10 @@ class Settings(Section):
 
     shop: Shop = Field(default_factory=Shop)
     checks: Checks = Checks()
+    desk: Desk = Desk()
+    mail: Mail = Mail()
     lake: LakeSettings = LakeSettings()
-    sources: dict[str, tuple[Source, ...]] = {}
+    sources: dict[str, tuple[Source, ...]] = Field(default={})
 
 
 def load_settings(home: Home) -> Settings:

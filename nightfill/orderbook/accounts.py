@@ -1,0 +1,122 @@
+"""Who may use the desk: accounts, sign-in attempts and sessions."""
+
+import hashlib
+import secrets
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from functools import cache
+
+import sqlalchemy as sa
+from pwdlib import PasswordHash
+
+from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, RefusedError, Row
+from nightfill.orderbook.schema import login_attempts, sessions, users
+
+MIN_PASSWORD_LENGTH = 10
+SESSION_LENGTH = timedelta(hours=12)
+ATTEMPT_WINDOW = timedelta(minutes=15)
+MAX_ATTEMPTS_PER_NAME = 5
+MAX_ATTEMPTS_PER_ADDRESS = 50
+
+_hasher = PasswordHash.recommended()
+
+
+class Role(StrEnum):
+    """What an account may do. A viewer changes nothing."""
+
+    VIEWER = "viewer"
+    BUYER = "buyer"
+
+
+class LockedOutError(RefusedError):
+    """There were too many wrong passwords."""
+
+
+def has_accounts(book: Reader) -> bool:
+    """Return whether anybody has an account."""
+    return book.row(sa.select(users.c.name).limit(1)) is not None
+
+
+def save_account(change: Change, name: str, role: Role, email: str, password: str) -> None:
+    """Add an account, or replace the one of that name and end its sessions."""
+    if not name.strip() or not name.isprintable() or name == NIGHT:
+        raise RefusedError(f"{name!r} cannot be an account's name. Use the person's own.")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise RefusedError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
+    _forget(change, name)
+    # Sessions opened by the link of a desk without accounts end with the first account.
+    change.db.execute(sessions.delete().where(sessions.c.name.not_in(sa.select(users.c.name))))
+    account = {"name": name, "role": role, "email": email, "password_hash": _hasher.hash(password)}
+    change.db.execute(users.insert().values(account))
+    change.record(f"Saved the {role} account {name}", "By command.", {})
+
+
+def remove_account(change: Change, name: str) -> None:
+    """Remove an account and end its sessions. The audit trail keeps the name."""
+    if change.row(sa.select(users).where(users.c.name == name)) is None:
+        raise RefusedError(f"There is no account named {name!r}.")
+    _forget(change, name)
+    change.record(f"Removed the account {name}", "By command.", {})
+
+
+def _forget(change: Change, name: str) -> None:
+    for table in (users, sessions, login_attempts):
+        change.db.execute(table.delete().where(table.c.name == name))
+
+
+def sign_in(book: OrderBook, name: str, password: str, address: str) -> str:
+    """Check a password, and return the token of a new session."""
+    # The attempt is counted before the slow check, so guessing in parallel gains nothing.
+    with book.change(name) as change:
+        _count_attempt(change, name, address)
+        user = change.row(sa.select(users).where(users.c.name == name))
+    # An unknown name costs the same time as a wrong password, and so stays unknown.
+    is_right = _hasher.verify(password, user.password_hash if user else _decoy_hash())
+    if user is None or not is_right:
+        raise RefusedError("The name or the password is wrong.")
+    with book.change(name) as change:
+        change.db.execute(login_attempts.delete().where(login_attempts.c.name == name))
+        return open_session(change, name, Role(user.role))
+
+
+@cache
+def _decoy_hash() -> str:
+    return _hasher.hash(secrets.token_urlsafe())
+
+
+def _count_attempt(change: Change, name: str, address: str) -> None:
+    now = datetime.now(UTC)
+    change.db.execute(login_attempts.delete().where(login_attempts.c.at < now - ATTEMPT_WINDOW))
+    count = sa.select(sa.func.count()).select_from(login_attempts)
+    by_name = change.db.execute(count.filter_by(name=name)).scalar_one()
+    by_address = change.db.execute(count.filter_by(address=address)).scalar_one()
+    if by_name >= MAX_ATTEMPTS_PER_NAME or by_address >= MAX_ATTEMPTS_PER_ADDRESS:
+        minutes = ATTEMPT_WINDOW // timedelta(minutes=1)
+        raise LockedOutError(f"Too many wrong passwords. Try again in {minutes} minutes.")
+    change.db.execute(login_attempts.insert().values(name=name, address=address, at=now))
+
+
+def open_session(change: Change, name: str, role: Role) -> str:
+    """Start a session and return its token. The book keeps only the token's hash."""
+    now, token = datetime.now(UTC), secrets.token_urlsafe()
+    change.db.execute(sessions.delete().where(sessions.c.expires_at < now))
+    session = {"token_hash": _digest(token), "csrf_token": secrets.token_urlsafe()}
+    change.db.execute(
+        sessions.insert().values(name=name, role=role, expires_at=now + SESSION_LENGTH, **session)
+    )
+    return token
+
+
+def find_session(book: Reader, token: str) -> Row | None:
+    """Return the live session that a token opens: its name, role and csrf_token."""
+    is_live = sessions.c.expires_at > datetime.now(UTC)
+    return book.row(sa.select(sessions).where(sessions.c.token_hash == _digest(token), is_live))
+
+
+def sign_out(change: Change, session: Row) -> None:
+    """End a session."""
+    change.db.execute(sessions.delete().where(sessions.c.token_hash == session.token_hash))
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

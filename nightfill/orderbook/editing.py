@@ -1,0 +1,145 @@
+"""A buyer's changes to lines and forecasts. `seen` works as in `approval`."""
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.orderbook.approval import require_status
+from nightfill.orderbook.book import Change, Reader, RefusedError, Row, StaleError
+from nightfill.orderbook.proposal import open_orders
+from nightfill.orderbook.schema import COMMITTED, Status, Supply, lines, orders, overrides
+
+LINES: sa.Select[Any] = sa.select(
+    lines, *orders.c["reference", "supplier", "location", "status", "day"]
+).join(orders)
+"""Lines, each with the heading of its order."""
+
+
+def line_as_seen(book: Reader, line_id: int, seen: int) -> Row:
+    """Return a line, or refuse if it has changed since revision `seen`."""
+    line = book.row(LINES.where(lines.c.id == line_id))
+    if line is None:
+        raise StaleError("A new run has replaced this line since you opened the page.")
+    if line.revision > seen:
+        raise StaleError(
+            f"This line has changed since you opened the page: it is now {line.quantity:g}. "
+            "Your change was not saved."
+        )
+    return line
+
+
+def set_quantity(
+    change: Change, line: Row, quantity: float, terms: Mapping[str, Any], why: str
+) -> None:
+    """Change a proposed line. `terms` are the offer's at that quantity."""
+    require_status(line, "edited", Status.PROPOSED)
+    what = f"Changed the quantity from {line.quantity:g} to {quantity:g}"
+    edit = {"edited_by": change.who, "proposed_at_edit": line.proposed}
+    _write(change, line, what, why, quantity=quantity, **edit, **terms)
+
+
+def add_line(
+    change: Change, basket: Mapping[str, Any], sku: str, quantity: float,
+    terms: Mapping[str, Any], seen: int, why: str,
+) -> None:  # fmt: skip
+    """Add a line to the proposed order of a basket: supplier, location and min_order_value."""
+    night = change.night()
+    if night is None:
+        raise RefusedError("No night has proposed anything yet.")
+    series = LINES.where(lines.c.sku == sku, orders.c.location == basket["location"])
+    for line in change.rows(series.where(orders.c.day == night.day)):
+        is_same = line.status == Status.PROPOSED and line.supplier == basket["supplier"]
+        if is_same or line.revision > seen:
+            raise StaleError(f"Order {line.reference} has a line for this product now. Edit that.")
+
+    query = sa.select(orders.c.id).order_by(orders.c.id).where(
+        orders.c.status == Status.PROPOSED,
+        orders.c.supplier == basket["supplier"],
+        orders.c.location == basket["location"],
+    )  # fmt: skip
+    if change.row(query) is None:
+        rows = pd.DataFrame([{**basket, "unusual": False}])
+        open_orders(change, rows, night.id, night.day, "A buyer added a line.")
+    order_id = change.db.scalar(query)
+    values = {"quantity": quantity, "proposed": 0, "proposed_at_edit": 0, "flagged": False}
+    change.db.execute(
+        lines.insert().values(
+            order_id=order_id, sku=sku, edited_by=change.who, revision=change.number,
+            **values, **terms,
+        )
+    )  # fmt: skip
+    change.total_orders(orders.c.id == order_id)
+    subject = {"order_id": order_id, "sku": sku, "location": basket["location"]}
+    change.record(f"Added a line of {quantity:g}", why, subject)
+
+
+def amend(change: Change, line: Row, quantity: float, expected_on: date, why: str) -> None:
+    """Record a supplier's new quantity or date for a line that the book still accounts for."""
+    _require_ours(line)
+    if expected_on < line.day:
+        raise RefusedError(f"The order dates from {line.day}, so it cannot arrive before then.")
+    what = (
+        f"Changed the delivery from {line.quantity:g} on {line.expected_on} "
+        f"to {quantity:g} on {expected_on}"
+    )
+    _write(change, line, what, why, quantity=quantity, expected_on=expected_on, supply=Supply.OPEN)
+
+
+def write_off(change: Change, line: Row, why: str) -> None:
+    """Stop counting on a line that will never arrive."""
+    _require_ours(line)
+    _write(change, line, f"Wrote off {line.quantity:g}", why, supply=Supply.WRITTEN_OFF)
+
+
+def _require_ours(line: Row) -> None:
+    if line.status != Status.SENT:
+        step = "Reopen or cancel it" if line.status in COMMITTED else "Edit it"
+        raise RefusedError(f"Order {line.reference} has not been sent. {step} instead.")
+    if line.supply == Supply.LISTED:
+        raise RefusedError(f"The ERP lists this line under {line.erp_order_id}. Change it there.")
+
+
+def _write(change: Change, line: Row, what: str, why: str, **values: Any) -> None:
+    statement = lines.update().where(lines.c.id == line.id)
+    change.db.execute(statement.values(revision=change.number, **values))
+    change.total_orders(orders.c.id == line.order_id)
+    subject = {"order_id": line.order_id, "sku": line.sku, "location": line.location}
+    change.record(what, why, subject)
+
+
+def override_forecast(
+    change: Change, series: Mapping[str, str], starts_on: date, ends_on: date,
+    daily_units: float, why: str,
+) -> None:  # fmt: skip
+    """Set the daily demand of a series (sku and location) for a period, from the next run on."""
+    if ends_on < starts_on:
+        raise RefusedError(f"The period ends on {ends_on}, before it starts on {starts_on}.")
+    overlapping = sa.select(overrides).filter_by(**series).where(
+        overrides.c.starts_on <= ends_on, overrides.c.ends_on >= starts_on
+    )  # fmt: skip
+    if other := change.row(overlapping):
+        raise RefusedError(
+            f"{other.who} has already overridden {other.starts_on} to {other.ends_on}. "
+            "Remove that override first."
+        )
+    period = {"starts_on": starts_on, "ends_on": ends_on, "daily_units": daily_units}
+    change.db.execute(overrides.insert().values(who=change.who, why=why, **series, **period))
+    what = f"Overrode the forecast with {daily_units:g} a day from {starts_on} to {ends_on}"
+    change.record(what, why, series)
+
+
+def remove_override(change: Change, override_id: int) -> None:
+    """Give a period back to the model's forecast."""
+    statement = overrides.delete().where(overrides.c.id == override_id).returning(overrides)
+    for old in change.rows(statement):
+        what = f"Removed the override from {old.starts_on} to {old.ends_on}"
+        change.record(what, "No longer wanted.", {"sku": old.sku, "location": old.location})
+
+
+def current_overrides(book: Reader, day: date) -> pd.DataFrame:
+    """Return the overrides that reach `day` or later."""
+    columns = overrides.c["sku", "location", "starts_on", "ends_on", "daily_units"]
+    return book.frame(sa.select(*columns).where(overrides.c.ends_on >= day))

@@ -1,0 +1,71 @@
+"""Finding the book's lines in the ERP, so that no order is counted twice. No I/O."""
+
+import numpy as np
+import pandas as pd
+
+WINDOW_DAYS = 3
+"""How far an ERP line's order date may be from ours, where it carries no reference."""
+ERP_KEY = ["order_id", "sku", "location"]
+MATCH_COLUMNS = ["id", "erp_order_id", "doubt"]
+
+
+def erp_lines(purchase_orders: pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each order, sku and location that the ERP has placed, in selling units.
+
+    Drafts are left out. They are no supply, so a match with one would lose the order.
+    """
+    text = [*ERP_KEY, "supplier", "status", "reference"]
+    rows = purchase_orders.astype(dict.fromkeys(text, "str")).query("status != 'draft'")
+    rows = rows.assign(
+        units=rows.quantity * rows.unit_size.fillna(1), cancelled=rows.status == "cancelled"
+    )
+    return rows.groupby(ERP_KEY, as_index=False).agg(
+        supplier=("supplier", "max"),
+        reference=("reference", "max"),
+        ordered_on=("ordered_on", "min"),
+        units=("units", "sum"),
+        cancelled=("cancelled", "all"),
+    )
+
+
+def match_by_reference(ours: pd.DataFrame, erp: pd.DataFrame) -> pd.DataFrame:
+    """Match lines whose order number the ERP gives as its reference, or uses as its own."""
+    reference = erp.reference.where(erp.reference.isin(ours.reference), erp.order_id)
+    pairs = ours.merge(
+        erp.assign(reference=reference), on=["reference", "sku"], suffixes=("", "_erp")
+    )
+    pairs = pairs.sort_values(["id", "order_id"]).drop_duplicates("id")
+    return pairs.assign(erp_order_id=pairs.order_id, doubt="")[MATCH_COLUMNS]
+
+
+def match_by_likeness(ours: pd.DataFrame, erp: pd.DataFrame) -> pd.DataFrame:
+    """Match lines on supplier, sku, location and an order date within the window, one to one.
+
+    The nearest date wins, then an equal quantity. A match is doubtful if another was as good, or
+    if the quantities differ. An ERP line that the night had seen when it proposed ours (its
+    `night_id` is no later) is another order: ours was proposed on top of it.
+    """
+    pairs = ours.merge(
+        erp[~erp.cancelled], on=["supplier", "sku", "location"], suffixes=("", "_erp")
+    )
+    pairs["days_apart"] = (pairs.ordered_on_erp - pairs.ordered_on).dt.days.abs()
+    pairs["differs"] = ~np.isclose(pairs.units, pairs.quantity)
+    pairs = pairs[(pairs.days_apart <= WINDOW_DAYS) & ~(pairs.night_id_erp <= pairs.night_id)]
+    pairs = pairs.sort_values(["days_apart", "differs", "id", "order_id"])
+    pairs["theirs"] = pairs.groupby(ERP_KEY).ngroup()
+
+    chosen = [pairs.iloc[:0].assign(tied=False)]
+    while len(pairs):
+        best = ~pairs.duplicated("id") & ~pairs.duplicated("theirs")
+        tied = pairs.duplicated(["id", "days_apart", "differs"], keep=False)
+        tied |= pairs.duplicated(["theirs", "days_apart", "differs"], keep=False)
+        chosen.append(pairs.assign(tied=tied)[best])
+        pairs = pairs[~pairs.id.isin(pairs.id[best]) & ~pairs.theirs.isin(pairs.theirs[best])]
+
+    found = pd.concat(chosen)
+    doubt = np.select(
+        [found.tied, found.differs],
+        ["another line fits as well", "the quantities differ, and the ERP's counts"],
+        "",
+    )
+    return found.assign(erp_order_id=found.order_id, doubt=doubt)[MATCH_COLUMNS]

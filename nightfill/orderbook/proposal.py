@@ -1,0 +1,167 @@
+"""Putting a night's proposal into the book, without undoing what buyers have decided."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.orderbook import supply
+from nightfill.orderbook.book import Change
+from nightfill.orderbook.schema import Status, lines, nights, orders
+
+SERIES = ["sku", "location"]
+BASKET = ["supplier", "location"]
+TERMS = [
+    "name", "supplier_sku", "pack_size", "unit_cost", "price", "price_per", "currency",
+    "expected_on",
+]  # fmt: skip
+"""The columns of a line that come from the product and the supplier's offer."""
+
+Reprice = Callable[[pd.DataFrame], pd.DataFrame]
+"""Gives lines the terms that hold at their quantity, which may fall in another price tier."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What one live run wants to order."""
+
+    run_id: str
+    day: date
+    lines: pd.DataFrame
+    """supplier, sku, location, quantity, min_quantity, flagged (has an exception) and `TERMS`."""
+    baskets: pd.DataFrame
+    """supplier, location, min_order_value and unusual."""
+    pin: supply.Pin | None
+    """What the run saw of the book. None if there was no book yet."""
+
+
+def propose(change: Change, proposal: Proposal, reprice: Reprice) -> bool:
+    """Replace the book's proposal. Return False if the book has this run, or a later day's."""
+    later = (nights.c.run_id == proposal.run_id) | (nights.c.day > proposal.day)
+    if change.row(sa.select(nights).where(later)):
+        return False
+    new_night = nights.insert().values(run_id=proposal.run_id, day=proposal.day)
+    night_id = change.db.execute(new_night.returning(nights.c.id)).scalar_one()
+
+    pinned = proposal.pin.lines.set_index("id").quantity if proposal.pin else pd.Series(dtype=float)
+    wanted = _net_out(proposal.lines, supply.open_lines(change), pinned, reprice)
+    if proposal.pin:
+        supply.settle(change, proposal.pin, night_id, proposal.day)
+    _lapse_earlier_proposals(change, proposal.day)
+    fresh = _keep_decisions(change, proposal.day, wanted, pinned)
+
+    order_ids = _orders_for(change, proposal, night_id, fresh[BASKET].drop_duplicates())
+    fresh = fresh.merge(order_ids, on=BASKET, how="left").assign(revision=change.number)
+    columns = ["order_id", "sku", "quantity", "proposed", "flagged", "revision", *TERMS]
+    change.insert(lines, fresh[[*columns, "edited_by", "proposed_at_edit"]])
+
+    is_proposed = orders.c.status == Status.PROPOSED
+    change.total_orders(is_proposed)
+    empty = ~sa.exists().where(lines.c.order_id == orders.c.id)
+    emptied = change.db.scalars(sa.select(orders.c.id).where(is_proposed, empty)).all()
+    why = f"Run {proposal.run_id} proposes none of its lines."
+    change.set_orders(emptied, "Cancelled", why, status=Status.CANCELLED)
+    return True
+
+
+def _net_out(
+    wanted: pd.DataFrame, committed: pd.DataFrame, pinned: pd.Series, reprice: Reprice
+) -> pd.DataFrame:
+    """Take off what was approved after the run looked at the book.
+
+    The rest is rounded up to whole packs. A rest below the supplier's minimum waits for the next
+    night, since raising it would buy the same need twice.
+    """
+    unseen = (committed.quantity - committed.id.map(pinned).fillna(0)).clip(lower=0)
+    approved = unseen.groupby([committed.sku, committed.location]).sum().rename("approved")
+    if not approved.any():
+        return wanted
+    wanted = wanted.join(approved, on=SERIES)
+    netted = wanted[wanted.approved > 0]
+    packs = np.ceil(((netted.quantity - netted.approved) / netted.pack_size).round(9))
+    netted = netted.assign(quantity=packs * netted.pack_size, flagged=True)
+    netted = netted[(netted.quantity > 0) & ~(netted.quantity < netted.min_quantity)]
+    return pd.concat([wanted[~(wanted.approved > 0)], reprice(netted)], ignore_index=True)
+
+
+def _lapse_earlier_proposals(change: Change, day: date) -> None:
+    """Cancel what nobody approved. Lines that no buyer touched live on in the night's outputs."""
+    lapsed = sa.select(orders.c.id).where(orders.c.status == Status.PROPOSED, orders.c.day < day)
+    untouched = lines.c.order_id.in_(lapsed) & lines.c.edited_by.is_(None)
+    change.db.execute(lines.delete().where(untouched))
+    why = f"It was not approved before the night of {day} replaced it."
+    change.set_orders(change.db.scalars(lapsed).all(), "Cancelled", why, status=Status.CANCELLED)
+
+
+def _keep_decisions(
+    change: Change, day: date, wanted: pd.DataFrame, pinned: pd.Series
+) -> pd.DataFrame:
+    """Clear the day's earlier proposal but for what buyers edited, and return the lines to add.
+
+    Where a buyer has already set a product's quantity today, or cancelled its order, the new line
+    comes in at 0 beside the proposed figure. Otherwise a rerun would bring back what was cut.
+    """
+    query = sa.select(
+        *lines.c["id", "sku", "edited_by"], *orders.c["supplier", "location", "status"]
+    ).join(orders)
+    today = change.frame(query.where(orders.c.day == day).order_by(lines.c.id))
+    is_open = today.status == Status.PROPOSED
+    # The run counted on a line whose approval was withdrawn meanwhile, so it must stay as well.
+    is_kept = today.edited_by.notna() | today.id.isin(pinned.index)
+    replaced, kept = today[is_open & ~is_kept], today[is_open & is_kept]
+    if len(replaced):
+        statement = lines.delete().where(lines.c.id == sa.bindparam("line_id"))
+        change.db.execute(statement, [{"line_id": line_id} for line_id in replaced.id.tolist()])
+
+    key = ["supplier", *SERIES]
+    kept = kept.merge(wanted[[*key, "quantity"]], on=key, how="left")
+    proposed = kept.quantity.fillna(0) + kept.id.map(pinned).fillna(0)
+    change.update(lines, kept[["id"]].assign(proposed=proposed, revision=change.number))
+
+    decided = today[today.edited_by.notna()].drop_duplicates(SERIES, keep="last")
+    decided = decided.merge(replaced[SERIES], on=SERIES, how="left_anti")
+    fresh = wanted.merge(kept[key], on=key, how="left_anti")
+    fresh = fresh.merge(decided[[*SERIES, "edited_by"]], on=SERIES, how="left")
+    held = fresh.edited_by.notna()
+    return fresh.assign(
+        proposed=fresh.quantity,
+        quantity=fresh.quantity.mask(held, 0),
+        proposed_at_edit=np.where(held, 0.0, np.nan),
+    )
+
+
+def _orders_for(
+    change: Change, proposal: Proposal, night_id: int, needed: pd.DataFrame
+) -> pd.DataFrame:
+    """Return each basket's proposed order: the one that the day has, or else a new one."""
+    query = sa.select(*orders.c["id", "supplier", "location"])
+    query = query.where(orders.c.status == Status.PROPOSED).order_by(orders.c.id)
+    existing = change.frame(query)
+    current = existing.merge(proposal.baskets, on=BASKET)
+    change.update(orders, current[["id", "min_order_value", "unusual"]])
+    why = f"Run {proposal.run_id}."
+    change.set_orders(existing.id.tolist(), "Proposed again", why, night_id=night_id)
+
+    new = needed.merge(existing[BASKET], on=BASKET, how="left_anti").sort_values(BASKET)
+    open_orders(change, new.merge(proposal.baskets, on=BASKET), night_id, proposal.day, why)
+    return change.frame(query).drop_duplicates(BASKET).rename(columns={"id": "order_id"})
+
+
+def open_orders(change: Change, baskets: pd.DataFrame, night_id: int, day: date, why: str) -> None:
+    """Start a proposed order for each basket, numbered through the day."""
+    earlier = change.db.execute(sa.select(sa.func.count()).where(orders.c.day == day)).scalar_one()
+    numbers = range(earlier + 1, earlier + 1 + len(baskets))
+    rows = baskets[[*BASKET, "min_order_value", "unusual"]].assign(
+        reference=[f"NF-{day:%Y%m%d}-{number:03}" for number in numbers],
+        night_id=night_id,
+        day=day,
+        ordered_on=day,
+        status=Status.PROPOSED,
+        revision=change.number,
+    )
+    change.insert(orders, rows)
+    added = sa.select(orders.c.id).where(orders.c.day == day).order_by(orders.c.id).offset(earlier)
+    change.record("Proposed", why, *({"order_id": each} for each in change.db.scalars(added)))

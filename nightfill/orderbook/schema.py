@@ -1,0 +1,187 @@
+"""The order book's tables. A change here needs a migration in `migrations/versions`."""
+
+from enum import StrEnum
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+)
+
+MIGRATION = "0001"
+"""The newest migration. Knowing it spares every night the import of Alembic."""
+
+
+class Status(StrEnum):
+    """Where an order stands."""
+
+    PROPOSED = "proposed"
+    APPROVED = "approved"
+    SENDING = "sending"
+    UNCERTAIN = "uncertain"
+    """Its message may or may not have left. Only a buyer moves it on."""
+    SENT = "sent"
+    CANCELLED = "cancelled"
+
+
+COMMITTED = (Status.APPROVED, Status.SENDING, Status.UNCERTAIN, Status.SENT)
+"""The statuses in which the shop expects the goods."""
+
+
+class Supply(StrEnum):
+    """Who accounts for a line's goods."""
+
+    OPEN = "open"
+    """The book does, once the order is approved."""
+    LISTED = "listed"
+    """The ERP does, for good."""
+    ARRIVED = "arrived"
+    """A stock count does: the shop has no ERP table, and counted after the expected date."""
+    WRITTEN_OFF = "written off"
+
+
+metadata = MetaData()
+
+clock = Table(
+    "clock",
+    metadata,
+    # One row, counting the book's changes. Writers queue on it, and a page remembers its value.
+    Column("revision", Integer, nullable=False),
+)
+
+nights = Table(
+    "nights",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run_id", Text, nullable=False, unique=True),
+    Column("day", Date, nullable=False),
+    Column("mailed", Boolean, nullable=False, server_default="0"),
+)
+
+orders = Table(
+    "orders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("reference", Text, nullable=False, unique=True),
+    Column("night_id", ForeignKey("nights.id"), nullable=False),
+    Column("day", Date, nullable=False, index=True),
+    # The morning on which it was sent, which is what an ERP will record. Until then, `day`.
+    Column("ordered_on", Date, nullable=False),
+    Column("supplier", Text, nullable=False),
+    Column("location", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("revision", Integer, nullable=False),
+    Column("min_order_value", Double, nullable=False),
+    Column("unusual", Boolean, nullable=False),
+    # Sums over the lines, kept here so that the morning page reads no lines.
+    Column("value", Double, nullable=False, server_default="0"),
+    Column("line_count", Integer, nullable=False, server_default="0"),
+    Column("edited_count", Integer, nullable=False, server_default="0"),
+    Column("flagged_count", Integer, nullable=False, server_default="0"),
+    Column("problem", Text, nullable=False, server_default=""),
+    Column("exported", Boolean, nullable=False, server_default="0"),
+)
+
+lines = Table(
+    "lines",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("order_id", ForeignKey("orders.id"), nullable=False),
+    Column("sku", Text, nullable=False, index=True),
+    Column("name", Text, nullable=False),
+    Column("supplier_sku", Text, nullable=False),
+    Column("quantity", Double, nullable=False),
+    Column("proposed", Double, nullable=False),
+    Column("pack_size", Double, nullable=False),
+    Column("unit_cost", Double, nullable=False),
+    # The supplier's own quote: `price` in `currency` buys `price_per` units.
+    Column("price", Double, nullable=False),
+    Column("price_per", Double, nullable=False),
+    Column("currency", Text, nullable=False),
+    Column("expected_on", Date, nullable=False),
+    Column("flagged", Boolean, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("edited_by", Text),
+    Column("proposed_at_edit", Double),
+    Column("supply", Text, nullable=False, server_default=Supply.OPEN.value),
+    Column("erp_order_id", Text),
+    Column("listed_on", Date),
+    Column("doubt", Text, nullable=False, server_default=""),
+    Index("ix_lines_order_sku", "order_id", "sku", unique=True),
+    Index("ix_lines_supply", "supply", "order_id"),
+    # A run remembers lines by id, so a deleted line's id must never come back.
+    sqlite_autoincrement=True,
+)
+
+erp_sightings = Table(
+    "erp_sightings",
+    metadata,
+    # The night that first saw each recent ERP line. It cannot be an order proposed from then on.
+    Column("order_id", Text, primary_key=True),
+    Column("sku", Text, primary_key=True),
+    Column("location", Text, primary_key=True),
+    Column("ordered_on", Date, nullable=False),
+    Column("night_id", ForeignKey("nights.id"), nullable=False),
+)
+
+overrides = Table(
+    "overrides",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("sku", Text, nullable=False, index=True),
+    Column("location", Text, nullable=False),
+    Column("starts_on", Date, nullable=False),
+    Column("ends_on", Date, nullable=False),
+    Column("daily_units", Double, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("why", Text, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False),
+    Column("who", Text, nullable=False),
+    Column("what", Text, nullable=False),
+    Column("why", Text, nullable=False),
+    Column("order_id", ForeignKey("orders.id"), index=True),
+    Column("sku", Text, index=True),
+    Column("location", Text),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("email", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("csrf_token", Text, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+)
+
+login_attempts = Table(
+    "login_attempts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("at", DateTime(timezone=True), nullable=False),
+)

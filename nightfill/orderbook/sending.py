@@ -1,0 +1,164 @@
+"""Sending approved orders: never twice, and never lost.
+
+An order is marked `sending`, and that is committed, before its message is handed over. It becomes
+`sent` on the server's yes, and `approved` again on its no. With no answer, or if the process dies
+in between, it becomes `uncertain`: it still counts as supply, and only a buyer moves it on.
+"""
+
+from collections.abc import Mapping
+from email.message import EmailMessage
+
+import sqlalchemy as sa
+from filelock import BaseFileLock, FileLock, Timeout
+
+from nightfill.files import write_text
+from nightfill.orderbook import mail
+from nightfill.orderbook.approval import orders_as_seen, require_status
+from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
+from nightfill.orderbook.schema import Status, lines, orders
+from nightfill.reports.formulas import defuse
+from nightfill.reports.purchase_order import PurchaseOrder
+from nightfill.settings.desk import Desk, Mail
+
+
+def take_turn(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
+    """Return the lock that a sender holds, or None if another has it. A death frees it."""
+    lock = FileLock(book.home.state / "sending.lock", thread_local=False)
+    try:
+        lock.acquire(timeout=wait_seconds)
+    except Timeout:
+        return None
+    return lock
+
+
+def is_sending(book: OrderBook) -> bool:
+    """Return whether a sender is at work. If none is, clear up after any that died."""
+    turn = take_turn(book)
+    if turn is None:
+        return True
+    try:
+        _clear_up(book)
+    finally:
+        turn.release()
+    return False
+
+
+def send_approved(
+    book: OrderBook, turn: BaseFileLock, who: str, emails: Mapping[str, str],
+    desk: Desk, settings: Mail,
+) -> None:  # fmt: skip
+    """Send every approved order to its supplier's address, and give up the turn."""
+    try:
+        with book.read() as reader:
+            query = sa.select(orders).where(orders.c.status == Status.APPROVED)
+            waiting = reader.rows(query.order_by(orders.c.id))
+        for order in waiting:
+            with book.read() as reader:
+                document = purchase_order(reader, order, desk)
+            message = _message(document, emails.get(order.supplier, ""), settings)
+            with mail.route(book.home, settings) as deliver:
+                if _claim(book, who, order):
+                    _hand_over(book, who, order, message, deliver)
+    except mail.NoRouteError as error:
+        with book.change(who) as change:
+            unsent = sa.select(orders.c.id).where(orders.c.status == Status.APPROVED)
+            ids = change.db.scalars(unsent).all()
+            change.set_orders(ids, "Could not send", str(error), problem=str(error))
+    finally:
+        try:
+            _clear_up(book)
+        finally:
+            turn.release()
+
+
+def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
+    """Return an order as its supplier sees it."""
+    columns = lines.c[
+        "sku", "supplier_sku", "name", "quantity", "pack_size", "price", "price_per", "currency",
+        "expected_on",
+    ]  # fmt: skip
+    query = sa.select(*columns).where(lines.c.order_id == order.id, lines.c.quantity > 0)
+    return PurchaseOrder(
+        reference=order.reference,
+        day=order.day,
+        buyer="\n".join(filter(None, [desk.company, desk.address])),
+        supplier=order.supplier,
+        deliver_to=desk.delivery_addresses.get(order.location, order.location),
+        lines=book.frame(query).sort_values(["supplier_sku", "sku"]),
+    )
+
+
+def _message(order: PurchaseOrder, email: str, settings: Mail) -> EmailMessage:
+    files = {f"{order.reference}.pdf": order.pdf(), f"{order.reference}.xlsx": order.xlsx()}
+    return mail.compose(settings, mail.addresses(email), order.subject(), order.letter(), files)
+
+
+def _claim(book: OrderBook, who: str, order: Row) -> bool:
+    """Mark an order as leaving, unless it was reopened or cancelled while its message was made."""
+    with book.change(who) as change:
+        unchanged = (orders.c.id == order.id) & (orders.c.revision == order.revision)
+        if change.row(sa.select(orders).where(unchanged)) is None:
+            return False
+        night = change.night()
+        today = night.day if night else order.day
+        change.set_orders(
+            [order.id], "Began to send", "It was approved.", status=Status.SENDING, ordered_on=today
+        )
+    return True
+
+
+def _hand_over(
+    book: OrderBook, who: str, order: Row, message: EmailMessage, deliver: mail.Deliver
+) -> None:
+    try:
+        what, status, why = "Sent", Status.SENT, deliver(message, order.reference)
+    except (mail.RejectedError, mail.NoRouteError) as error:
+        what, status, why = "Could not send", Status.APPROVED, str(error)
+    except mail.UncertainError as error:
+        what, status, why = "May have sent", Status.UNCERTAIN, str(error)
+    with book.change(who) as change:
+        problem = "" if status == Status.SENT else why
+        change.set_orders([order.id], what, why, status=status, problem=problem)
+
+
+def _clear_up(book: OrderBook) -> None:
+    """Flag the orders of a sender that died, and write the ERP's file. The caller has the turn."""
+    orphaned = sa.select(orders.c.id).where(orders.c.status == Status.SENDING)
+    unexported = (orders.c.status == Status.SENT) & ~orders.c.exported
+    with book.read() as reader:
+        if not reader.row(orphaned) and not reader.row(sa.select(orders).where(unexported)):
+            return
+    with book.change(NIGHT) as change:
+        why = "Sending stopped before the mail server answered."
+        ids = change.db.scalars(orphaned).all()
+        change.set_orders(ids, "May have sent", why, status=Status.UNCERTAIN, problem=why)
+        _export(book, change, unexported)
+
+
+def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> None:
+    """Write one file for the ERP. It is named after its first order, so a repeat replaces it."""
+    query = sa.select(
+        *orders.c["reference", "supplier", "location", "ordered_on"],
+        *lines.c["sku", "supplier_sku", "quantity", "unit_cost", "price", "price_per", "currency"],
+        lines.c.expected_on,
+    ).join(lines)
+    rows = change.frame(query.where(which, lines.c.quantity > 0).order_by(orders.c.id, lines.c.id))
+    if len(rows):
+        path = mail.outbox(book.home) / "erp" / f"{rows.reference[0]}.csv"
+        write_text(path, defuse(rows).to_csv(index=False, float_format="%.12g"))
+    change.db.execute(orders.update().where(which).values(exported=True))
+
+
+def mark_sent(change: Change, order_id: int, seen: int, why: str) -> None:
+    """Record that the supplier has an order: a doubt was cleared, or it went by another way."""
+    for order in orders_as_seen(change, [order_id], seen):
+        require_status(order, "marked as sent", Status.APPROVED, Status.UNCERTAIN)
+        change.set_orders([order.id], "Marked as sent", why, status=Status.SENT, problem="")
+
+
+def mark_unsent(change: Change, order_id: int, seen: int) -> None:
+    """Record that an uncertain order did not arrive, so that it goes with the next sending."""
+    for order in orders_as_seen(change, [order_id], seen):
+        require_status(order, "sent again", Status.UNCERTAIN)
+        why = "The supplier does not have it."
+        change.set_orders([order.id], "Marked as not sent", why, status=Status.APPROVED, problem="")

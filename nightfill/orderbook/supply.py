@@ -1,0 +1,198 @@
+"""What the shop has ordered through the book and must not order again."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.orderbook import matching
+from nightfill.orderbook.book import Change, Reader
+from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
+from nightfill.orderbook.schema import COMMITTED, Status, Supply, erp_sightings, lines, orders
+
+
+def open_lines(book: Reader) -> pd.DataFrame:
+    """Return the approved and sent lines that neither the ERP nor a count accounts for yet."""
+    query: sa.Select[Any] = sa.select(
+        *lines.c["id", "sku", "quantity", "unit_cost", "expected_on"],
+        orders.c.id.label("book_order_id"),
+        *orders.c["reference", "supplier", "location", "ordered_on", "night_id", "status"],
+    ).join(orders)
+    return book.frame(
+        query.where(
+            orders.c.status.in_(COMMITTED), lines.c.supply == Supply.OPEN, lines.c.quantity > 0
+        ).order_by(lines.c.id)
+    )
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A run's view of the book. What it learns enters the book only once the run is published."""
+
+    lines: pd.DataFrame
+    """The open lines, with what the run made of each: `supply`, `erp_order_id` and `doubt`."""
+    sightings: pd.DataFrame
+    """The recent ERP lines that no earlier night saw."""
+
+    def save(self, folder: Path) -> None:
+        """Write the pin into a run's folder."""
+        self.lines.to_parquet(folder / "lines.parquet")
+        self.sightings.to_parquet(folder / "sightings.parquet")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read what `save` wrote."""
+        return cls(
+            *(pd.read_parquet(folder / f"{name}.parquet") for name in ("lines", "sightings"))
+        )
+
+
+def pin_against_erp(book: Reader, day: date, purchase_orders: pd.DataFrame) -> Pin:
+    """Return the open lines, those that the ERP now lists marked as such."""
+    ours = open_lines(book)
+    since = _window_start(ours, day)
+    recent = purchase_orders.ordered_on >= pd.Timestamp(since)
+    named = purchase_orders.reference.isin(ours.reference)
+    erp = matching.erp_lines(purchase_orders[recent | named])
+    seen = book.frame(sa.select(*erp_sightings.c["order_id", "sku", "location", "night_id"]))
+    erp = erp.merge(seen, on=ERP_KEY, how="left")
+
+    matches = matching.match_by_reference(ours, erp)
+    unnamed = ours[~ours.id.isin(matches.id)]
+    matches = pd.concat(
+        [matches, matching.match_by_likeness(unnamed, _unclaimed(book, erp, since))]
+    )
+    ours = ours.merge(matches, on="id", how="left")
+    supply = np.where(ours.erp_order_id.notna(), Supply.LISTED.value, Supply.OPEN.value)
+    new = erp.night_id.isna() & (erp.ordered_on >= pd.Timestamp(day - timedelta(WINDOW_DAYS)))
+    return Pin(
+        ours.assign(supply=supply, doubt=ours.doubt.fillna("")),
+        erp.loc[new, [*ERP_KEY, "ordered_on"]],
+    )
+
+
+def pin_against_counts(book: Reader, day: date, counted_on: pd.Series) -> Pin:
+    """Return the open lines of a shop without an ERP table, given each location's last count."""
+    ours = open_lines(book)
+    counted = counted_on.reindex(ours.location).to_numpy("datetime64[s]")
+    arrived = (ours.expected_on <= counted) & (ours.expected_on < pd.Timestamp(day))
+    supply = np.where(arrived, Supply.ARRIVED.value, Supply.OPEN.value)
+    return Pin(
+        ours.assign(supply=supply, erp_order_id=None, doubt=""),
+        pd.DataFrame(columns=[*ERP_KEY, "ordered_on"]),
+    )
+
+
+def _window_start(ours: pd.DataFrame, day: date) -> date:
+    earliest: date = min(day, ours.ordered_on.min().date()) if len(ours) else day
+    return earliest - timedelta(WINDOW_DAYS)
+
+
+def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
+    """Drop the ERP lines that name one of our orders, or that an earlier night matched."""
+    recent = orders.c.ordered_on >= since - timedelta(WINDOW_DAYS)
+    references = book.frame(sa.select(orders.c.reference).where(recent)).reference
+    claimed = book.frame(
+        sa.select(lines.c.erp_order_id.label("order_id"), lines.c.sku, orders.c.location)
+        .join(orders)
+        .where(recent, lines.c.supply == Supply.LISTED)
+    )
+    taken = pd.MultiIndex.from_frame(erp[ERP_KEY]).isin(pd.MultiIndex.from_frame(claimed))
+    return erp[~(taken | erp.reference.isin(references) | erp.order_id.isin(references))]
+
+
+def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
+    """Return the lines that only the book knows, as the `purchase_orders` table would list them.
+
+    Without an ERP nobody records receipts, so a line is taken to arrive on its expected date.
+    """
+    ours = pin.lines[pin.lines.supply == Supply.OPEN]
+    received = (ours.expected_on < pd.Timestamp(day)) & (not has_erp)
+    kept = ["sku", "supplier", "ordered_on", "quantity", "location", "expected_on", "reference"]
+    return ours[kept].assign(
+        order_id=ours.reference,
+        received=ours.quantity * received,
+        received_on=ours.expected_on.where(received),
+        status=np.where(received, "closed", "open"),
+        unit_size=1.0,
+        value=ours.quantity * ours.unit_cost,
+    )
+
+
+def findings(book: Reader, pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
+    """Return the exceptions: doubtful matches, and earlier orders not sent or not in the ERP."""
+    # A rerun repeats the doubts of the morning's first run, whose matches are permanent by now.
+    earlier = book.frame(
+        sa.select(
+            *lines.c["sku", "quantity", "unit_cost", "erp_order_id", "doubt"],
+            *orders.c["reference", "supplier", "location"],
+        )
+        .join(orders)
+        .where(lines.c.supply == Supply.LISTED, lines.c.listed_on == day, lines.c.doubt != "")
+    )
+    doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
+    doubts = doubtful.assign(
+        kind="doubtful_match",
+        money_at_risk=doubtful.quantity * doubtful.unit_cost,
+        message=[
+            f"Order {line.reference} was taken to be the ERP's {line.erp_order_id}, but "
+            f"{line.doubt}. Check that they are the same order."
+            for line in doubtful.itertuples()
+        ],
+    )
+
+    waiting = pin.lines[(pin.lines.supply == Supply.OPEN) & (pin.lines.ordered_on.dt.date < day)]
+    waiting = waiting[(waiting.status != Status.SENT) | has_erp]
+    waiting = (
+        waiting.assign(money_at_risk=waiting.quantity * waiting.unit_cost)
+        .groupby(["reference", "supplier", "location", "status"], as_index=False)
+        .agg(money_at_risk=("money_at_risk", "sum"), count=("sku", "size"))
+    )
+    missing = waiting.assign(
+        kind=np.where(waiting.status == Status.SENT, "not_in_erp", "not_sent"),
+        sku="",
+        message=[_waiting_message(order) for order in waiting.itertuples()],
+    )
+    columns = ["kind", "sku", "location", "supplier", "message", "money_at_risk"]
+    both = pd.concat([doubts[columns], missing[columns]], ignore_index=True)
+    return both.astype({**dict.fromkeys(columns, "str"), "money_at_risk": float})
+
+
+def _waiting_message(order: Any) -> str:
+    if order.status == Status.SENT:
+        return (
+            f"The ERP does not list {order.count} of the lines of order {order.reference}. They "
+            "still count as supply: import them, or write them off."
+        )
+    return (
+        f"Order {order.reference} counts as supply, but is not known to have been sent. Send it "
+        "or cancel it."
+    )
+
+
+def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
+    """Make a published run's matches permanent, and remember which ERP lines it saw."""
+    still_open = open_lines(change)
+    # A line whose date a buyer has moved meanwhile has not arrived after all.
+    settled = pin.lines[pin.lines.supply != Supply.OPEN].merge(
+        still_open[["id", "expected_on"]], on="id", suffixes=("", "_now")
+    )
+    settled = settled[
+        (settled.supply == Supply.LISTED) | (settled.expected_on == settled.expected_on_now)
+    ]
+    columns = settled[["id", "supply", "erp_order_id", "doubt"]]
+    change.update(lines, columns.assign(listed_on=day, revision=change.number))
+    for supply, group in settled.groupby("supply"):
+        why = "The ERP lists them." if supply == Supply.LISTED else "Stock was counted since."
+        for order_id, count in group.book_order_id.value_counts().items():
+            change.record(f"Marked {count} of its lines as {supply}", why, {"order_id": order_id})
+
+    too_old = erp_sightings.c.ordered_on < _window_start(still_open, day)
+    change.db.execute(erp_sightings.delete().where(too_old))
+    known = change.frame(sa.select(*erp_sightings.c["order_id", "sku", "location"]))
+    seen = pd.MultiIndex.from_frame(pin.sightings[ERP_KEY]).isin(pd.MultiIndex.from_frame(known))
+    change.insert(erp_sightings, pin.sightings[~seen].assign(night_id=night_id))

@@ -1,0 +1,122 @@
+"""A purchase order as its supplier gets it: in their own codes, units and currency."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from io import BytesIO
+
+import pandas as pd
+import xlsxturbo
+
+from nightfill.reports import sheets
+from nightfill.reports.sheets import Column
+
+COLUMNS = (
+    Column("Your code", "supplier_sku", 16),
+    Column("Our code", "sku", 16),
+    Column("Product", "name", 36),
+    Column("Packs", "packs", 9, sheets.UNITS),
+    Column("Pack size", "pack_size", 10, sheets.UNITS),
+    Column("Units", "quantity", 9, sheets.UNITS),
+    Column("Price", "price", 11, sheets.PRICE),
+    Column("Per", "price_per", 7, sheets.UNITS),
+    Column("Amount", "amount", 13, sheets.MONEY),
+    Column("Currency", "currency", 10),
+    Column("Deliver on", "expected_on", 12, sheets.DATE),
+)
+
+
+@dataclass(frozen=True)
+class PurchaseOrder:
+    """One order to one supplier, for one location."""
+
+    reference: str
+    day: date
+    buyer: str
+    """The shop's name, then its address, on lines of their own. It may be empty."""
+    supplier: str
+    deliver_to: str
+    lines: pd.DataFrame
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The lines with their packs and amounts: amount = units / per * price, to the cent."""
+        lines = self.lines
+        amount = (lines.quantity / lines.price_per * lines.price).round(2)
+        return lines.assign(packs=lines.quantity / lines.pack_size, amount=amount)
+
+    def total(self) -> str:
+        """Return the total in words. Offers of one supplier may differ in currency."""
+        totals = self.rows.groupby("currency").amount.sum().items()
+        return " + ".join(f"{amount:,.2f} {currency}".strip() for currency, amount in totals)
+
+    def parties(self) -> dict[str, str]:
+        """Return the heading's labels and texts, without those that the shop has not set."""
+        parties = {"From": self.buyer, "To": self.supplier, "Deliver to": self.deliver_to}
+        return {label: text for label, text in parties.items() if text}
+
+    def subject(self) -> str:
+        """Return the subject of the order's email."""
+        company = self.buyer.partition("\n")[0]
+        return f"Purchase order {self.reference}" + (f" from {company}" if company else "")
+
+    def letter(self) -> str:
+        """Return the text of the order's email."""
+        facts = {**self.parties(), "Lines": str(len(self.rows)), "Total": self.total()}
+        listed = "\n".join(
+            f"{label}: {', '.join(text.splitlines())}" for label, text in facts.items()
+        )
+        return (
+            f"Please supply our order {self.reference} of {self.day}, attached as PDF and XLSX."
+            f"\n\n{listed}\n\nPlease confirm the quantities and dates, and quote {self.reference} "
+            "on the delivery note and the invoice.\n"
+        )
+
+    def xlsx(self) -> bytes:
+        """Return the order as a workbook of one sheet."""
+        heading = {"Date": self.day, **self.parties()}
+        cells = sheets.title(f"Purchase order {self.reference}") | sheets.facts(heading, 2)
+        first_row = len(heading) + 2
+        totals = self.rows.groupby("currency").amount.sum().items()
+        for row, (currency, amount) in enumerate(totals, first_row + len(self.rows) + 2):
+            cells[f"H{row}"] = {"value": "Total", "format": {"bold": True}}
+            cells[f"I{row}"] = {
+                "value": amount,
+                "format": {"bold": True, "num_format": sheets.MONEY},
+            }
+            cells[f"J{row}"] = str(currency)
+        content = BytesIO()
+        sheet = sheets.table("Order", self.rows, COLUMNS, first_row, cells=cells)
+        xlsxturbo.dfs_to_xlsx([sheet], content)
+        return content.getvalue()
+
+    def pdf(self) -> bytes:
+        """Return the order as a PDF."""
+        from nightfill.reports.pdf import document
+
+        rows = self.rows
+        number = "{:,.10g}".format
+        per = rows.price_per.map(lambda units: "" if units == 1 else f" / {number(units)}")
+        table = {
+            "Code": rows.supplier_sku.mask(rows.supplier_sku == "", rows.sku),
+            "Product": rows["name"],
+            "Deliver on": rows.expected_on.dt.strftime("%Y-%m-%d"),
+            "Packs": rows.packs.map(number) + rows.pack_size.map(lambda size: f" x {number(size)}"),
+            "Units": rows.quantity.map(number),
+            "Price": rows.price.map(format_price) + per,
+            "Amount": (rows.amount.map("{:,.2f}".format) + " " + rows.currency).str.strip(),
+        }
+        return document(
+            f"Purchase order {self.reference}",
+            {"Date": str(self.day), **self.parties()},
+            pd.DataFrame(table),
+            widths=(24, 55, 20, 20, 15, 22, 26),
+            align=("LEFT",) * 3 + ("RIGHT",) * 4,
+            closing=f"Total {self.total()}",
+        )
+
+
+def format_price(price: float) -> str:
+    """Write a price to the cent, or to as many as six decimals where it has them."""
+    text = f"{price:,.6f}"
+    return text[:-4] + text[-4:].rstrip("0")

@@ -1,0 +1,83 @@
+"""The look of nightfill's spreadsheets. Text is always written as text, never as a formula."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import pandas as pd
+from xlsxturbo.types import HeaderFormat, SheetOptions
+
+UNITS = "General"
+ESTIMATE = "#,##0.0"
+MONEY = "#,##0.00"
+PRICE = "#,##0.00####"
+SHARE = "0.0%"
+DATE = "yyyy-mm-dd"
+TEXT = "@"
+"""Keeps 0017 from turning into 17 when somebody retypes a cell."""
+
+HEADER: HeaderFormat = {"bold": True, "bg_color": "#1F3A5F", "font_color": "#FFFFFF"}
+LONGEST_TEXT = 32_000
+"""A little under what a cell can hold."""
+
+Sheet = tuple[pd.DataFrame, str, SheetOptions]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a sheet: its heading, its source, its width in characters and its format."""
+
+    heading: str
+    source: str
+    width: float
+    number_format: str = TEXT
+    fill: str | None = None
+
+
+def table(
+    name: str, rows: pd.DataFrame, columns: Sequence[Column], first_row: int = 0, **options: Any
+) -> Sheet:
+    """Return a sheet with a frozen, filtered header on `first_row`, counted from 0."""
+    frame = pd.DataFrame({column.heading: _cells(rows, column) for column in columns})
+    formats = {
+        column.heading: {"num_format": column.number_format}
+        | ({"bg_color": column.fill} if column.fill else {})
+        for column in columns
+    }
+    layout: Any = {
+        "startrow": first_row,
+        "freeze_panes": True,
+        "autofilter": True,
+        "header_format": HEADER,
+        "column_widths": {index: column.width + 2 for index, column in enumerate(columns)},
+        "column_formats": formats,
+    }
+    return frame, name, layout | options
+
+
+def _cells(rows: pd.DataFrame, column: Column) -> pd.Series:
+    values = rows[column.source]
+    if column.number_format == TEXT:
+        return values.astype("str").str.slice(0, LONGEST_TEXT)
+    return values
+
+
+def title(text: str) -> dict[str, Any]:
+    """Return the cell that heads a sheet."""
+    return {"A1": {"value": text[:LONGEST_TEXT], "format": {"bold": True, "font_size": 14}}}
+
+
+def facts(
+    values: Mapping[str, Any], first_row: int, formats: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """Return labels in column A and their values in B, from `first_row`, counted from 1."""
+    cells: dict[str, Any] = {}
+    for row, (label, value) in enumerate(values.items(), first_row):
+        usual = DATE if isinstance(value, date) else "General"
+        look = {"num_format": (formats or {}).get(label, usual), "align_horizontal": "left"}
+        if isinstance(value, str):
+            value = ", ".join(value.splitlines())[:LONGEST_TEXT]
+        cells[f"A{row}"] = {"value": label, "format": {"bold": True}}
+        cells[f"B{row}"] = {"value": value, **look}
+    return cells

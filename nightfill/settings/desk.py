@@ -1,0 +1,56 @@
+"""Settings of the buyers' desk, its order book and its mail."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from nightfill.settings.section import Section
+
+
+class AutoApproval(Section):
+    """A rule that approves routine orders of today's night. A buyer still sends them."""
+
+    max_value: float = Field(gt=0)
+    """The largest order that the rule approves, in the shop's currency."""
+    suppliers: tuple[str, ...] = ()
+    """The suppliers that the rule is for. Empty means all."""
+
+
+class Desk(Section):
+    """The order book, and what purchase orders say about the shop."""
+
+    database_url: str | None = Field(default=None, pattern=r"^postgresql(\+\w+)?://")
+    """A PostgreSQL URL for the order book, its password in `PGPASSWORD`. Default: SQLite."""
+    company: str = ""
+    """The shop's name, as purchase orders show it."""
+    address: str = ""
+    """The shop's postal address and any terms, as purchase orders show them."""
+    delivery_addresses: dict[str, str] = Field(default_factory=dict)
+    """Each location's delivery address. A location without one is shown by its name."""
+    auto_approve: tuple[AutoApproval, ...] = ()
+    """Rules that approve routine orders. Default: a buyer approves every order."""
+
+
+class Mail(Section):
+    """How messages leave. The SMTP password comes from `NIGHTFILL_SMTP_PASSWORD`."""
+
+    host: str | None = None
+    """The SMTP server. Without one, messages are written to the home's `outbox` folder."""
+    port: int = Field(default=587, ge=1, le=65535)
+    """The SMTP server's port."""
+    security: Literal["starttls", "tls", "none"] = "starttls"
+    """How the connection is encrypted. The server's certificate is always checked."""
+    username: str | None = None
+    """The SMTP login, if the server wants one."""
+    sender: str | None = Field(default=None, pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")
+    """The address that messages come from, and that suppliers answer to."""
+    morning_summary: bool = False
+    """Whether each buyer with an email address gets the night's summary and workbook."""
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        if self.host and not self.sender:
+            raise ValueError("a mail server needs a sender: set `sender` to the shop's address")
+        if self.username and self.security == "none":
+            raise ValueError('a login would travel unencrypted: set `security` to "starttls"')
+        return self

@@ -1,0 +1,25 @@
+import pytest
+
+from nightfill.home import Home
+from nightfill.orderbook.book import OrderBook
+from tests.orderbook.shop import Shop
+from tests.support.postgres import postgres_url
+from tests.support.smtp import smtp_server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def book(request, tmp_path):
+    book = OrderBook(Home(tmp_path), postgres_url() if request.param == "postgresql" else None)
+    yield book
+    book.engine.dispose()
+
+
+@pytest.fixture
+def shop(book):
+    return Shop(book)
+
+
+@pytest.fixture
+def inbox():
+    with smtp_server() as inbox:
+        yield inbox

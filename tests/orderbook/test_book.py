@@ -1,0 +1,46 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from nightfill.errors import NightfillError
+from nightfill.home import Home
+from nightfill.orderbook import schema
+from nightfill.orderbook.book import OrderBook
+from tests.support.system import free_port
+
+
+def test_the_migrations_build_the_declared_tables(book):
+    scripts = ScriptDirectory(str(Path(schema.__file__).with_name("migrations")))
+    with book.read() as reader:
+        context = MigrationContext.configure(reader.db, opts={"version_table": "nightfill_version"})
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == scripts.get_current_head() == schema.MIGRATION
+
+
+def test_a_book_from_a_newer_nightfill_is_refused(tmp_path):
+    with OrderBook(Home(tmp_path)).change("ana") as change:
+        change.db.execute(sa.text("update nightfill_version set version_num = '9999'"))
+    with pytest.raises(NightfillError, match="Upgrade nightfill"):
+        OrderBook(Home(tmp_path))
+
+
+def test_an_unreachable_database_is_named(tmp_path):
+    url = f"postgresql://nobody@127.0.0.1:{free_port()}/book"
+    with pytest.raises(NightfillError, match=r"Cannot open the order book at .*/book"):
+        OrderBook(Home(tmp_path), url)
+
+
+def test_writers_take_turns(book):
+    def count_then_add(_):
+        with book.change("ana") as change:
+            count = len(change.rows(sa.select(schema.events)))
+            change.record(str(count), "", {})
+            return count
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(count_then_add, range(20))) == list(range(20))

@@ -1,0 +1,168 @@
+import multiprocessing
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from email import message_from_bytes, policy
+from io import BytesIO
+from types import SimpleNamespace
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from nightfill.home import Home
+from nightfill.orderbook import approval, sending
+from nightfill.orderbook.book import OrderBook
+from tests.orderbook.shop import Shop
+from tests.support.smtp import attachments
+from tests.support.system import free_port, require
+
+HOSTILE = '=1+1 <b>"../x"\r\nBcc: spy@else.test =?utf-8?q?=0A?='
+
+
+@pytest.fixture
+def approved(shop):
+    shop.night({}, {"supplier": "bolt", "sku": "jam", "name": "Jam"})
+    shop.approve()
+    return shop
+
+
+def erp_files(shop):
+    paths = sorted((shop.book.home.path / "outbox" / "erp").glob("*.csv"))
+    return [pd.read_csv(path).reference.tolist() for path in paths]
+
+
+def cells(content):
+    sheet = openpyxl.load_workbook(BytesIO(content)).active
+    return [cell for row in sheet.iter_rows() for cell in row if cell.value is not None]
+
+
+def pdf_text(content):
+    program = require("pdftotext", package="poppler-utils")
+    return subprocess.check_output([program, "-layout", "-", "-"], input=content).decode()
+
+
+def test_each_supplier_gets_its_own_order_and_the_erp_gets_one_file(approved, inbox):
+    approved.send(inbox)
+    assert inbox.recipients == [["orders@acme.test"], ["orders@bolt.test"]]
+    files = attachments(inbox.messages[0])
+    assert list(files) == ["NF-20260601-001.pdf", "NF-20260601-001.xlsx"]
+    assert "Tea" in pdf_text(files["NF-20260601-001.pdf"])
+    assert "Jam" not in pdf_text(files["NF-20260601-001.pdf"])
+    assert approved.statuses() == ["sent", "sent"]
+    assert erp_files(approved) == [["NF-20260601-001", "NF-20260601-002"]]
+
+
+def test_an_order_is_in_the_suppliers_codes_units_and_currency(shop, inbox):
+    quote = {"price": 250.0, "price_per": 100.0, "currency": "USD", "supplier_sku": "0017"}
+    shop.night({"quantity": 120, "pack_size": 12.0, **quote})
+    shop.approve()
+    shop.send(inbox)
+    pdf, xlsx = attachments(inbox.messages[0]).values()
+    assert all(text in pdf_text(pdf) for text in ["0017", "10 x 12", "250.00 / 100", "300.00 USD"])
+    assert {"0017", 10, 12, 120, 250, 100, 300, "USD"} <= {cell.value for cell in cells(xlsx)}
+
+
+def test_names_in_any_script_reach_the_pdf(shop, inbox):
+    names = ["Гречка", "Ελιές", "抹茶", "김치", "ชา", "Żubr {nb}"]
+    shop.night(*({"sku": str(number), "name": name} for number, name in enumerate(names)))
+    shop.approve()
+    shop.send(inbox)
+    text = pdf_text(attachments(inbox.messages[0])["NF-20260601-001.pdf"])
+    assert [name for name in names if name not in text] == []
+
+
+def test_hostile_names_stay_text_in_headers_cells_and_file_names(shop, inbox):
+    shop.night(dict.fromkeys(["supplier", "sku", "name", "location", "supplier_sku"], HOSTILE))
+    shop.approve()
+    shop.send(inbox, {HOSTILE: "orders@acme.test"})
+    message = inbox.messages[0]
+    assert (inbox.recipients, message["Bcc"]) == ([["orders@acme.test"]], None)
+    written = cells(attachments(message)["NF-20260601-001.xlsx"])
+    assert {cell.data_type for cell in written if "=1+1" in str(cell.value)} == {"s"}
+    exported = pd.read_csv(shop.book.home.path / "outbox/erp/NF-20260601-001.csv")
+    assert exported.sku[0].startswith("'=1+1")
+
+
+@pytest.mark.parametrize("email", ["", "ask Joe", "a@acme.test\nBcc: spy@else.test"])
+def test_an_order_without_a_valid_address_waits_and_says_so(approved, inbox, email):
+    approved.send(inbox, {"acme": email, "bolt": "a@bolt.test; b@bolt.test"})
+    assert approved.statuses() == ["approved", "sent"]
+    assert "no valid email" in approved.orders()[0].problem
+    assert inbox.recipients == [["a@bolt.test", "b@bolt.test"]]
+
+
+def test_with_no_server_set_messages_go_to_the_outbox(approved):
+    approved.send()
+    content = (approved.book.home.path / "outbox" / "NF-20260601-002.eml").read_bytes()
+    message = message_from_bytes(content, policy=policy.default)
+    assert (message["To"], len(attachments(message))) == ("orders@bolt.test", 2)
+
+
+def test_a_double_click_or_two_buyers_send_once(approved, inbox):
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: approved.send(inbox, wait_seconds=60), range(3)))
+    assert len(inbox.messages) == 2
+    assert len(erp_files(approved)) == 1
+
+
+def test_an_order_cancelled_while_sending_runs_does_not_leave(approved, inbox):
+    inbox.reply = lambda *_: approved.act(approval.cancel, 2, approved.revision(), "No.")
+    approved.send(inbox)
+    assert (approved.statuses(), len(inbox.messages)) == (["sent", "cancelled"], 1)
+
+
+def test_a_server_that_is_down_loses_nothing(approved, inbox):
+    approved.send(SimpleNamespace(settings=inbox.settings | {"port": free_port()}))
+    assert approved.statuses() == ["approved", "approved"]
+    assert all("cannot be used" in order.problem for order in approved.orders())
+    approved.send(inbox)
+    assert [order.problem for order in approved.orders("sent")] == ["", ""]
+
+
+def test_nothing_is_sent_in_the_clear_when_encryption_was_asked_for(approved, inbox):
+    approved.send(SimpleNamespace(settings=inbox.settings | {"security": "starttls"}))
+    assert (approved.statuses(), inbox.messages) == (["approved", "approved"], [])
+
+
+def test_a_refused_message_waits_and_the_others_go(approved, inbox):
+    inbox.reply = lambda _, message: "550 No" if "acme" in message["To"] else None
+    approved.send(inbox)
+    assert approved.statuses() == ["approved", "sent"]
+    assert erp_files(approved) == [["NF-20260601-002"]]
+
+
+def test_an_unconfirmed_message_is_uncertain_until_a_buyer_decides(approved, inbox):
+    inbox.reply = lambda server, _: server.transport.abort()
+    approved.send(inbox)
+    inbox.reply = None
+    approved.send(inbox)
+    assert (approved.statuses(), len(inbox.messages)) == (["uncertain", "uncertain"], 2)
+    assert approved.pin().lines.quantity.sum() == 24
+
+    approved.act(sending.mark_sent, 1, approved.revision(), "They confirmed by phone.")
+    approved.act(sending.mark_unsent, 2, approved.revision())
+    approved.send(inbox)
+    assert inbox.recipients[2:] == [["orders@bolt.test"]]
+    assert erp_files(approved) == [["NF-20260601-001", "NF-20260601-002"]]
+
+
+def send_from_another_process(path, database_url, settings):
+    Shop(OrderBook(Home(path), database_url)).send(SimpleNamespace(settings=settings))
+
+
+def test_a_kill_in_the_middle_of_sending_neither_repeats_nor_loses_an_order(approved, inbox):
+    url = approved.book.engine.url
+    database_url = None if url.drivername == "sqlite" else str(url)
+    sender = multiprocessing.get_context("spawn").Process(
+        target=send_from_another_process,
+        args=(approved.book.home.path, database_url, inbox.settings),
+    )
+    inbox.reply = lambda *_: sender.kill()
+    sender.start()
+    sender.join(120)
+    inbox.reply = None
+
+    assert not sending.is_sending(approved.book)
+    assert approved.statuses() == ["uncertain", "approved"]
+    approved.send(inbox)
+    assert inbox.recipients == [["orders@acme.test"], ["orders@bolt.test"]]

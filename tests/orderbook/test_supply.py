@@ -1,0 +1,139 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nightfill.orderbook import editing, matching, supply
+from nightfill.orderbook.book import RefusedError
+from tests.orderbook.shop import day, erp
+
+REFERENCE = "NF-20260601-001"
+
+
+@pytest.fixture
+def ordered(shop):
+    """Twelve of tea, sent on Monday and due on Wednesday."""
+    shop.night({})
+    shop.approve()
+    shop.act(lambda change: change.set_orders([1], "Sent", "", status="sent"))
+    return shop
+
+
+def night(shop, on, *erp_lines):
+    """Run a night, and return the units that the book adds to the ERP's, and the exceptions."""
+    pin = shop.pin(on, erp(*erp_lines))
+    with shop.book.read() as reader:
+        found = supply.findings(reader, pin, day(on), has_erp=True)
+    shop.night(on=on, pin=pin)
+    return supply.as_purchase_orders(pin, day(on), has_erp=True).quantity.sum(), list(found.kind)
+
+
+def test_a_proposal_is_no_supply_and_an_approved_order_is(shop):
+    shop.night({})
+    assert shop.pin().lines.empty
+    shop.approve()
+    assert night(shop, 0) == (12, [])
+    assert night(shop, 1) == (12, ["not_sent"])
+
+
+@pytest.mark.parametrize(
+    ("listed", "expected"),
+    [
+        ({"reference": REFERENCE, "ordered_on": day(9), "quantity": 10.0}, (0, [])),
+        ({"order_id": REFERENCE, "ordered_on": day(9)}, (0, [])),
+        ({"reference": REFERENCE, "status": "cancelled"}, (0, [])),
+        ({"ordered_on": day(3)}, (0, [])),
+        ({"quantity": 2.0, "unit_size": 6.0, "reference": "their own remark"}, (0, [])),
+        ({"quantity": 10.0}, (0, ["doubtful_match"])),
+        ({"ordered_on": day(4)}, (12, ["not_in_erp"])),
+        ({"location": "south"}, (12, ["not_in_erp"])),
+        ({"supplier": "bolt"}, (12, ["not_in_erp"])),
+        ({"status": "cancelled"}, (12, ["not_in_erp"])),
+        ({"reference": REFERENCE, "status": "draft"}, (12, ["not_in_erp"])),
+        ({"reference": REFERENCE, "sku": "jam"}, (12, ["not_in_erp"])),
+    ],
+)
+def test_an_order_is_supply_until_the_erp_lists_it(ordered, listed, expected):
+    assert night(ordered, 10, listed) == expected
+
+
+def test_a_match_is_permanent(ordered):
+    night(ordered, 1, {})
+    assert night(ordered, 2) == (0, [])
+
+
+def test_two_likely_erp_lines_are_a_doubt_that_a_rerun_repeats(ordered):
+    for _ in range(2):
+        assert night(ordered, 1, {}, {"order_id": "4712"}) == (0, ["doubtful_match"])
+
+
+def test_one_erp_line_never_stands_for_two_orders(ordered):
+    ordered.night({}, on=1)
+    ordered.approve()
+    assert night(ordered, 2, {})[0] == 12
+    assert night(ordered, 3, {})[0] == 12
+
+
+def test_an_erp_line_that_the_night_had_counted_is_not_our_order(shop):
+    by_phone = {"ordered_on": day(-1)}
+    shop.night({}, pin=shop.pin(0, erp(by_phone)))
+    shop.approve()
+    assert night(shop, 0, by_phone)[0] == 12
+    assert night(shop, 1, by_phone, {"order_id": "4712"}) == (0, [])
+
+
+def test_without_an_erp_an_order_is_supply_until_its_expected_date(ordered):
+    def due_and_received(on, counted):
+        with ordered.book.read() as reader:
+            counts = pd.Series({"north": pd.Timestamp(day(counted))})
+            pin = supply.pin_against_counts(reader, day(on), counts)
+        ordered.night(on=on, pin=pin)
+        rows = supply.as_purchase_orders(pin, day(on), has_erp=False)
+        return (rows.quantity - rows.received).sum(), rows.received.sum()
+
+    assert due_and_received(on=2, counted=1) == (12, 0)
+    assert due_and_received(on=3, counted=1) == (0, 12)
+    assert due_and_received(on=3, counted=2) == (0, 0)
+    assert ordered.lines("sent")[0].supply == "arrived"
+
+
+def test_a_suppliers_new_date_and_quantity_count(ordered):
+    ordered.act(editing.amend, ordered.lines("sent")[0], 7, day(9), "They called.")
+    line = ordered.pin(1).lines.iloc[0]
+    assert (line.quantity, line.expected_on.date()) == (7, day(9))
+
+
+def test_a_line_written_off_is_no_supply(ordered):
+    ordered.act(editing.write_off, ordered.lines("sent")[0], "Lost at sea.")
+    assert night(ordered, 1) == (0, [])
+
+
+def test_a_line_that_the_erp_lists_is_changed_there(ordered):
+    night(ordered, 1, {})
+    with pytest.raises(RefusedError, match="4711"):
+        ordered.act(editing.write_off, ordered.lines("sent")[0], "Lost at sea.")
+
+
+orders = st.lists(st.tuples(st.integers(0, 8), st.sampled_from([6.0, 12.0])), max_size=5)
+
+
+@given(ours=orders, theirs=orders, random=st.randoms())
+def test_matching_is_one_to_one_and_ignores_row_order(ours, theirs, random):
+    def lines(pairs):
+        rows = [
+            {"order_id": str(number), "id": number, "ordered_on": day(on), "quantity": quantity}
+            for number, (on, quantity) in enumerate(pairs)
+        ]
+        return erp(*random.sample(rows, len(rows))).assign(night_id=1)
+
+    def match():
+        book_lines = (
+            lines(ours).reindex(columns=[*erp(), "id", "night_id"]).drop(columns="order_id")
+        )
+        listed = matching.erp_lines(lines(theirs)).assign(night_id=float("nan"))
+        return sorted(matching.match_by_likeness(book_lines, listed).to_numpy().tolist())
+
+    found = match()
+    assert found == match()
+    assert len({row[0] for row in found}) == len({row[1] for row in found}) == len(found)
+    assert all(abs(ours[int(mine)][0] - theirs[int(its)][0]) <= 3 for mine, its, _ in found)
