@@ -5,6 +5,7 @@ from pydantic import Field
 from nightfill.home import Home
 from nightfill.settings.desk import Desk, Mail
 from nightfill.settings.loading import read_settings
+from nightfill.settings.operations import Airflow, Retention, Spark
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, Shop
 from nightfill.settings.sources import LakeSettings, Source
@@ -17,6 +18,9 @@ class Settings(Section):
     checks: Checks = Checks()
     desk: Desk = Desk()
     mail: Mail = Mail()
+    spark: Spark = Spark()
+    airflow: Airflow = Airflow()
+    retention: Retention = Retention()
     lake: LakeSettings = LakeSettings()
     sources: dict[str, tuple[Source, ...]] = Field(default={})
 

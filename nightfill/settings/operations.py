@@ -1,10 +1,22 @@
 """The settings of the machinery: Spark, Airflow and what is kept."""
 
-from datetime import time
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from nightfill.settings.section import Section
+
+
+def _valid_cron(expression: str) -> str:
+    from croniter import croniter
+
+    if len(expression.split()) != 5 or not croniter.is_valid(expression):
+        raise ValueError(f'expected a cron schedule such as "0 2 * * *", got "{expression}".')
+    return expression
+
+
+Cron = Annotated[str, AfterValidator(_valid_cron)]
+EmailAddress = Annotated[str, Field(pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")]
 
 
 class Spark(Section):
@@ -13,22 +25,43 @@ class Spark(Section):
     master: str = "local[*]"
     """`local[*]` uses every core of this machine; `spark://host:7077` is a standalone cluster."""
 
-    shards: int | None = Field(default=None, ge=1, le=1024)
+    shards: int | None = Field(default=None, ge=1, le=4096, examples=[8])
     """The number of parts that the products are split into. Default: one per 4,000 series."""
 
-    conf: dict[str, str] = Field(default_factory=dict)
-    """More Spark properties, such as `{ "spark.driver.host" = "10.0.0.5" }`."""
+    conf: dict[str, str] = Field(default={}, examples=[{"spark.driver.host": "10.0.0.5"}])
+    """More Spark properties, by name."""
 
 
 class Airflow(Section):
-    """When the night runs, on the shop's clock."""
+    """When the DAGs run, on the shop's clock, and who hears when they do not."""
 
-    start_at: time = time(2, 0)
-    """The time at which the nightly DAG starts."""
+    nightly: Cron = "0 2 * * *"
+    """When the night starts. It orders for the date on which it starts, so start after midnight."""
+
+    training: Cron = "0 20 * * 0"
+    """When the models are retrained."""
+
+    wait_minutes: int = Field(default=120, ge=0, le=1440)
+    """How long a night waits for the eve's sales and stock before it goes on with what there is."""
+
+    deadline_minutes: int = Field(default=240, ge=1, le=1440)
+    """How long after its scheduled start an unfinished night raises an alert."""
+
+    timeout_minutes: int = Field(default=120, ge=1, le=1440)
+    """How long one task may run."""
+
+    retries: int = Field(default=2, ge=0, le=10)
+    """How often a failed task is tried again, five minutes apart, before it raises an alert."""
+
+    alert_to: tuple[EmailAddress, ...] = Field(default=(), examples=[["operations@example.com"]])
+    """Who gets the alerts, through [mail]. With nobody, they are written to the outbox folder."""
+
+    results_url: str = Field(default="http://127.0.0.1:8765/", pattern=r"^https?://")
+    """Where a run's Orders link leads: the desk, or a file server. `{date}` is the run's date."""
 
 
 class Retention(Section):
-    """What is kept."""
+    """What is kept of past runs."""
 
     nights: int = Field(default=90, ge=1)
-    """For how many days after it ran a night can be replayed."""
+    """How many live nights can be replayed. As many backfills and previews are kept besides."""
