@@ -7,6 +7,7 @@ It needs only Python. It fetches uv into .bootstrap/, and uv installs the versio
 a Java runtime among them, into .venv/.
 """
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -34,12 +35,22 @@ def install_uv() -> None:
     subprocess.run(install, check=True, env={**os.environ, **quietly})
 
 
+def check_openmp() -> None:
+    """Name the one library that LightGBM's wheel leaves to the system. Slim images lack it."""
+    try:
+        ctypes.CDLL("libgomp.so.1")
+    except OSError:
+        sys.exit("LightGBM needs OpenMP: install libgomp1 (Debian, Ubuntu) or libgomp (Fedora).")
+
+
 def main(command: "list[str]") -> None:
     """Replace this process with the command."""
     if not command or command[0].startswith("-"):
         sys.exit(__doc__)
     if sys.platform == "win32":
         sys.exit("nightfill runs on Linux and macOS. On Windows, run this inside WSL.")
+    if sys.platform == "linux":
+        check_openmp()
     if not UV.exists():
         try:
             install_uv()

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from nightfill.errors import InputError
+
 
 @dataclass(frozen=True)
 class Home:
@@ -25,6 +27,14 @@ class Home:
     def state(self) -> Path:
         """The lake, the models, the runs and the order book."""
         return self.path / "state"
+
+    def require(self) -> None:
+        """Refuse a folder that is no home, before anything is written to it."""
+        if not (self.settings_file.exists() or self.inputs.exists()):
+            raise InputError(
+                f"{self.path} has neither nightfill.toml nor an inputs folder. "
+                "Name the shop's folder with --home, or make one with `nightfill init`."
+            )
 
     def outputs(self, day: date) -> Path:
         """What the night before `day` published."""

@@ -43,14 +43,15 @@ class Job:
     """Whether it is also a step of the weekly training."""
     live_only: bool = False
     pins: tuple[str, ...] = ()
-    """What it fetched from outside the run. A replay copies these in place of running it."""
+    """What it fetched from outside the run, as patterns. A replay copies these and skips it."""
 
 
 # In running order: each job needs the one above it.
 # fmt: off
 NIGHT = (
-    Job("ingest", Group.DATA, "Pull what changed into the lake and pin its version.", training=True, pins=("view.json",)),
+    Job("ingest", Group.DATA, "Pull what changed into the lake and pin its version.", training=True, pins=("view.json", "exceptions/ingest-*")),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
+    Job("housekeep", Group.DELIVERY, "Delete the runs and lake files that are past keeping."),
 )
 # fmt: on
 
@@ -78,7 +79,8 @@ def run_job(run: Run, job: Job) -> Facts:
     spark.configure(run.settings.spark)
     if job.spark:
         spark.warm_up(run.settings.spark)
-    reported = importlib.import_module(f"nightfill.jobs.{job.name}").run(run)
+    with run.noting_failure():
+        reported = importlib.import_module(f"nightfill.jobs.{job.name}").run(run)
     facts = {"started_at": started_at, "seconds": round(time.perf_counter() - clock, 2), **reported}
     run.record(job.name, facts)
     return facts

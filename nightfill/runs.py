@@ -2,6 +2,9 @@
 
 import math
 import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from enum import StrEnum
@@ -113,6 +116,23 @@ class Run:
         """Note that a job is done."""
         write_json(self.folder / "jobs" / f"{job}.json", facts)
 
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        """Keep the reason if the block fails, for the alert that another process sends."""
+        (self.folder / "failure.txt").unlink(missing_ok=True)
+        try:
+            yield
+        except Exception as error:
+            with suppress(OSError):
+                write_text(self.folder / "failure.txt", str(error))
+            raise
+
+    @property
+    def failure(self) -> str | None:
+        """Why the latest job failed, if it did and lived to say so."""
+        note = self.folder / "failure.txt"
+        return note.read_text(encoding="utf-8") if note.exists() else None
+
     def facts(self) -> dict[str, Facts]:
         """What each finished job reported, in the order in which they ran."""
         done = {path.stem: read_json(path) for path in self.folder.glob("jobs/*.json")}
@@ -138,9 +158,9 @@ def start_run(
     replay_of: Run | None = None,
 ) -> Run:
     """Make a run's folder and pin its settings. The date defaults to the shop's today."""
-    if not home.path.is_dir():
-        raise InputError(f"{home.path} is not a folder. Make a home with `nightfill init`.")
-    settings = settings or load_settings(home)
+    if settings is None:
+        home.require()
+        settings = load_settings(home)
     today = settings.shop.today()
     day = day or today
     kind = kind or _kind_for(home, day, today)
@@ -178,7 +198,11 @@ def load_run(home: Home, run_id: str) -> Run:
 
 def list_runs(home: Home) -> list[Run]:
     """Return the runs that are kept, in the order in which they started."""
-    runs = [load_run(home, path.parent.name) for path in _runs_folder(home).glob("*/start.json")]
+    runs = []
+    for start in _runs_folder(home).glob("*/start.json"):
+        # Another process's housekeeping may delete a run at any moment.
+        with suppress(InputError, FileNotFoundError):
+            runs.append(load_run(home, start.parent.name))
     return sorted(runs, key=lambda run: run.started_at)
 
 
@@ -195,6 +219,15 @@ def published_run(home: Home, day: date) -> Run | None:
         return None
     run_id = read_json(manifest)["id"]
     return load_run(home, run_id) if (_runs_folder(home) / run_id).exists() else None
+
+
+def delete_runs(home: Home, runs: Iterable[Run]) -> None:
+    """Delete runs. Each is moved away first, so that half a run is never taken for a whole one."""
+    trash = home.state / "trash"
+    trash.mkdir(exist_ok=True)
+    for run in runs:
+        run.folder.rename(trash / run.id)
+    shutil.rmtree(trash)
 
 
 def home_lock(home: Home) -> BaseFileLock:

@@ -11,8 +11,13 @@ from nightfill.errors import NightfillError
 COMMANDS = {
     "demo": "demo:demo",
     "run": "night:run",
-    "start": "night:start",
-    "job": "night:job",
+    "backfill": "reruns:backfill",
+    "replay": "reruns:replay",
+    "airflow": "airflow:airflow",
+    "start": "steps:start",
+    "arrived": "steps:arrived",
+    "pull": "steps:pull",
+    "job": "steps:job",
 }
 
 

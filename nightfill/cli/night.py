@@ -1,9 +1,7 @@
-"""The commands that run nights."""
+"""`nightfill run`: the whole night in one process."""
 
 import time
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from nightfill.cli.options import HERE, DateOption, HomeOption, console
 
@@ -16,25 +14,6 @@ def run(home: HomeOption = HERE, day: DateOption = None) -> None:
     from nightfill.runs import start_run
 
     run_and_report(start_run(home, day))
-
-
-def start(home: HomeOption = HERE, day: DateOption = None) -> None:
-    """Open a run for `nightfill job` and print its id."""
-    from nightfill.runs import start_run
-
-    console.print(start_run(home, day).id)
-
-
-def job(
-    name: Annotated[str, typer.Argument(help="The job, such as ingest or forecast.")],
-    run_id: Annotated[str, typer.Option("--run", metavar="ID", help="From `nightfill start`.")],
-    home: HomeOption = HERE,
-) -> None:
-    """Run one step of a run, as an Airflow task does."""
-    from nightfill import night
-    from nightfill.runs import load_run
-
-    _print_notes([night.run_job(load_run(home, run_id), night.find_job(name))])
 
 
 def run_and_report(run: "Run") -> None:
@@ -52,12 +31,13 @@ def run_and_report(run: "Run") -> None:
         console.print(f"  {step.name:<14}{facts['seconds']:>6.1f} s{rows}")
         reports.append(facts)
     console.print()
-    _print_notes(reports)
+    print_notes(reports)
     seconds = time.perf_counter() - clock
     console.print(f"Done in {seconds:.0f} s: {run.home.outputs(run.date)}", style="bold")
 
 
-def _print_notes(reports: "list[Facts]") -> None:
+def print_notes(reports: "list[Facts]") -> None:
+    """Print the jobs' warnings, and then their summaries."""
     for key, style in (("warnings", "yellow"), ("summary", None)):
         for facts in reports:
             for line in facts.get(key, []):

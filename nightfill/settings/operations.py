@@ -1,8 +1,10 @@
 """The settings of the machinery: Spark, Airflow and what is kept."""
 
+import os
+import re
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from nightfill.settings.section import Section
 
@@ -22,14 +24,29 @@ EmailAddress = Annotated[str, Field(pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")]
 class Spark(Section):
     """Where the heavy steps run."""
 
-    master: str = "local[*]"
-    """`local[*]` uses every core of this machine; `spark://host:7077` is a standalone cluster."""
+    master: str = Field(
+        default_factory=lambda: os.environ.get("NIGHTFILL_SPARK_MASTER", "local[*]"),
+        pattern=r"^(local(\[(\*|[1-9]\d*)\])?|spark://[^\s@/]+)$",
+        examples=["spark://master:7077"],
+    )
+    """A cluster, or `local[4]` for four cores. By default `$NIGHTFILL_SPARK_MASTER`, or all."""
 
     shards: int | None = Field(default=None, ge=1, le=4096, examples=[8])
     """The number of parts that the products are split into. Default: one per 4,000 series."""
 
     conf: dict[str, str] = Field(default={}, examples=[{"spark.driver.host": "10.0.0.5"}])
     """More Spark properties, by name."""
+
+    @field_validator("conf")
+    @classmethod
+    def _holds_no_secret(cls, conf: dict[str, str]) -> dict[str, str]:
+        for key in conf:
+            if re.search("secret|password|token", key, re.IGNORECASE):
+                raise ValueError(
+                    f"{key} would be copied into every run.json. Put the cluster's secret in "
+                    "NIGHTFILL_SPARK_SECRET, and others in the workers' environment."
+                )
+        return conf
 
 
 class Airflow(Section):

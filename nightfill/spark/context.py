@@ -54,7 +54,7 @@ def start_context(settings: Spark) -> SparkContext:
     if local or "PYSPARK_PYTHON" not in os.environ:
         os.environ["PYSPARK_PYTHON"] = sys.executable
     gateway = _start_java()
-    properties = _COMMON | (_local_properties(gateway.jvm) if local else {})
+    properties = _COMMON | (_local_properties(gateway.jvm) if local else _cluster_properties())
     properties |= {"spark.master": settings.master, **settings.conf}
     java_context = _start_java_context(gateway.jvm, properties)
 
@@ -110,6 +110,11 @@ def _local_properties(jvm: Any) -> dict[str, str]:
         ).lower(),
         "spark.python.unix.domain.socket.dir": private_folder,
     }
+
+
+def _cluster_properties() -> dict[str, str]:
+    secret = os.environ.get("NIGHTFILL_SPARK_SECRET")
+    return {"spark.authenticate": "true", "spark.authenticate.secret": secret} if secret else {}
 
 
 def _start_java_context(jvm: Any, properties: dict[str, str]) -> Any:

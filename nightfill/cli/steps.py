@@ -1,0 +1,78 @@
+"""The night step by step: the commands that Airflow's tasks call, and that any scheduler can."""
+
+from typing import Annotated
+
+import typer
+
+from nightfill.cli.night import print_notes
+from nightfill.cli.options import HERE, DateOption, HomeOption, console
+from nightfill.errors import InputError
+
+RunOption = Annotated[str, typer.Option("--run", metavar="ID", help="From `nightfill start`.")]
+
+
+def start(
+    home: HomeOption = HERE,
+    day: DateOption = None,
+    backfill: Annotated[bool, typer.Option("--backfill", help="Never a live night.")] = False,
+    training: Annotated[bool, typer.Option("--training", help="Only train the models.")] = False,
+) -> None:
+    """Open a run for `nightfill job`, and print its id."""
+    from nightfill.runs import Kind, start_run
+
+    if backfill and training:
+        raise InputError("Give --backfill or --training, not both.")
+    kind = Kind.BACKFILL if backfill else Kind.TRAINING if training else None
+    console.print(start_run(home, day, kind).id)
+
+
+def arrived(run_id: RunOption, home: HomeOption = HERE) -> None:
+    """Exit 0 if the eve's sales and stock have arrived for a run, and 1 if not yet."""
+    from nightfill.jobs.ingest import has_arrived
+    from nightfill.runs import load_run
+
+    run = load_run(home, run_id)
+    # Nothing more will arrive for a past date, and a preview cannot wait for its eve.
+    if run.live and not has_arrived(home, run.settings, run.date):
+        console.print(f"The sales or the stock of the day before {run.date} have not arrived.")
+        raise typer.Exit(1)
+
+
+def pull(
+    table: Annotated[str, typer.Argument(help="An input table, such as sales.")],
+    run_id: RunOption,
+    home: HomeOption = HERE,
+) -> None:
+    """Read one table's sources ahead of a run's job `ingest`."""
+    from nightfill import spark
+    from nightfill.jobs import ingest
+    from nightfill.runs import load_run
+
+    run = load_run(home, run_id)
+    spark.configure(run.settings.spark)
+    with run.noting_failure():
+        print_notes([ingest.pull(run, table)])
+
+
+def job(
+    name: Annotated[str, typer.Argument(help="A job, such as ingest or forecast.")],
+    run_id: RunOption,
+    home: HomeOption = HERE,
+) -> None:
+    """Run one step of a run, as an Airflow task does."""
+    from nightfill import night
+    from nightfill.runs import load_run
+
+    run, step = load_run(home, run_id), night.find_job(name)
+    jobs = night.jobs_of(run)
+    if step not in jobs:
+        console.print(f"A {run.kind} run has no job {name}.")
+        return
+    done = run.facts()
+    if missing := [
+        earlier.name for earlier in jobs[: jobs.index(step)] if earlier.name not in done
+    ]:
+        raise InputError(f"{name} needs these jobs of run {run.id} first: {', '.join(missing)}.")
+    facts = night.run_job(run, step)
+    print_notes([facts])
+    console.print(f"{name} took {facts['seconds']:.1f} s.")

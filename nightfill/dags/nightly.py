@@ -1,0 +1,32 @@
+"""### The night: sales in, purchase orders out
+
+Waits for the eve's data, reads each source, forecasts, orders, and publishes `outputs/<date>`.
+
+- A scheduled or manual run is for the shop's local date. Give a logical date to choose another.
+- A backfill never touches the order book, the current models or a supplier.
+- To redo a night, trigger the DAG again. A cleared task goes on with the data that its run pinned.
+"""  # noqa: D415
+
+from datetime import timedelta
+
+from airflow.sdk import DAG, DeadlineAlert, DeadlineReference, SyncCallback, chain
+
+from nightfill.dags import tasks
+from nightfill.dags.alerts import orders_late
+from nightfill.night import NIGHT
+
+settings = tasks.SETTINGS.airflow
+deadline = DeadlineAlert(
+    DeadlineReference.DAGRUN_LOGICAL_DATE,
+    timedelta(minutes=settings.deadline_minutes),
+    SyncCallback(orders_late),
+)
+
+with DAG(
+    "nightfill_nightly", doc_md=__doc__, deadline=deadline, **tasks.dag_arguments(settings.nightly)
+) as dag:
+    start = tasks.start_task(
+        "--date {{ local_date(dag_run) }}"
+        "{% if dag_run.run_type == 'backfill' %} --backfill{% endif %}"
+    )
+    chain(start, tasks.wait_task(), tasks.source_tasks(), *tasks.job_tasks(NIGHT))

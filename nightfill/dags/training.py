@@ -1,0 +1,14 @@
+"""### Weekly training
+
+Retrains the models on today's data, so that no night has to. It publishes no orders.
+"""  # noqa: D415
+
+from airflow.sdk import DAG, chain
+
+from nightfill.dags import tasks
+from nightfill.night import NIGHT
+
+with DAG(
+    "nightfill_training", doc_md=__doc__, **tasks.dag_arguments(tasks.SETTINGS.airflow.training)
+) as dag:
+    chain(tasks.start_task("--training"), *tasks.job_tasks(job for job in NIGHT if job.training))

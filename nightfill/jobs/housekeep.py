@@ -1,0 +1,38 @@
+"""Keep the home's state the same size from year to year. Published outputs are never deleted."""
+
+import shutil
+from datetime import UTC, datetime, timedelta
+
+from nightfill.data.lake import Lake
+from nightfill.runs import Facts, Run, delete_runs, home_lock, list_runs
+
+NIGHTS_WITH_SCRATCH = 3
+"""The desk and `explain` draw a series' history from a run's scratch files, which are large."""
+
+UNPUBLISHED_LIFETIME = timedelta(days=3)
+"""Long enough for a run that is under way, and for an operator to resume one after a weekend."""
+
+
+def run(run: Run) -> Facts:
+    """Delete expired runs, then whatever only they needed."""
+    with home_lock(run.home):
+        runs = list_runs(run.home)
+        kept = _kept(runs, run.settings.retention.nights)
+        delete_runs(run.home, set(runs) - kept)
+        for older in kept - _kept(runs, NIGHTS_WITH_SCRATCH):
+            shutil.rmtree(older.folder / "work", ignore_errors=True)
+        versions = {version for each in kept if (version := each.lake_version)}
+        lake = Lake(run.home, run.settings.lake).tidy(versions)
+    return {"runs_kept": len(kept), "runs_deleted": len(runs) - len(kept), "lake": lake}
+
+
+def _kept(runs: list[Run], nights: int) -> set[Run]:
+    """Choose the newest runs. Live ones count apart, so that a long backfill evicts none."""
+    now = datetime.now(UTC)
+    published = [run for run in runs if run.published]
+    live_dates = sorted({run.date for run in published if run.live})[-nights:]
+    return {
+        *(run for run in published if run.live and run.date in live_dates),
+        *[run for run in published if not run.live][-nights:],
+        *(run for run in set(runs) - set(published) if now - run.started_at < UNPUBLISHED_LIFETIME),
+    }
