@@ -40,6 +40,8 @@ class Column:
     above: float = -math.inf
     most: float = math.inf
     choices: tuple[str, ...] = ()
+    also_called: tuple[str, ...] = ()
+    """Names under which exports often hold it, and which must not be passed over in silence."""
     refusal: str = ""
     """Why any value in this column is refused."""
 
@@ -70,6 +72,8 @@ class Table:
     """Whether a row holds until the next row of its key."""
     blank_location_is_all: bool = False
     """Whether a row without a location holds for all. Otherwise it means the only one."""
+    optional: bool = False
+    """Whether a night can do without its newest rows."""
     period: tuple[str, str] | None = None
     """Two date columns of which the second must not come before the first."""
 

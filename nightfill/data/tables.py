@@ -10,7 +10,12 @@ LONGEST_LEAD_TIME_DAYS = 365
 _SKU = Column("sku", TEXT, "The product's code.", required=True)
 _DATE = Column("date", DATE, "The shop's business day.", required=True)
 _SUPPLIER = Column("supplier", TEXT, "The supplier's name or code.", required=True)
-_LOCATION = Column("location", TEXT, "Leave it out in a shop with one location.")
+_LOCATION = Column(
+    "location",
+    TEXT,
+    "Leave it out in a shop with one location.",
+    also_called=("store", "warehouse", "branch", "site", "store_id", "warehouse_id"),
+)
 _LOCATION_OR_ALL = replace(_LOCATION, doc="Blank holds for all; a row that names one wins.")
 _REGION = Column("region", TEXT, "A region of `locations`. Blank holds for all.")
 _STARTS_ON = Column("starts_on", DATE, "The first day.", required=True)
@@ -48,7 +53,13 @@ _DATED = (
             _LOCATION,
             Column("date", DATE, "The day counted. A file without it is the eve's count."),
             Column("on_hand", NUMBER, "Units on the premises.", required=True),
-            Column("reserved", NUMBER, "Of those, the units that are owed or unsellable.", least=0),
+            Column(
+                "reserved",
+                NUMBER,
+                "Of those, the units that are owed or unsellable.",
+                least=0,
+                also_called=("committed", "allocated"),
+            ),
         ),
         key=("sku", "location", "date"),
         dated=True,
@@ -80,6 +91,7 @@ _DATED = (
         "What others charge. A price holds until the competitor's next row.",
         (_SKU, Column("competitor", TEXT, "Who charges it."), _DATE, _PRICE),
         key=("sku", "competitor", "date"),
+        optional=True,
         dated=True,
         carries_forward=True,
     ),
@@ -97,12 +109,14 @@ _DATED = (
         key=("sku", "location", "date"),
         dated=True,
         totals=("views", "cart_adds", "favourites"),
+        optional=True,
     ),
     Table(
         "events",
         "Days that move demand, past and planned.",
         (_DATE, Column("name", TEXT, "The same each time it recurs.", required=True), _REGION),
         key=("name", "region", "date"),
+        optional=True,
         dated=True,
     ),
     Table(
@@ -115,6 +129,7 @@ _DATED = (
             Column("precipitation_mm", NUMBER, "The day's total.", least=0),
         ),
         key=("region", "date"),
+        optional=True,
         dated=True,
     ),
     Table(
@@ -129,6 +144,7 @@ _DATED = (
             Column("quantity", NUMBER, "Units bought."),
         ),
         key=("customer", "order_id", "sku", "location", "date"),
+        optional=True,
         dated=True,
         totals=("quantity",),
     ),
@@ -140,8 +156,20 @@ _OFFER_COSTS = (
 )
 _OFFER_TERMS = (
     _LOCATION_OR_ALL,
-    Column("pack_size", NUMBER, "Orders are multiples of this many units.", above=0),
-    Column("min_quantity", NUMBER, "The fewest units on an order line.", least=0),
+    Column(
+        "pack_size",
+        NUMBER,
+        "Orders are multiples of this many units.",
+        above=0,
+        also_called=("pack", "case_size", "case_pack", "pack_qty", "order_multiple"),
+    ),
+    Column(
+        "min_quantity",
+        NUMBER,
+        "The fewest units on an order line.",
+        least=0,
+        also_called=("moq", "min_qty", "min_order_qty", "minimum_order_quantity"),
+    ),
     Column("from_quantity", NUMBER, "The units from which this row's cost holds.", least=0),
     replace(_LEAD_TIME, doc="Wins over the supplier's. One of the two must be given."),
     Column("valid_from", DATE, "The first day on which it can be ordered."),
@@ -184,11 +212,26 @@ _SNAPSHOTS = (
             _LOCATION,
             Column("ordered_on", DATE, "The day it was placed.", required=True),
             Column("quantity", NUMBER, "The quantity ordered.", required=True, least=0),
-            Column("expected_on", DATE, "The day it is due."),
-            Column("received", NUMBER, "The quantity that has arrived.", least=0),
+            Column(
+                "expected_on",
+                DATE,
+                "The day it is due.",
+                also_called=("eta", "due_date", "expected_date", "delivery_date"),
+            ),
+            Column(
+                "received",
+                NUMBER,
+                "The quantity that has arrived.",
+                least=0,
+                also_called=("qty_received", "quantity_received"),
+            ),
             Column("received_on", DATE, "The day of the last receipt."),
             Column(
-                "status", TEXT, "Blank is open.", choices=("open", "draft", "closed", "cancelled")
+                "status",
+                TEXT,
+                "Blank is open.",
+                also_called=("state",),
+                choices=("open", "draft", "closed", "cancelled"),
             ),
             Column("reference", TEXT, "nightfill's order number, where it proposed the order."),
             Column("unit_size", NUMBER, "Selling units in one of `quantity`. Blank is 1.", above=0),
@@ -265,7 +308,7 @@ _SNAPSHOTS = (
                 "discount", NUMBER, "Not applied again where `prices` shows it.", least=0, most=1
             ),
         ),
-        key=("sku", "location", "starts_on", "ends_on", "name"),
+        key=("sku", "location", "starts_on", "ends_on", "name", "discount"),
         blank_location_is_all=True,
         period=("starts_on", "ends_on"),
     ),

@@ -74,8 +74,9 @@ class Source(Section):
     overlap: Literal["stop", "replace", "add"] = "stop"
     """What to do when two files give different values for the same key and day."""
 
-    optional: bool = False
-    """Whether the night goes on with earlier data when this source cannot be read."""
+    optional: bool | None = Field(default=None, examples=[True])
+    """Whether the night goes on with earlier data when this source is down. By default it does
+    for competitor_prices, traffic, events, weather and baskets."""
 
     history_days: int = Field(default=1100, ge=1, le=7300)
     """How far back the first reading of a query with :first and :last goes."""

@@ -1,0 +1,81 @@
+"""What can only be judged with every table at hand."""
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+
+from nightfill.data.ingest.pull import Pull
+from nightfill.data.lake.buckets import Shard
+from nightfill.data.lake.manifest import Manifest, Part
+from nightfill.data.lake.view import View
+from nightfill.errors import InputError
+
+_NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders")
+_MAY_NAME_THE_LOCATION = ("locations", "offers", "limits", "prices", "promotions", "closures")
+_ROWS_TO_SAMPLE = 200_000
+
+
+def successor_roots(view: View) -> dict[str, str]:
+    """Return, for each sku that replaces another, the first sku of its chain."""
+    products = view.read("products", columns=["sku", "replaces"])
+    successors = products[products.replaces != ""]
+    predecessor = dict(sorted(zip(successors.sku, successors.replaces, strict=True)))
+    roots: dict[str, str] = {}
+    for sku in predecessor:
+        chain, link = {sku: None}, predecessor[sku]
+        while link in predecessor and link not in roots:
+            if link in chain:
+                raise InputError(
+                    f"{_files(_origins(view.manifest.parts('products')))}, column replaces: "
+                    f"{' replaces '.join([*chain, link])}. A product cannot inherit from itself."
+                )
+            chain[link], link = None, predecessor[link]
+        roots.update(dict.fromkeys(chain, roots.get(link, link)))
+    return roots
+
+
+def only_location(manifest: Manifest, earlier: Manifest, pulls: Mapping[str, Pull]) -> str:
+    """Return the name that rows without a location get, or stop if there are several."""
+
+    def names(tables: tuple[str, ...]) -> list[str]:
+        parts = (part for table in tables for part in manifest.parts(table))
+        return sorted({name for part in parts for name in part.locations} - {""})
+
+    named = names(_NEED_A_LOCATION) or names(_MAY_NAME_THE_LOCATION)
+    if len(named) <= 1:
+        return "".join(named)
+    problems = []
+    for table in _NEED_A_LOCATION:
+        # When a shop opens its second location, the rows that it had stay with the first.
+        unplaced = pulls[table].unplaced if table in pulls else []
+        if not unplaced and not earlier.only_location:
+            unplaced = _origins(part for part in manifest.parts(table) if "" in part.locations)
+        if unplaced:
+            problems.append(
+                f"{_files(unplaced)}, column location: some rows have none, but the shop has "
+                f"several ({', '.join(named[:5])}). Fill the column in, or under "
+                f'[[sources.{table}]] set constants = {{ location = "{named[0]}" }}.'
+            )
+    if problems:
+        raise InputError("\n".join(problems))
+    return earlier.only_location
+
+
+def estimate_series(view: View) -> int:
+    """Count the pairs of sku and location in a sample of buckets, and scale the count up."""
+    counts = [0]
+    for table in ("sales", "stock"):
+        if span := view.span(table):
+            sample = Shard(0, min(32, 1 + view.rows(table) // _ROWS_TO_SAMPLE))
+            first = span.last - timedelta(800)
+            pairs = view.read(table, sample, first=first, columns=["sku", "location"])
+            counts.append(len(pairs.drop_duplicates()) * sample.count)
+    return max(counts)
+
+
+def _origins(parts: Iterable[Part]) -> list[str]:
+    return [origin for part in parts for origin in part.origins]
+
+
+def _files(origins: list[str]) -> str:
+    names = sorted(set(origins))
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -1,0 +1,100 @@
+"""Stage every table, judge them together, and commit all of them or none."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from nightfill.data.ingest.across_tables import estimate_series, only_location, successor_roots
+from nightfill.data.ingest.configuration import check_configuration
+from nightfill.data.ingest.pull import Notice, Pull, pull_table
+from nightfill.data.ingest.reading import Occasion, Problems
+from nightfill.data.lake import Lake, View
+from nightfill.data.lake.manifest import Manifest
+from nightfill.data.lake.merge import rebucket
+from nightfill.data.lake.parts import Staging
+from nightfill.data.lake.versions import replace_parts
+from nightfill.data.tables import TABLES
+from nightfill.errors import InputError
+from nightfill.home import Home
+from nightfill.settings import Settings
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """The tables after an ingest, and what it took to bring each up to date."""
+
+    view: View
+    pulls: dict[str, Pull]
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What a person should know."""
+        return [notice for pull in self.pulls.values() for notice in pull.notices]
+
+
+def ingest(home: Home, settings: Settings, day: date) -> Ingested:
+    """Bring the lake up to date for the live night of `day`."""
+    return ingest_for(Occasion(home, settings.shop.timezone, day, day, False), settings, {})
+
+
+def ingest_for(occasion: Occasion, settings: Settings, pulled: Mapping[str, Pull]) -> Ingested:
+    """Bring the lake up to date. Tables `pulled` on top of its newest version are not read again."""
+    lake = Lake(occasion.home, settings.lake)
+    folder = occasion.home.state / "staging"
+    with lake.lock():
+        try:
+            problems = Problems()
+            draft = draft_version(occasion, settings, lake.view(), folder, pulled, problems)
+            problems.raise_any()
+            return Ingested(lake.commit(draft.view.manifest), draft.pulls)
+        finally:
+            # This also clears what a killed ingest left behind.
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def draft_version(
+    occasion: Occasion,
+    settings: Settings,
+    base: View,
+    folder: Path,
+    pulled: Mapping[str, Pull],
+    problems: Problems,
+) -> Ingested:
+    """Stage the next version in `folder`. A table with problems is left out of it."""
+    check_configuration(occasion.home, settings)
+    staging = Staging(folder, base.store, base.manifest.roots)
+    pulls = {name: pull for name, pull in pulled.items() if pull.base_version == base.version}
+    for name, table in TABLES.items():
+        if name not in pulls:
+            with problems.gathering():
+                sources = settings.sources.get(name, ())
+                pulls[name] = pull_table(table, sources, base, staging, occasion)
+    tables = {name: tuple(pull.holdings) for name, pull in pulls.items() if pull.holdings}
+    manifest = base.manifest.model_copy(update={"tables": tables})
+    with problems.gathering():
+        manifest = _with_successors_together(manifest, staging)
+    with problems.gathering():
+        location = only_location(manifest, base.manifest, pulls)
+        manifest = manifest.model_copy(update={"only_location": location})
+    with problems.gathering():
+        if "sales" in pulls and "sales" not in tables:
+            raise InputError(
+                f"There are no sales in {occasion.home.inputs}. Put them in inputs/sales.csv, "
+                "with the columns sku, date and quantity; `nightfill init` writes templates."
+            )
+    if any(manifest.parts(name) != base.manifest.parts(name) for name in ("sales", "stock")):
+        estimate = estimate_series(View("draft", base.store, manifest))
+        manifest = manifest.model_copy(update={"series_estimate": estimate})
+    return Ingested(View("draft", base.store, manifest), pulls)
+
+
+def _with_successors_together(manifest: Manifest, staging: Staging) -> Manifest:
+    """Move the rows of each sku whose `replaces` changed into the bucket of its new root."""
+    roots = successor_roots(View("draft", staging.store, manifest))
+    staging, earlier = Staging(staging.folder, staging.store, roots), manifest.roots
+    moved = replace_parts(
+        manifest, lambda name, part: rebucket(staging, TABLES[name], part, earlier)
+    )
+    return moved.model_copy(update={"roots": roots})

@@ -1,0 +1,59 @@
+"""Refuse sources that make no sense for their table, and inputs that nothing would read."""
+
+from collections.abc import Iterator
+
+from nightfill.data.reading.files import find_files, input_entries, stem
+from nightfill.data.tables import TABLES
+from nightfill.errors import InputError
+from nightfill.home import Home
+from nightfill.settings import Settings
+from nightfill.spelling import did_you_mean, nearest
+
+
+def check_configuration(home: Home, settings: Settings) -> None:
+    """Raise every mistake that can be seen without reading a row."""
+    if mistakes := [*_source_mistakes(home, settings), *_misnamed_inputs(home, settings)]:
+        raise InputError("\n".join(mistakes))
+
+
+def _source_mistakes(home: Home, settings: Settings) -> Iterator[str]:
+    for name, sources in settings.sources.items():
+        place = f"{home.settings_file.name}, sources.{name}"
+        if name not in TABLES:
+            yield f"{place}: unknown table. {did_you_mean(name, TABLES)}"
+            continue
+        table = TABLES[name]
+        for number, source in enumerate(sources, 1):
+            for setting in ("columns", "values", "constants"):
+                for column in sorted(getattr(source, setting).keys() - table.by_name.keys()):
+                    yield (
+                        f"{place}[{number}].{setting}: {name} has no column {column}. nightfill's "
+                        f"name goes left of the =. {did_you_mean(column, table.by_name)}"
+                    )
+            if source.overlap == "add" and not table.totals:
+                yield f'{place}[{number}].overlap: rows of {name} do not add up. Use "replace".'
+            if source in sources[: number - 1]:
+                yield f"{place}[{number}]: it repeats an earlier source, so rows would count twice."
+
+
+def _misnamed_inputs(home: Home, settings: Settings) -> Iterator[str]:
+    """A file called sale.csv or offers_2024.csv was surely meant to be read."""
+    claimed = [
+        file.absolute()
+        for name, sources in settings.sources.items()
+        for source in sources
+        if source.path
+        for file in find_files(home, name, source.path).values()
+    ]
+    entries = input_entries(home)
+    provided = {*map(stem, entries), *settings.sources}
+    for entry in entries:
+        if stem(entry) in TABLES or any(file.is_relative_to(entry.absolute()) for file in claimed):
+            continue
+        extended = (name for name in TABLES if stem(entry).startswith(f"{name}_"))
+        near = nearest(stem(entry), TABLES, 0.8) or next(extended, None)
+        if near and near not in provided:
+            yield (
+                f"inputs/{entry.name} is not named after a table, so it would not be read. If it "
+                f"holds {near}, name it so or move it to inputs/{near}/. If not, move it away."
+            )

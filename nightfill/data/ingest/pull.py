@@ -1,0 +1,139 @@
+"""Bring one table up to date in staging, from each of its sources."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+
+from pydantic import BaseModel
+
+from nightfill.data.ingest.from_files import read_files
+from nightfill.data.ingest.reading import Changes, Occasion, Problems, SourceDownError
+from nightfill.data.lake.manifest import Holding
+from nightfill.data.lake.merge import merge
+from nightfill.data.lake.overlap import Overlap
+from nightfill.data.lake.parts import Staging
+from nightfill.data.lake.view import View
+from nightfill.data.reading.files import find_files
+from nightfill.data.reading.header import Layout
+from nightfill.data.schema import Table
+from nightfill.settings.sources import Source
+
+_WITHOUT_EFFECT_ON_ROWS = {"optional", "password_env", "look_back_days", "slice_days"}
+
+
+class Notice(BaseModel):
+    """Something that did not stop the ingest, but that a person should know."""
+
+    kind: str
+    message: str
+
+
+class Pull(BaseModel):
+    """A table brought up to date on top of one version of the lake, and not yet committed."""
+
+    base_version: str
+    holdings: list[Holding]
+    read: list[str]
+    """The files and queries that were read."""
+    rows_read: int = 0
+    unplaced: list[str]
+    """Those of them that have rows without a location."""
+    notices: list[Notice]
+
+
+def pull_table(
+    table: Table, sources: Sequence[Source], base: View, staging: Staging, occasion: Occasion
+) -> Pull:
+    """Read what changed in a table's sources. The lake itself is not touched."""
+    sources = sources or [Source()]
+    pull = Pull(base_version=base.version, holdings=[], read=[], unplaced=[], notices=[])
+    holdings, orphans = _match(table, sources, base.manifest.tables.get(table.name, ()))
+    for orphan in orphans:
+        message = f"{orphan.place} is no longer a source of {table.name}, so its rows are left out."
+        pull.notices.append(Notice(kind="source_removed", message=message))
+    problems = Problems()
+    for source, held in zip(sources, holdings, strict=True):
+        with problems.gathering():
+            holding = _pull_source(Layout(table, source), held, staging, occasion, pull)
+            pull.holdings += [holding] if holding.origins else []
+    problems.raise_any()
+    return pull
+
+
+def _pull_source(
+    layout: Layout, held: Holding, staging: Staging, occasion: Occasion, pull: Pull
+) -> Holding:
+    table, source = layout.table, layout.source
+    try:
+        changes = _read_changes(layout, held, staging, occasion, pull)
+    except SourceDownError as error:
+        if not (table.optional if source.optional is None else source.optional):
+            raise
+        message = f"{error} The night went on with the {table.name} that it already had."
+        pull.notices.append(Notice(kind="source_down", message=message))
+        return held
+    if changes is None:
+        return held
+    pull.read += changes.read
+    pull.unplaced += [
+        name for part in changes.parts if "" in part.locations for name in part.origins
+    ]
+    pull.rows_read += sum(part.rows for part in changes.parts)
+    orders = {name: origin.order for name, origin in changes.origins.items()}
+    overlap = Overlap(table, source.overlap, orders)
+    return Holding(
+        place=_place(table, source),
+        settings_digest=_digest(source),
+        origins=changes.origins,
+        parts=merge(staging, overlap, held.parts, changes.parts, changes.replaced),
+    )
+
+
+def _read_changes(
+    layout: Layout, held: Holding, staging: Staging, occasion: Occasion, pull: Pull
+) -> Changes | None:
+    """Return what changed, or None if the source has nothing to read."""
+    table, source = layout.table, layout.source
+    is_reconfigured = held.settings_digest != _digest(source)
+    if files := find_files(occasion.home, table.name, source.path):
+        return read_files(files, layout, held, staging, occasion, is_reconfigured=is_reconfigured)
+    place = _place(table, source)
+    if source.path and (is_reconfigured or not held.origins):
+        raise SourceDownError(f"[[sources.{table.name}]] finds no file at {place}.")
+    if held.origins:
+        clearing = "" if table.dated else " To clear the table, leave a file with only its header."
+        message = f"{place} has no file any more, so its earlier rows still count.{clearing}"
+        pull.notices.append(Notice(kind="source_down", message=message))
+    return None
+
+
+def _match(
+    table: Table, sources: Sequence[Source], holdings: Sequence[Holding]
+) -> tuple[list[Holding], list[Holding]]:
+    """Return what the lake holds from each source, and the holdings that no source claims.
+
+    A source keeps its history when the list is reordered, when its settings are edited, and when
+    it moves; so the likeness that is asked for falls in three steps.
+    """
+    tests: list[Callable[[Source, Holding], bool]] = [
+        lambda source, held: held.settings_digest == _digest(source),
+        lambda source, held: held.place == _place(table, source),
+        lambda source, held: True,
+    ]
+    unclaimed, claimed = list(holdings), dict[int, Holding]()
+    for test in tests:
+        for position, source in enumerate(sources):
+            alike = [held for held in unclaimed if test(source, held)]
+            if alike and position not in claimed:
+                claimed[position] = alike[0]
+                unclaimed.remove(alike[0])
+    nothing = Holding(place="", settings_digest="", origins={}, parts=())
+    return [claimed.get(position, nothing) for position in range(len(sources))], unclaimed
+
+
+def _place(table: Table, source: Source) -> str:
+    return source.url or source.path or f"inputs/{table.name}"
+
+
+def _digest(source: Source) -> str:
+    settings = source.model_dump_json(exclude=_WITHOUT_EFFECT_ON_ROWS, exclude_defaults=True)
+    return hashlib.sha256(settings.encode()).hexdigest()[:16]

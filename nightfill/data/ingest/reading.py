@@ -1,0 +1,111 @@
+"""What the pulling of files and of databases have in common."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+import pyarrow as pa
+
+from nightfill.data.lake.columns import combine, same_text
+from nightfill.data.lake.manifest import Origin, Part, Span
+from nightfill.data.lake.overlap import without_repeats
+from nightfill.data.lake.parts import ROWS_IN_MEMORY, Staging
+from nightfill.data.reading.convert import Clock
+from nightfill.data.schema import Table
+from nightfill.errors import InputError
+from nightfill.home import Home
+
+TaskMapper = Callable[[Callable[[Span], list[Part]], list[Span]], Iterable[list[Part]]]
+
+
+class SourceDownError(InputError):
+    """A source cannot be reached, or has no files. What it gave before is still good."""
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """The run for which the sources are read."""
+
+    home: Home
+    shop_zone: str
+    day: date
+    """The run's date."""
+    today: date
+    """The morning that the sources are taken to show. For a backfill, later than `day`."""
+    is_trial: bool
+    """Whether this is a backfill or a preview, whose idea of `today` must not last."""
+    map_slices: TaskMapper = map
+
+    @property
+    def clock(self) -> Clock:
+        """What readers need of it."""
+        return Clock(self.shop_zone, self.today - timedelta(1))
+
+
+@dataclass
+class Changes:
+    """What a source gave since it was last read."""
+
+    origins: dict[str, Origin]
+    read: list[str] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    replaced: dict[str, list[Span]] = field(default_factory=dict)
+
+    def next_order(self) -> int:
+        """The place of the next reading in the source's order of readings."""
+        return 1 + max((origin.order for origin in self.origins.values()), default=0)
+
+
+class Problems:
+    """Gathers input errors, so that the user hears of all of them at once."""
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Note an input error of the block, and go on."""
+        try:
+            yield
+        except InputError as error:
+            self.messages.append(str(error))
+
+    def raise_any(self) -> None:
+        """Raise what was gathered as one error."""
+        if self.messages:
+            raise InputError("\n".join(self.messages))
+
+
+def stage(staging: Staging, table: Table, origin: str, batches: Iterable[pa.Table]) -> list[Part]:
+    """Write a stream of rows as parts, holding a bounded number of them at a time."""
+    parts: list[Part] = []
+    held: list[pa.Table] = []
+
+    def write() -> None:
+        rows = combine(held)
+        held.clear()
+        rows = rows.append_column("origin", same_text(origin, len(rows)))
+        parts.extend(staging.write(table, without_repeats(table, rows)))
+
+    for batch in filter(len, batches):
+        held.append(batch)
+        if sum(map(len, held)) >= ROWS_IN_MEMORY:
+            write()
+    if held:
+        write()
+    return parts
+
+
+def span_of(parts: list[Part]) -> Span | None:
+    """Return the days that the parts span, if there are any."""
+    return Span.around([part.span for part in parts]) if parts else None
+
+
+def replaced_spans(new: Span | None, today: date, withdrawn: Span | None) -> list[Span]:
+    """Return the days on which an origin's earlier rows give way to a new reading.
+
+    Those are the days that it spans; the future, since a plan that vanished is cancelled; and
+    the days of an earlier reading that is `withdrawn`.
+    """
+    return [span for span in (new, Span(today, date.max), withdrawn) if span]

@@ -1,0 +1,30 @@
+"""Which skus are stored, and worked on, together."""
+
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightfill.arrays import Ints
+
+BUCKETS = 4096
+
+
+@dataclass(frozen=True)
+class Shard:
+    """All locations of some skus: the `index`th of `count` equal ranges of buckets."""
+
+    index: int
+    count: int
+
+    @property
+    def buckets(self) -> range:
+        """The buckets of its skus."""
+        return range(self.index * BUCKETS // self.count, (self.index + 1) * BUCKETS // self.count)
+
+
+def buckets_of(skus: Iterable[str], roots: Mapping[str, str]) -> Ints:
+    """Return each sku's bucket: the CRC-32 of the root of its `replaces` chain, modulo 4096."""
+    hashes = (zlib.crc32(roots.get(sku, sku).encode()) % BUCKETS for sku in skus)
+    return np.fromiter(hashes, np.int16)

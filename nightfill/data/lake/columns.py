@@ -1,0 +1,70 @@
+"""Fast operations on Arrow tables whose text is dictionary-encoded."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightfill.arrays import Ints
+from nightfill.data.schema import TEXT
+
+_EPOCH = date(1970, 1, 1)
+
+
+def combine(tables: Iterable[pa.Table]) -> pa.Table:
+    """Join tables end to end, into one chunk with one dictionary for each text column."""
+    return pa.concat_tables(tables).unify_dictionaries().combine_chunks()
+
+
+def whole(rows: pa.Table, name: str) -> pa.Array:
+    """Return a column of a combined table as one array."""
+    column = rows[name]
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def codes(rows: pa.Table, name: str) -> Ints:
+    """Return small integers that are equal where the column's values are."""
+    values = whole(rows, name)
+    if values.type != TEXT:
+        values = pc.dictionary_encode(values, null_encoding="encode")
+    return np.asarray(values.indices)
+
+
+def key_ids(rows: pa.Table, key: Sequence[str]) -> Ints:
+    """Return one integer a row, equal where all columns of the key are."""
+    ids = np.zeros(len(rows), np.int64)
+    for name in key:
+        digits = codes(rows, name)
+        base = int(digits.max(initial=0)) + 1
+        if (int(ids.max(initial=0)) + 1) * base >= 2**63:
+            ids = np.unique(ids, return_inverse=True)[1]
+        ids = ids * base + digits
+    return ids
+
+
+def day_numbers(rows: pa.Table) -> Ints:
+    """Return the `date` column as days since 1970."""
+    return np.asarray(whole(rows, "date").view(pa.int32()))
+
+
+def day_number(day: date) -> int:
+    """Return a date as days since 1970."""
+    return (day - _EPOCH).days
+
+
+def same_text(text: str, length: int) -> pa.Array:
+    """Return a text column that repeats one value."""
+    return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), pa.array([text]))
+
+
+def without_unused_text(rows: pa.Table) -> pa.Table:
+    """Cut each dictionary down to the values that these rows use."""
+    for position, name in enumerate(rows.column_names):
+        if rows[name].type == TEXT and len((text := whole(rows, name)).dictionary) > 1:
+            used = pc.dictionary_encode(text.indices)
+            words = text.dictionary.take(used.dictionary)
+            text = pa.DictionaryArray.from_arrays(used.indices, words, safe=False)
+            rows = rows.set_column(position, name, text)
+    return rows

@@ -1,0 +1,107 @@
+"""What one version of the lake holds, and what was read to make it."""
+
+from datetime import date
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+
+class Span(NamedTuple):
+    """The days from `first` to `last`, both included."""
+
+    first: date
+    last: date
+
+    def meets(self, other: "Span") -> bool:
+        """Whether the two have a day in common."""
+        return self.first <= other.last and other.first <= self.last
+
+    def holds(self, other: "Span") -> bool:
+        """Whether every day of the other is one of these."""
+        return self.first <= other.first and other.last <= self.last
+
+    @staticmethod
+    def around(spans: "list[Span]") -> "Span":
+        """The shortest span that holds them all."""
+        return Span(min(span.first for span in spans), max(span.last for span in spans))
+
+
+ALWAYS = Span(date.min, date.max)
+"""The span of a snapshot's rows, which have no date."""
+
+
+class Record(BaseModel):
+    """A part of a manifest."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Part(Record):
+    """One parquet file: rows of one source and one calendar quarter, sorted by bucket."""
+
+    file: str
+    """Its name in the lake, or its absolute path while it is staged."""
+    rows: int
+    origins: dict[str, Span]
+    """The files, or the query, that its rows came from, and the days of each."""
+    locations: tuple[str, ...]
+    counted: bool
+    """False for rows that another file repeats. They count again if that file drops them."""
+    count_dates: str | None
+    """For stock, a small file of the distinct locations and dates."""
+
+    @property
+    def span(self) -> Span:
+        """The days of its rows."""
+        return Span.around(list(self.origins.values()))
+
+    @property
+    def files(self) -> list[str]:
+        """The files that it needs."""
+        return [self.file, self.count_dates] if self.count_dates else [self.file]
+
+
+class Origin(Record):
+    """What is remembered of the last reading of a file or a query."""
+
+    order: int
+    """Later readings have higher numbers, and win under `overlap = "replace"`."""
+    span: Span | None
+    stamp: str = ""
+    """A file's size and times, which tell cheaply that it has not changed."""
+    digest: str = ""
+    """The hash of a file's content."""
+    provisional: bool = False
+    """An undated count that a backfill or a preview dated. The next live night dates it anew."""
+
+
+class Holding(Record):
+    """What the lake holds from one source."""
+
+    place: str
+    settings_digest: str
+    origins: dict[str, Origin]
+    parts: tuple[Part, ...]
+
+
+class Manifest(Record):
+    """One version of the lake."""
+
+    format_version: int = FORMAT_VERSION
+    tables: dict[str, tuple[Holding, ...]]
+    roots: dict[str, str]
+    """Each successor's first predecessor, whose bucket it shares."""
+    only_location: str = ""
+    series_estimate: int = 0
+
+    def parts(self, table: str) -> list[Part]:
+        """The parts whose rows count."""
+        holdings = self.tables.get(table, ())
+        return [part for holding in holdings for part in holding.parts if part.counted]
+
+    def files(self) -> set[str]:
+        """Every file that this version needs."""
+        holdings = (holding for table in self.tables.values() for holding in table)
+        return {file for holding in holdings for part in holding.parts for file in part.files}

@@ -1,0 +1,177 @@
+"""Write parts, and read some buckets of them.
+
+A part is sorted by bucket and cut into small row groups, so a shard reads little but its own rows.
+It is named by the hash of its content, so a quarter that did not change is stored once.
+"""
+
+import hashlib
+import uuid
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nightfill.arrays import Ints
+from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
+from nightfill.data.lake.columns import codes, combine, day_numbers, whole, without_unused_text
+from nightfill.data.lake.manifest import ALWAYS, Part, Span
+from nightfill.data.lake.store import Store
+from nightfill.data.schema import TEXT, Table
+
+ROWS_IN_MEMORY = 3_000_000
+"""About how many rows ingest holds at once, whatever the size of a table."""
+
+_ROWS_IN_GROUP = 24_000
+
+
+def stored_schema(table: Table) -> pa.Schema:
+    """The columns of a part: each row's bucket and origin, then the table's own."""
+    return pa.schema([("bucket", pa.int16()), ("origin", TEXT), *table.schema])
+
+
+def read_part(store: Store, part: Part, buckets: range, columns: Sequence[str]) -> pa.Table:
+    """Read the rows of some buckets."""
+    with store.open(part.file) as source:
+        file = pq.ParquetFile(source)
+        if len(buckets) == BUCKETS:
+            return file.read(columns)
+        metadata, groups = file.metadata, range(file.num_row_groups)
+
+        def bounds(group: int) -> pq.Statistics:
+            return metadata.row_group(group).column(0).statistics
+
+        start = bisect_left(groups, buckets.start, key=lambda group: bounds(group).max)
+        stop = bisect_left(groups, buckets.stop, key=lambda group: bounds(group).min)
+        names = list(dict.fromkeys(["bucket", *columns]))
+        rows = file.read_row_groups(groups[start:stop], names, use_threads=False)
+    start, stop = np.searchsorted(rows["bucket"].to_numpy(), [buckets.start, buckets.stop])
+    return rows.slice(start, stop - start).select(columns)
+
+
+@dataclass(frozen=True)
+class Staging:
+    """A folder in which new parts wait until every table has been accepted."""
+
+    folder: Path
+    store: Store
+    roots: Mapping[str, str]
+
+    def write(self, table: Table, rows: pa.Table) -> list[Part]:
+        """Store combined rows, which have an `origin`, as one part for each quarter."""
+        buckets = np.zeros(len(rows), np.int16)
+        if "sku" in table.by_name:
+            skus = whole(rows, "sku").dictionary.to_pylist()
+            buckets = buckets_of(skus, self.roots)[codes(rows, "sku")]
+        rows = rows.append_column("bucket", pa.array(buckets)).select(stored_schema(table).names)
+        quarters = _quarters(rows) if table.dated else np.zeros(len(rows), np.int16)
+        parts = []
+        for quarter in np.flatnonzero(np.bincount(quarters)):
+            members = np.flatnonzero(quarters == quarter)
+            writer = PartWriter(self.folder, table)
+            writer.append(rows.take(members[np.argsort(buckets[members], kind="stable")]))
+            parts += writer.close()
+        return parts
+
+    def read_in_steps(self, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
+        """Yield the parts' rows together in the order of their buckets, some buckets at a time."""
+        steps = min(BUCKETS, -(-sum(part.rows for part in parts) // ROWS_IN_MEMORY))
+        names = stored_schema(table).names
+        for step in range(steps):
+            buckets = Shard(step, steps).buckets
+            rows = combine(read_part(self.store, part, buckets, names) for part in parts)
+            yield rows.take(np.argsort(rows["bucket"].to_numpy(), kind="stable"))
+
+
+class PartWriter:
+    """Builds one part from rows that arrive in the order of their buckets."""
+
+    def __init__(self, folder: Path, table: Table, *, counted: bool = True) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._table, self._counted = table, counted
+        self._draft = folder / uuid.uuid4().hex
+        schema = stored_schema(table)
+        self._file = pq.ParquetWriter(
+            self._draft,
+            schema,
+            compression="snappy",
+            use_dictionary=[field.name for field in schema if field.type == TEXT],
+            column_encoding={
+                field.name: "DELTA_BINARY_PACKED"
+                for field in schema
+                if field.name in ("bucket", "date")
+            },
+            write_statistics=["bucket"],
+        )
+        self._rows = 0
+        self._origins: dict[str, Span] = {}
+        self._locations: set[str] = set()
+        self._count_dates: list[pa.Table] = []
+
+    def append(self, rows: pa.Table) -> None:
+        """Add combined rows whose buckets follow those added before."""
+        for start in range(0, len(rows), _ROWS_IN_GROUP):
+            self._file.write_table(without_unused_text(rows.slice(start, _ROWS_IN_GROUP)))
+        self._rows += len(rows)
+        for origin, span in _spans_by_origin(self._table, rows):
+            self._origins[origin] = Span.around([span, self._origins.get(origin, span)])
+        if "location" in self._table.by_name:
+            self._locations.update(pc.unique(rows["location"]).to_pylist())
+        if self._table.name == "stock":
+            self._count_dates.append(distinct(rows, ["location", "date"]))
+
+    def close(self) -> list[Part]:
+        """Finish the file. Return its part, or none if it has no rows."""
+        self._file.close()
+        if not self._rows:
+            self._draft.unlink()
+            return []
+        file, count_dates = _name_by_content(self._draft), None
+        if self._count_dates:
+            pq.write_table(combine(self._count_dates), self._draft)
+            count_dates = _name_by_content(self._draft)
+        part = Part(
+            file=file,
+            rows=self._rows,
+            origins=self._origins,
+            locations=tuple(sorted(self._locations)),
+            counted=self._counted,
+            count_dates=count_dates,
+        )
+        return [part]
+
+
+def distinct(rows: pa.Table, columns: list[str]) -> pa.Table:
+    """Return the distinct combinations of some columns of combined rows."""
+    return rows.group_by(columns, use_threads=False).aggregate([])
+
+
+def quarter_of(day: date) -> int:
+    """Return the number of calendar quarters before a day's."""
+    return day.year * 4 + (day.month - 1) // 3
+
+
+def _quarters(rows: pa.Table) -> Ints:
+    days = day_numbers(rows)
+    first = days.min()
+    calendar = np.arange(first, days.max() + 1).astype("datetime64[D]").tolist()
+    return np.array([quarter_of(day) for day in calendar], np.int16)[days - first]
+
+
+def _spans_by_origin(table: Table, rows: pa.Table) -> Iterable[tuple[str, Span]]:
+    if not table.dated:
+        return [(origin, ALWAYS) for origin in pc.unique(rows["origin"]).to_pylist()]
+    groups = rows.group_by("origin", use_threads=False)
+    spans = groups.aggregate([("date", "min"), ("date", "max")]).to_pylist()
+    return [(span["origin"], Span(span["date_min"], span["date_max"])) for span in spans]
+
+
+def _name_by_content(draft: Path) -> str:
+    with draft.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return str(draft.replace(draft.with_name(f"{digest[:32]}.parquet")).absolute())

@@ -1,0 +1,147 @@
+"""One version of the lake, as the jobs read it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from nightfill.data.lake.buckets import Shard
+from nightfill.data.lake.columns import combine, day_number, day_numbers, key_ids, whole
+from nightfill.data.lake.manifest import Manifest, Span
+from nightfill.data.lake.parts import distinct, read_part
+from nightfill.data.lake.store import Store
+from nightfill.data.schema import TEXT, Table
+from nightfill.data.tables import TABLES
+
+_EVERYTHING = Shard(0, 1)
+
+
+@dataclass(frozen=True)
+class View:
+    """Every table as one ingest left it. Later ingests do not change what it reads."""
+
+    version: str
+    store: Store
+    manifest: Manifest = field(repr=False, hash=False)
+
+    @property
+    def only_location(self) -> str:
+        """The name of a shop's one location, which its rows without a location are given."""
+        return self.manifest.only_location
+
+    def has(self, table: str) -> bool:
+        """Whether the shop provides the table. A snapshot may be provided and have no rows."""
+        if TABLES[table].dated:
+            return self.rows(table) > 0
+        return any(holding.origins for holding in self.manifest.tables.get(table, ()))
+
+    def rows(self, table: str) -> int:
+        """The number of rows, without reading them."""
+        return sum(part.rows for part in self.manifest.parts(table))
+
+    def span(self, table: str) -> Span | None:
+        """The first and last date of a dated table that has rows."""
+        spans = [part.span for part in self.manifest.parts(table)]
+        return Span.around(spans) if spans and TABLES[table].dated else None
+
+    def series_estimate(self) -> int:
+        """About how many pairs of sku and location have sales or stock."""
+        return self.manifest.series_estimate
+
+    def read(
+        self,
+        table: str,
+        shard: Shard | None = None,
+        *,
+        first: date | None = None,
+        last: date | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> pd.DataFrame:
+        """Return the rows of a shard from `first` to `last`, in no particular order.
+
+        Text is categorical and "" where missing, dates are datetime64[s], numbers are float64.
+        An absent table has its columns and no rows. A snapshot ignores the dates, and a table
+        without skus the shard. Where a price holds until the next row, each key's last row
+        before `first` comes too.
+        """
+        declared = TABLES[table]
+        wanted = list(columns or declared.by_name)
+        span = Span(first or date.min, last or date.max)
+        needed = [*wanted, "date"] if declared.dated else wanted
+        has_rival_sources = len(self.manifest.tables.get(table, ())) > 1 and not declared.totals
+        if declared.carries_forward or has_rival_sources:
+            needed = [*needed, *declared.key]
+        rows = self._read_parts(declared, shard, span, list(dict.fromkeys(needed)))
+        if has_rival_sources:
+            rows = rows.take(_last_of_each(key_ids(rows, declared.key)))
+        if declared.dated and (first or last):
+            rows = _within(declared, rows, span)
+        return self._to_frame(declared, rows.select(wanted))
+
+    def count_dates(self) -> pd.DataFrame:
+        """The `location` and `date` of each stock count, whichever skus it lists."""
+        stock, columns = TABLES["stock"], ["location", "date"]
+        tables = [stock.schema.empty_table().select(columns)]
+        for part in self.manifest.parts("stock"):
+            with self.store.open(str(part.count_dates)) as file:
+                tables.append(pq.ParquetFile(file).read())
+        counts = self._to_frame(stock, distinct(combine(tables), columns))
+        return counts.drop_duplicates().sort_values(columns, ignore_index=True)
+
+    def _read_parts(
+        self, table: Table, shard: Shard | None, span: Span, columns: list[str]
+    ) -> pa.Table:
+        buckets = (shard if shard and "sku" in table.by_name else _EVERYTHING).buckets
+        if table.carries_forward:
+            span = Span(date.min, span.last)
+        parts = [part for part in self.manifest.parts(table.name) if part.span.meets(span)]
+        tables = [read_part(self.store, part, buckets, columns) for part in parts]
+        return combine([table.schema.empty_table().select(columns), *tables])
+
+    def _to_frame(self, table: Table, rows: pa.Table) -> pd.DataFrame:
+        columns = {}
+        for name in rows.column_names:
+            values = whole(rows, name)
+            if values.type == TEXT:
+                is_only = name == "location" and not table.blank_location_is_all
+                columns[name] = _categorical(values, self.only_location if is_only else "")
+            elif values.type == pa.date32():
+                columns[name] = values.cast(pa.timestamp("s")).to_numpy(False, writable=True)
+            else:
+                columns[name] = values.to_numpy(False, writable=True)
+        return pd.DataFrame(columns, copy=False)
+
+
+def _within(table: Table, rows: pa.Table, span: Span) -> pa.Table:
+    days = day_numbers(rows)
+    is_early = days < day_number(span.first)
+    keep = ~is_early & (days <= day_number(span.last))
+    if table.carries_forward:
+        early = np.flatnonzero(is_early)
+        early = early[np.argsort(days[early], kind="stable")]
+        series = key_ids(rows, [name for name in table.key if name != "date"])
+        keep[early[_last_of_each(series[early])]] = True
+    return rows if keep.all() else rows.filter(keep)
+
+
+def _last_of_each(ids: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(~pd.Index(ids).duplicated(keep="last"))
+
+
+def _categorical(text: pa.DictionaryArray, blank: str) -> pd.Categorical:
+    """Return the text with sorted categories, only those in use, and `blank` in place of ""."""
+    codes = np.asarray(text.indices)
+    used = np.flatnonzero(np.bincount(codes))
+    words = text.dictionary.take(used)
+    words = pc.if_else(pc.equal(words, ""), blank, words)
+    categories = pc.unique(words).sort()
+    recoded = np.zeros(len(text.dictionary), np.min_scalar_type(-len(categories) - 1))
+    recoded[used] = pc.index_in(words, categories)
+    return pd.Categorical.from_codes(
+        recoded[codes], pd.Index(categories, dtype="str"), validate=False
+    )

@@ -1,0 +1,1 @@
+"""From files and queries, as users have them, to validated rows."""

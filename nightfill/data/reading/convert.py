@@ -1,0 +1,160 @@
+"""Turn a sheet into validated rows of a table, or list what is wrong with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from nightfill.arrays import Bools
+from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
+from nightfill.data.reading.header import Layout
+from nightfill.data.reading.rows import data_rows
+from nightfill.data.reading.values import BadValueError, UndecidedError, Values
+from nightfill.data.schema import TEXT, Column, Kind
+from nightfill.errors import InputError
+
+EARLIEST_DATE = date(1990, 1, 1)
+YEARS_AHEAD = 10
+_EXAMPLES_A_COLUMN = 3
+
+
+@dataclass(frozen=True)
+class Clock:
+    """What a reader must know of time."""
+
+    shop_zone: str
+    count_date: date
+    """The date that an undated stock count is given."""
+
+    @property
+    def latest_date(self) -> date:
+        """The last date that a dated table may hold."""
+        return date(self.count_date.year + YEARS_AHEAD, 12, 31)
+
+
+class Conversion:
+    """The reading of one sheet."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, clock: Clock) -> None:
+        self._sheet, self._layout, self._clock = sheet, layout, clock
+        table, source = layout.table, layout.source
+        self._positions = layout.positions(sheet)
+        self._values = Values(table.name, source, clock.shop_zone, sheet.point_is_decimal)
+        self._constants: dict[str, Any] = dict(source.constants)
+        self.is_undated = table.dated and "date" not in {*self._positions, *self._constants}
+        if self.is_undated:
+            self._constants["date"] = clock.count_date
+        self._examples: dict[str, list[str]] = {}
+        self._bad_rows: dict[str, int] = {}
+
+    def rows(self) -> Iterator[pa.Table]:
+        """Stream the table's columns and each `row` number. At the end, raise any problems."""
+        undecided = []
+        for batch in data_rows(self._sheet, self._layout, self._positions):
+            for column in self._layout.table.columns:
+                self._values.learn(column, self._cells(batch, column).values)
+            try:
+                yield self._convert(batch, may_wait=True)
+            except UndecidedError:
+                undecided.append(batch)
+        for batch in undecided:
+            yield self._convert(batch, may_wait=False)
+        if self._examples:
+            raise InputError("\n".join(self._problems()))
+
+    def _cells(self, batch: Batch, column: Column) -> Cells:
+        if column.name not in self._positions:
+            return Cells.repeating(self._constants.get(column.name), len(batch.row_numbers))
+        cells = batch.cells[self._positions[column.name]]
+        if mapping := self._layout.source.values.get(column.name):
+            return Cells([mapping.get(as_text(v), v) for v in cells.values], cells.codes)
+        return cells
+
+    def _convert(self, batch: Batch, *, may_wait: bool) -> pa.Table:
+        table, arrays, faults = self._layout.table, {}, []
+        for column in table.columns:
+            cells = self._cells(batch, column)
+            values, errors = self._read(column, cells)
+            if may_wait and any(isinstance(error, UndecidedError) for error in errors.values()):
+                raise UndecidedError
+            arrays[column.name] = _array(column, values, cells)
+            faults.append((column, cells, errors))
+        is_bad = np.zeros(len(batch.row_numbers), bool)
+        for column, cells, errors in faults:
+            if errors:
+                is_bad |= self._note(batch, column.name, cells, errors)
+        if table.period:
+            self._note_reversed_periods(batch, arrays, *table.period)
+        rows = pa.table({**arrays, "row": batch.row_numbers})
+        return rows.filter(~is_bad) if is_bad.any() else rows
+
+    def _read(self, column: Column, cells: Cells) -> tuple[list[Any], dict[int, ValueError]]:
+        """Read each distinct value. Return them, and the errors of those that a row uses."""
+        is_the_date = column.name == "date"
+        column = replace(column, required=True) if is_the_date else column
+        values: list[Any] = []
+        errors: dict[int, ValueError] = {}
+        for code, cell in enumerate(cells.values):
+            try:
+                value = self._values.read(column, cell)
+                values.append(self._within_limits(value) if is_the_date else value)
+            except BadValueError as error:
+                values.append("" if column.kind.arrow == TEXT else None)
+                errors[code] = error
+        if errors:
+            uses = np.bincount(cells.codes, minlength=len(values))
+            errors = {code: error for code, error in errors.items() if uses[code]}
+        return values, errors
+
+    def _within_limits(self, day: Any) -> Any:
+        if not EARLIEST_DATE <= day <= self._clock.latest_date:
+            raise BadValueError(
+                f"{day} is outside the dates that nightfill accepts, {EARLIEST_DATE} to "
+                f"{self._clock.latest_date}. Correct the date, or remove the row."
+            )
+        return day
+
+    def _note(self, batch: Batch, name: str, cells: Cells, errors: dict[int, ValueError]) -> Bools:
+        """Keep the first few errors of a column, and count the rest. Return the rows at fault."""
+        is_bad = np.isin(cells.codes, list(errors))
+        rows = np.flatnonzero(is_bad)
+        self._bad_rows[name] = self._bad_rows.get(name, 0) + len(rows)
+        examples = self._examples.setdefault(name, [])
+        for row in rows[: _EXAMPLES_A_COLUMN - len(examples)]:
+            place = f"{self._sheet.name}, row {batch.row_numbers[row]}, column {self._label(name)}"
+            examples.append(f"{place}: {errors[int(cells.codes[row])]}")
+        return is_bad
+
+    def _note_reversed_periods(
+        self, batch: Batch, arrays: dict[str, pa.Array], start: str, end: str
+    ) -> None:
+        is_reversed = np.asarray(pc.less(arrays[end], arrays[start]).fill_null(False), np.int32)
+        if is_reversed.any():
+            error = BadValueError(f"it lies before {self._label(start)}. Correct one of the two.")
+            self._note(batch, end, Cells([], is_reversed), {1: error})
+
+    def _label(self, name: str) -> str:
+        if name in self._positions:
+            return self._sheet.header[self._positions[name]]
+        return f"{name} (set by constants)"
+
+    def _problems(self) -> Iterator[str]:
+        for name, examples in self._examples.items():
+            yield from examples
+            if more := self._bad_rows[name] - len(examples):
+                yield f"{self._sheet.name}, column {self._label(name)}: and {more:,} more rows."
+
+
+def _array(column: Column, values: list[Any], cells: Cells) -> pa.Array:
+    if column.kind in (Kind.TEXT, Kind.WEEKDAYS):
+        # Cells that differed, as "A" and "A " do, may have become equal.
+        words = pc.dictionary_encode(pa.array(values, pa.string()))
+        codes = np.asarray(words.indices)[cells.codes]
+        return pa.DictionaryArray.from_arrays(codes, words.dictionary, safe=False)
+    if values == [None]:
+        return pa.nulls(len(cells.codes), column.kind.arrow)
+    return pa.array(values, column.kind.arrow).take(cells.codes)

@@ -1,0 +1,110 @@
+"""CSV files, plain or gzipped, with commas, semicolons, tabs or bars between the cells."""
+
+import csv
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from nightfill.data.reading.cells import Batch, Cells, Sheet
+from nightfill.data.reading.header import ROWS_ABOVE_HEADER, Layout
+from nightfill.errors import InputError
+
+MOST_UNPACKED_BYTES = 20 * 2**30
+MOST_COLUMNS = 1000
+_LONGEST_HEADER = 2**16
+_CELLS_IN_BATCH = 2_000_000
+_TOO_MANY_CELLS = "more cells than the header has. Put quotes around a value that holds a {!r}."
+
+
+def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
+    """Open a CSV file. Its delimiter is the one under which a row looks most like the header."""
+    with _text(path, name, layout) as file:
+        lines = list(islice(iter(lambda: file.readline(_LONGEST_HEADER), ""), ROWS_ABOVE_HEADER))
+        if not any(line.strip() for line in lines):
+            raise InputError(f"{name} is empty. Export it again; with no rows, keep the header.")
+        if "\0" in lines[0]:
+            raise UnicodeError
+        grids = {
+            mark: [
+                next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
+                for line in lines
+            ]
+            for mark in ",;\t|"
+        }
+    delimiter = max(grids, key=lambda mark: max(map(layout.likeness, grids[mark])))
+    titles = layout.header_row(grids[delimiter])
+    header = [cell.strip() for cell in grids[delimiter][titles]]
+    if len(header) > MOST_COLUMNS:
+        raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns. Export fewer.")
+
+    def batches(positions: list[int]) -> Iterator[Batch]:
+        with _text(path, name, layout) as file:
+            for _ in range(titles):
+                file.readline()
+            yield from _read(file, name, delimiter, len(header), positions, titles)
+
+    return Sheet(name, header, batches, point_is_decimal=delimiter == ",", typed_by_people=True)
+
+
+def _read(
+    file: IO[str], name: str, delimiter: str, width: int, positions: list[int], titles: int
+) -> Iterator[Batch]:
+    # One column more than the header has, so that a row which spills over shows.
+    chunks = pd.read_csv(
+        file,
+        sep=delimiter,
+        names=range(width + 1),
+        index_col=False,
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        chunksize=_CELLS_IN_BATCH // (width + 1),
+    )
+    try:
+        for chunk in chunks:
+            rows = chunk.loc[1:]
+            row_numbers = np.asarray(rows.index) + titles + 1
+            spills = Cells.of_objects(rows[width].to_numpy()).where(
+                lambda cell: cell and cell.strip()
+            )
+            if spills.any():
+                raise InputError(
+                    f"{name}, row {row_numbers[spills][0]}: {_TOO_MANY_CELLS.format(delimiter)}"
+                )
+            yield Batch(
+                {at: Cells.of_objects(rows[at].to_numpy()) for at in positions}, row_numbers
+            )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"fields in line (\d+)", str(error)):
+            problem = f", row {int(found[1]) + titles}: {_TOO_MANY_CELLS.format(delimiter)}"
+        elif found := re.search(r"starting at row (\d+)", str(error)):
+            problem = f", row {int(found[1]) + titles + 1}: a quote is never closed. Close it."
+        else:
+            problem = f" cannot be read as CSV: {error}"
+        raise InputError(name + problem) from None
+
+
+@contextmanager
+def _text(path: Path, name: str, layout: Layout) -> Iterator[IO[str]]:
+    encoding = "utf-8-sig" if layout.source.encoding == "utf-8" else layout.source.encoding
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            yield file
+    except UnicodeError:
+        raise InputError(
+            f'{name} is not {layout.source.encoding} text. Save it as "CSV UTF-8", or under '
+            f'[[sources.{layout.table.name}]] name its encoding: encoding = "cp1252" for '
+            'western Excel\'s plain CSV, or "utf-16" for its Unicode text.'
+        ) from None
+    except (OSError, EOFError, zlib.error, csv.Error) as error:
+        raise InputError(f"{name} cannot be read: {error}. Export it again.") from None

@@ -1,0 +1,151 @@
+"""Dates and numbers as people write them. What can be read two ways is never guessed."""
+
+import re
+import unicodedata
+from calendar import month_name
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from typing import Generic, TypeVar
+
+Value = TypeVar("Value")
+
+_MONTHS = {name.lower(): number for number, name in enumerate(month_name) if name}
+_EXCEL_EPOCH = datetime.combine(date(1899, 12, 30), time())
+_EXCEL_DAYS = range(20_000, 3_000_000)
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/., ]+)(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"[-/., ]+(\d{4}|\d{1,2})\.?"
+    r"(?:(?:,? +|t)(\d{1,2}):(\d\d)(?::\d\d(?:[.,]\d+)?)? *([ap]m)? *(z|utc|gmt|[+-][\d:]{2,5})?)?"
+)
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₽₩₺]|zł|Kč|kr\.?|Fr\.|[A-Z]{3})"
+_NUMBER = re.compile(
+    rf"(?P<before>[-+(]?) ?(?:{_CURRENCY} ?)?(?P<inside>[-(]?)"
+    r"(?P<digits>[\d.,' ]*\d[.,]?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf"(?P<after>-?) ?(?:{_CURRENCY})?(?P<closing>\)?)"
+)
+_DIGITS = {
+    decimal: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+|[1-9]\d?(,\d\d)+{group}\d{{3}})([{decimal}]\d*)?"
+    )
+    for decimal, group in ((".", ","), (",", r"\."))
+}
+
+
+class AmbiguousError(ValueError):
+    """A value can be read in several ways, and nothing has shown which is meant."""
+
+
+@dataclass
+class Notation(Generic[Value]):
+    """One file's way of writing dates, or numbers: a setting, or else what its values show."""
+
+    readings: Callable[[str], dict[str, Value]]
+    """Gives the value of a text under each convention that allows it."""
+    setting: str | None
+    _shown: set[str] | None = field(default=None, init=False)
+
+    def learn(self, texts: Iterable[str]) -> None:
+        """Rule out the conventions under which one of these texts would be invalid."""
+        if self.setting:
+            return
+        for allowed in filter(None, map(self.readings, texts)):
+            self._shown = set(allowed) if self._shown is None else self._shown & allowed.keys()
+
+    def read(self, text: str, usual: str | None = None) -> Value:
+        """Return a text's value. `usual` settles a tie, unless the file speaks against it."""
+        readings = self.readings(text)
+        if self.setting:
+            readings = {name: value for name, value in readings.items() if name == self.setting}
+        if len(set(readings.values())) > 1 and self._shown:
+            readings = {name: value for name, value in readings.items() if name in self._shown}
+            if usual in readings:
+                return readings[usual]
+        if len(set(readings.values())) > 1:
+            raise AmbiguousError
+        if not readings:
+            raise ValueError
+        return next(iter(readings.values()))
+
+
+def number_readings(text: str) -> dict[str, float]:
+    """Return the number under each decimal mark that allows it. (5) and 5- are negative."""
+    plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
+    match = _NUMBER.fullmatch(plain)
+    if not match:
+        return {}
+    signs = match["before"] + match["inside"] + match["after"] + match["closing"]
+    if signs not in ("", "+", "-", "()"):
+        return {}
+    sign, digits = "-" if signs in ("-", "()") else "", match["digits"].strip()
+    return {
+        mark: float(
+            sign + re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + (match["exponent"] or "")
+        )
+        for mark, pattern in _DIGITS.items()
+        if pattern.fullmatch(digits)
+    }
+
+
+def date_readings(text: str) -> dict[str, date]:
+    """Return the date, or the moment, under each order of day, month and year that allows it."""
+    if (plain := _plain_date(text)) is not None:
+        return dict.fromkeys(("dmy", "mdy", "ymd"), plain)
+    match = _DATE.fullmatch(unicodedata.normalize("NFKC", text).lower())
+    if not match:
+        return {}
+    one, separator, two, three, *clock = match.groups()
+    readings = {}
+    for order in ("dmy", "mdy", "ymd"):
+        parts = dict(zip(_roles(order, one, two, three, separator), (one, two, three), strict=True))
+        with suppress(ValueError, StopIteration):
+            day = date(_year(parts["y"]), _month(parts["m"]), int(parts["d"]))
+            readings[order] = _at(day, *clock) if clock[0] else day
+    return readings
+
+
+def excel_date(days: float) -> date:
+    """Return the date that a spreadsheet stores as a number, or that is written 20240131."""
+    if (plain := _plain_date(f"{days:.10g}")) is None:
+        raise ValueError
+    return plain
+
+
+def _plain_date(text: str) -> date | None:
+    if re.fullmatch(r"\d{5}(\.\d+)?", text):
+        is_date = int(float(text)) in _EXCEL_DAYS
+        return (_EXCEL_EPOCH + timedelta(float(text))).date() if is_date else None
+    with suppress(ValueError):
+        return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+    return None
+
+
+def _roles(order: str, one: str, two: str, three: str, separator: str) -> str:
+    """Return the order that the date's own form imposes, or else the one being tried."""
+    if one.isalpha():
+        return "mdy"
+    if len(one) == 4:
+        return "ymd"
+    if two.isalpha() or (separator.startswith(".") and len(three) == 4):
+        return "dmy"
+    return order
+
+
+def _year(text: str) -> int:
+    if len(text) not in (2, 4):
+        raise ValueError
+    return int(text) if len(text) == 4 else int(text) + (2000 if int(text) < 69 else 1900)
+
+
+def _month(text: str) -> int:
+    if text.isdigit():
+        return int(text)
+    return next(number for name, number in _MONTHS.items() if name.startswith(text))
+
+
+def _at(day: date, hour: str, minute: str, half: str | None, zone: str | None) -> datetime:
+    hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
+    offset = "Z" if zone in ("z", "utc", "gmt") else zone or ""
+    return datetime.fromisoformat(f"{day}T{hours:02}:{minute}{offset}")

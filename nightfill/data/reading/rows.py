@@ -1,0 +1,103 @@
+"""Choose the rows of a sheet that hold the table's data."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nightfill.arrays import Bools
+from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
+from nightfill.data.reading.header import Layout
+
+_TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal):?", re.I)
+
+
+def data_rows(sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Iterator[Batch]:
+    """Stream the sheet without its decoration, filled down and filtered as the source says."""
+    source = layout.source
+    wanted, unwanted = (
+        {
+            layout.position(sheet, name): {_choice(v) for v in values}
+            for name, values in rule.items()
+        }
+        for rule in (source.where, source.where_not)
+    )
+    filled = [layout.position(sheet, name) for name in source.fill_down]
+    margin = [0] if sheet.typed_by_people else []
+    carried: dict[int, Any] = {}
+    for batch in sheet.batches(sorted({*positions.values(), *wanted, *unwanted, *filled, *margin})):
+        if sheet.typed_by_people:
+            batch = batch.keep(~_is_decoration(batch, sheet, layout, positions))
+        if filled and len(batch.row_numbers):
+            batch = _fill_down(batch, filled, carried)
+        keep = np.ones(len(batch.row_numbers), bool)
+        for position, choices in wanted.items():
+            keep &= _is_among(batch.cells[position], choices)
+        for position, choices in unwanted.items():
+            keep &= ~_is_among(batch.cells[position], choices)
+        if keep.any():
+            yield batch.keep(keep)
+
+
+def _choice(value: Any) -> str:
+    return as_text(value).casefold()
+
+
+def _is_among(cells: Cells, choices: set[str]) -> Bools:
+    return cells.where(lambda value: _choice(value) in choices)
+
+
+def _is_blank(cells: Cells) -> Bools:
+    return _is_among(cells, {""})
+
+
+def _is_total(cells: Cells) -> Bools:
+    return cells.where(lambda value: isinstance(value, str) and _TOTAL.fullmatch(value.strip()))
+
+
+def _is_decoration(batch: Batch, sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Bools:
+    """Mark blank rows, repeats of the header, and rows of totals."""
+    cells, table = batch.cells, layout.table
+    blank = {position: _is_blank(column) for position, column in cells.items()}
+    required = [at for name, at in positions.items() if table.by_name[name].required]
+    result: Bools = np.logical_and.reduce(list(blank.values()))
+    if not required:
+        return result
+    result |= np.logical_and.reduce([_is_header(cells[at], sheet.header[at]) for at in required])
+    # A supplier or a product may be called Total, so the word alone is not enough.
+    is_incomplete = np.logical_or.reduce([blank[position] for position in required])
+    if is_incomplete.any():
+        result |= is_incomplete & np.logical_or.reduce([*map(_is_total, cells.values())])
+    if "date" in positions:
+        result |= _is_total(cells[positions["date"]])
+    elif table.name == "stock":
+        result |= np.logical_or.reduce([_is_total(cells[at]) for at in {0, *required}])
+    return result
+
+
+def _is_header(cells: Cells, name: str) -> Bools:
+    return cells.where(lambda value: isinstance(value, str) and value.strip() == name)
+
+
+def _fill_down(batch: Batch, positions: list[int], carried: dict[int, Any]) -> Batch:
+    """Give each line the cells of its order's first line, where its own are blank.
+
+    An order starts where the first column takes a new value. `carried` holds the cells of the
+    order that the last batch ended in, and is updated.
+    """
+    orders = batch.cells[positions[0]]
+    names = np.array([*map(as_text, orders.values), as_text(carried.get(positions[0]))], object)
+    names = names[np.append(-1, orders.codes)]
+    lines = np.arange(len(names))
+    names = names[np.maximum.accumulate(np.where(names != "", lines, 0))]
+    # Position 0 stands for the carried line, so each line's first line is counted from 1.
+    first_line = np.maximum.accumulate(np.where(names[1:] != names[:-1], lines[1:], 0))
+    cells = dict(batch.cells)
+    for position in positions:
+        column = cells[position]
+        values = [*column.values, carried.get(position)]
+        inherited = np.append(len(column.values), column.codes)[first_line]
+        cells[position] = Cells(values, np.where(_is_blank(column), inherited, column.codes))
+        carried[position] = values[inherited[-1]]
+    return Batch(cells, batch.row_numbers)

@@ -1,0 +1,199 @@
+"""Understand one cell as a value of its column."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from nightfill.data.reading.cells import as_text
+from nightfill.data.reading.notation import (
+    AmbiguousError,
+    Notation,
+    date_readings,
+    excel_date,
+    number_readings,
+)
+from nightfill.data.schema import LARGEST_NUMBER, Column, Kind
+from nightfill.settings.sources import Source
+
+_NOTHING = {
+    "",
+    "-",
+    "\u2013",
+    "\u2014",
+    "na",
+    "n/a",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "\\n",
+    "0000-00-00",
+}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_CODES = {"sku", "location", "supplier", "order_id", "replaces", "supplier_sku", "customer"}
+
+
+class BadValueError(ValueError):
+    """A cell cannot be used. The message says why, and how to mend it."""
+
+
+class UndecidedError(BadValueError):
+    """A cell can be read two ways. Later rows may still show which is meant."""
+
+
+class Values:
+    """Reads the cells of one file, learning its notation as it goes."""
+
+    def __init__(self, table: str, source: Source, shop_zone: str, point_is_decimal: bool) -> None:
+        self._section = f"[[sources.{table}]]"
+        self._numbers = Notation(number_readings, source.decimal)
+        self._dates = Notation(date_readings, source.date_order)
+        self._shop_zone = ZoneInfo(shop_zone)
+        self._source_zone = ZoneInfo(source.timezone or shop_zone)
+        self._point_is_decimal = point_is_decimal
+
+    def learn(self, column: Column, cells: Iterable[Any]) -> None:
+        """Note what these cells show of the file's decimal mark or order of dates."""
+        texts = (cell.strip().rstrip("% ") for cell in cells if isinstance(cell, str))
+        if column.kind is Kind.DATE:
+            self._dates.learn(texts)
+        elif column.kind in (Kind.NUMBER, Kind.WHOLE):
+            self._numbers.learn(texts)
+
+    def read(self, column: Column, cell: Any) -> str | float | date | None:
+        """Return the cell's value: "" or None where it is blank."""
+        text = as_text(cell)
+        is_text = column.kind in (Kind.TEXT, Kind.WEEKDAYS)
+        if not text or (not is_text and text.lower() in _NOTHING):
+            if column.required:
+                raise BadValueError(
+                    f"expected {column.expectation}, got {_quoted(text)}. Fill it in, or leave "
+                    f"such rows out with where_not under {self._section}."
+                )
+            return next(iter(column.choices), "") if is_text else None
+        if column.refusal:
+            raise BadValueError(f"got {_quoted(text)}, but {column.refusal}.")
+        try:
+            return self._read(column, cell, text)
+        except BadValueError:
+            raise
+        except AmbiguousError:
+            raise UndecidedError(self._two_ways(column, text)) from None
+        except (ValueError, OverflowError):
+            raise BadValueError(
+                f"expected {column.expectation}, got {_quoted(text)}. {self._remedy(column)}"
+            ) from None
+
+    def _read(self, column: Column, cell: Any, text: str) -> str | float | date:
+        match column.kind:
+            case Kind.TEXT if column.choices:
+                return column.choices[column.choices.index(text.lower().replace("eled", "elled"))]
+            case Kind.TEXT:
+                return _code(cell, text) if column.name in _CODES else text
+            case Kind.WEEKDAYS:
+                return _weekdays(text)
+            case Kind.DATE:
+                return self._date(cell, text)
+            case _:
+                return self._number(column, cell, text)
+
+    def _number(self, column: Column, cell: Any, text: str) -> float:
+        is_share = column.most == 1
+        if isinstance(cell, int | float | Decimal):
+            number = float(cell)
+        elif is_share and text.lower() in ("true", "yes", "false", "no"):
+            number = float(text.lower() in ("true", "yes"))
+        else:
+            is_percent = is_share and text.endswith("%")
+            digits = text.rstrip("% ") if is_percent else text
+            usual = "." if self._point_is_decimal and "." in text else None
+            number = self._numbers.read(digits, usual) / (100 if is_percent else 1)
+        if abs(number) > LARGEST_NUMBER:
+            raise BadValueError(f"{_quoted(text)} is beyond the limit of {LARGEST_NUMBER:,.0f}.")
+        is_within = column.least <= number <= column.most and number > column.above
+        if not is_within or (column.kind is Kind.WHOLE and not number.is_integer()):
+            raise ValueError
+        return number
+
+    def _date(self, cell: Any, text: str) -> date:
+        if isinstance(cell, date):
+            moment = cell
+        elif isinstance(cell, int | float):
+            moment = excel_date(cell)
+        else:
+            moment = self._dates.read(text)
+        if not isinstance(moment, datetime):
+            return moment
+        if moment.tzinfo is None and self._source_zone == self._shop_zone:
+            return moment.date()
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=self._source_zone)
+        return moment.astimezone(self._shop_zone).date()
+
+    def _two_ways(self, column: Column, text: str) -> str:
+        settings = (
+            'date_order = "dmy" if the day comes first, "mdy" if the month does, or "ymd"'
+            if column.kind is Kind.DATE
+            else 'decimal = "." or decimal = ","'
+        )
+        return f"{_quoted(text)} can be read two ways. Under {self._section}, set {settings}."
+
+    def _remedy(self, column: Column) -> str:
+        if column.choices:
+            return f"Translate it with values under {self._section}."
+        if column.kind is Kind.DATE:
+            order = self._dates.setting
+            return "Write it as 2024-01-31" + (
+                f', or as date_order = "{order}" says.' if order else "."
+            )
+        if column.kind is Kind.WEEKDAYS:
+            return "Use the English names, or a range such as Mon-Fri."
+        if column.most == 1:
+            return "Write a share as 0.2 or 20%."
+        mark = self._numbers.setting
+        return "Write digits, without a unit" + (f', and with decimal = "{mark}".' if mark else ".")
+
+
+def _code(cell: Any, text: str) -> str:
+    """Return a key, unless a spreadsheet has visibly damaged it."""
+    is_rounded = isinstance(cell, float) and abs(cell) >= 1e15
+    if is_rounded or re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or isinstance(cell, date):
+        raise BadValueError(
+            f"{_quoted(text)} looks like a code that a spreadsheet turned into a number or a date. "
+            "Export it again with this column as text."
+        )
+    if "\n" in text or "\r" in text or "\ufffd" in text:
+        raise BadValueError(
+            f"{_quoted(text)} holds a line break or a damaged character. "
+            "Look for an unclosed quote, or export it again."
+        )
+    if text.startswith('="') and text.endswith('"'):  # How exports keep Excel off leading zeros.
+        text = text[2:-1]
+    return unicodedata.normalize("NFC", text)
+
+
+def _weekdays(text: str) -> str:
+    if text.lower() in ("daily", "every day"):
+        return ""
+    days: set[int] = set()
+    for item in re.split(r"(?:[,;/|+&\s]|\band\b)+", re.sub(r" *[-\u2013] *", "-", text.lower())):
+        ends = [_weekday(name) for name in item.split("-") if item]
+        days.update(
+            (ends[0] + step) % 7 for step in range((ends[-1] - ends[0]) % 7 + 1 if ends else 0)
+        )
+    if not days:
+        raise ValueError
+    return ",".join(_WEEKDAYS[day][:3].title() for day in sorted(days))
+
+
+def _weekday(name: str) -> int:
+    (day,) = (day for day, full in enumerate(_WEEKDAYS) if full.startswith(name.rstrip(".")))
+    return day
+
+
+def _quoted(text: str) -> str:
+    shown = repr(text[:60])[1:-1] + ("..." if len(text) > 60 else "")
+    return f'"{shown}"' if text else "nothing"

@@ -1,0 +1,85 @@
+"""Pull what changed into the lake, and pin its version for the run."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from nightfill.data.ingest.commit import ingest_for
+from nightfill.data.ingest.pull import Notice, Pull, pull_table
+from nightfill.data.ingest.reading import Occasion
+from nightfill.data.lake import Lake, View
+from nightfill.data.lake.manifest import Part, Span
+from nightfill.data.lake.parts import Staging
+from nightfill.data.tables import TABLES
+from nightfill.files import write_text
+from nightfill.runs import Kind, Run
+from nightfill.spark import map_tasks
+
+
+def run(run: Run) -> dict[str, Any]:
+    """Commit every table as one version, reading those that `pull` has not staged."""
+    try:
+        ingested = ingest_for(_occasion(run), run.settings, _take_pulls(run))
+    finally:
+        shutil.rmtree(_staging_folder(run), ignore_errors=True)
+    run.pin_view(ingested.view.version)
+    _leave_findings(run, ingested.notices)
+    pulls = {name: pull for name, pull in ingested.pulls.items() if pull.holdings}
+    return {
+        "rows": sum(pull.rows_read for pull in pulls.values()),
+        "tables": {name: _facts(ingested.view, name, pull) for name, pull in pulls.items()},
+        "warnings": [notice.message for notice in ingested.notices],
+    }
+
+
+def pull(run: Run, table: str) -> dict[str, Any]:
+    """Stage one table ahead of `run`. Several tables may be pulled at once."""
+    base = Lake(run.home, run.settings.lake).view()
+    staging = Staging(_staging_folder(run) / table, base.store, base.manifest.roots)
+    sources = run.settings.sources.get(table, ())
+    pulled = pull_table(TABLES[table], sources, base, staging, _occasion(run))
+    write_text(_staging_folder(run) / f"{table}.json", pulled.model_dump_json())
+    return {"rows": pulled.rows_read, "read": pulled.read}
+
+
+def _occasion(run: Run) -> Occasion:
+    shop = run.settings.shop
+    today = max(shop.today(), run.date) if run.kind is Kind.BACKFILL else run.date
+    is_trial = run.kind in (Kind.BACKFILL, Kind.PREVIEW)
+    return Occasion(run.home, shop.timezone, run.date, today, is_trial, _map_slices)
+
+
+def _map_slices(read: Callable[[Span], list[Part]], slices: list[Span]) -> list[list[Part]]:
+    # A night's one slice is not worth the start of Spark.
+    return map_tasks(read, slices) if len(slices) > 1 else [*map(read, slices)]
+
+
+def _staging_folder(run: Run) -> Path:
+    return run.folder / "work" / "ingest"
+
+
+def _take_pulls(run: Run) -> dict[str, Pull]:
+    """A commit moves staged parts away, so a pull serves one attempt only."""
+    pulls = {}
+    for record in _staging_folder(run).glob("*.json"):
+        pulls[record.stem] = Pull.model_validate_json(record.read_bytes())
+        record.unlink()
+    return pulls
+
+
+def _leave_findings(run: Run, notices: list[Notice]) -> None:
+    path = run.folder / "exceptions" / "ingest-sources.parquet"
+    path.unlink(missing_ok=True)
+    if notices:
+        findings = pd.DataFrame([notice.model_dump() for notice in notices])
+        path.parent.mkdir(exist_ok=True)
+        findings.assign(sku="", location="", supplier="", money_at_risk=0.0).to_parquet(path)
+
+
+def _facts(view: View, table: str, pull: Pull) -> dict[str, Any]:
+    span = view.span(table)
+    dates = {"first": str(span.first), "last": str(span.last)} if span else {}
+    return {"rows": view.rows(table), **dates, "rows_read": pull.rows_read, "read": pull.read}
