@@ -1,1 +1,1 @@
-"""Pure: from a demand distribution to the orders that cost the least money."""
+"""From a demand distribution to orders: position, supplier choice, policy, rules and reasons."""

@@ -4,8 +4,10 @@ from pydantic import Field
 
 from nightfill.home import Home
 from nightfill.settings.desk import Desk, Mail
+from nightfill.settings.forecast import Forecast
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow, Retention, Spark
+from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, Shop
 from nightfill.settings.sources import LakeSettings, Source
@@ -16,6 +18,11 @@ class Settings(Section):
 
     shop: Shop = Field(default_factory=Shop)
     checks: Checks = Checks()
+    forecast: Forecast = Forecast()
+    costs: Costs = Costs()
+    currencies: Currencies = Currencies()
+    budgets: tuple[Budget, ...] = ()
+    ordering: Ordering = Ordering()
     desk: Desk = Desk()
     mail: Mail = Mail()
     spark: Spark = Spark()

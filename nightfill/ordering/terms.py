@@ -1,0 +1,97 @@
+"""The shop's terms of trade, and how their rows find a series."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats
+from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
+
+KEY = ["sku", "location"]
+BASKET = ["supplier", "location"]
+"""Minimum order values and order costs apply to a supplier's lines for one location."""
+TABLES = ("offers", "suppliers", "products", "locations", "limits", "closures")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The snapshot tables and the settings that orders depend on."""
+
+    offers: pd.DataFrame
+    """As `offers.in_shop_terms` returns them."""
+    suppliers: pd.DataFrame
+    products: pd.DataFrame
+    locations: pd.DataFrame
+    limits: pd.DataFrame
+    closures: pd.DataFrame
+    costs: Costs
+    currencies: Currencies
+    budgets: tuple[Budget, ...]
+    ordering: Ordering
+
+    @property
+    def couples_lines(self) -> bool:
+        """Whether one line's quantity can depend on another's."""
+        basket_terms = self.suppliers[["min_order_value", "order_cost"]]
+        return bool(self.budgets or (basket_terms > 0).any(axis=None))
+
+
+def plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with categories as strings, which compare and join across tables."""
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+
+
+def days_until(dates: pd.Series, day: date) -> Floats:
+    """Return the days from `day` to each date; NaN where it is missing."""
+    days: Floats = (dates.to_numpy("datetime64[D]") - np.datetime64(day)) / np.timedelta64(1, "D")
+    return days
+
+
+def valid_on(offers: pd.DataFrame, day: date) -> Bools:
+    """Return whether each row of `offers` can be ordered on a day."""
+    return ~((days_until(offers.valid_from, day) > 0) | (days_until(offers.valid_to, day) < 0))
+
+
+def look_up(table: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
+    """Return the row of `table` for each key, matched on the column of the same name."""
+    return table.set_index(keys.name).reindex(keys).set_axis(keys.index)
+
+
+def match(keys: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of `table` that hold for each row of `keys`, whose position is `row`.
+
+    A row without a location holds for all, unless another names the location.
+    """
+    on = list(keys.columns)
+    keys = keys.assign(row=np.arange(len(keys)))
+    general = table.location == ""
+    named = keys.merge(table[~general], on=on, how="inner")
+    others = keys[~keys.row.isin(named.row)].merge(
+        table[general].drop(columns="location"),
+        on=[column for column in on if column != "location"],
+        how="inner",
+    )
+    return pd.concat([named, others], ignore_index=True)
+
+
+def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFrame:
+    """Return what the catalogue and the limits say of each series.
+
+    `net_price` is without tax, and never below the regular price: a promotion sells at a loss on
+    purpose, so its customers are worth no less than any others.
+    """
+    series = plain_text(series).reset_index(drop=True)
+    product = look_up(terms.products, series.sku)
+    limits = match(series[KEY], terms.limits).set_index("row").reindex(series.index)
+    return series[KEY].assign(
+        name=product["name"].fillna(""),
+        category=product.category.fillna(""),
+        net_price=np.fmax(series.price, series.planned_price) / (1 + product.tax_rate.fillna(0)),
+        shelf_life_days=product.shelf_life_days.fillna(np.inf),
+        ends_in_days=np.nan_to_num(days_until(product.discontinued_on, day), nan=np.inf),
+        min_stock=limits.min_stock,
+        max_stock=limits.max_stock,
+        service_target=limits.service_level.fillna(terms.costs.service_level or np.nan),
+    )

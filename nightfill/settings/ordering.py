@@ -1,0 +1,57 @@
+"""The settings that turn a forecast into orders: costs, currencies and budgets."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from nightfill.settings.section import Section
+
+
+class Costs(Section):
+    """What too much and too little stock cost. Every order follows from these."""
+
+    holding_rate: float = Field(default=0.25, gt=0)
+    """The cost of holding a unit for a year, as a share of its cost. It may exceed 1."""
+    lost_margin_share: float = Field(default=1.0, gt=0)
+    """The share of the margin lost for each unit not sold: less if customers buy another."""
+    salvage_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of its cost that a spoiled or written-off unit still brings in."""
+    write_off_days: int = Field(default=365, ge=28, le=3650)
+    """Surplus that is still unsold after this many days counts as written off."""
+    service_level: float | None = Field(default=None, gt=0, lt=1)
+    """Order to this chance of not running out, such as 0.98, and not to the lowest cost."""
+
+
+class Currencies(Section):
+    """How the costs of offers in other currencies are converted."""
+
+    shop: str = ""
+    """The currency of selling prices, minimum order values and budgets, such as "EUR"."""
+    rates: dict[str, PositiveFloat] = Field(default={})
+    """What one unit of each other currency costs in the shop's, such as { USD = 0.92 }."""
+
+
+class Budget(Section):
+    """A limit on the value ordered. It covers the lines that match all that it names."""
+
+    amount: float = Field(ge=0)
+    """The most that may be ordered in a period, at cost."""
+    period: Literal["week", "month"]
+    """A calendar "week", from Monday, or a calendar "month"."""
+    category: str | None = None
+    """Only this category of products."""
+    supplier: str | None = None
+    """Only this supplier."""
+    location: str | None = None
+    """Only this location."""
+
+
+class Ordering(Section):
+    """How far suppliers' records and the night's own totals are trusted."""
+
+    overdue_days: int = Field(default=14, ge=0)
+    """An order that is overdue by more than its lead time and this is no longer supply."""
+    quote_weight: float = Field(default=2.0, gt=0)
+    """How many deliveries a quoted lead time counts for against the observed ones."""
+    unusual_factor: float = Field(default=3.0, gt=1)
+    """A supplier's total this many times above or below its usual one needs a person."""
