@@ -79,7 +79,7 @@ def run_job(run: Run, job: Job) -> Facts:
     spark.configure(run.settings.spark)
     if job.spark:
         spark.warm_up(run.settings.spark)
-    with run.noting_failure():
+    with run.noting_failure(job.name):
         reported = importlib.import_module(f"nightfill.jobs.{job.name}").run(run)
     facts = {"started_at": started_at, "seconds": round(time.perf_counter() - clock, 2), **reported}
     run.record(job.name, facts)

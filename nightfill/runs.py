@@ -117,21 +117,21 @@ class Run:
         write_json(self.folder / "jobs" / f"{job}.json", facts)
 
     @contextmanager
-    def noting_failure(self) -> Iterator[None]:
-        """Keep the reason if the block fails, for the alert that another process sends."""
-        (self.folder / "failure.txt").unlink(missing_ok=True)
+    def noting_failure(self, job: str) -> Iterator[None]:
+        """Keep the reason if the block fails, for the desk and for Airflow's alert."""
+        note = self.folder / "failures" / f"{job}.json"
+        note.unlink(missing_ok=True)
         try:
             yield
         except Exception as error:
+            message = str(error) if isinstance(error, NightfillError | OSError) else repr(error)
             with suppress(OSError):
-                write_text(self.folder / "failure.txt", str(error))
+                write_json(note, {"job": job, "message": message})
             raise
 
-    @property
-    def failure(self) -> str | None:
-        """Why the latest job failed, if it did and lived to say so."""
-        note = self.folder / "failure.txt"
-        return note.read_text(encoding="utf-8") if note.exists() else None
+    def failure(self) -> dict[str, str] | None:
+        """Return the `job` that failed and its `message`, if one did and lived to say so."""
+        return next(map(read_json, self.folder.glob("failures/*.json")), None)
 
     def facts(self) -> dict[str, Facts]:
         """What each finished job reported, in the order in which they ran."""

@@ -10,6 +10,8 @@ from nightfill.errors import NightfillError
 # In the order of `--help`. Each module imports what is slow inside its functions.
 COMMANDS = {
     "demo": "demo:demo",
+    "init": "home:init",
+    "check": "home:check",
     "run": "night:run",
     "backfill": "reruns:backfill",
     "replay": "reruns:replay",

@@ -45,13 +45,17 @@ def pull(
 ) -> None:
     """Read one table's sources ahead of a run's job `ingest`."""
     from nightfill import spark
+    from nightfill.data.tables import TABLES
     from nightfill.jobs import ingest
     from nightfill.runs import load_run
 
+    if table not in TABLES:
+        raise InputError(f'There is no table "{table}". Choose from {", ".join(TABLES)}.')
     run = load_run(home, run_id)
     spark.configure(run.settings.spark)
-    with run.noting_failure():
-        print_notes([ingest.pull(run, table)])
+    with run.noting_failure(f"ingest {table}"):
+        facts = ingest.pull(run, table)
+    console.print(f"Read {facts['rows']:,} new rows of {table}.")
 
 
 def job(

@@ -12,10 +12,10 @@ def task_failed(context: Any) -> None:
     """Send the task's own error message, which locates bad input, and a link to its log."""
     task = context["task_instance"]
     run_id = task.xcom_pull(task_ids="start")
-    reason = load_run(load_shop()[0], run_id).failure if run_id else None
+    failure = load_run(load_shop()[0], run_id).failure() if run_id else None
     _send(
         f"{task.task_id} failed in {task.dag_id}",
-        f"{reason or context.get('exception')}\n\n"
+        f"{failure['message'] if failure else context.get('exception')}\n\n"
         f"Airflow run: {task.run_id}\nLog: {task.log_url}\n\n"
         "Mend the cause and trigger the DAG again. What was published before is untouched.",
     )

@@ -9,7 +9,9 @@ Waits for the eve's data, reads each source, forecasts, orders, and publishes `o
 
 from datetime import timedelta
 
-from airflow.sdk import DAG, DeadlineAlert, DeadlineReference, SyncCallback, chain
+from airflow.sdk import DAG, chain
+from airflow.sdk.definitions.callback import SyncCallback
+from airflow.sdk.definitions.deadline import DeadlineAlert, DeadlineReference
 
 from nightfill.dags import tasks
 from nightfill.dags.alerts import orders_late

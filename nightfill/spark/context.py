@@ -11,14 +11,13 @@ import logging
 import os
 import sys
 import tempfile
-import warnings
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from py4j.java_gateway import GatewayParameters, JavaGateway, java_import, launch_gateway
-from py4j.protocol import Py4JJavaError
+from py4j.protocol import INPUT_CONVERTER, Py4JJavaError
 
 from nightfill.errors import InputError, NightfillError
 from nightfill.spark.java import DRIVER_OPTIONS, QUICK_START, find_java
@@ -60,8 +59,8 @@ def start_context(settings: Spark) -> SparkContext:
 
     from pyspark import SparkConf, SparkContext
 
-    # PySpark warns that its pandas API lags behind pandas. Nothing here uses that API.
-    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    # The converters of Spark SQL, which is not used, load gRPC and warn about pandas' version.
+    INPUT_CONVERTER[:] = [each for each in INPUT_CONVERTER if "pyspark" not in each.__module__]
     conf = SparkConf(_jconf=java_context.getConf())
     return SparkContext(conf=conf, gateway=gateway, jsc=java_context)
 

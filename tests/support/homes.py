@@ -8,6 +8,7 @@ import pandas as pd
 from nightfill import night
 from nightfill.home import Home
 from nightfill.runs import start_run
+from nightfill.simulation.shop import Size, generate_shop
 
 
 def write_home(path, settings=None, **tables):
@@ -40,3 +41,9 @@ def command(*args):
 def nightfill(*args, **options):
     """Run the command as a user would, in a process of its own."""
     return subprocess.run(command(*args), capture_output=True, text=True, timeout=600, **options)
+
+
+def write_grocer(path, day, settings="", tables=None):
+    """Write a small generated shop, as it stands on the morning of `day`."""
+    shop = generate_shop(day, size=Size(series=24, locations=2, days=120, categories=3))
+    return write_home(path, settings, **{name: shop.tables[name] for name in tables or shop.tables})
