@@ -68,6 +68,8 @@ class Table:
     """Whether rows accumulate by `date`. Otherwise the newest reading replaces the last."""
     totals: tuple[str, ...] = ()
     """The columns that add up over the rows of a key. Without any, a key has one row."""
+    has_plans: bool = False
+    """Whether its future rows matter."""
     carries_forward: bool = False
     """Whether a row holds until the next row of its key."""
     blank_location_is_all: bool = False

@@ -1,7 +1,9 @@
 """Pull what changed into the lake, and pin its version for the run."""
 
 import shutil
+import tempfile
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +11,16 @@ import pandas as pd
 
 from nightfill.data.ingest.commit import ingest_for
 from nightfill.data.ingest.pull import Notice, Pull, pull_table
-from nightfill.data.ingest.reading import Occasion
+from nightfill.data.ingest.reading import Occasion, span_of
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Part, Span
 from nightfill.data.lake.parts import Staging
 from nightfill.data.tables import TABLES
+from nightfill.errors import InputError
 from nightfill.files import write_text
+from nightfill.home import Home
 from nightfill.runs import Kind, Run
+from nightfill.settings import Settings
 from nightfill.spark import map_tasks
 
 
@@ -43,6 +48,26 @@ def pull(run: Run, table: str) -> dict[str, Any]:
     pulled = pull_table(TABLES[table], sources, base, staging, _occasion(run))
     write_text(_staging_folder(run) / f"{table}.json", pulled.model_dump_json())
     return {"rows": pulled.rows_read, "read": pulled.read}
+
+
+def has_arrived(home: Home, settings: Settings, day: date) -> bool:
+    """Whether the sales, and the stock if the shop has any, reach the eve of `day`."""
+    base = Lake(home, settings.lake).view()
+    occasion = Occasion(home, settings.shop.timezone, day, day, is_trial=False)
+    with tempfile.TemporaryDirectory(prefix="nightfill-arrived-") as folder:
+        staging = Staging(Path(folder), base.store, base.manifest.roots)
+        for name in ("sales", "stock"):
+            sources = settings.sources.get(name, ())
+            try:
+                pulled = pull_table(TABLES[name], sources, base, staging, occasion)
+            except InputError:
+                return False  # An export may be half written, or a database about to come back.
+            spans = [span_of(list(holding.parts)) for holding in pulled.holdings]
+            if name == "sales" and not spans:
+                return False
+            if any(span is None or span.last < occasion.clock.count_date for span in spans):
+                return False
+    return True
 
 
 def _occasion(run: Run) -> Occasion:

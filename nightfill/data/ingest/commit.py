@@ -40,7 +40,7 @@ def ingest(home: Home, settings: Settings, day: date) -> Ingested:
 
 
 def ingest_for(occasion: Occasion, settings: Settings, pulled: Mapping[str, Pull]) -> Ingested:
-    """Bring the lake up to date. Tables `pulled` on top of its newest version are not read again."""
+    """Bring the lake up to date, reusing tables `pulled` on top of its newest version."""
     lake = Lake(occasion.home, settings.lake)
     folder = occasion.home.state / "staging"
     with lake.lock():

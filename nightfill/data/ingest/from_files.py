@@ -7,13 +7,13 @@ from nightfill.data.ingest.reading import (
     Changes,
     Occasion,
     Problems,
-    SourceDownError,
     replaced_spans,
     span_of,
     stage,
 )
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin
 from nightfill.data.lake.parts import Staging
+from nightfill.data.reading import SourceDownError
 from nightfill.data.reading.convert import Clock, Conversion
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout

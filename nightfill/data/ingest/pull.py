@@ -6,18 +6,25 @@ from collections.abc import Callable, Sequence
 from pydantic import BaseModel
 
 from nightfill.data.ingest.from_files import read_files
-from nightfill.data.ingest.reading import Changes, Occasion, Problems, SourceDownError
+from nightfill.data.ingest.reading import Changes, Occasion, Problems
 from nightfill.data.lake.manifest import Holding
 from nightfill.data.lake.merge import merge
 from nightfill.data.lake.overlap import Overlap
 from nightfill.data.lake.parts import Staging
 from nightfill.data.lake.view import View
+from nightfill.data.reading import SourceDownError
 from nightfill.data.reading.files import find_files
 from nightfill.data.reading.header import Layout
 from nightfill.data.schema import Table
 from nightfill.settings.sources import Source
 
-_WITHOUT_EFFECT_ON_ROWS = {"optional", "password_env", "look_back_days", "slice_days"}
+_WITHOUT_EFFECT_ON_ROWS = {
+    "optional",
+    "password_env",
+    "look_back_days",
+    "slice_days",
+    "history_days",
+}
 
 
 class Notice(BaseModel):
@@ -94,6 +101,10 @@ def _read_changes(
     """Return what changed, or None if the source has nothing to read."""
     table, source = layout.table, layout.source
     is_reconfigured = held.settings_digest != _digest(source)
+    if source.url:
+        from nightfill.data.ingest.from_database import read_database  # Slow to import.
+
+        return read_database(layout, held, staging, occasion, is_reconfigured=is_reconfigured)
     if files := find_files(occasion.home, table.name, source.path):
         return read_files(files, layout, held, staging, occasion, is_reconfigured=is_reconfigured)
     place = _place(table, source)

@@ -19,10 +19,6 @@ from nightfill.home import Home
 TaskMapper = Callable[[Callable[[Span], list[Part]], list[Span]], Iterable[list[Part]]]
 
 
-class SourceDownError(InputError):
-    """A source cannot be reached, or has no files. What it gave before is still good."""
-
-
 @dataclass(frozen=True)
 class Occasion:
     """The run for which the sources are read."""

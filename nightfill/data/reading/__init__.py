@@ -1,1 +1,7 @@
 """From files and queries, as users have them, to validated rows."""
+
+from nightfill.errors import InputError
+
+
+class SourceDownError(InputError):
+    """A source cannot be reached, or has no files. What it gave before is still good."""

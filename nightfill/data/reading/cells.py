@@ -13,6 +13,13 @@ from nightfill.arrays import Bools, Ints
 
 
 @dataclass(frozen=True)
+class Unreadable:
+    """A cell that has no value, and must not pass for a blank."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
 class Cells:
     """A column as its distinct values, and for each row the position of its own.
 

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Iterator
@@ -17,7 +18,8 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.data.reading.header import ROWS_ABOVE_HEADER, Layout
 from nightfill.errors import InputError
 
-MOST_UNPACKED_BYTES = 20 * 2**30
+MOST_PACKING_RATIO = 100
+_ALWAYS_UNPACKED_BYTES = 64 * 2**20
 MOST_COLUMNS = 1000
 _LONGEST_HEADER = 2**16
 _CELLS_IN_BATCH = 2_000_000
@@ -49,13 +51,35 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
         with _text(path, name, layout) as file:
             for _ in range(titles):
                 file.readline()
-            yield from _read(file, name, delimiter, len(header), positions, titles)
+            most = max(MOST_PACKING_RATIO * path.stat().st_size, _ALWAYS_UNPACKED_BYTES)
+            yield from _read(
+                _Guarded(file, name, most), name, delimiter, len(header), positions, titles
+            )
 
     return Sheet(name, header, batches, point_is_decimal=delimiter == ",", typed_by_people=True)
 
 
+class _Guarded(io.TextIOBase):
+    """Text that ends with an error where it would mislead the parser or exhaust the machine."""
+
+    def __init__(self, file: IO[str], name: str, most_characters: int) -> None:
+        self._file, self._name, self._left = file, name, most_characters
+
+    def read(self, size: int | None = -1) -> str:
+        text = self._file.read(size or -1)
+        self._left -= len(text)
+        if self._left < 0:
+            raise InputError(
+                f"{self._name} unpacks to over {MOST_PACKING_RATIO} times its size, which no "
+                "table does. If it is sound, unpack it yourself."
+            )
+        if "\0" in text:
+            raise InputError(f"{self._name} holds zero bytes, so it is damaged. Export it again.")
+        return text
+
+
 def _read(
-    file: IO[str], name: str, delimiter: str, width: int, positions: list[int], titles: int
+    file: _Guarded, name: str, delimiter: str, width: int, positions: list[int], titles: int
 ) -> Iterator[Batch]:
     # One column more than the header has, so that a row which spills over shows.
     chunks = pd.read_csv(

@@ -11,13 +11,22 @@ from nightfill.data.reading.parquet import open_parquet
 from nightfill.errors import InputError
 from nightfill.home import Home
 
+
+def _open_workbook(path: Path, name: str, layout: Layout) -> Sheet:
+    from nightfill.data.reading.workbook import open_workbook  # Slow to import.
+
+    return open_workbook(path, name, layout)
+
+
 _READERS = {
     ".parquet": open_parquet,
     ".csv": open_csv,
     ".csv.gz": open_csv,
     ".tsv": open_csv,
+    ".xlsx": _open_workbook,
+    ".xlsm": _open_workbook,
 }
-_OTHER_DATA = (".xls", ".xlsb", ".xlsm", ".ods", ".numbers", ".json", ".zip", ".gz")
+_OTHER_DATA = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".zip", ".gz")
 """Files that hold data which nightfill cannot read, and must not pass over in silence."""
 
 

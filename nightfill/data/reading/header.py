@@ -33,6 +33,12 @@ class Layout:
         texts = {plain(as_text(cell)) for cell in cells} - {""}
         return len(names & texts), len(texts)
 
+    def has_required(self, cells: Sequence[Any]) -> bool:
+        """Whether a header has every column that the table requires of it."""
+        names = {c.name for c in self.table.columns if c.required} - self.source.constants.keys()
+        texts = {plain(as_text(cell)) for cell in cells}
+        return all(plain(self.source.columns.get(name, name)) in texts for name in names)
+
     def header_row(self, rows: Sequence[Sequence[Any]]) -> int:
         """Return which of a sheet's first rows is its header. Titles may stand above it."""
         return max(range(len(rows)), key=lambda row: self.likeness(rows[row]))
@@ -64,8 +70,8 @@ class Layout:
         found = _matches(sheet, name)
         if len(found) > 1:
             raise InputError(
-                f'{sheet.name}: columns {found[0] + 1} and {found[1] + 1} are both called "{name}". '
-                "Rename or remove one."
+                f"{sheet.name}: columns {found[0] + 1} and {found[1] + 1} are both called "
+                f'"{name}". Rename or remove one.'
             )
         if not found:
             raise InputError(

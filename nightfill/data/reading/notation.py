@@ -28,7 +28,9 @@ _NUMBER = re.compile(
 )
 _DIGITS = {
     decimal: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+|[1-9]\d?(,\d\d)+{group}\d{{3}})([{decimal}]\d*)?"
+        rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+"
+        rf"|[1-9]\d?(,\d\d)+{group}\d{{3}})"  # As India groups digits: 12,34,567.
+        rf"([{decimal}]\d*)?"
     )
     for decimal, group in ((".", ","), (",", r"\."))
 }

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from nightfill.data.reading.cells import as_text
+from nightfill.data.reading.cells import Unreadable, as_text
 from nightfill.data.reading.notation import (
     AmbiguousError,
     Notation,
@@ -66,6 +66,8 @@ class Values:
 
     def read(self, column: Column, cell: Any) -> str | float | date | None:
         """Return the cell's value: "" or None where it is blank."""
+        if isinstance(cell, Unreadable):
+            raise BadValueError(cell.reason)
         text = as_text(cell)
         is_text = column.kind in (Kind.TEXT, Kind.WEEKDAYS)
         if not text or (not is_text and text.lower() in _NOTHING):

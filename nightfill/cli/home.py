@@ -1,0 +1,80 @@
+"""The commands that set up a home and check its inputs."""
+
+import tempfile
+from enum import StrEnum
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightfill.cli.options import HERE, DateOption, HomeOption, console
+
+
+class System(StrEnum):
+    """The systems whose exports nightfill has settings for."""
+
+    SHOPIFY = "shopify"
+    ODOO = "odoo"
+    ERPNEXT = "erpnext"
+
+
+def init(
+    home: HomeOption = HERE,
+    system: Annotated[
+        System | None,
+        typer.Option("--for", help="Add the settings that read this system's exports."),
+    ] = None,
+) -> None:
+    """Make an empty home, with commented settings and a template for each table."""
+    from nightfill.data.tables import TABLES
+    from nightfill.data.templates import template
+    from nightfill.errors import InputError
+    from nightfill.settings.reference import commented_file
+
+    settings = commented_file()
+    if system:
+        sources = files("nightfill.settings") / "exports" / f"{system}.toml"
+        if home.settings_file.exists():
+            raise InputError(f"{home.settings_file} exists. Copy what you need from {sources}.")
+        settings += "\n\n" + sources.read_text(encoding="utf-8")
+    templates = home.path / "templates"
+    contents = {templates / f"{name}.csv": template(table) for name, table in TABLES.items()}
+    for folder in (home.inputs, templates):
+        folder.mkdir(parents=True, exist_ok=True)
+    for path, text in {home.settings_file: settings, **contents}.items():
+        if not path.exists():
+            path.write_text(text, encoding="utf-8")
+    source = f"the end of {home.settings_file.name}" if system else f"{templates.name}/"
+    console.print(
+        f"{home.path} is a home now.\n"
+        f"1. Put sales, stock and offers in {home.inputs.name}/, as {source} shows.\n"
+        f"2. Set the shop's time zone and country in {home.settings_file.name}.\n"
+        "3. In that folder, run `nightfill check`, then `nightfill run`."
+    )
+
+
+def check(home: HomeOption = HERE, day: DateOption = None) -> None:
+    """Report every problem in the settings and the inputs, and change nothing."""
+    from nightfill.data.ingest.commit import draft_version
+    from nightfill.data.ingest.reading import Occasion, Problems
+    from nightfill.data.lake import Lake
+    from nightfill.data.review import review
+    from nightfill.settings import load_settings
+
+    settings, problems = load_settings(home), Problems()
+    day = day or settings.shop.today()
+    occasion = Occasion(home, settings.shop.timezone, day, day, is_trial=False)
+    with tempfile.TemporaryDirectory(prefix="nightfill-check-") as folder:
+        base = Lake(home, settings.lake).view()
+        draft = draft_version(occasion, settings, base, Path(folder), {}, problems)
+        doubts = review(draft.view, day, settings.checks.max_age_days, draft.pulls)
+    for name in draft.view.manifest.tables:
+        span = draft.view.span(name)
+        dates = f"  {span.first} to {span.last}" if span else ""
+        console.print(f"{name:<18}{draft.view.rows(name):>12,} rows{dates}")
+    warnings = [*(notice.message for notice in draft.notices), *doubts]
+    for warning in warnings:
+        console.print(f"Warning. {warning}", style="yellow")
+    problems.raise_any()
+    console.print("The inputs can be read." if warnings else "The inputs are in order.")

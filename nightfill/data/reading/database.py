@@ -1,0 +1,118 @@
+"""Queries on PostgreSQL, MySQL, MariaDB and SQLite: read-only, streamed, and discreet."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
+
+from nightfill.data.reading import SourceDownError
+from nightfill.data.reading.cells import Batch, Cells, Sheet
+from nightfill.errors import InputError
+from nightfill.settings.sources import Source
+
+_ROWS_IN_BATCH = 100_000
+_CONNECT_SECONDS = 20
+_DATE_PARAMETER = re.compile(r"(?<![:\w]):(first|last)\b")
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    driver: str
+    read_only: str
+    password_env: str = ""
+
+
+_MYSQL = _Dialect("mysql+pymysql", "start transaction read only", "MYSQL_PWD")
+_POSTGRESQL = _Dialect("postgresql+psycopg", "set transaction read only", "PGPASSWORD")
+_SQLITE = _Dialect("sqlite", "pragma query_only = on")
+_DIALECTS = {
+    "postgresql": _POSTGRESQL,
+    "postgres": _POSTGRESQL,
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "sqlite": _SQLITE,
+}
+
+
+@dataclass(frozen=True)
+class Query:
+    """A source's query, with all that a task on another machine needs to run it."""
+
+    name: str
+    sql: str
+    dialect: _Dialect
+    url: sa.URL = field(repr=False)
+
+    @staticmethod
+    def of(source: Source, table: str, home: Path) -> "Query":
+        """Prepare a source's query, with the password that this process's environment holds."""
+        name = f"The {table} query on {source.url}"
+        try:
+            url = sa.make_url(str(source.url))
+            dialect = _DIALECTS[url.get_backend_name()]
+        except (ArgumentError, KeyError, ValueError):
+            raise InputError(
+                f"[[sources.{table}]]: expected a url such as postgresql://reader@db/shop, "
+                "mysql://reader@db/shop or sqlite:///shop.db."
+            ) from None
+        if source.password_env and source.password_env not in os.environ:
+            raise SourceDownError(f"{name}: the variable that password_env names is not set.")
+        if dialect is _SQLITE:
+            file = (home / (url.database or "")).absolute()
+            if not file.is_file():
+                raise SourceDownError(f"{name}: there is no file {file}.")
+            url = url.set(database=str(file))
+        password = os.environ.get(source.password_env or dialect.password_env)
+        url = url.set(drivername=dialect.driver, password=password)
+        return Query(name, str(source.query), dialect, url)
+
+    @property
+    def takes_dates(self) -> bool:
+        """Whether it has :first or :last."""
+        return bool(_DATE_PARAMETER.search(self.sql))
+
+    @contextmanager
+    def open(self, first: date, last: date) -> Iterator[Sheet]:
+        """Run the query, and stream its result while the block lasts."""
+        dates = {"first": first, "last": last}
+        timeout = "timeout" if self.dialect is _SQLITE else "connect_timeout"
+        try:
+            engine = sa.create_engine(
+                self.url, poolclass=sa.NullPool, connect_args={timeout: _CONNECT_SECONDS}
+            )
+            with engine.connect() as connection:
+                connection.exec_driver_sql(self.dialect.read_only)
+                streaming = connection.execution_options(yield_per=_ROWS_IN_BATCH)
+                with streaming.execute(self._statement(dates)) as result:
+                    name = self.name + (f" from {first} to {last}" if self.takes_dates else "")
+                    yield Sheet(name, list(result.keys()), lambda at: _batches(result, at))
+        except SQLAlchemyError as error:
+            reason = str(error.orig if isinstance(error, DBAPIError) else error).strip()
+            if self.url.password:
+                reason = reason.replace(self.url.password, "***")
+            raise SourceDownError(f"{self.name} failed: {' '.join(reason.split())}") from None
+
+    def _statement(self, dates: dict[str, date]) -> sa.TextClause:
+        # Other colons are the user's SQL, as in day::date or '10:00'; so are those after a date.
+        pieces = _DATE_PARAMETER.split(self.sql.strip().rstrip(";"))
+        names = set(pieces[1::2])
+        pieces[::2] = [piece.replace(":", r"\:") for piece in pieces[::2]]
+        pieces[1::2] = [f"(:{name})" for name in pieces[1::2]]
+        return sa.text("".join(pieces)).bindparams(**{name: dates[name] for name in names})
+
+
+def _batches(result: sa.Result[Any], positions: list[int]) -> Iterator[Batch]:
+    start = 1
+    for rows in result.partitions():
+        columns = list(zip(*rows, strict=True))
+        cells = {at: Cells.of_objects(columns[at]) for at in positions}
+        yield Batch(cells, start + np.arange(len(rows)))
+        start += len(rows)

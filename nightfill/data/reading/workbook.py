@@ -1,0 +1,137 @@
+"""Excel workbooks, read as they look: a cell's format and its errors count."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from openpyxl import load_workbook
+
+from nightfill.data.reading.cells import Batch, Cells, Sheet, Unreadable, as_text
+from nightfill.data.reading.header import ROWS_ABOVE_HEADER, Layout, plain
+from nightfill.errors import InputError
+
+MOST_ROWS = 500_000
+MOST_UNPACKED_BYTES = 256 * 2**20
+_LAST_ROW_OF_EXCEL = 2**20
+_ROWS_IN_BATCH = 50_000
+_USE_CSV = "Save the table as CSV, which has no such limit."
+
+
+def open_workbook(path: Path, name: str, layout: Layout) -> Sheet:
+    """Open the worksheet that the source names, or else the one that holds the table."""
+    with _reading(name):
+        has_formulas = _survey(path, name)
+        with _workbook(path, results=True) as workbook:
+            tops = {
+                sheet.title: [
+                    [cell.value for cell in row] for row in _rows(sheet, ROWS_ABOVE_HEADER)
+                ]
+                for sheet in workbook.worksheets
+                if sheet.sheet_state == "visible" or sheet.title == layout.source.sheet
+            }
+    title = _choose_sheet({title: top or [[]] for title, top in tops.items()}, name, layout)
+    top = tops[title] or [[]]
+    titles = layout.header_row(top)
+
+    def batches(positions: list[int]) -> Iterator[Batch]:
+        rows = islice(_values(path, title, positions, has_formulas), titles + 1, None)
+        start = titles + 2
+        while True:
+            with _reading(name):
+                block = list(islice(rows, _ROWS_IN_BATCH))
+            if not block:
+                return
+            columns = map(Cells.of_objects, zip(*block, strict=True))
+            yield Batch(dict(zip(positions, columns, strict=True)), start + np.arange(len(block)))
+            start += len(block)
+
+    label = name if len(tops) == 1 else f"{name}, sheet {title}"
+    header = [as_text(cell) for cell in top[titles]]
+    return Sheet(label, header, batches, point_is_decimal=False, typed_by_people=True)
+
+
+def _survey(path: Path, name: str) -> bool:
+    """Refuse a workbook that is too large, before parsing it. Return whether it has formulas."""
+    has_formulas = False
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise InputError(f"{name} unpacks to over {MOST_UNPACKED_BYTES >> 20} MB. {_USE_CSV}")
+        for member in filter(lambda member: "worksheets/" in member, archive.namelist()):
+            xml = archive.read(member)
+            # Rows that are only formatted end in an empty cell, <c/>, and do not count.
+            if xml.count(b"</c></row>") > MOST_ROWS:
+                raise InputError(f"{name} has a sheet of over {MOST_ROWS:,} rows. {_USE_CSV}")
+            has_formulas |= b"</f>" in xml or b":f>" in xml
+    return has_formulas
+
+
+def _choose_sheet(tops: dict[str, list[list[Any]]], name: str, layout: Layout) -> str:
+    named = layout.source.sheet
+    setting = f'set sheet = "..." under [[sources.{layout.table.name}]] to one of: '
+    if not tops or (named and named not in tops):
+        raise InputError(f'{name} has no sheet "{named or ""}". Please {setting}{", ".join(tops)}.')
+    headers = {title: top[layout.header_row(top)] for title, top in tops.items()}
+    fitting = [title for title, header in headers.items() if layout.has_required(header)]
+    namesakes = [title for title in fitting if plain(title) == plain(layout.table.name)]
+    if not named and not namesakes and len(fitting) > 1:
+        raise InputError(
+            f"{name} has several sheets with the columns of {layout.table.name}. Give each a "
+            f"source of its own, and {setting}{', '.join(fitting)}."
+        )
+    likeliest = max(headers, key=lambda title: layout.likeness(headers[title]))
+    return named or [*namesakes, *fitting, likeliest][0]
+
+
+def _values(
+    path: Path, title: str, positions: list[int], has_formulas: bool
+) -> Iterator[list[Any]]:
+    # openpyxl gives a cell's formula or its result, never both; only the two together show a
+    # formula that was never calculated.
+    with _workbook(path, results=True) as results, _workbook(path, results=False) as formulas:
+        formula_rows = _rows(formulas[title], _LAST_ROW_OF_EXCEL)
+        for row in _rows(results[title], _LAST_ROW_OF_EXCEL):
+            written = next(formula_rows) if has_formulas else row
+            yield [_value(row[at], written[at]) if at < len(row) else None for at in positions]
+
+
+def _value(cell: Any, written: Any) -> Any:
+    value = cell.value
+    if cell.data_type == "e":
+        return Unreadable(f"the cell holds the error {value}. Mend its formula.")
+    if value is None and written.data_type == "f" and cell.data_type == "n":
+        return Unreadable("the formula has no result yet. Open the workbook and save it again.")
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))  # It shows, and means, 0017.
+    return value
+
+
+def _rows(sheet: Any, most: int) -> Iterator[Any]:
+    sheet.reset_dimensions()  # Some programs state a size that is too small.
+    return islice(sheet.iter_rows(), most)
+
+
+@contextmanager
+def _workbook(path: Path, *, results: bool) -> Iterator[Any]:
+    with closing(load_workbook(path, read_only=True, data_only=results, keep_links=False)) as book:
+        yield book
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        # openpyxl warns of styles and extensions that it would lose on saving.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # A damaged workbook fails in any layer: zip, XML or its model.
+        raise InputError(
+            f"{name} cannot be read as an Excel workbook ({error}). "
+            "Save it again as .xlsx, without a password."
+        ) from None

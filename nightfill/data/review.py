@@ -1,0 +1,125 @@
+"""Doubts about tables that are each valid: what would make a night's orders poor or absent."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
+from datetime import date, timedelta
+
+import pandas as pd
+
+from nightfill.data.lake import Shard, View
+from nightfill.data.tables import TABLES
+
+RECENT_DAYS = 91
+_SERIES_IN_SHARD = 50_000
+_EXAMPLES = 5
+_ROWS_THAT_MAKE_SILENCE_ODD = 5
+"""A day with no sale has under 1% chance where a usual one has this many."""
+
+Doubts = Iterator[tuple[str, Iterable[str]]]
+"""What is doubtful, and the skus, locations or suppliers of which it is true."""
+
+
+def review(view: View, day: date, max_age_days: int, valid: Container[str]) -> list[str]:
+    """Return every doubt about the `valid` tables, as the night of `day` would find them."""
+    eve = day - timedelta(1)
+    found: dict[str, set[str]] = defaultdict(set)
+    found["Nothing will be ordered without"] = {
+        name for name in ("stock", "offers") if name in valid and not view.has(name)
+    }
+    sales_span = view.span("sales")
+    last = min(eve, sales_span.last) if sales_span else eve
+    count, daily_rows = 1 + view.series_estimate() // _SERIES_IN_SHARD, []
+    for shard in (Shard(index, count) for index in range(count)):
+        sales = view.read("sales", shard, first=last - timedelta(RECENT_DAYS - 1), last=last)
+        daily_rows.append(sales.groupby(["location", "date"]).size())
+        for doubt, names in (*_unknown_names(view, shard, last), *_offers(view, shard, sales, day)):
+            found[doubt].update(names)
+    rows = pd.concat(daily_rows).groupby(level=[0, 1]).sum()
+    for doubt, names in (*_ages(view, rows, eve, max_age_days), *_gaps(view, rows)):
+        found[doubt].update(names)
+    return [f"{doubt}: {_some(names)}." for doubt, names in found.items() if names]
+
+
+def _unknown_names(view: View, shard: Shard, last: date) -> Doubts:
+    lists = {"sku": "products", "location": "locations", "supplier": "suppliers"}
+    for column, listing in lists.items():
+        if not view.has(listing):
+            continue
+        known = {"", *view.read(listing, shard, columns=[column])[column].cat.categories}
+        for name, table in TABLES.items():
+            # A supplier's price list may well be longer than the catalogue.
+            if column in table.by_name and (name, column) != ("offers", "sku"):
+                rows = view.read(name, shard, first=last - timedelta(RECENT_DAYS), columns=[column])
+                yield f"In {name} but not in {listing}", set(rows[column].cat.categories) - known
+
+
+def _offers(view: View, shard: Shard, sales: pd.DataFrame, day: date) -> Doubts:
+    if not view.has("offers"):
+        return
+    offers, today = view.read("offers", shard), pd.Timestamp(day)
+    offers = offers[~(offers.valid_from > today) & ~(offers.valid_to < today)]
+    offers = offers.astype({"sku": str, "supplier": str, "location": str})
+    products = view.read("products", shard).astype({"sku": str}).set_index("sku")
+    ended = products.index[products.discontinued_on <= today]
+    sold = sales[["sku", "location"]].drop_duplicates().astype(str)
+    pairs = pd.MultiIndex.from_frame(offers[["sku", "location"]])
+    is_offered = sold.sku.isin(offers.sku[offers.location == ""])
+    is_offered |= pd.MultiIndex.from_frame(sold).isin(pairs)
+    yield "Selling, but without a valid offer", sold.sku[~is_offered & ~sold.sku.isin(ended)]
+    suppliers = view.read("suppliers").dropna(subset="lead_time_days")
+    is_untimed = offers.lead_time_days.isna() & ~offers.supplier.isin(list(suppliers.supplier))
+    yield "Suppliers with no lead time in offers or in suppliers", offers.supplier[is_untimed]
+    yield "Offered at a cost of 0", offers.sku[offers.unit_cost == 0]
+    local = offers[offers.currency == ""]
+    cost = (local.unit_cost / local.price_per.fillna(1)).groupby(local.sku).min()
+    price = _highest_prices(view, shard, sales, products, day) / (1 + products.tax_rate).reindex(
+        cost.index
+    ).fillna(1)
+    yield (
+        "Costs more than it sells for (is price_per missing?)",
+        cost.index[cost > price.reindex(cost.index)],
+    )
+
+
+def _highest_prices(
+    view: View, shard: Shard, sales: pd.DataFrame, products: pd.DataFrame, day: date
+) -> pd.Series:
+    """The highest recent price of each sku, so that a promotion raises no doubt."""
+    listed = view.read("prices", shard, first=day - timedelta(RECENT_DAYS), last=day)
+    in_list, paid = (rows.groupby("sku").price.max().rename(str) for rows in (listed, sales))
+    return in_list.combine_first(products.price).combine_first(paid)
+
+
+def _ages(view: View, rows: pd.Series, eve: date, max_age_days: int) -> Doubts:
+    limit, counts = pd.Timestamp(eve - timedelta(max_age_days)), view.count_dates()
+    selling = rows.index.to_frame(index=False)
+    for what, days in (("Sales end", selling), ("The last stock count is", counts)):
+        newest = days[days.date <= pd.Timestamp(eve)].groupby("location").date.max()
+        late = [f"{_at(name)}{last:%Y-%m-%d}" for name, last in newest[newest < limit].items()]
+        yield f"{what} more than {max_age_days} days before {eve}", late
+    if view.has("stock"):
+        yield "Selling, but without a stock count", {*selling.location} - {*counts.location}
+
+
+def _gaps(view: View, rows: pd.Series) -> Doubts:
+    if rows.empty:
+        return
+    calendar = rows.unstack("location").asfreq("D").fillna(0)
+    usual = calendar.groupby(calendar.index.dayofweek).transform("median")
+    is_gap = (calendar == 0) & (usual >= _ROWS_THAT_MAKE_SILENCE_ODD) & (calendar.cummax() > 0)
+    closures = view.read("closures")
+    for closure in closures[closures.supplier == ""].itertuples():
+        closed = [name for name in is_gap.columns if closure.location in ("", name)]
+        is_gap.loc[closure.starts_on : closure.ends_on, closed] = False
+    gaps = is_gap.stack()
+    days = [f"{_at(name)}{day:%Y-%m-%d}" for day, name in gaps.index[gaps]]
+    yield "No sales on a day that usually has many (if it was closed, add it to closures)", days
+
+
+def _at(location: str) -> str:
+    return f"{location} " if location else ""
+
+
+def _some(names: set[str]) -> str:
+    more = len(names) - _EXAMPLES
+    return ", ".join(sorted(names)[:_EXAMPLES]) + (f" and {more:,} more" if more > 0 else "")
