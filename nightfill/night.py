@@ -50,6 +50,11 @@ class Job:
 # fmt: off
 NIGHT = (
     Job("ingest", Group.DATA, "Pull what changed into the lake and pin its version.", training=True, pins=("view.json", "exceptions/ingest-*")),
+    Job("check", Group.DATA, "Find missing days, and locations too stale to order for.", spark=True, training=True),
+    Job("history", Group.FORECASTING, "Clean the history, and learn how days and prices move demand.", spark=True, training=True),
+    Job("features", Group.FORECASTING, "Compute the features.", spark=True, training=True),
+    Job("train", Group.FORECASTING, "Train the models, unless the current ones fit.", training=True, pins=("model.json", "models")),
+    Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
     Job("housekeep", Group.DELIVERY, "Delete the runs and lake files that are past keeping."),
 )

@@ -1,0 +1,233 @@
+"""Every feature, declared once. Quantities are relative to the level, so any scale looks alike."""
+
+import numpy as np
+
+from nightfill.arrays import Floats
+from nightfill.features import signals as s
+from nightfill.features.kinds import (
+    YEAR,
+    Ahead,
+    Dispersion,
+    Feature,
+    Formula,
+    Highest,
+    Less,
+    Mean,
+    Since,
+    Slope,
+    Versus,
+    attribute,
+    of_date,
+)
+from nightfill.features.signals import Scene
+from nightfill.history.panel import ATTRIBUTES
+from nightfill.history.windows import ratio
+
+
+def _column(name: str) -> Feature:
+    return attribute(
+        name, f"the product's `{name}`", lambda scene: scene.history.panel.series[name].to_numpy()
+    )
+
+
+def _stocked_sales(days: int) -> Feature:
+    return Formula(
+        f"stocked_sales_{days}d",
+        f"demand on a usual day, likely stock-outs aside, over the last {days} days",
+        lambda moments: ratio(moments.total(s.SALES, -days, 0), moments.stocked_weight(days)),
+    )
+
+
+def _volume_litres(scene: Scene) -> Floats:
+    series = scene.history.panel.series
+    litres: Floats = (series.length_cm * series.width_cm * series.height_cm / 1000).to_numpy()
+    return litres
+
+
+def _price_in_category(scene: Scene) -> Floats:
+    market, regular = scene.patterns.market, scene.history.panel.prices.regular
+    usual = ratio(market["category_log_price"], market["category_priced"])[scene.category]
+    return np.log(np.where(regular > 0, regular, np.nan)) - usual
+
+
+def _locations_of_sku(scene: Scene) -> Floats:
+    sku = scene.history.panel.series.sku_code.to_numpy()
+    return np.bincount(sku)[sku].astype(float)
+
+
+LEVEL = Formula("level", "the level", lambda moments: moments.level)
+LEVEL_UNITS = Formula(
+    "level_units", "the units that the level rests on", lambda moments: moments.level_units
+)
+TRAFFIC = (s.VIEWS, s.CART_ADDS, s.FAVOURITES)
+USUAL_PRICE = Mean(s.PRICE, 28)
+
+CATALOGUE: dict[str, tuple[Feature, ...]] = {
+    "Recent sales": (
+        LEVEL,
+        LEVEL_UNITS,
+        *(
+            Versus(Mean(s.SALES, days), LEVEL)
+            for days in (1, 2, 3, 5, 7, 14, 21, 28, 42, 56, 91, 182, YEAR)
+        ),
+        *(Versus(_stocked_sales(days), LEVEL) for days in (28, 56, 112, YEAR, 2 * YEAR)),
+        *(Versus(Mean(s.UNITS, days), LEVEL) for days in (7, 28, 91)),
+        *(Versus(Mean(s.SALES, 7, lag), LEVEL) for lag in (7, 14, 21, 28)),
+        Versus(Mean(s.SALES, 1, 6), LEVEL),
+        *(Versus(Mean(s.SALES, 28, lag), LEVEL) for lag in (28, 56, 84)),
+    ),
+    "Trend": (
+        *(Versus(Slope(s.SALES, days), LEVEL) for days in (7, 28, 91)),
+        *(
+            Versus(Mean(s.SALES, short), Mean(s.SALES, long))
+            for short, long in ((3, 14), (7, 28), (28, 91), (91, YEAR))
+        ),
+    ),
+    "A year ago": (
+        Versus(Mean(s.SALES, 7, YEAR), LEVEL),
+        Versus(Mean(s.SALES, 28, YEAR), LEVEL),
+        Versus(Ahead(s.SALES, year_ago=True), LEVEL),
+        Versus(Ahead(s.SALES, year_ago=True), Mean(s.SALES, 28, YEAR)),
+        Versus(Mean(s.SALES, 28, YEAR - 28), Mean(s.SALES, 56, YEAR)),
+        Versus(Ahead(s.SALES_ELSEWHERE, year_ago=True), Mean(s.SALES_ELSEWHERE, 28, YEAR)),
+    ),
+    "Lumpiness": (
+        *(Dispersion(days) for days in (7, 28, 91, YEAR)),
+        *(Dispersion(days, weekly=True) for days in (28, 91)),
+        *(Versus(Highest(s.UNITS, days), LEVEL) for days in (7, 28, 91, YEAR)),
+        *(Versus(Highest(s.UNITS, days, weekly=True), LEVEL) for days in (28, 91, YEAR)),
+        Highest(s.UNITS, YEAR),
+        Mean(s.RETURNS, 91),
+    ),
+    "Intermittency": (
+        *(Mean(s.SELLING, days) for days in (7, 14, 28, 91, YEAR)),
+        *(
+            Versus(Mean(s.SELLING, short), Mean(s.SELLING, long))
+            for short, long in ((7, 56), (28, YEAR))
+        ),
+        *(Mean(s.SALE_SIZE, days) for days in (28, 91, YEAR)),
+        Versus(Mean(s.SALE_SIZE, 14), Mean(s.SALE_SIZE, 182)),
+        Since(s.SELLING),
+        Formula(
+            "sales_missed",
+            "the days with a sale that were due since the last one",
+            lambda moments: moments.since(s.SELLING, s.SEEN) * moments.mean(s.SELLING, -182, 0),
+        ),
+    ),
+    "Availability": (
+        *(Mean(s.IN_STOCK, days) for days in (1, 7, 28, 91)),
+        *(Mean(s.LIKELY_OUT, days) for days in (28, 91, YEAR)),
+        Mean(s.SEEN, 7),
+        Mean(s.SEEN, 28),
+    ),
+    "Traffic": (
+        *(
+            Versus(Mean(signal, short), Mean(signal, long))
+            for signal in TRAFFIC
+            for short, long in ((1, 28), (3, 28), (7, 28), (28, 91))
+        ),
+        *(
+            Versus(Mean(s.UNITS, days), Mean(signal, days))
+            for signal in TRAFFIC
+            for days in (7, 28)
+        ),
+        *(
+            Versus(Mean(signal, days), Mean(s.VIEWS, days))
+            for signal in TRAFFIC[1:]
+            for days in (7, 28)
+        ),
+    ),
+    "Price": (
+        attribute(
+            "regular_price",
+            "the regular price",
+            lambda scene: scene.history.panel.prices.regular,
+            "prices",
+        ),
+        attribute(
+            "price_in_category", "log(regular price / the category's)", _price_in_category, "prices"
+        ),
+        *(Less(Mean(s.PRICE, days), Mean(s.PRICE, 91)) for days in (1, 7, 28)),
+        Less(Mean(s.PRICE, 1), Mean(s.PRICE, 7, 7)),
+        Less(USUAL_PRICE, Mean(s.PRICE, YEAR)),
+        *(Less(Ahead(s.PRICE), Mean(s.PRICE, days)) for days in (7, 28, 182)),
+        Less(Ahead(s.LIFT), Mean(s.LIFT, 28)),
+        Less(Ahead(s.CATEGORY_CUT), Mean(s.CATEGORY_CUT, 28)),
+    ),
+    "Competitors": (
+        *(Less(Mean(s.PRICE, days), Mean(s.COMPETITOR, days)) for days in (1, 7, 28)),
+        *(Less(Mean(s.COMPETITOR, 1), Mean(s.COMPETITOR, days)) for days in (7, 28, 91)),
+        Less(Ahead(s.PRICE), Mean(s.COMPETITOR, 1)),
+    ),
+    "Promotions": (
+        *(Mean(s.PROMOTED, days) for days in (1, 7, 28, 182)),
+        Since(s.PROMOTED),
+        Ahead(s.PROMOTED),
+        Less(Ahead(s.PROMOTED), Mean(s.PROMOTED, 14)),
+        Ahead(s.PROMOTED, year_ago=True),
+        Less(Ahead(s.CATEGORY_PROMOTED), Mean(s.CATEGORY_PROMOTED, 28)),
+    ),
+    "Category and location": (
+        *(Versus(Mean(s.UNITS, days), Mean(s.CATEGORY_SALES, days)) for days in (7, 28, 182)),
+        Mean(s.CATEGORY_LISTED, 1),
+        Versus(Mean(s.CATEGORY_LISTED, 1), Mean(s.CATEGORY_LISTED, 28)),
+        Mean(s.CATEGORY_SALES, 182),
+        Versus(Mean(s.CATEGORY_SALES, 7), Mean(s.CATEGORY_SALES, 56)),
+        Mean(s.LOCATION_SALES, 182),
+        Versus(Mean(s.LOCATION_SALES, 7), Mean(s.LOCATION_SALES, 56)),
+    ),
+    "The same sku elsewhere": (
+        attribute(
+            "locations_of_sku", "the locations that have the sku", _locations_of_sku, "sales"
+        ),
+        *(Versus(Mean(s.SALES_ELSEWHERE, days), LEVEL) for days in (28, 182)),
+        *(
+            Versus(Mean(s.SALES_ELSEWHERE, short), Mean(s.SALES_ELSEWHERE, long))
+            for short, long in ((1, 28), (3, 28), (7, 28), (14, 91), (28, YEAR))
+        ),
+        Mean(s.SELLING_ELSEWHERE, 7),
+        Versus(Mean(s.SELLING_ELSEWHERE, 7), Mean(s.SELLING_ELSEWHERE, 91)),
+    ),
+    "Product": (
+        *map(_column, ATTRIBUTES),
+        attribute("volume_litres", "length times width times height", _volume_litres),
+        Formula(
+            "age_days",
+            "days since the launch, up to a year; a year for what is older than the history",
+            lambda moments: np.where(
+                (start := moments.scene.history.start[moments.series]) == 0,
+                YEAR,
+                (moments.day - start).clip(max=YEAR),
+            ).astype(float),
+        ),
+    ),
+    "Calendar": (
+        of_date("day_of_year", "the day of the year", lambda dates: dates.dayofyear),
+        of_date("day_of_month", "the day of the month", lambda dates: dates.day),
+        of_date("weekday", "the day of the week", lambda dates: dates.dayofweek),
+        Versus(Ahead(s.SHAPE), Mean(s.SHAPE, 28)),
+        Versus(Mean(s.SHAPE, 7), Mean(s.SHAPE, 91)),
+        *(
+            feature
+            for signal in (s.EVENTS, s.HOLIDAYS)
+            for feature in (Ahead(signal), Mean(signal, 7))
+        ),
+    ),
+    "Weather": (
+        Ahead(s.TEMPERATURE),
+        Ahead(s.PRECIPITATION),
+        Less(Ahead(s.TEMPERATURE), Mean(s.TEMPERATURE, 14)),
+        Less(Ahead(s.PRECIPITATION), Mean(s.PRECIPITATION, 14)),
+    ),
+}
+"""The features by family."""
+
+_ALL = [feature for family in CATALOGUE.values() for feature in family]
+FEATURES = tuple(sorted(_ALL, key=lambda feature: feature.by_band))
+"""The models' columns: those of the morning first, then those of the days forecast."""
+
+
+def price_slope(feature: Feature, elasticity: float) -> float:
+    """Return how far a feature moves when the logarithm of the planned price rises by 1."""
+    planned = feature.a if isinstance(feature, Less) else None
+    return {Ahead(s.PRICE): 1.0, Ahead(s.LIFT): elasticity}.get(planned, 0.0)

@@ -1,0 +1,237 @@
+"""The daily signals that features summarise."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.cleaning import History
+from nightfill.history.shop import Shop
+from nightfill.models.lift import log_price_ratio
+from nightfill.models.patterns import Patterns, category_of
+
+Daily = Floats | Bools
+Scope = Literal["series", "category", "location", "region"]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A shard's history in its setting: all that a feature may look at."""
+
+    history: History
+    shop: Shop
+    patterns: Patterns
+
+    @cached_property
+    def category(self) -> Ints:
+        """Each series' row in the totals by category."""
+        return category_of(self.history, self.patterns.categories)
+
+    @cached_property
+    def place(self) -> Ints:
+        """Each series' row in the arrays by location."""
+        place: Ints = self.history.panel.series.place.to_numpy()
+        return place
+
+    def rows(self, scope: Scope) -> Ints:
+        """Return each series' row in a signal of this scope."""
+        return {
+            "series": np.arange(len(self.place)),
+            "category": self.category,
+            "location": self.place,
+            "region": self.shop.calendar.region[self.place],
+        }[scope]
+
+    @cached_property
+    def shape(self) -> Floats:
+        """The day shape, past and ahead."""
+        return self.patterns.shape.daily(self.place, self.category)
+
+    @cached_property
+    def lift(self) -> Floats:
+        """The effect of prices and promotions, past and ahead."""
+        return self.patterns.lift.daily(self.history.panel.prices, self.category)
+
+    @cached_property
+    def opportunity(self) -> Floats:
+        """What a series with a level of 1 would sell on each day.
+
+        In the past that counts only what could be seen. Ahead, the shelf is taken to be full.
+        """
+        past = self.shop.days.past
+        on_sale = self.shop.is_open[self.place, past:]
+        launch_day = self.history.panel.series.launch_day.to_numpy()[:, None]
+        on_sale &= ~(np.arange(past, len(self.shop.days)) < launch_day)
+        opportunity: Floats = self.shape * self.lift * np.hstack([self.history.exposure, on_sale])
+        return opportunity
+
+    @property
+    def past_opportunity(self) -> Floats:
+        """The `opportunity` of the past days."""
+        return self.opportunity[:, : self.shop.days.past]
+
+    def elsewhere(self, values: Floats) -> Floats:
+        """Return, for each series, the sum over the other locations of its sku."""
+        sku = self.history.panel.series.sku_code.to_numpy()
+        if not len(sku):
+            return values
+        totals = np.add.reduceat(values, np.flatnonzero(np.diff(sku, prepend=-1)), dtype=float)
+        others: Floats = (totals[sku] - values).astype(np.float32)
+        return others
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Something measured on each day.
+
+    Its mean over some days is its total divided by the total of `per`. Without `per`, the mean is
+    over the days on which it is known. `values` gives None where its table is absent.
+    """
+
+    name: str
+    doc: str
+    values: Callable[[Scene], Daily | None]
+    per: "Signal | None" = None
+    table: str = "sales"
+    scope: Scope = "series"
+    hindsight: bool = False
+    """Whether it marks runs of zeros, which a morning early in the run must not know of."""
+
+
+def _market(name: str, doc: str, per: Signal | None = None, table: str = "sales") -> Signal:
+    scope: Scope = "category" if name.startswith("category") else "location"
+    return Signal(name, doc, lambda scene: scene.patterns.market.get(name), per, table, scope)
+
+
+def _traffic(name: str, doc: str) -> Signal:
+    return Signal(name, doc, lambda scene: scene.history.panel.traffic.get(name), table="traffic")
+
+
+def _weather(name: str, doc: str) -> Signal:
+    def values(scene: Scene) -> Floats | None:
+        return scene.shop.calendar.weather.get(name)
+
+    return Signal(name, doc, values, table="weather", scope="region")
+
+
+def _elsewhere(signal: Signal, per: Signal | None = None) -> Signal:
+    def values(scene: Scene) -> Floats | None:
+        own = signal.values(scene)
+        return (
+            None
+            if own is None or len(scene.shop.locations) < 2
+            else scene.elsewhere(own.astype(np.float32, copy=False))
+        )
+
+    return Signal(
+        f"{signal.name}_elsewhere", f"{signal.doc} at the sku's other locations", values, per
+    )
+
+
+def _price(scene: Scene) -> Floats:
+    prices = scene.history.panel.prices
+    # Without a price, a promotion's discount still says how far it is cut.
+    said = prices.known | (prices.daily != 1).any(axis=1)
+    return np.where(said[:, None], log_price_ratio(prices), np.float32(np.nan))
+
+
+def _competitor_gap(scene: Scene) -> Floats | None:
+    asked, prices = scene.history.panel.competitor_price, scene.history.panel.prices
+    if asked is None:
+        return None
+    regular = np.where(prices.regular > 0, prices.regular, np.nan)[:, None]
+    gap: Floats = np.log((asked / regular).clip(0.1, 10))
+    return gap
+
+
+def _holidays(scene: Scene) -> Bools | None:
+    calendar = scene.shop.calendar
+    return np.tile(calendar.holiday, (len(calendar.events), 1)) if calendar.holiday.any() else None
+
+
+def _events(scene: Scene) -> Bools | None:
+    calendar = scene.shop.calendar
+    return calendar.special if calendar.events.size else None
+
+
+OPPORTUNITY = Signal("opportunity", "the day shape times the lift", lambda s: s.opportunity)
+MISSED_OPPORTUNITY = Signal(
+    "missed_opportunity",
+    "the same, in likely stock-outs",
+    lambda s: s.past_opportunity * s.history.likely_out,
+    hindsight=True,
+)
+SEEN = Signal(
+    "seen", "the share of days that say something of demand", lambda s: s.history.exposure
+)
+SALES = Signal("sales", "demand on a usual day", lambda s: s.history.capped, OPPORTUNITY)
+UNITS = Signal("units", "units a day, bulk sales included", lambda s: s.history.demand, SEEN)
+SELLING = Signal("selling", "the share of days with a sale", lambda s: s.history.capped > 0, SEEN)
+SALE_SIZE = Signal("sale_size", "units on a day with a sale", SALES.values, SELLING)
+SQUARES = Signal("squares", "squared units", lambda s: np.square(s.history.capped), SEEN)
+RETURNS = Signal(
+    "returns", "units returned per unit sold", lambda s: s.history.panel.returned, UNITS
+)
+LIKELY_OUT = Signal(
+    "likely_out",
+    "the share of days in a likely stock-out",
+    lambda s: s.history.likely_out,
+    SEEN,
+    hindsight=True,
+)
+IN_STOCK = Signal(
+    "in_stock", "the share of the day in stock", lambda s: s.history.on_shelf, table="availability"
+)
+
+VIEWS = _traffic("views", "views a day")
+CART_ADDS = _traffic("cart_adds", "cart adds a day")
+FAVOURITES = _traffic("favourites", "favourites a day")
+
+PRICE = Signal("price", "log(price / regular price)", _price, table="prices")
+COMPETITOR = Signal(
+    "competitor",
+    "log(lowest competitor's price / regular price)",
+    _competitor_gap,
+    table="competitor_prices",
+)
+PROMOTED = Signal(
+    "promoted",
+    "the share of days on promotion",
+    lambda s: s.history.panel.prices.promoted,
+    table="promotions",
+)
+LIFT = Signal(
+    "lift", "log(lift from price and promotions)", lambda s: np.log(s.lift), table="prices"
+)
+SHAPE = Signal("shape", "the day shape", lambda s: s.shape)
+
+SALES_ELSEWHERE = _elsewhere(
+    SALES, per=_elsewhere(Signal("opportunity", "", lambda s: s.past_opportunity))
+)
+SELLING_ELSEWHERE = _elsewhere(SELLING, per=_elsewhere(SEEN))
+
+CATEGORY_LISTED = _market("category_listed", "the number of series in the category")
+CATEGORY_SALES = _market(
+    "category_demand", "the category's units a day and series", _market("category_exposure", "")
+)
+CATEGORY_CUT = _market(
+    "category_price_cut", "the category's mean price cut", CATEGORY_LISTED, "prices"
+)
+CATEGORY_PROMOTED = _market(
+    "category_promoted", "the share of the category on promotion", CATEGORY_LISTED, "promotions"
+)
+LOCATION_SALES = _market(
+    "location_demand", "the location's units a day and series", _market("location_exposure", "")
+)
+
+EVENTS = Signal(
+    "events", "the share of days with an event", _events, table="events", scope="region"
+)
+HOLIDAYS = Signal(
+    "holidays", "the share of public holidays", _holidays, table="events", scope="region"
+)
+TEMPERATURE = _weather("temperature_c", "the temperature")
+PRECIPITATION = _weather("precipitation_mm", "the precipitation")

@@ -1,0 +1,92 @@
+"""Feature rows: what the models see of some moments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.features.catalogue import FEATURES
+from nightfill.features.kinds import Band, Feature
+from nightfill.features.moments import AbsentError, Moments
+from nightfill.features.sampling import moment_keys
+from nightfill.features.signals import SALES, SEEN, UNITS
+
+MORNING = tuple(feature for feature in FEATURES if not feature.by_band)
+BY_BAND = tuple(feature for feature in FEATURES if feature.by_band)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One row per moment. The last axis of the arrays by band follows the ladder of horizons."""
+
+    key: Ints
+    """A hash of the series and the date, which orders and samples rows without regard to shards."""
+    whole_units: Bools
+    morning: Floats
+    """Row by feature."""
+    by_band: Floats
+    """Row by feature by band."""
+    baseline: Floats
+    """The level times the band's opportunity: row by band."""
+    capped: Floats
+    """What was then demanded, without bulk sales: row by band."""
+    demand: Floats
+    seen_days: Floats
+    """On how many of the band's days demand could be seen."""
+
+    def __len__(self) -> int:
+        return len(self.morning)
+
+    def take(self, rows: Ints | Bools) -> "Rows":
+        """Return some of the rows."""
+        return Rows(*(values[rows] for values in vars(self).values()))
+
+    @classmethod
+    def stack(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Return the rows of several tables."""
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def matrix(self, band: int) -> Floats:
+        """Return the input of one band's model, in the order of `FEATURES`."""
+        return np.hstack([self.morning, self.by_band[:, :, band]])
+
+    def column(self, feature: Feature) -> Floats:
+        """Return one feature of the morning."""
+        return self.morning[:, MORNING.index(feature)]
+
+
+def bands(horizons: Sequence[int]) -> list[Band]:
+    """Return the spans of days between the rungs of a ladder."""
+    return list(pairwise((0, *horizons)))
+
+
+def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
+    """Return the features of each moment, and what followed it."""
+    spans = bands(horizons)
+    opportunity = np.column_stack([moments.opportunity(*band) for band in spans])
+    capped, demand, seen_days = (
+        np.column_stack([moments.total(signal, *band) for band in spans]).astype(np.float32)
+        for signal in (SALES, UNITS, SEEN)
+    )
+    return Rows(
+        key=moment_keys(moments.scene, moments.series, moments.day),
+        whole_units=moments.scene.history.panel.whole_units[moments.series],
+        morning=_compute(MORNING, moments, spans[0]),
+        by_band=np.stack([_compute(BY_BAND, moments, band) for band in spans], axis=2),
+        baseline=(opportunity * moments.level[:, None]).astype(np.float32),
+        capped=capped,
+        demand=demand,
+        seen_days=seen_days,
+    )
+
+
+def _compute(features: Sequence[Feature], moments: Moments, band: Band) -> Floats:
+    columns = np.empty((len(features), len(moments)), np.float32)
+    for column, feature in zip(columns, features, strict=True):
+        try:
+            column[:] = feature.compute(moments, band)
+        except AbsentError:
+            column[:] = np.nan
+    return np.ascontiguousarray(columns.T)

@@ -1,0 +1,179 @@
+"""From what sold to what was demanded: stock-outs, missing feeds, launches and bulk sales."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.days import expand, first_true
+from nightfill.history.panel import Panel
+from nightfill.history.recovery import recover_sold_out
+from nightfill.history.shop import Shop
+from nightfill.history.windows import RunningTotal, ratio
+
+BULK_FACTOR = 4
+"""A bulk sale is this many times the series' high days: the 90th percentile of those with sales."""
+BULK_FACTOR_ON_EVENTS = 20
+SALES_TO_JUDGE_BULK = 5
+IMPLAUSIBLE = 1e-3
+"""A run of zeros less likely than this is taken for a stock-out."""
+
+
+@dataclass(frozen=True)
+class History:
+    """A panel, with what each past day says about demand."""
+
+    panel: Panel
+    start: Ints
+    """The first day of each series' life."""
+    exposure: Floats
+    """How much of a full day's demand could be seen: 0 on a day that teaches nothing."""
+    demand: Floats
+    """Sales, raised on days that sold out. The spread is learned from this."""
+    capped: Floats
+    """Demand without bulk sales. The level and the features come from this."""
+    on_shelf: Floats
+    """The share of the day in stock, NaN where nothing says."""
+    likely_out: Bools
+    """In a run of zeros too long for chance, though nothing says that the shelf was empty."""
+    hindsight: Bools
+    """The first days of such a run, on which nobody could have told yet."""
+    weight: Floats
+    """How much one of the series' units counts as evidence about its group."""
+
+
+def clean(panel: Panel, shop: Shop) -> History:
+    """Return the history of a panel's series."""
+    place, past = panel.series.place.to_numpy(), shop.days.past
+    trading = (shop.is_open[:, :past] & ~shop.missing)[place]
+    sold = panel.sold * trading
+    start = _start(panel)
+    alive = trading & (np.arange(past) >= start[:, None])
+
+    on_shelf, sold_out = _shelf(panel)
+    exposure = np.where(np.isnan(on_shelf), np.float32(1), on_shelf) * alive
+    confirmed, likely_out, hindsight = _zero_runs(sold > 0, exposure > 0, on_shelf)
+    exposure[confirmed] = 0
+    on_shelf[confirmed] = 0
+    sold *= exposure > 0
+
+    capped = _cap_bulk_sales(
+        sold, panel.prices.promoted, shop.calendar.special[:, :past][shop.calendar.region[place]]
+    )
+    hidden = recover_sold_out(capped, exposure * ~likely_out, sold_out & (exposure > 0))
+    capped += hidden
+    weight = _evidence_weight(capped, exposure)
+    return History(
+        panel, start, exposure, sold + hidden, capped, on_shelf, likely_out, hindsight, weight
+    )
+
+
+def _start(panel: Panel) -> Ints:
+    """A series starts when it is launched, else when it is first stocked or sold.
+
+    One that first sells within a usual gap between its sales of the start of the history was
+    there all along.
+    """
+    selling = panel.sold > 0
+    first_sale, past = first_true(selling), selling.shape[1]
+    usual_gap = ratio(past - first_sale - 1.0, selling.sum(axis=1) - 1.0, 0)
+    start = np.where(first_sale <= 3 * usual_gap, 0, first_sale)
+    if panel.closing_stock is not None:
+        start = np.minimum(start, first_true(panel.closing_stock > 0) + 1)
+    launch_day = panel.series.launch_day.to_numpy()
+    return np.where(np.isnan(launch_day), start, launch_day).astype(int)
+
+
+def _shelf(panel: Panel) -> tuple[Floats, Bools]:
+    """Return the share of each day in stock, and the days that sold all there was."""
+    on_shelf = np.full(panel.sold.shape, np.nan, np.float32)
+    sold_out = np.zeros(panel.sold.shape, bool)
+    if panel.closing_stock is not None:
+        selling, held, empty = panel.sold > 0, panel.closing_stock > 0, panel.closing_stock <= 0
+        # What keeps selling without ever being held is made or fetched to order.
+        empty[~held.any(axis=1) & ((empty & selling).sum(axis=1) >= 3)] = False
+        on_shelf[held] = 1
+        on_shelf[empty & ~selling] = 0
+        sold_out = empty & selling
+    if panel.in_stock is not None:
+        stated = ~np.isnan(panel.in_stock)
+        on_shelf[stated] = panel.in_stock[stated]
+        sold_out &= ~stated
+    return on_shelf, sold_out
+
+
+def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> tuple[Bools, Bools, Bools]:
+    """Return the days in implausible runs of zeros: (confirmed, likely, likely in hindsight).
+
+    With p the share of days with a sale in the eight weeks before it, a run of n days has the
+    chance (1 - p) ** n. It is confirmed as a stock-out if any of its days is known to be one. It
+    ends where the shelf is known to be stocked: from there on, zeros are a lack of demand.
+    """
+    quiet = ~selling & ~(on_shelf > 0)
+    edges = np.diff(np.pad(quiet, ((0, 0), (1, 1))).view(np.int8), axis=1).ravel()
+    row, start = np.divmod(np.flatnonzero(edges == 1), selling.shape[1] + 1)
+    end = np.flatnonzero(edges == -1) % (selling.shape[1] + 1)
+    long = (end - start >= 3) & selling[row, start - 1] & (start > 0)
+    row, start, end = row[long], start[long], end[long]
+
+    seen_days, sale_days = RunningTotal(seen), RunningTotal(selling & seen)
+    share = sale_days.between(row, start - 56, start) / (
+        seen_days.between(row, start - 56, start) + 2
+    )
+    plausible_days = ratio(np.full(len(row), -np.log(IMPLAUSIBLE)), -np.log1p(-share), np.inf)
+    known_out = RunningTotal(on_shelf == 0).between(row, start, end)
+    suspect = np.flatnonzero(seen_days.between(row, start, end) + known_out > plausible_days)
+
+    run, step = expand((end - start)[suspect])
+    run = suspect[run]
+    row, day = row[run], start[run] + step
+    plausible_yet = seen_days.between(row, start[run], day + 1) <= plausible_days[run]
+    confirmed, likely, hindsight = np.zeros((3, *selling.shape), bool)
+    confirmed[row, day] = known_out[run] > 0
+    likely[row, day] = known_out[run] == 0
+    hindsight[row, day] = (known_out[run] == 0) & plausible_yet
+    return confirmed & seen, likely & seen, hindsight
+
+
+def _cap_bulk_sales(sold: Floats, promoted: Bools | None, special: Bools) -> Floats:
+    """Return sales with one-off peaks brought down towards the series' high days.
+
+    A peak stays on a promotion, and where the days around it, now or a year apart, are high too.
+    The further a sale lies above the limit, the less of it is kept: limit ** 2 / sale.
+    """
+    count, past = (sold > 0).sum(axis=1), sold.shape[1]
+    rank = past - 1 - np.ceil(0.1 * count).astype(int).clip(max=past - 1)
+    high = np.sort(sold, axis=1)[np.arange(len(sold)), rank]
+    high[count < SALES_TO_JUDGE_BULK] = np.inf
+    row, day = np.nonzero(sold > BULK_FACTOR * high[:, None])
+    sale, limit = (
+        sold[row, day],
+        high[row] * np.where(special[row, day], BULK_FACTOR_ON_EVENTS, BULK_FACTOR),
+    )
+
+    near = day[:, None] + np.add.outer([-364, 0, 364], np.arange(-3, 4)).ravel()
+    others = np.where(
+        (near >= 0) & (near < past) & (near != day[:, None]),
+        sold[row[:, None], near.clip(0, past - 1)],
+        0,
+    )
+    one_off = (sale > limit) & (others.max(axis=1, initial=0) < sale / BULK_FACTOR)
+    if promoted is not None:
+        one_off &= ~promoted[row, day]
+    capped = sold.copy()
+    capped[row[one_off], day[one_off]] = np.maximum(limit**2 / sale, high[row])[one_off]
+    return capped
+
+
+def _evidence_weight(demand: Floats, exposure: Floats) -> Floats:
+    """Return the weight that makes each series' units count like independent purchases.
+
+    That is 1 / dispersion, with dispersion = variance / mean, read from the change over a week.
+    It puts kilograms and pieces on one scale, and keeps a lumpy series from ruling its group.
+    """
+    both = (exposure[:, 7:] > 0) & (exposure[:, :-7] > 0)
+    now, before = demand[:, 7:] * both, demand[:, :-7] * both
+    sale_size = ratio(demand.sum(axis=1), (demand > 0).sum(axis=1).astype(float), 1)
+    dispersion = ratio(np.square(now - before).sum(axis=1), (now + before).sum(axis=1), 1)
+    weight: Floats = 1 / np.maximum(dispersion, 0.5 * np.minimum(sale_size, 1))
+    return weight.astype(np.float32)

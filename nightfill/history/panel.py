@@ -1,0 +1,130 @@
+"""A shard's sparse rows, laid out as series-by-day arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.days import Days, first_true
+from nightfill.history.prices import Prices, arrange_prices, competitor_prices
+from nightfill.history.series import SeriesIndex, Tables, ancestry, existing_series, positions
+from nightfill.history.shop import Shop
+
+TRAFFIC = ("views", "cart_adds", "favourites")
+ATTRIBUTES = ["length_cm", "width_cm", "height_cm", "weight_kg", "shelf_life_days"]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What the inputs say of each series on each past day. An absent table is None."""
+
+    series: pd.DataFrame
+    """sku, location, their attributes, and `place`: the location's row in the `Shop`."""
+    sold: Floats
+    """Net of returns, and never below 0."""
+    returned: Floats
+    """What was returned beyond the day's sales."""
+    in_stock: Floats | None
+    """From `availability`; NaN where it has no row."""
+    closing_stock: Floats | None
+    """NaN where the location was not counted."""
+    prices: Prices
+    competitor_price: Floats | None
+    traffic: dict[str, Floats]
+
+    @property
+    def whole_units(self) -> Bools:
+        """Whether each series has only ever sold whole units."""
+        whole: Bools = (self.sold == np.floor(self.sold)).all(axis=1)
+        return whole
+
+
+def arrange(tables: Tables, shop: Shop) -> Panel:
+    """Lay out a shard's rows. A successor's arrays include those of the products it replaces."""
+    days = shop.days
+    index = existing_series(tables, shop.locations[shop.sells], days)
+    grid = _Grid(index, days, ancestry(tables["products"]))
+    series = _describe(index, tables["products"], shop)
+    net = grid.add_up(tables["sales"], "quantity")
+    sold = net.clip(0)
+    # A launch date that sales, a predecessor's included, contradict is no start of history.
+    series["launch_day"] = series.launch_day.where(
+        series.launch_day <= np.where(sold.any(axis=1), first_true(sold > 0), np.inf)
+    )
+    stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
+    counted = shop.counted[series.place]
+    return Panel(
+        series=series,
+        sold=sold,
+        returned=sold - net,
+        in_stock=None if stated.empty else grid.highest(stated, "in_stock"),
+        closing_stock=_where_known(grid.add_up(stock, "on_hand"), counted)
+        if shop.counted.any()
+        else None,
+        prices=arrange_prices(tables, index, series.list_price.to_numpy(), shop),
+        competitor_price=competitor_prices(tables["competitor_prices"], index, days),
+        traffic={
+            name: _where_known(grid.add_up(traffic, name, shared=True), known)
+            for name, known in shop.traffic_known.items()
+        },
+    )
+
+
+def _where_known(values: Floats, known: Bools) -> Floats:
+    return np.where(known, values, np.float32(np.nan))
+
+
+def _describe(index: SeriesIndex, products: pd.DataFrame, shop: Shop) -> pd.DataFrame:
+    text = ["category", "department", "brand"]
+    known = products.astype(dict.fromkeys(["sku", *text], str)).set_index("sku")
+    known = known.reindex(index.keys.sku).reset_index(drop=True)
+    launch_day = np.where(known.launched_on.notna(), shop.days.column(known.launched_on), np.nan)
+    series = pd.concat([index.keys, known[text].fillna(""), known[ATTRIBUTES]], axis=1)
+    return series.assign(
+        list_price=known.price,
+        launched_on=known.launched_on,
+        launch_day=launch_day,
+        sku_code=index.sku_code,
+        place=positions(series.location, shop.locations),
+    )
+
+
+class _Grid:
+    """Puts a dated table's values in their cells."""
+
+    def __init__(self, index: SeriesIndex, days: Days, lineage: pd.DataFrame) -> None:
+        self.index, self.days, self.shape = index, days, (len(index), days.past)
+        heirs = index.keys.reset_index(names="series").merge(lineage, on="sku")
+        ancestors = index.find(heirs.assign(sku=heirs.ancestor))
+        self.heirs, self.ancestors = (
+            heirs.series.to_numpy()[ancestors >= 0],
+            ancestors[ancestors >= 0],
+        )
+
+    def add_up(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
+        """Return totals. Where they are `shared`, a row without a location counts for all."""
+        row, matched = self.index.match(rows) if shared else (slice(None), self.index.find(rows))
+        series, day, values = self._cells(rows, column, matched, row)
+        cells = series.astype(np.int64) * self.days.past + day
+        totals = np.bincount(cells, values, minlength=self.shape[0] * self.shape[1])
+        # Rounding forgets the order in which fractions were added, and a sale that was returned.
+        totals = totals.round(6).astype(np.float32).reshape(self.shape)
+        np.add.at(totals, self.heirs, totals[self.ancestors])
+        return totals
+
+    def highest(self, rows: pd.DataFrame, column: str) -> Floats:
+        """Return values, with NaN where there is no row. An heir takes its line's highest."""
+        row, matched = self.index.match(rows)
+        series, day, values = self._cells(rows, column, matched, row)
+        highest = np.full(self.shape, np.nan, np.float32)
+        highest[series, day] = values
+        np.fmax.at(highest, self.heirs, highest[self.ancestors])
+        return highest
+
+    def _cells(
+        self, rows: pd.DataFrame, column: str, series: Ints, row: Ints | slice
+    ) -> tuple[Ints, Ints, Floats]:
+        day, values = self.days.column(rows.date)[row], rows[column].to_numpy()[row]
+        keep = (series >= 0) & (day >= 0) & (day < self.days.past) & ~np.isnan(values)
+        return series[keep], day[keep], values[keep]

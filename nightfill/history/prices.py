@@ -1,0 +1,111 @@
+"""Selling prices, promotions and competitors' prices by day."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.days import Days, first_true, latest
+from nightfill.history.series import SeriesIndex, Tables, positions
+from nightfill.history.shop import Shop
+
+REGULAR_DAYS = 91
+PLANNED_DAYS = 28
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Each series' price and promotions on every day, past and planned."""
+
+    daily: Floats
+    """After discounts. Where no price is `known` it is 1 less the discount, to keep the ratios."""
+    known: Bools
+    promoted: Bools | None
+    regular: Floats
+    """Today's price outside promotions; NaN where it is not known."""
+    planned: Floats
+    """The mean over the next four weeks; NaN where it is not known."""
+
+
+def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop: Shop) -> Prices:
+    """Return the prices from `prices`, else `products`, else `sales`, with promotions applied."""
+    days, rows = shop.days, tables["prices"].dropna(subset="price")
+    general = rows.location == ""
+    price = _held(rows[~general], index, days)
+    if general.any():
+        price = np.where(np.isnan(price), _held(rows[general], index, days), price)
+    unpriced = np.isnan(price[:, days.past])
+    price[unpriced] = np.where(
+        np.isnan(price[unpriced]), list_price[unpriced, None], price[unpriced]
+    )
+    unpriced = np.isnan(price[:, -1])
+    if unpriced.any():
+        price[unpriced] = _held(_paid(tables["sales"]), index, days)[unpriced]
+    known = ~np.isnan(price[:, -1])
+    first = price[np.arange(len(price)), first_true(~np.isnan(price)) % len(days)]
+    price = np.where(np.isnan(price), np.where(known, first, np.float32(1))[:, None], price)
+
+    promoted, undiscounted = None, price
+    if shop.has_promotions:
+        promoted, discount = _promotions(tables["promotions"], index, days)
+        undiscounted = np.take_along_axis(price, latest(~promoted).clip(0), axis=1)
+        shows_cut = price < undiscounted * np.float32(0.995)
+        price = np.where(shows_cut, price, price * (1 - discount))
+    # A cut that no promotion announces is over within weeks, so the median sees past it.
+    recent = undiscounted[:, max(0, days.past - REGULAR_DAYS) : days.past + 1]
+    regular = np.maximum(undiscounted[:, days.past], np.median(recent, axis=1))
+    planned = price[:, days.past : days.past + PLANNED_DAYS].mean(axis=1)
+    money = [
+        np.where(known, values, np.nan).astype(float).round(4) for values in (regular, planned)
+    ]
+    return Prices(price, known, promoted, *money)
+
+
+def competitor_prices(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> Floats | None:
+    """Return the lowest price that any competitor asked on each past day."""
+    if rows.empty:
+        return None
+    rows = rows.assign(sku=positions(rows.sku, index.skus)).query("sku >= 0").sort_values("date")
+    listing, listings = pd.factorize(pd.MultiIndex.from_frame(rows[["sku", "competitor"]]))
+    asked = _carry(
+        listing, days.column(rows.date), rows.price.to_numpy(), (len(listings), days.past)
+    )
+    lowest = np.full((len(index.skus), days.past), np.nan, np.float32)
+    np.fmin.at(lowest, np.array([sku for sku, _ in listings], dtype=int), asked)
+    by_series: Floats = lowest[index.sku_code]
+    return by_series
+
+
+def _paid(sales: pd.DataFrame) -> pd.DataFrame:
+    sales = sales[(sales.quantity > 0) & sales.price.notna()]
+    sales = sales.assign(value=sales.quantity * sales.price)
+    paid = sales.groupby(["sku", "location", "date"], observed=True)[["value", "quantity"]].sum()
+    return (paid.value / paid.quantity).round(4).rename("price").reset_index()
+
+
+def _held(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> Floats:
+    rows = rows.sort_values(["date", "price"])
+    row, series = index.match(rows)
+    day, price = days.column(rows.date)[row], rows.price.to_numpy()[row]
+    return _carry(series, day, price, (len(index), len(days)))
+
+
+def _carry(row: Ints, day: Ints, values: Floats, shape: tuple[int, int]) -> Floats:
+    """Return an array in which each value, given in date order, holds until its row's next."""
+    changes = np.full(shape, np.nan, np.float32)
+    within = day < shape[1]
+    changes[row[within], day[within].clip(0)] = values[within]
+    return np.take_along_axis(changes, latest(~np.isnan(changes)).clip(0), axis=1)
+
+
+def _promotions(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> tuple[Bools, Floats]:
+    # Of two promotions on one day, the deeper discount is written last.
+    rows = rows.fillna({"discount": 0}).sort_values("discount")
+    row, series = index.match(rows)
+    span, day = days.spans(rows.starts_on.iloc[row], rows.ends_on.iloc[row])
+    promoted = np.zeros((len(index), len(days)), bool)
+    discount = np.zeros(promoted.shape, np.float32)
+    promoted[series[span], day] = True
+    discount[series[span], day] = rows.discount.to_numpy()[row[span]]
+    return promoted, discount

@@ -1,0 +1,108 @@
+"""Which series exist, and how a table's rows find theirs."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Ints
+from nightfill.history.days import Days, expand
+
+Tables = Mapping[str, pd.DataFrame]
+KEY = ["sku", "location"]
+LAUNCH_DAYS = 28
+"""For so long after `launched_on`, a product that has not sold is still being launched."""
+
+
+def positions(text: pd.Series, among: pd.Index) -> Ints:
+    """Return where each value stands in an index, or -1. Only distinct values are looked up."""
+    values = text.astype("category").cat
+    found: Ints = among.get_indexer(values.categories)[values.codes.to_numpy()]
+    return found
+
+
+class SeriesIndex:
+    """A shard's series, sorted by sku and location."""
+
+    def __init__(self, keys: pd.DataFrame) -> None:
+        self.keys = keys[KEY].astype(str).drop_duplicates().sort_values(KEY, ignore_index=True)
+        self.sku_code, self.skus = pd.factorize(self.keys.sku)
+        self._location_code, self._locations = pd.factorize(self.keys.location)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def _grid(self) -> Ints:
+        # The spare last row and column catch the -1 of an unknown sku or location.
+        grid = np.full((len(self.skus) + 1, len(self._locations) + 1), -1, np.int32)
+        grid[self.sku_code, self._location_code] = np.arange(len(self))
+        return grid
+
+    def find(self, rows: pd.DataFrame) -> Ints:
+        """Return each row's series, or -1."""
+        return self._grid[positions(rows.sku, self.skus), positions(rows.location, self._locations)]
+
+    def match(self, rows: pd.DataFrame) -> tuple[Ints, Ints]:
+        """Return (row, series) pairs, where a row without a location holds for all of its sku's.
+
+        Those pairs come first, so that in an assignment a row with a location wins.
+        """
+        general = (rows.location == "").to_numpy()
+        sku = positions(rows.sku, self.skus)
+        wide = np.flatnonzero(general & (sku >= 0))
+        counts = np.bincount(self.sku_code, minlength=len(self.skus))
+        owner, step = expand(counts[sku[wide]])
+        first_series = counts.cumsum() - counts
+        series = self.find(rows)
+        exact = np.flatnonzero(~general & (series >= 0))
+        return np.r_[wide[owner], exact], np.r_[
+            first_series[sku[wide]][owner] + step, series[exact]
+        ]
+
+
+def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
+    """Return the series that exist. A price list alone stocks nothing.
+
+    A launch reaches all the `shops`, and so does a `min_stock` on a sku that none of them has.
+    """
+    products, limits = tables["products"], tables["limits"]
+    named = [_pairs(tables[name]) for name in ("sales", "stock")]
+    named += [_pairs(rows[rows.location != ""]) for rows in (tables["offers"], limits)]
+    keys = pd.concat(named)
+    required = limits.sku[limits.min_stock > 0].astype(str)
+    launches = products.sku[is_launching(products.launched_on, days)].astype(str)
+    everywhere = pd.concat([required[~required.isin(keys.sku)], launches])
+    keys = pd.concat([keys, pd.MultiIndex.from_product([everywhere, shops], names=KEY).to_frame()])
+    keys = keys.reset_index(drop=True)
+    heirs = keys.merge(ancestry(products), left_on="sku", right_on="ancestor", suffixes=("_", ""))
+    return SeriesIndex(pd.concat([keys, heirs[KEY]]))
+
+
+def is_launching(launched_on: pd.Series, days: Days) -> pd.Series:
+    """Return whether each launch date is recent or ahead."""
+    return launched_on >= pd.Timestamp(days.today) - pd.Timedelta(days=LAUNCH_DAYS)
+
+
+def ancestry(products: pd.DataFrame) -> pd.DataFrame:
+    """Return (sku, ancestor) for every product that a sku replaces, directly or down a chain."""
+    links = products.loc[products["replaces"] != "", ["sku", "replaces"]].astype(str)
+    links = links.set_axis(["sku", "ancestor"], axis=1)
+    parent = links.set_index("sku").ancestor
+    pairs = links
+    while True:
+        older = pairs.assign(ancestor=pairs.ancestor.map(parent)).dropna().astype(str)
+        longer = pd.concat([pairs, older]).drop_duplicates()
+        if len(longer) == len(pairs):
+            return pairs[pairs.sku != pairs.ancestor].sort_values(["sku", "ancestor"])
+        pairs = longer
+
+
+def _pairs(rows: pd.DataFrame) -> pd.DataFrame:
+    sku, location = rows.sku.astype("category").cat, rows.location.astype("category").cat
+    width = max(len(location.categories), 1)
+    codes = pd.unique(sku.codes.to_numpy(np.int64) * width + location.codes.to_numpy())
+    return pd.DataFrame(
+        {"sku": sku.categories[codes // width], "location": location.categories[codes % width]}
+    ).astype(str)

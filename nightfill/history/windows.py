@@ -1,0 +1,47 @@
+"""Sums and maxima over windows of days, at a cost that does not depend on the window."""
+
+import numpy as np
+
+from nightfill.arrays import Bools, Floats, Ints
+
+
+class RunningTotal:
+    """Totals of a row-by-day array over any span of days. Days outside the array count as 0."""
+
+    def __init__(self, values: Floats | Bools) -> None:
+        rows, self.days = values.shape
+        # A difference of running sums needs more digits than the values have.
+        kind = np.int16 if values.dtype == bool else np.float64
+        self.sums = np.zeros((rows, self.days + 1), kind)
+        np.cumsum(values, axis=1, dtype=kind, out=self.sums[:, 1:])
+
+    def before(self, rows: Ints, day: Ints) -> Floats:
+        """Return the total of each given row over the days before its `day`."""
+        return self.sums.take(rows * (self.days + 1) + day.clip(0, self.days)).astype(float)
+
+    def between(self, rows: Ints, start: Ints, end: Ints) -> Floats:
+        """Return the total of each given row from its `start` up to, not including, its `end`."""
+        return self.before(rows, end) - self.before(rows, start)
+
+    def around(self, rows: Ints, day: Ints, radius: int) -> Floats:
+        """Return the total of each given row over its `day` and `radius` days on either side."""
+        return self.between(rows, day - radius, day + radius + 1)
+
+
+def trailing_max(values: Floats, days: int, *, covered: int = 1) -> Floats:
+    """Return the maximum over the `days` that end with each column.
+
+    Each pass doubles the window. `covered` says that `values` are maxima over so many already.
+    """
+    while covered < days:
+        shift = min(covered, days - covered)
+        wider = values.copy()
+        np.maximum(values[:, shift:], values[:, :-shift], out=wider[:, shift:])
+        values, covered = wider, covered + shift
+    return values
+
+
+def ratio(numerator: Floats, denominator: Floats, otherwise: float = np.nan) -> Floats:
+    """Divide, giving `otherwise` where the denominator is missing or as good as 0."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator > 1e-6, numerator / denominator, otherwise)

@@ -1,0 +1,81 @@
+"""Compute today's features of every series and, when no model fits, rows to train on."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats
+from nightfill.data.lake import Shard
+from nightfill.features.catalogue import FEATURES
+from nightfill.features.moments import Moments
+from nightfill.features.outlook import Outlook, outlook
+from nightfill.features.sampling import recency, training_moments
+from nightfill.features.signals import Scene
+from nightfill.features.table import Rows, feature_rows
+from nightfill.jobs import models
+from nightfill.jobs.check import SHOP
+from nightfill.jobs.history import HISTORY, PATTERNS
+from nightfill.jobs.work import Work
+from nightfill.models.forecaster import assign_pools, pool_of
+from nightfill.models.patterns import Patterns
+from nightfill.runs import Facts, Run
+from nightfill.spark import map_tasks
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a training is to learn from."""
+
+    pools: dict[str, int]
+    share: Floats
+    """The share of each pool's mornings that is sampled."""
+
+
+OUTLOOK = Work[Outlook]("outlook")
+LESSON = Work[Lesson]("lesson")
+SAMPLE = Work[Rows]("sample")
+"""By pool and shard."""
+
+
+def run(run: Run) -> Facts:
+    """Store each shard's `Outlook`, and its training rows if they are needed."""
+    lesson = None
+    if version := models.fitting(run):
+        models.pin(run, version)
+    else:
+        lesson = _plan(run, PATTERNS.load(run))
+        LESSON.save(run, lesson)
+    rows = map_tasks(partial(_compute, run, lesson), run.shards)
+    return {"rows": sum(rows), "features": len(FEATURES)}
+
+
+def _plan(run: Run, patterns: Patterns) -> Lesson:
+    settings, past = run.settings.forecast, SHOP.load(run).days.past
+    series = pd.Series(patterns.market["category_series"], patterns.categories)
+    pools = assign_pools(series, settings.series_per_model)
+    mornings = (patterns.market["category_listed"][:, :past] * recency(past)).sum(axis=1)
+    by_pool = np.bincount(pool_of(patterns.categories, pools), mornings)
+    return Lesson(pools, settings.rows_per_model / by_pool.clip(1))
+
+
+def _compute(run: Run, lesson: Lesson | None, shard: Shard) -> int:
+    scene = Scene(HISTORY.load(run, shard.index), SHOP.load(run), PATTERNS.load(run))
+    count = len(scene.place)
+    series, day = np.arange(count), np.full(count, scene.shop.days.past)
+    if lesson:
+        pool = pool_of(scene.history.panel.series.category, lesson.pools)
+        earlier_series, earlier_day = training_moments(scene, lesson.share[pool])
+        series, day = np.r_[series, earlier_series], np.r_[day, earlier_day]
+    rows = feature_rows(Moments(scene, series, day), models.ladder(run))
+    OUTLOOK.save(run, outlook(scene, rows.take(np.arange(count))), shard.index)
+    if lesson:
+        for one in range(len(lesson.share)):
+            SAMPLE.save(
+                run,
+                rows.take(count + np.flatnonzero(pool[earlier_series] == one)),
+                one,
+                shard.index,
+            )
+    return len(rows)

@@ -1,0 +1,96 @@
+"""Forecast every series, and write `forecast.parquet` and `demand.parquet`."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nightfill.arrays import Floats
+from nightfill.data.lake import Shard
+from nightfill.history.days import Days
+from nightfill.history.series import KEY, SeriesIndex
+from nightfill.jobs import models
+from nightfill.jobs.features import OUTLOOK
+from nightfill.jobs.work import Work
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.forecaster import band_factors, distribution, pool_of, spread_by_day
+from nightfill.runs import Facts, Run
+from nightfill.spark import map_tasks
+
+FORECAST = Work[tuple[pd.DataFrame, Demand]]("forecast")
+PUBLISHED_LEVELS = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99}
+
+
+def run(run: Run) -> Facts:
+    """Store each shard's demand, and write it to the outputs as a part of each file."""
+    return {"rows": sum(map_tasks(partial(_forecast, run), run.shards))}
+
+
+def load_forecast(run: Run, shard: Shard) -> tuple[pd.DataFrame, Demand]:
+    """Return a shard's series and, row for row, their demand."""
+    return FORECAST.load(run, shard.index)
+
+
+def save_forecast(run: Run, shard: Shard, series: pd.DataFrame, demand: Demand) -> None:
+    """Store what `load_forecast` returns."""
+    FORECAST.save(run, (series, demand), shard.index)
+
+
+def _forecast(run: Run, shard: Shard) -> int:
+    outlook, version, horizons = (
+        OUTLOOK.load(run, shard.index),
+        models.pinned(run),
+        models.ladder(run),
+    )
+    assert version, "the train job pins a version"
+    series, rows = outlook.series, outlook.rows
+    is_new = ~series.has_sold.to_numpy()
+    factors = band_factors(version, rows, pool_of(series.category, version.manifest.pools))
+    # The models learn from series that have sold, and know nothing of others.
+    factors[is_new] = 1
+    daily_mean = spread_by_day(outlook.baseline, factors, horizons)
+    _override(run, series, daily_mean)
+    demand = distribution(version, rows, daily_mean, horizons, is_new)
+    save_forecast(run, shard, series, demand)
+    _write(run, shard, "forecast", series, _daily_columns(run, demand))
+    _write(run, shard, "demand", series, _total_columns(demand))
+    return len(series)
+
+
+def _override(run: Run, series: pd.DataFrame, daily_mean: Floats) -> None:
+    path = run.folder / "book" / "overrides.parquet"
+    if not path.exists():
+        return
+    overrides = pd.read_parquet(path)
+    span, day = Days(run.date, 0, daily_mean.shape[1]).spans(overrides.starts_on, overrides.ends_on)
+    row = SeriesIndex(series).find(overrides)[span]
+    daily_mean[row[row >= 0], day[row >= 0]] = overrides.daily_units.to_numpy()[span][row >= 0]
+
+
+def _daily_columns(run: Run, demand: Demand) -> dict[str, np.ndarray]:
+    dates = np.datetime64(run.date) + np.arange(demand.daily_mean.shape[1])
+    return {"date": np.broadcast_to(dates, demand.daily_mean.shape), "mean": demand.daily_mean}
+
+
+def _total_columns(demand: Demand) -> dict[str, np.ndarray]:
+    quantiles = demand.quantiles[:, :, np.searchsorted(LEVELS, list(PUBLISHED_LEVELS.values()))]
+    quantiles = np.where(demand.whole_units[:, None, None], np.floor(quantiles + 0.5), quantiles)
+    means = demand.daily_mean.cumsum(axis=1)[:, demand.horizons - 1]
+    return {
+        "horizon_days": np.broadcast_to(demand.horizons, means.shape),
+        "mean": means,
+        **{name: quantiles[:, :, level] for level, name in enumerate(PUBLISHED_LEVELS)},
+    }
+
+
+def _write(
+    run: Run, shard: Shard, name: str, series: pd.DataFrame, columns: dict[str, np.ndarray]
+) -> None:
+    rows = np.arange(len(series)).repeat(columns["mean"].shape[1])
+    keys = {key: pa.array(series[key], pa.string()).take(rows) for key in KEY}
+    folder = run.outputs / f"{name}.parquet"
+    folder.mkdir(exist_ok=True)
+    table = pa.table({**keys, **{column: values.ravel() for column, values in columns.items()}})
+    pq.write_table(table, folder / f"part-{shard.index:05}.parquet", use_dictionary=[*KEY, "date"])

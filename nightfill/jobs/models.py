@@ -1,0 +1,75 @@
+"""Which models a run uses, and where they are kept."""
+
+import hashlib
+from collections.abc import Iterable
+
+from nightfill.data.registry import Registry, Version
+from nightfill.features.catalogue import FEATURES
+from nightfill.files import read_json, write_json
+from nightfill.home import Home
+from nightfill.jobs.check import SHOP
+from nightfill.runs import Kind, Run
+
+METHOD = 1
+"""Raise this when a change alters what features or models mean, so that old models stop fitting."""
+
+
+def ladder(run: Run) -> tuple[int, ...]:
+    """Return the horizons that the run forecasts."""
+    return run.settings.forecast.ladder(SHOP.load(run).days.ahead)
+
+
+def recipe(run: Run) -> str:
+    """Return a digest of all that a model must share with the run that uses it."""
+    settings = run.settings.forecast.model_dump_json(exclude={"retrain_days", "horizons_days"})
+    text = "\n".join([str(METHOD), settings, *(feature.name for feature in FEATURES)])
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def home_registry(home: Home) -> Registry:
+    """Return the registry of the live nights."""
+    return Registry(home.state / "models")
+
+
+def registry(run: Run) -> Registry:
+    """Return where the run's training goes. Backfills and previews keep theirs to themselves."""
+    return home_registry(run.home) if run.owns_current_models else _own_registry(run)
+
+
+def pinned(run: Run) -> Version | None:
+    """Return the version that the run forecasts with, once that is settled."""
+    pin = run.folder / "model.json"
+    if not pin.exists():
+        return None
+    record = read_json(pin)
+    return (_own_registry(run) if record["own"] else home_registry(run.home)).version(
+        record["version"]
+    )
+
+
+def pin(run: Run, version: Version) -> None:
+    """Fix the run's version, whatever is promoted meanwhile."""
+    own = version.folder.parent == _own_registry(run).folder
+    write_json(run.folder / "model.json", {"version": version.folder.name, "own": own})
+
+
+def fitting(run: Run) -> Version | None:
+    """Return a version that spares the run a training: the one it was given, or the current."""
+    if run.replay_of:
+        return pinned(run)
+    candidates = [pinned(run)]
+    if run.kind in (Kind.LIVE, Kind.PREVIEW):
+        candidates.append(home_registry(run.home).current())
+    wanted = run.date, recipe(run), ladder(run), run.settings.forecast.retrain_days
+    return next((one for one in candidates if one and one.manifest.fits(*wanted)), None)
+
+
+def prune(home: Home, keep: Iterable[Run]) -> int:
+    """Delete the versions that no kept run uses or is training, and return how many went."""
+    runs = list(keep)
+    used = {version.folder.name for run in runs if (version := pinned(run))}
+    return home_registry(home).prune(used | {run.id for run in runs})
+
+
+def _own_registry(run: Run) -> Registry:
+    return Registry(run.folder / "models")

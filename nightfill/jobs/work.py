@@ -1,0 +1,39 @@
+"""Arrays that one job leaves for the next, in the run's scratch folder."""
+
+import pickle
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from nightfill.runs import Run
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Work(Generic[T]):
+    """One kind of value, stored whole or in numbered parts."""
+
+    name: str
+
+    def save(self, run: Run, value: T, *part: int) -> None:
+        """Store a value. A task that Spark runs twice leaves one whole copy."""
+        path = self.path(run, *part)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        with pa.output_stream(draft, compression="lz4") as stream:
+            pickle.dump(value, stream, protocol=5)
+        draft.replace(path)
+
+    def load(self, run: Run, *part: int) -> T:
+        """Return what `save` stored."""
+        with pa.input_stream(self.path(run, *part), compression="lz4", buffer_size=2**16) as stream:
+            value: T = pickle.load(stream)
+        return value
+
+    def path(self, run: Run, *part: int) -> Path:
+        """Return where a value is stored."""
+        return run.folder / "work" / self.name / f"{'-'.join(map(str, part)) or 'all'}.lz4"

@@ -1,0 +1,75 @@
+"""LightGBM models of mean demand. Each learns the factor by which the baseline is off."""
+
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from nightfill.arrays import Floats
+from nightfill.features.catalogue import FEATURES, price_slope
+from nightfill.features.sampling import uniform
+from nightfill.features.table import Rows
+from nightfill.settings.forecast import Boosting
+
+FEWEST_ROWS = 1_000
+"""With fewer, the baseline stands alone."""
+BLANKED_SHARE = 0.03
+
+COMMON: dict[str, Any] = {
+    # One thread a task, and a fixed order of summing, make a model the same on any machine.
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "seed": 0,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 10_000,
+    "verbosity": -1,
+}
+
+
+def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:
+    """Return the model of one band's total, or None where there is too little to learn from."""
+    usable = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0)
+    if usable.sum() < FEWEST_ROWS or not rows.capped[usable, band].any():
+        return None
+    rows = rows.take(usable)
+    data = lightgbm.Dataset(
+        training_matrix(rows, band),
+        rows.capped[:, band].copy(),
+        init_score=np.log(rows.baseline[:, band]),
+    )
+    parameters = {
+        **COMMON,
+        "objective": "tweedie",
+        "tweedie_variance_power": settings.variance_power,
+        "learning_rate": settings.learning_rate,
+        "num_leaves": settings.leaves,
+        "min_data_in_leaf": settings.rows_per_leaf,
+        "feature_fraction": settings.column_share,
+        "lambda_l2": 10,
+        "max_delta_step": 1.5,
+        # Demand never rises with price.
+        "monotone_constraints": [-int(price_slope(feature, -1)) for feature in FEATURES],
+    }
+    return lightgbm.train(parameters, data, settings.trees)
+
+
+def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:
+    """Return what a model multiplies each row's starting figure by."""
+    if model is None or not len(matrix):
+        return np.ones(len(matrix))
+    return np.exp(np.asarray(model.predict(matrix, raw_score=True, num_threads=1)))
+
+
+def training_matrix(rows: Rows, band: int) -> Floats:
+    """Return a band's features, with each optional table blanked in a few of the rows.
+
+    LightGBM reads a missing value as 0 unless it met one in training. This way a model has learned
+    what to do without a table by the night that it is lost.
+    """
+    matrix = rows.matrix(band)
+    optional = sorted({table for feature in FEATURES for table in feature.tables} - {"sales"})
+    for draw, table in enumerate(optional, 1):
+        columns = [table in feature.tables for feature in FEATURES]
+        matrix[np.ix_(uniform(rows.key, draw) < BLANKED_SHARE, columns)] = np.nan
+    return matrix

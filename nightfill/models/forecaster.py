@@ -1,0 +1,91 @@
+"""A set of trained models, and the demand that it predicts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import lightgbm
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.features.table import Rows, bands
+from nightfill.history.windows import ratio
+from nightfill.models.boosting import factor
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.spread import Spread, plain_quantiles
+
+SHARED_POOL = 0
+
+
+class Models(Protocol):
+    """The models of one training. None stands where there was too little to learn from."""
+
+    def mean(self, pool: int, band: int) -> lightgbm.Booster | None:
+        """Return the model of a pool's mean demand over a band of days."""
+
+    def spread(self, band: int) -> Spread | None:
+        """Return the spread of total demand up to a band's end."""
+
+
+def assign_pools(series_by_category: pd.Series, series_per_model: int) -> dict[str, int]:
+    """Return the pool of each category that has one to itself. All others share pool 0.
+
+    Where those are too few to learn from, the smallest large category joins them.
+    """
+    large = series_by_category[series_by_category >= series_per_model]
+    if len(large) and series_by_category.sum() - large.sum() < series_per_model:
+        large = large.drop(large.idxmin())
+    return {name: pool for pool, name in enumerate(large.index, 1)}
+
+
+def pool_of(categories: pd.Series | pd.Index, pools: Mapping[str, int]) -> Ints:
+    """Return the pool of each category."""
+    return np.asarray(pd.Series(categories).map(pools).fillna(SHARED_POOL), int)
+
+
+def band_factors(models: Models, rows: Rows, pool: Ints) -> Floats:
+    """Return what the baseline is multiplied by: row by band.
+
+    A band beyond what the history could teach keeps the factor of the band before it.
+    """
+    factors = np.ones(rows.baseline.shape)
+    for one in np.unique(pool):
+        members = rows.take(pool == one)
+        for band in range(factors.shape[1]):
+            if model := models.mean(int(one), band):
+                factors[pool == one, band:] = factor(model, members.matrix(band))[:, None]
+    return factors
+
+
+def spread_by_day(daily_baseline: Floats, factors: Floats, horizons: Sequence[int]) -> Floats:
+    """Return the daily mean: the baseline, times the factor of each day's band."""
+    return daily_baseline * factors.repeat([end - start for start, end in bands(horizons)], axis=1)
+
+
+def distribution(
+    models: Models, rows: Rows, daily_mean: Floats, horizons: Sequence[int], is_new: Bools
+) -> Demand:
+    """Return the demand around a daily mean. Series that are new have no spread of their own."""
+    totals = daily_mean.cumsum(axis=1, dtype=float)[:, np.array(horizons) - 1]
+    quantiles = np.zeros((len(rows), len(horizons), len(LEVELS)))
+    learned = False
+    for band, mean in enumerate(totals.T):
+        if spread := models.spread(band):
+            quantiles[:, band], learned = spread.quantiles(rows, band, mean), True
+        elif learned:
+            growth = ratio(mean, totals[:, band - 1], 1)[:, None]
+            quantiles[:, band] = (
+                mean[:, None] + (quantiles[:, band - 1] - totals[:, band - 1, None]) * growth
+            )
+        plain = (is_new | (not learned)) & (mean > 0)
+        quantiles[plain, band] = plain_quantiles(rows.take(plain), mean[plain])
+    lowest = np.where(rows.whole_units, -0.5, 0)[:, None, None]
+    quantiles = np.where(totals[:, :, None] > 0, np.maximum(quantiles, lowest), lowest)
+    # A longer span cannot hold less.
+    quantiles = np.maximum.accumulate(quantiles, axis=1)
+    return Demand(
+        daily_mean.astype(np.float32),
+        np.array(horizons),
+        quantiles.astype(np.float32),
+        rows.whole_units,
+    )
