@@ -55,6 +55,8 @@ NIGHT = (
     Job("features", Group.FORECASTING, "Compute the features.", spark=True, training=True),
     Job("train", Group.FORECASTING, "Train the models, unless the current ones fit.", training=True, pins=("model.json", "models")),
     Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
+    Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
+    Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
     Job("housekeep", Group.DELIVERY, "Delete the runs and lake files that are past keeping."),
 )

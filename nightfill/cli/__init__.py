@@ -13,6 +13,7 @@ COMMANDS = {
     "init": "home:init",
     "check": "home:check",
     "run": "night:run",
+    "explain": "explain:explain",
     "backfill": "reruns:backfill",
     "replay": "reruns:replay",
     "airflow": "airflow:airflow",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats
-from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
+from nightfill.settings.ordering import Budget, Costs, Ordering
 
 KEY = ["sku", "location"]
 BASKET = ["supplier", "location"]
@@ -27,15 +27,8 @@ class Terms:
     limits: pd.DataFrame
     closures: pd.DataFrame
     costs: Costs
-    currencies: Currencies
     budgets: tuple[Budget, ...]
     ordering: Ordering
-
-    @property
-    def couples_lines(self) -> bool:
-        """Whether one line's quantity can depend on another's."""
-        basket_terms = self.suppliers[["min_order_value", "order_cost"]]
-        return bool(self.budgets or (basket_terms > 0).any(axis=None))
 
 
 def plain_text(table: pd.DataFrame) -> pd.DataFrame:

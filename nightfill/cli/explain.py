@@ -1,0 +1,88 @@
+"""`nightfill explain`: why a product got the quantity that it got."""
+
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nightfill.cli.options import HERE, HomeOption, console, date_option
+from nightfill.errors import InputError
+from nightfill.home import Home
+
+if TYPE_CHECKING:
+    from nightfill.runs import Run
+
+
+def explain(
+    sku: Annotated[str, typer.Argument(help="The product's code.")],
+    location: Annotated[str | None, typer.Option(help="One location. Default: all.")] = None,
+    day: Annotated[
+        date | None, date_option("--date", "The morning of the orders. Default: the newest.")
+    ] = None,
+    home: HomeOption = HERE,
+) -> None:
+    """Show the arithmetic behind a product's order, or behind its not being ordered."""
+    import pyarrow.parquet as pq
+
+    from nightfill.runs import published_run
+
+    day = day or _newest_day(home)
+    outputs = home.outputs(day)
+    if not outputs.is_dir():
+        raise InputError(
+            f"There are no orders for {day}. Make them with `nightfill run --date {day}`."
+        )
+    key = [("sku", "=", sku), *([("location", "=", location)] if location is not None else [])]
+    decisions = pq.read_table(outputs / "decisions.parquet", filters=key).to_pylist()
+    if not decisions:
+        place = f' at "{location}"' if location else ""
+        raise InputError(
+            f'The night of {day} decided nothing for sku "{sku}"{place}. A product is only decided '
+            "where it has been sold or stocked, where an offer or a limit names the location, or "
+            "when it is launched, and only in a shop with `stock` and `offers`."
+        )
+    exceptions = pq.read_table(outputs / "exceptions.parquet", filters=key).to_pylist()
+    for decision in decisions:
+        _print_decision(decision, day)
+        if run := published_run(home, day):
+            _print_offers(run, decision)
+        for exception in exceptions:
+            if exception["location"] == decision["location"]:
+                console.print(f"Exception: {exception['message']}", style="yellow")
+        console.print()
+
+
+def _newest_day(home: Home) -> date:
+    from nightfill.runs import list_runs, newest_live_run
+
+    published = [run for run in list_runs(home) if run.published]
+    if not published:
+        raise InputError(f"{home.path} has no orders yet. Make them with `nightfill run`.")
+    return (newest_live_run(home) or published[-1]).date
+
+
+def _print_decision(decision: dict[str, Any], day: date) -> None:
+    from nightfill.ordering.explanation import arithmetic
+
+    name = f" ({decision['name']})" if decision["name"] else ""
+    place = f" at {decision['location']}" if decision["location"] else ""
+    console.print(f"{decision['sku']}{name}{place}, {day:%A %Y-%m-%d}", style="bold")
+    console.print(decision["reason"], end="\n\n")
+    for label, units in arithmetic(decision):
+        is_total = label.startswith("=")
+        console.print(f"  {label:<42}{units + 0.0:>12,.1f}", style="bold" if is_total else None)
+    if decision["quantity"]:
+        console.print(
+            f"\nAt {decision['unit_cost']:,.2f} a unit it costs {decision['value']:,.2f}, and is "
+            f"due on {decision['expected_on']}. A lost sale costs {decision['shortage_cost']:,.2f}."
+        )
+
+
+def _print_offers(run: "Run", decision: dict[str, Any]) -> None:
+    from nightfill.jobs.order_lookup import LineLookup
+
+    for offer in LineLookup(run, decision["sku"], decision["location"]).offers[1:].itertuples():
+        console.print(
+            f"Also offered by {offer.supplier}: {offer.unit_cost:,.2f} a unit, in packs of "
+            f"{offer.pack_size:g}, due on {offer.expected_on:%Y-%m-%d}."
+        )

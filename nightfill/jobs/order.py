@@ -1,0 +1,179 @@
+"""Turn the forecast into orders, decisions and exceptions."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+
+import pandas as pd
+
+from nightfill.errors import NightfillError
+from nightfill.jobs import order_files
+from nightfill.jobs.order_inputs import read_terms, shop_currencies
+from nightfill.jobs.order_lookup import offers_table
+from nightfill.jobs.order_stages import Decided, Morning, decide_shards
+from nightfill.jobs.suppliers import RECORD
+from nightfill.ordering import findings
+from nightfill.ordering.budgets import NO_BUDGETS
+from nightfill.ordering.decisions import ORDER_COLUMNS, by_series, order_lines, published
+from nightfill.ordering.explanation import reasons
+from nightfill.ordering.lines import Rule
+from nightfill.ordering.position import last_counts
+from nightfill.runs import Facts, Run
+
+EARLIER_NIGHTS = 56
+
+
+@dataclass(frozen=True)
+class _Totals:
+    """What a shard reports. It grows with the suppliers and the locations only."""
+
+    by_supplier: pd.Series
+    by_location: pd.DataFrame
+    sums: pd.Series
+
+
+def run(run: Run) -> Facts:
+    """Write the orders, decisions, exceptions and budgets. Without stock or offers, no orders."""
+    morning = _morning(run)
+    totals, budgets = (
+        decide_shards(morning, partial(_write_parts, run)) if morning else ([], NO_BUDGETS)
+    )
+    budgets.to_parquet(run.outputs / "budgets.parquet", index=False)
+    parts = {
+        name: [order_files.part_path(run, name, part) for part in range(len(totals))]
+        for name in ("orders", "decisions", "exceptions", "offers")
+    }
+    parts["exceptions"] += sorted(run.folder.glob("exceptions/*.parquet"))
+    if morning is None:
+        del parts["offers"]
+        facts = _nothing_to_order(run)
+    else:
+        facts = _conclude(morning, totals)
+        parts["exceptions"].append(order_files.part_path(run, "exceptions", len(totals)))
+    rows = {name: order_files.gather(run, name, paths) for name, paths in parts.items()}
+    if rows["exceptions"]:
+        facts["summary"].append(f"Exceptions that need a person: {rows['exceptions']:,}.")
+    return {
+        "rows": rows["decisions"],
+        "lines": rows["orders"],
+        "exceptions": rows["exceptions"],
+        **facts,
+    }
+
+
+def orders_only(run: Run) -> pd.DataFrame:
+    """Return the lines that `run` would order, without putting anything into words or files."""
+    morning = _morning(run)
+    if morning is None:
+        return pd.DataFrame(columns=ORDER_COLUMNS)
+    parts, _ = decide_shards(morning, partial(_order_lines, run.date))
+    return pd.concat(parts).sort_values(["supplier", "location", "sku"], ignore_index=True)
+
+
+def _morning(run: Run) -> Morning | None:
+    """Return what the tasks share, or None for a shop that has no offers or no stock count."""
+    view, limit = run.view, run.settings.checks.max_age_days
+    currencies = shop_currencies(view, run.settings)
+    terms = read_terms(view, run.settings, run.shards[0], currencies)
+    counts = last_counts(terms, run.date, view.count_dates())
+    if counts.empty or not view.has("offers"):
+        return None
+    if (counts.age > limit).all():
+        raise NightfillError(
+            f"No location's stock is fresh enough to order from: the last count is of "
+            f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
+            f"run again. The limit is checks.max_age_days = {limit}."
+        )
+    return Morning(run, counts, currencies)
+
+
+def _order_lines(day: date, decided: Decided) -> pd.DataFrame:
+    return order_lines(decided.proposal.lines, day)
+
+
+def _write_parts(run: Run, decided: Decided) -> _Totals:
+    proposal, terms = decided.proposal, decided.terms
+    orders = order_lines(proposal.lines, run.date)
+    rows = by_series(proposal.series, proposal.lines, run.date)
+    exceptions = [
+        findings.of_series(terms, rows),
+        findings.of_purchases(run.date, decided.purchases),
+    ]
+    write = partial(order_files.write_part, run, part=decided.shard.index)
+    write("orders", rows=orders)
+    write("decisions", rows=published(rows, reasons(rows)))
+    write("exceptions", rows=pd.concat(exceptions))
+    write("offers", rows=offers_table(proposal))
+
+    turnover = (rows.daily_demand * rows.unit_cost).fillna(0)
+    places = decided.series.assign(at_risk=findings.margin_at_risk(terms, rows).to_numpy())
+    sums = {
+        "turnover": turnover.sum(),
+        "served": (turnover * rows.service_level).sum(),
+        "held": Rule.HELD.moved(rows).sum(),
+        "unpriced": (~rows.priced & (rows.forecast > 0)).sum(),
+    }
+    return _Totals(orders.groupby("supplier").value.sum(), _by_location(places), pd.Series(sums))
+
+
+def _by_location(rows: pd.DataFrame) -> pd.DataFrame:
+    how = {"at_risk": "sum", "stale": "any", "sales_age_days": "max"}
+    return rows.groupby("location").agg(how)
+
+
+def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
+    """Write the exceptions that concern whole suppliers and locations, and return the facts."""
+    run, limit = morning.run, morning.run.settings.checks.max_age_days
+    by_supplier = pd.concat(part.by_supplier for part in totals).groupby("supplier").sum().round(4)
+    locations = _by_location(pd.concat(part.by_location for part in totals))
+    locations = locations.join(morning.counts.set_index("location"))
+    stale = findings.of_locations(locations, limit)
+    unusual = findings.of_totals(by_supplier, _spending(run), run.settings.ordering.unusual_factor)
+    order_files.write_part(run, "exceptions", len(totals), pd.concat([stale, unusual]))
+
+    sums = pd.DataFrame([part.sums for part in totals]).sum()
+    value = f"{by_supplier.sum():,.2f} {morning.currencies.shop}".strip()
+    warnings = {
+        "Open orders are unknown: there is no purchase_orders table, so only the orders approved "
+        "in nightfill count as supply.": not run.view.has("purchase_orders"),
+        f"Lines held because of stale data or a cost of 0: {sums.held:,.0f}.": sums.held,
+        f"Lines ordered to a service level for lack of a price or a margin: "
+        f"{sums.unpriced:,.0f}.": sums.unpriced,
+    }
+    uncounted = list(stale.location[stale.kind == "stale_stock"])
+    return {
+        "suppliers": len(by_supplier),
+        "value": round(by_supplier.sum(), 2),
+        "held": int(sums.held),
+        "service_level": round(sums.served / sums.turnover, 4) if sums.turnover else None,
+        "summary": [f"Suppliers with an order: {len(by_supplier):,}, worth {value} in all."],
+        "warnings": [text for text, applies in warnings.items() if applies],
+        "checks": [
+            {"name": "stock is fresh", "passed": not uncounted, "stale": uncounted},
+            {
+                "name": "totals are usual",
+                "passed": unusual.empty,
+                "unusual": list(unusual.supplier),
+            },
+        ],
+    }
+
+
+def _nothing_to_order(run: Run) -> Facts:
+    lacking = "stock count before this date" if run.view.has("offers") else "offers table"
+    summary = [f"Nothing is ordered: there is no {lacking}."]
+    return {"suppliers": 0, "value": 0.0, "held": 0, "service_level": None, "summary": summary}
+
+
+def _spending(run: Run) -> pd.DataFrame:
+    """Return what was ordered from whom on which day. Without an ERP, what was proposed."""
+    spending = RECORD.load(run).spending
+    if run.view.has("purchase_orders"):
+        return spending
+    nights = [spending[spending.ordered_day == 0]]
+    for days in range(1, EARLIER_NIGHTS + 1):
+        path = run.home.outputs(run.date - timedelta(days)) / "orders.parquet"
+        if path.exists():
+            lines = pd.read_parquet(path, columns=["supplier", "value"])
+            nights.append(lines.groupby("supplier", as_index=False).sum().assign(ordered_day=-days))
+    return pd.concat(nights)

@@ -1,0 +1,63 @@
+"""What the ordering jobs read from the lake and from the order book."""
+
+from datetime import timedelta
+
+import pandas as pd
+
+from nightfill.data.lake import Shard, View
+from nightfill.ordering.offers import in_shop_terms
+from nightfill.ordering.position import counted_stock
+from nightfill.ordering.purchases import purchases_on
+from nightfill.ordering.terms import TABLES, Terms, plain_text
+from nightfill.runs import Run
+from nightfill.settings import Settings
+from nightfill.settings.ordering import Currencies
+
+
+def shop_currencies(view: View, settings: Settings) -> Currencies:
+    """Return the currencies. Where none is set and all offers name one, that is the shop's."""
+    currencies = settings.currencies
+    if currencies.shop or currencies.rates:
+        return currencies
+    named = view.read("offers", columns=["currency"]).currency.unique()
+    return Currencies(shop=named[0]) if len(named) == 1 else currencies
+
+
+def read_terms(
+    view: View, settings: Settings, shard: Shard | None = None, currencies: Currencies | None = None
+) -> Terms:
+    """Return the terms of trade for a shard's skus. Tasks are given the shop's `currencies`."""
+    tables = {name: plain_text(view.read(name, shard)) for name in TABLES}
+    currencies = currencies or shop_currencies(view, settings)
+    tables["offers"] = in_shop_terms(tables["offers"], tables["suppliers"], currencies)
+    return Terms(
+        **tables, costs=settings.costs, budgets=settings.budgets, ordering=settings.ordering
+    )
+
+
+def read_purchases(run: Run, terms: Terms, shard: Shard) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return a shard's purchase lines: the ERP's, and those that only the order book knows."""
+    listed = run.view.read("purchase_orders", shard)
+    listed = purchases_on(terms, run.date, listed, rewind=run.rewinds)
+    if not has_booked(run):
+        return listed, listed[:0]
+    booked = pd.read_parquet(run.folder / "book" / "supply.parquet")
+    booked = booked[booked.sku.isin(terms.offers.sku) | booked.sku.isin(terms.products.sku)]
+    return listed, purchases_on(terms, run.date, booked, rewind=run.rewinds)
+
+
+def has_booked(run: Run) -> bool:
+    """Whether the run has a view of the order book."""
+    return (run.folder / "book" / "supply.parquet").exists()
+
+
+def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
+    """Return each series' last count and its sales since, and whether it is `held` as stale."""
+    view, eve = run.view, run.date - timedelta(1)
+    first = counts.date.min().date()
+    stock = view.read("stock", shard, first=first, last=eve)
+    columns = ["sku", "location", "date", "quantity"]
+    sales = view.read("sales", shard, first=first, last=eve, columns=columns)
+    fresh = counts.location[counts.age <= run.settings.checks.max_age_days]
+    held = series.stale | ~series.location.isin(fresh)
+    return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())

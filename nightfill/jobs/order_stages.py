@@ -1,0 +1,121 @@
+"""Ordering on Spark: propose by shard, settle by basket, and finish by shard.
+
+Where no rule ties lines together, the three are one stage.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import pandas as pd
+
+from nightfill.data.lake import Shard
+from nightfill.jobs.forecast import load_forecast
+from nightfill.jobs.order_inputs import read_purchases, read_stock, read_terms
+from nightfill.jobs.suppliers import RECORD
+from nightfill.jobs.work import Work
+from nightfill.ordering.budgets import NO_BUDGETS
+from nightfill.ordering.proposal import Proposal, propose
+from nightfill.ordering.settlement import NEEDS, as_settled, coupled, couples_lines, settle
+from nightfill.ordering.terms import BASKET, Terms
+from nightfill.runs import Run
+from nightfill.settings.ordering import Currencies
+from nightfill.spark import map_tasks
+
+Result = TypeVar("Result")
+
+SHARDS_PER_GROUP = 16
+LINES_PER_SHARD = 2**32
+"""Lines are numbered across the shop as shard * this + their number in the shard."""
+
+
+@dataclass(frozen=True)
+class Morning:
+    """What every task of the ordering shares."""
+
+    run: Run
+    counts: pd.DataFrame
+    """Each location's last stock count."""
+    currencies: Currencies
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A shard's proposal, and what it was made from."""
+
+    shard: Shard
+    terms: Terms
+    series: pd.DataFrame
+    purchases: pd.DataFrame
+    proposal: Proposal
+
+
+_DECIDED = Work[Decided]("proposals")
+_TIED = Work[tuple[pd.DataFrame, pd.DataFrame]]("tied_lines")
+_CHANGES = Work[pd.DataFrame]("settlements")
+
+
+def decide_shards(
+    morning: Morning, finish: Callable[[Decided], Result]
+) -> tuple[list[Result], pd.DataFrame]:
+    """Return what `finish` makes of each shard's final lines, and the state of the budgets."""
+    run = morning.run
+    if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
+        return map_tasks(partial(_decide_alone, morning, finish), run.shards), NO_BUDGETS
+    # A budget ranks packs across baskets, so under budgets one task settles them all.
+    groups = 1 if run.settings.budgets else math.ceil(len(run.shards) / SHARDS_PER_GROUP)
+    map_tasks(partial(_propose_for_groups, morning, groups), run.shards)
+    budgets = map_tasks(partial(_settle, run), range(groups))[0]
+    return map_tasks(partial(_finish_settled, run, groups, finish), run.shards), budgets
+
+
+def _propose(morning: Morning, shard: Shard) -> Decided:
+    run = morning.run
+    terms = read_terms(run.view, run.settings, shard, morning.currencies)
+    series, demand = load_forecast(run, shard)
+    purchases = pd.concat(read_purchases(run, terms, shard), ignore_index=True)
+    stock = read_stock(run, shard, series, morning.counts)
+    proposal = propose(terms, run.date, series, demand, stock, purchases, RECORD.load(run))
+    return Decided(shard, terms, series, purchases[purchases.outstanding > 0], proposal)
+
+
+def _decide_alone(morning: Morning, finish: Callable[[Decided], Result], shard: Shard) -> Result:
+    return finish(_propose(morning, shard))
+
+
+def _propose_for_groups(morning: Morning, groups: int, shard: Shard) -> None:
+    run, decided = morning.run, _propose(morning, shard)
+    lines, steps = decided.proposal.lines, decided.proposal.steps
+    offset = shard.index * LINES_PER_SHARD
+    tied = lines.loc[coupled(lines, run.settings.budgets), NEEDS]
+    tied, steps = tied.set_axis(tied.index + offset), steps.assign(line=steps.line + offset)
+    group_of = pd.util.hash_pandas_object(tied[BASKET], index=False) % groups
+    for group in range(groups):
+        own = tied[group_of == group]
+        _TIED.save(run, (own, steps[steps.line.isin(own.index)]), group, shard.index)
+    _DECIDED.save(
+        run, replace(decided, proposal=replace(decided.proposal, steps=steps[:0])), shard.index
+    )
+
+
+def _settle(run: Run, group: int) -> pd.DataFrame:
+    lines, steps = zip(*(_TIED.load(run, group, shard.index) for shard in run.shards), strict=True)
+    steps_together = pd.concat(steps, ignore_index=True)
+    spending = RECORD.load(run).spending
+    settled = settle(run.date, pd.concat(lines), steps_together, run.settings.budgets, spending)
+    changes = settled.changes.set_axis(settled.changes.index % LINES_PER_SHARD)
+    shard_of = settled.changes.index // LINES_PER_SHARD
+    for shard in run.shards:
+        _CHANGES.save(run, changes[shard_of == shard.index], group, shard.index)
+    return settled.budgets
+
+
+def _finish_settled(
+    run: Run, groups: int, finish: Callable[[Decided], Result], shard: Shard
+) -> Result:
+    decided = _DECIDED.load(run, shard.index)
+    changes = pd.concat(_CHANGES.load(run, group, shard.index) for group in range(groups))
+    lines = as_settled(decided.proposal.lines, changes)
+    return finish(replace(decided, proposal=replace(decided.proposal, lines=lines)))

@@ -1,0 +1,77 @@
+"""The night's results as tables: the order lines, and a decision for every series."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.ordering.lines import Rule
+from nightfill.ordering.settlement import BASKET_FIGURES
+from nightfill.ordering.terms import KEY
+
+ORDER_COLUMNS = [
+    "supplier", *KEY, "quantity", "packs", "unit_cost", "value", "expected_on", "supplier_sku",
+    "currency", "supplier_unit_cost", "price_per", "pack_size", "min_quantity",
+]  # fmt: skip
+DECISION_COLUMNS = [
+    *KEY, "name", "category", "supplier", "quantity", "packs", "unit_cost", "value", "expected_on",
+    "pack_size", "min_quantity", "gap_supplier", "gap_quantity", "on_hand", "reserved",
+    "sold_since_count", "received_since_count", "predecessor_stock", "on_order", "position",
+    "lead_time_days", "cover_days", "forecast", "safety_stock", "lost_before_arrival",
+    "ideal_quantity", "min_stock", "max_stock", "service_level", "shortage_cost", "gain", "rules",
+    "reason",
+]  # fmt: skip
+
+
+def priced(lines: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Return lines with the figures that follow from their quantity, as an order states them."""
+    return lines.assign(
+        packs=np.rint(lines.quantity / lines.pack_size),
+        value=(lines.quantity * lines.unit_cost).round(6),
+        supplier_unit_cost=(lines.unit_cost / lines.rate).round(6),
+        expected_on=dates(day, lines.lead_time_days),
+    )
+
+
+def order_lines(lines: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Return the lines that are ordered."""
+    return priced(lines[lines.quantity > 0], day)[ORDER_COLUMNS]
+
+
+def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Return each series with its regular line and its gap line, if it has them."""
+    lines = priced(lines, day).assign(**lines.reindex(columns=BASKET_FIGURES))
+    regular = lines[~lines.gap].set_index("row")
+    gap = lines[lines.gap].set_index("row")
+    gap = gap[["supplier", "quantity", "proposed", "expected_on", "unit_cost"]].add_prefix("gap_")
+    rows = series.join(regular[regular.columns.difference(series.columns)]).join(gap)
+    offered = rows.supplier.notna()
+    position = rows.position.fillna(rows.stock + rows.on_order)
+    return rows.assign(
+        position=position,
+        on_order=(position - rows.stock).round(9),
+        need=rows.need.fillna((rows.min_stock - position).clip(lower=0)).fillna(0),
+        cover_days=rows.forecast_days,
+        next_order_on=dates(day, rows.order_in_days),
+        priced=rows.priced.fillna(True).astype(bool),
+        ended=rows.ended.fillna(rows.ends_in_days <= 0).astype(bool),
+        rules=rows.rules.fillna(0).astype(int) | Rule.NO_OFFER.where(~offered),
+        **rows[["supplier", "gap_supplier"]].fillna(""),
+        **rows[["quantity", "packs", "value", "gain", "gap_quantity", "gap_proposed"]].fillna(0.0),
+    )
+
+
+def published(rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
+    """Return the rows of `decisions.parquet`."""
+    names = {
+        flags: ",".join(str(rule.name).lower() for rule in Rule(int(flags)))
+        for flags in rows.rules.unique()
+    }
+    table = rows.assign(rules=rows.rules.map(names).astype("str"), reason=reasons)[DECISION_COLUMNS]
+    numbers = table.select_dtypes("number").columns
+    return table.assign(**table[numbers].astype(float).round(6))
+
+
+def dates(day: date, days: pd.Series) -> pd.Series:
+    """Return the dates so many days after `day`."""
+    return (pd.Timestamp(day) + pd.to_timedelta(days, unit="D")).astype("datetime64[s]")

@@ -1,0 +1,199 @@
+"""Why each quantity is what it is, in a buyer's words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from nightfill.ordering.lines import Rule
+from nightfill.ordering.words import paragraphs
+
+_BARRED = Rule.NO_OFFER | Rule.HELD | Rule.NOT_ORDER_DAY
+
+
+def reasons(rows: pd.DataFrame) -> pd.Series:
+    """Return the reason for each row that `decisions.by_series` gives."""
+    decided = ~_BARRED.moved(rows) & ~rows.ended
+    rows = rows.assign(spoiled=-rows.lost_before_arrival)
+    return paragraphs(
+        rows,
+        [
+            *_verdict(rows),
+            *((decided & where, text) for where, text in _sum(rows)),
+            *((decided & where, text) for where, text in _line_rules(rows)),
+            *_shared_rules(rows),
+        ],
+    )
+
+
+def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
+    """Return the sum behind a row of `decisions.parquet`. Terms that are zero are left out."""
+    parts = {
+        "On hand at the last count": max(decision["on_hand"], 0),
+        "Reserved": -decision["reserved"],
+        "Sold since the count": -decision["sold_since_count"],
+        "Received since the count": decision["received_since_count"],
+        "Stock of the product that it replaces": decision["predecessor_stock"],
+        "On order, and due in time": decision["on_order"],
+    }
+    position = [(label, units) for label, units in parts.items() if units or "hand" in label]
+    position.append(("= Position", decision["position"]))
+    if not decision["supplier"]:
+        return position
+    lost = decision["lost_before_arrival"]
+    lost_label = "Lost before the order arrives" if lost > 0 else "Supply that spoils or is late"
+    corrections = {lost_label: -lost, "From a faster supplier": -decision["gap_quantity"]}
+    return [
+        *position,
+        (f"Forecast for {decision['cover_days']:.0f} days", decision["forecast"]),
+        (f"Safety stock, for {decision['service_level']:.1%} service", decision["safety_stock"]),
+        ("Less the position", -decision["position"]),
+        *((label, units) for label, units in corrections.items() if abs(units) >= 0.05),
+        ("= Wanted", decision["ideal_quantity"]),
+        ("= Ordered, after packs and rules", decision["quantity"]),
+    ]
+
+
+def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+    held, waits = Rule.HELD.moved(rows), Rule.NOT_ORDER_DAY.moved(rows)
+    return [
+        (rows.quantity > 0, "Order {quantity:exact} from {supplier}."),
+        ((rows.quantity == 0) & (rows.gap_quantity == 0), "No order."),
+        (rows.ended, "The product is discontinued before a delivery could arrive."),
+        (Rule.NO_OFFER.moved(rows) & ~rows.ended, "No supplier has a valid offer for it."),
+        (held & rows.costs_nothing, "It is held, because an offer has a cost of 0."),
+        (held & rows.stale, "It is held, because its location's sales or stock are out of date."),
+        (
+            waits & ~held & ~rows.ended,
+            "{supplier} takes its next order on {next_order_on:%a %Y-%m-%d}.",
+        ),
+    ]
+
+
+def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+    wanted, sells = rows.ideal_quantity > 0, rows.forecast >= 0.05
+    return [
+        (
+            wanted,
+            "Forecast {forecast:units} for {cover_days:.0f} days + safety stock "
+            "{safety_stock:units} - position {position:units}",
+        ),
+        (
+            wanted & (rows.lost_before_arrival >= 0.05),
+            "- {lost_before_arrival:units} lost before the order arrives",
+        ),
+        (wanted & (rows.spoiled >= 0.05), "+ {spoiled:units} that spoil or come too late"),
+        (wanted & (rows.gap_proposed > 0), "- {gap_proposed:exact} from {gap_supplier}"),
+        (wanted, "= {ideal_quantity:units}."),
+        (
+            ~wanted & sells & (rows.position > 0),
+            "The position of {position:units} is enough for a forecast of {forecast:units} in "
+            "{cover_days:.0f} days.",
+        ),
+        (
+            ~wanted & sells & (rows.position <= 0),
+            "With a forecast of {forecast:units} in {cover_days:.0f} days, a unit is too unlikely "
+            "to sell.",
+        ),
+        (~wanted & ~sells, "Hardly any demand is expected, and the position is {position:units}."),
+        (
+            sells & ~rows.priced,
+            "With no price or no margin, it is ordered to a {service_level:.0%} service level.",
+        ),
+        (
+            Rule.SERVICE_LEVEL.moved(rows) & rows.priced,
+            "It is ordered to the service level set for it, {service_level:.1%}.",
+        ),
+        (
+            sells & (rows.slowest_days > rows.quoted_days),
+            "The cover allows for late deliveries: the lead time in days is quoted as "
+            "{quoted_days:.0f}, but has been {usual_days:.0f} as a rule and up to "
+            "{slowest_days:.0f}.",
+        ),
+        (
+            sells & (rows.next_order_days > 7),
+            "A closure puts the next order off for {next_order_days:.0f} days.",
+        ),
+        (
+            rows.predecessor_stock > 0,
+            "The position includes {predecessor_stock:units} of the product that it replaces.",
+        ),
+    ]
+
+
+def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+    some = rows.wanted > 0
+    pack, least = Rule.PACK.moved(rows), Rule.MIN_QUANTITY.moved(rows)
+    spoils = Rule.SHELF_LIFE.moved(rows)
+    return [
+        (spoils, "More would outlast its shelf life of {shelf_life_days:.0f} days."),
+        (Rule.END_OF_LIFE.moved(rows), "More would be left over when it is discontinued."),
+        (
+            Rule.FALLING_DEMAND.moved(rows),
+            "Demand is falling, so more would take too long to sell.",
+        ),
+        (
+            Rule.SHORT_DELIVERIES.moved(rows),
+            "{supplier} delivers {fill_rate:.0%} of what is ordered, so the order is larger.",
+        ),
+        (
+            Rule.MIN_STOCK.moved(rows),
+            "The min_stock of {min_stock:exact} lacks {need:exact}.",
+        ),
+        (least & some, "The supplier's minimum quantity is {min_quantity:exact}."),
+        (least & ~some, "The supplier's minimum quantity of {min_quantity:exact} would not pay."),
+        (pack & some, "Packs of {pack_size:exact} make it {wanted:exact}."),
+        (pack & ~some & ~least, "A pack of {pack_size:exact} would not pay."),
+        (
+            Rule.MAX_STOCK.moved(rows),
+            "The max_stock of {max_stock:exact} leaves room for an order of {most:exact}.",
+        ),
+        (
+            Rule.PRICE_TIER.moved(rows),
+            "It is raised to {proposed:exact} to reach a cheaper price tier.",
+        ),
+    ]
+
+
+def _shared_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+    minimum, fixed = Rule.SUPPLIER_MINIMUM.moved(rows), Rule.ORDER_COST.moved(rows)
+    waits = (rows.quantity == 0) & ~Rule.BUDGET.moved(rows)
+    out_of_reach = rows.topped_up_value < rows.min_order_value
+    return [
+        (
+            minimum,
+            "The order to {supplier} would be worth {proposed_value:money}, under its minimum "
+            "of {min_order_value:money}.",
+        ),
+        (minimum & waits & out_of_reach, "It cannot be topped up that far, so it waits."),
+        (
+            minimum & waits & ~out_of_reach,
+            "It waits: that risks {waiting_cost:money}, and a top-up would cost "
+            "{ordering_cost:money}.",
+        ),
+        (
+            minimum & ~waits,
+            "It is topped up with the units that cost least to hold: that costs "
+            "{ordering_cost:money}, and waiting would risk {waiting_cost:money}.",
+        ),
+        (
+            fixed & waits,
+            "It waits: that risks {waiting_cost:money}, too little for an order cost of "
+            "{order_cost:money}.",
+        ),
+        (
+            fixed & ~waits,
+            "More is bought now, to pay the order cost of {order_cost:money} less often.",
+        ),
+        (Rule.BUDGET.moved(rows), "The budget cuts it, as other packs earn more for the money."),
+        (
+            rows.gap_quantity > 0,
+            "{gap_supplier} covers the gap until {supplier} can deliver: order "
+            "{gap_quantity:exact} at {gap_unit_cost:price}, due on {gap_expected_on:%Y-%m-%d}.",
+        ),
+        (
+            rows.gap_quantity < rows.gap_proposed,
+            "A minimum, an order cost or a budget cuts the {gap_proposed:exact} that "
+            "{gap_supplier} could deliver sooner.",
+        ),
+    ]

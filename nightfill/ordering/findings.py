@@ -1,0 +1,179 @@
+"""What needs a person: the rows of `exceptions.csv`."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.ordering.decisions import dates
+from nightfill.ordering.lines import Rule
+from nightfill.ordering.terms import KEY, Terms
+from nightfill.ordering.words import say
+
+COLUMNS = ["kind", *KEY, "supplier", "message", "money_at_risk"]
+USUAL_DAYS = 182
+FEWEST_USUAL_ORDERS = 4
+
+
+def finding(
+    rows: pd.DataFrame, kind: str, where: pd.Series, money: pd.Series, message: str
+) -> pd.DataFrame:
+    """Return an exception for each row `where` it applies. Keys that the rows lack are blank."""
+    keys = rows.reindex(columns=[*KEY, "supplier"], fill_value="")[where]
+    found = keys.assign(
+        kind=kind, message=say(rows, where, message), money_at_risk=money[where].fillna(0).round(2)
+    )
+    return found[COLUMNS].astype({**dict.fromkeys(COLUMNS, "str"), "money_at_risk": float})
+
+
+def margin_at_risk(terms: Terms, rows: pd.DataFrame) -> pd.Series:
+    """Return the margin on what each series will lack in four weeks, if nothing is ordered."""
+    # With no valid offer, an expired one tells the cost. With none at all, the price is at risk.
+    cost = rows.sku.map(terms.offers.groupby("sku").unit_cost.min()).astype(float).fillna(0)
+    margin = (rows.net_price - cost).clip(lower=0) * terms.costs.lost_margin_share
+    lacking = np.maximum(rows.outlook - rows.position, rows.need)
+    return (lacking * rows.shortage_cost.where(~rows.costs_nothing).fillna(margin)).fillna(0)
+
+
+def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the exceptions of the rows that `decisions.by_series` gives."""
+    at_risk = margin_at_risk(terms, rows)
+    rows = rows.assign(
+        after=rows.position + rows.gap_quantity + rows.quantity,
+        target=np.fmax(rows.min_stock, rows.forecast),
+    )
+    wanted = ((rows.outlook >= 0.5) | (rows.need > 0)) & ~rows.ended & (rows.max_stock != 0)
+    cases = [
+        (
+            "no_offer",
+            Rule.NO_OFFER.moved(rows) & wanted,
+            at_risk,
+            "No supplier has a valid offer. The forecast for four weeks is {outlook:units} and "
+            "the position {position:units}. Add or renew an offer, or set max_stock to 0.",
+        ),
+        (
+            "zero_cost",
+            rows.costs_nothing,
+            at_risk,
+            "An offer has a cost of 0, so the line is held. Correct its unit_cost.",
+        ),
+        (
+            "negative_stock",
+            rows.on_hand < 0,
+            -rows.on_hand * rows.unit_cost,
+            "The count shows {on_hand:exact} on hand, which is taken as 0. Count it again.",
+        ),
+    ]
+    return pd.concat([finding(rows, *case) for case in [*cases, *_collisions(rows)]])
+
+
+def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str]]:
+    """Return the cases in which one rule loses to another, or leaves the shelf empty."""
+    unmet = (rows.need - rows.quantity).round(9) > 0
+    runs_out = rows.after < rows.forecast - 0.5
+    money = (rows.target - rows.after).clip(lower=0) * rows.shortage_cost
+    capped = Rule.MAX_STOCK.moved(rows)
+    too_large = capped & (rows.quantity == 0) & (rows.position + 1 <= rows.max_stock)
+    too_large &= unmet | runs_out | (rows.position <= 0)
+    left_short = " The position stays at {after:units}, with {target:units} needed."
+    return [
+        (
+            "end_of_life",
+            rows.ended & unmet,
+            money,
+            "The product is discontinued, so its min_stock of {min_stock:exact} is not kept.",
+        ),
+        (
+            "max_stock",
+            too_large,
+            money,
+            "The smallest order, with a pack size of {pack_size:exact} and a minimum quantity of "
+            "{min_quantity:exact}, would exceed the max_stock of {max_stock:exact}." + left_short,
+        ),
+        (
+            "max_stock",
+            capped & unmet & ~too_large,
+            money,
+            "With packs of {pack_size:exact}, the max_stock of {max_stock:exact} leaves no room "
+            "for the min_stock of {min_stock:exact}.",
+        ),
+        (
+            "shelf_life",
+            Rule.SHELF_LIFE.moved(rows) & (rows.quantity == 0),
+            money,
+            "Too much of a pack of {pack_size:exact} would spoil within the shelf life of "
+            "{shelf_life_days:.0f} days, so none is ordered. Ask for a smaller pack or minimum.",
+        ),
+        (
+            "supplier_minimum",
+            Rule.SUPPLIER_MINIMUM.moved(rows) & ~Rule.BUDGET.moved(rows) & (unmet | runs_out),
+            money,
+            "The order is worth {proposed_value:money}, and waits for the supplier's minimum of "
+            "{min_order_value:money}." + left_short,
+        ),
+        (
+            "budget",
+            Rule.BUDGET.moved(rows) & (unmet | runs_out),
+            money,
+            "The budget cuts the order to {quantity:exact}." + left_short,
+        ),
+    ]
+
+
+def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
+    """Return an exception for each purchase line that is overdue."""
+    late = purchases[(purchases.outstanding > 0) & (purchases.due_day < 0)]
+    late = late.assign(due_on=dates(day, late.due_day))
+    money = late.outstanding * late.unit_cost
+    was_due = "{outstanding:exact} on order {order_id} were due on {due_on:%Y-%m-%d}"
+    still = was_due + ". The overdue order still counts as supply. Ask the supplier for a date."
+    lapsed = was_due + ", so long overdue that they no longer count as supply. Chase or cancel it."
+    return pd.concat([
+        finding(late, "overdue", ~late.lapsed, money, still),
+        finding(late, "overdue", late.lapsed, money, lapsed),
+    ])  # fmt: skip
+
+
+def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
+    """Return an exception for each location whose lines are held because its data is stale."""
+    rows, money = locations.reset_index(), locations.at_risk.reset_index(drop=True)
+    held = ", so its lines are held."
+    sales = "The location's sales are missing or faulty, {sales_age_days:.0f} trading days back"
+    stock = "The location's stock was last counted on {date:%Y-%m-%d}"
+    return pd.concat([
+        finding(rows, "stale_sales", rows.stale, money, sales + held),
+        finding(rows, "stale_stock", rows.age > max_age_days, money, stock + held),
+        finding(rows, "stale_stock", rows.age.isna(), money, "No count lists the location" + held),
+    ])  # fmt: skip
+
+
+def of_totals(totals: pd.Series, spending: pd.DataFrame, factor: float) -> pd.DataFrame:
+    """Return an exception for each supplier whose total is far from those of its earlier orders.
+
+    It must be `factor` times off their median, and beyond all but a tenth of them, so that a
+    supplier whose orders vary a lot does not ring the bell each night.
+    """
+    by_day = spending.groupby(["supplier", "ordered_day"], as_index=False).value.sum()
+    recent = by_day.ordered_day.between(-USUAL_DAYS, -1) & (by_day.value > 0)
+    earlier = by_day[recent].groupby("supplier").value
+    placed_today = by_day[by_day.ordered_day == 0].set_index("supplier").value
+    rows = pd.DataFrame(
+        {
+            "total": totals.add(placed_today, fill_value=0),
+            "usual": earlier.median(),
+            "low": earlier.quantile(0.1),
+            "high": earlier.quantile(0.9),
+            "orders": earlier.size(),
+        },
+        index=totals.index,
+    ).reset_index()
+    too_high = rows.total > np.maximum(rows.usual * factor, rows.high)
+    too_low = rows.total < np.minimum(rows.usual / factor, rows.low)
+    return finding(
+        rows,
+        "unusual_total",
+        (too_high | too_low) & (rows.orders >= FEWEST_USUAL_ORDERS),
+        (rows.total - rows.usual).abs(),
+        "Today's total of {total:money} is far from the usual {usual:money}. Check the sales, "
+        "the stock and the costs before approving it.",
+    )

@@ -1,0 +1,159 @@
+"""One line's quantity: the policy's, held to the rules that concern that line alone.
+
+Where rules collide the earlier wins: end of life, `max_stock`, pack and minimum, `min_stock`.
+"""
+
+from enum import IntFlag, auto
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.models.demand import LEVELS
+from nightfill.ordering.curves import Curves
+from nightfill.ordering.offers import Offers, in_packs
+from nightfill.ordering.policy import Valuation
+from nightfill.ordering.projection import LEVEL_WEIGHTS
+
+
+class Rule(IntFlag):
+    """What can move a quantity away from forecast + safety stock - position."""
+
+    NO_OFFER = auto()
+    HELD = auto()
+    NOT_ORDER_DAY = auto()
+    END_OF_LIFE = auto()
+    SERVICE_LEVEL = auto()
+    SHELF_LIFE = auto()
+    FALLING_DEMAND = auto()
+    SHORT_DELIVERIES = auto()
+    GAP_COVER = auto()
+    MIN_STOCK = auto()
+    PACK = auto()
+    MIN_QUANTITY = auto()
+    PRICE_TIER = auto()
+    MAX_STOCK = auto()
+    SUPPLIER_MINIMUM = auto()
+    ORDER_COST = auto()
+    BUDGET = auto()
+
+    def where(self, applies: Bools | pd.Series) -> Ints:
+        """Return this flag where it applies, and 0 elsewhere."""
+        return np.where(applies, self.value, 0)
+
+    def moved(self, lines: pd.DataFrame) -> pd.Series:
+        """Return whether this rule, or any of these, moved each line."""
+        return lines.rules & self.value > 0
+
+
+def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
+    """Return the offers' table with each line's quantity, and the figures behind it."""
+    offers, supply = valuation.offers, valuation.unmet.supply
+    cover = offers.days("cover_days")
+    position = supply.stock + supply.on_order(cover)
+    need = offers.need(position)
+    ended = offers["lead_time_days"] >= offers["ends_in_days"]
+    can_order = offers.table.order_day.to_numpy() & ~held & ~ended
+
+    wanted = np.maximum(valuation.quantity, offers.round_up(need))
+    most = np.where(can_order, room_for(offers, position), 0)
+    allowed = np.minimum(wanted, most)
+    quantity = _best_tier(valuation, allowed, most)
+
+    lines = offers.table.assign(
+        need=need, wanted=wanted, most=most, quantity=quantity,
+        proposed=quantity, ended=ended,
+        unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
+        gain=gain_of(valuation, need, quantity[:, None])[:, 0],
+        daily_demand=valuation.unmet.demand.total_mean(cover) / cover,
+        **_arithmetic(valuation, position),
+    )  # fmt: skip
+    moved = _rules(valuation, need, wanted) | Rule.MAX_STOCK.where(allowed < wanted)
+    moved |= Rule.PRICE_TIER.where(quantity > allowed)
+    barred = Rule.HELD.where(held) | Rule.END_OF_LIFE.where(ended)
+    barred |= Rule.NOT_ORDER_DAY.where(~offers.table.order_day)
+    return lines.assign(rules=np.where(can_order, moved, barred))
+
+
+def room_for(offers: Offers, position: Floats) -> Floats:
+    """Return the largest quantity that the supplier accepts and that `max_stock` allows."""
+    headroom = np.nan_to_num(offers["max_stock"] - position, nan=np.inf, posinf=np.inf)
+    most = -in_packs(-headroom.clip(0), offers["pack_size"])
+    # What is owed to customers makes no room under a maximum of 0: the product is delisted.
+    return np.where((most >= offers["min_quantity"]) & (offers["max_stock"] != 0), most + 0.0, 0)
+
+
+def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:
+    """Return the gain of some quantities. A unit lacking from `min_stock` counts as a lost sale."""
+    offers = valuation.offers
+    required = np.minimum(quantities, offers.round_up(need)[:, None])
+    for_demand = valuation.gain(required)
+    for_need = np.minimum(quantities, need[:, None]) * offers["shortage_cost"][:, None]
+    return valuation.gain(quantities) + (for_need - for_demand).clip(0)
+
+
+def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
+    """Raise a quantity to a cheaper tier, where the saving exceeds the cost of the extra units."""
+    offers = valuation.offers
+    if offers.tier_units.shape[1] == 1:
+        return quantity
+    tiers = np.maximum(in_packs(offers.tier_units, offers["pack_size"][:, None]), quantity[:, None])
+    options = np.where((tiers <= most[:, None]) & (quantity[:, None] > 0), tiers, quantity[:, None])
+    prices = offers.unit_cost(options)
+    extra = options - quantity[:, None]
+    gains = valuation.gain(options)
+    holding = np.minimum(gains[:, :1] - gains, extra * prices[:, :1]).clip(0)
+    best = np.argmax((options * (prices[:, :1] - prices) - holding).round(9), axis=1)
+    return options[np.arange(len(options)), best]
+
+
+def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:
+    """Return the policy's result in a buyer's terms.
+
+    ideal quantity = forecast + safety stock - position - demand lost before the arrival
+    """
+    unmet = valuation.unmet
+    forecast = unmet.demand.total_mean(unmet.cover_days)
+    lost = (unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1).round(2)
+    levels = np.tile(LEVELS, (len(position), 1))
+    at_level = Curves(levels, unmet.in_cover)(valuation.service_level[:, None])[:, 0]
+    at_level = np.where(unmet.demand.whole_units, np.rint(at_level), at_level)
+    shortfall = np.where(valuation.ideal > 0, valuation.ideal, at_level.clip(max=0))
+    return {
+        "position": position,
+        "forecast": forecast,
+        "forecast_days": unmet.cover_days,
+        "safety_stock": shortfall + position + lost - forecast,
+        "lost_before_arrival": lost,
+        "ideal_quantity": valuation.ideal,
+        "service_level": valuation.service_level,
+    }
+
+
+def _rules(valuation: Valuation, need: Floats, wanted: Floats) -> Ints:
+    """Return the rules that lead from the ideal quantity to the one `wanted`."""
+    offers: Offers = valuation.offers
+    scaled = valuation.ideal / offers["fill_rate"]
+    units = np.maximum(scaled, need)
+    in_life = valuation.spans[-1].last_positive()
+    over_spans = np.min([span.last_positive() for span in valuation.spans], axis=0)
+    by_target = ~np.isnan(offers["service_target"])
+    lasting = np.where(by_target, np.where(valuation.written_off, in_life, np.inf), over_spans)
+    cut = (lasting < valuation.ideal) & (wanted < scaled)
+
+    ends = valuation.written_off & (offers["ends_in_days"] <= valuation.last_day)
+    perishes = valuation.written_off & ~ends & np.isfinite(offers["shelf_life_days"])
+    # A pack is refused for its waste if it would spoil in part, however well its first units sell.
+    refused = (wanted == 0) & (valuation.ideal > 0) & (in_life < offers.round_up(units))
+    rounded = ~np.isclose(wanted, np.where(cut, np.maximum(lasting, need), units), atol=0.999)
+    too_few = (units > 0) & (in_packs(units, offers["pack_size"]) < offers["min_quantity"])
+    return (
+        Rule.SERVICE_LEVEL.where(by_target & (valuation.ideal > 0))
+        | Rule.SHELF_LIFE.where(perishes & (cut | refused))
+        | Rule.END_OF_LIFE.where(ends & (cut | refused))
+        | Rule.FALLING_DEMAND.where(cut & ~perishes & ~ends)
+        | Rule.SHORT_DELIVERIES.where((scaled >= valuation.ideal + 1) & (scaled > need))
+        | Rule.MIN_STOCK.where(offers.round_up(need) > valuation.quantity)
+        | Rule.PACK.where(rounded & (offers["pack_size"] != 1))
+        | Rule.MIN_QUANTITY.where(too_few)
+    )

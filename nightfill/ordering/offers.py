@@ -1,0 +1,176 @@
+"""The offers that hold for each series today, with their price tiers and their dates."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.errors import InputError
+from nightfill.ordering.calendars import Calendar
+from nightfill.ordering.suppliers import LEAD_LEVELS, MEDIAN, Record
+from nightfill.ordering.terms import (
+    KEY,
+    Terms,
+    days_until,
+    describe_series,
+    look_up,
+    match,
+    valid_on,
+)
+from nightfill.settings.ordering import Currencies
+
+DEFAULT_SERVICE_LEVEL = 0.95
+"""What a line without a margin is ordered to, since nothing says what a lost sale costs."""
+_OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
+"""Rows that agree in these are the price tiers of one offer."""
+
+
+@dataclass(frozen=True)
+class Offers:
+    """Offers, one a row. The table also holds what is known of each one's series, `row`.
+
+    Its days count from the run date: the next order can be placed after `order_in_days`, arrives
+    after `lead_time_days`, and must last `cover_days`, until the order after it arrives.
+    """
+
+    table: pd.DataFrame
+    tier_units: Floats
+    """Offer by tier: the quantity from which the tier holds, ascending; the last repeats."""
+    tier_costs: Floats
+    """Offer by tier: the cost of a unit in the shop's currency."""
+    covers: Ints
+    """Offer by `LEAD_LEVELS`: the cover in days, if the following order takes so long."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, column: str) -> Floats:
+        values: Floats = self.table[column].to_numpy(float)
+        return values
+
+    def days(self, column: str) -> Ints:
+        """Return a column of whole days."""
+        days: Ints = self.table[column].to_numpy(int)
+        return days
+
+    def take(self, rows: Ints | Bools) -> "Offers":
+        """Return some of the offers."""
+        table = self.table.iloc[rows].reset_index(drop=True)
+        return Offers(table, self.tier_units[rows], self.tier_costs[rows], self.covers[rows])
+
+    def unit_cost(self, quantities: Floats) -> Floats:
+        """Return the cost of a unit at each of some quantities: offer by quantity."""
+        reached = self.tier_units[:, None, 1:] <= quantities[:, :, None] + 1e-9
+        return np.take_along_axis(self.tier_costs, reached.sum(axis=2), axis=1)
+
+    def need(self, position: Floats) -> Floats:
+        """Return what a position lacks of the `min_stock`."""
+        lacking: Floats = np.nan_to_num(self["min_stock"] - position).round(9).clip(0)
+        return lacking
+
+    def round_up(self, units: Floats) -> Floats:
+        """Return the smallest quantity that the supplier accepts and that holds `units`."""
+        wanted = np.where(units > 1e-9, np.maximum(units, self["min_quantity"]), 0)
+        return in_packs(wanted, self["pack_size"])
+
+
+def in_packs(units: Floats, pack_size: Floats) -> Floats:
+    """Round up to whole packs. Float noise in a sum must not buy a whole further pack."""
+    rounded: Floats = (np.ceil((units / pack_size).round(9)) * pack_size).round(9)
+    return rounded
+
+
+def in_shop_terms(
+    offers: pd.DataFrame, suppliers: pd.DataFrame, currencies: Currencies
+) -> pd.DataFrame:
+    """Return the `offers` table with its defaults filled in, and costs per unit in shop money."""
+    rate = offers.currency.map({**currencies.rates, currencies.shop: 1.0, "": 1.0}).astype(float)
+    if rate.isna().any():
+        currency = offers.currency[rate.isna()].min()
+        raise InputError(
+            f'offers, column currency: there is no rate for "{currency}". Under [currencies] in '
+            f'nightfill.toml, set shop = "{currency}" if it is the shop\'s own currency, or else '
+            f'give its rate, for example rates = {{ "{currency}" = 0.92 }}.'
+        )
+    suppliers_lead = look_up(suppliers, offers.supplier).lead_time_days
+    return offers.assign(
+        rate=rate,
+        unit_cost=(offers.unit_cost / offers.price_per.fillna(1) * rate).round(9),
+        price_per=offers.price_per.fillna(1),
+        pack_size=offers.pack_size.fillna(1),
+        from_quantity=np.fmax(offers.from_quantity, offers.min_quantity).fillna(0),
+        lead_time_days=offers.lead_time_days.fillna(suppliers_lead),
+        priority=offers.priority.fillna(np.inf),
+        currency=offers.currency.replace("", currencies.shop),
+    )
+
+
+def offers_on(
+    terms: Terms, day: date, series: pd.DataFrame, record: Record | None = None
+) -> Offers:
+    """Return the series' valid offers. Without a `record`, suppliers keep their word."""
+    facts = describe_series(terms, day, series)
+    table, tier_units, tier_costs = _with_tiers(
+        match(facts[KEY], terms.offers[valid_on(terms.offers, day)])
+    )
+    table = table.join(facts.drop(columns=KEY), on="row")
+    supplier = look_up(terms.suppliers, table.supplier)
+    quoted_days = table.lead_time_days.to_numpy()
+    if record:
+        leads = record.lead_days(table.supplier, quoted_days)
+    else:
+        leads = quoted_days.astype(int)[:, None].repeat(len(LEAD_LEVELS), axis=1)
+
+    calendar = Calendar(terms, day, table, int(leads.max(initial=0)))
+    order_in_days = calendar.next_order(0)
+    arrival = calendar.arrival(order_in_days, leads[:, MEDIAN])
+    following = calendar.following_order(order_in_days, leads[:, MEDIAN])
+    covers = np.column_stack([calendar.arrival(following, lead) for lead in leads.T])
+    covers = np.maximum(covers, arrival[:, None] + 1)
+
+    margin = table.net_price - table.unit_cost
+    priced = margin > 0
+    table = table.assign(
+        min_quantity=tier_units[:, 0],
+        lowest_cost=tier_costs.min(axis=1),
+        min_order_value=supplier.min_order_value.fillna(0),
+        order_cost=supplier.order_cost.fillna(0),
+        fill_rate=record.fill_rate(table.supplier) if record else 1.0,
+        quoted_days=quoted_days,
+        usual_days=leads[:, MEDIAN],
+        slowest_days=leads[:, -1],
+        order_day=order_in_days == 0,
+        order_in_days=order_in_days,
+        next_order_days=following,
+        lead_time_days=arrival,
+        cover_days=covers[:, MEDIAN],
+        priced=priced,
+        # Without a margin the service level sets the quantity. The cost then stands in for the
+        # margin where lines compete for a budget, or a lost sale is weighed against waste.
+        shortage_cost=(margin * terms.costs.lost_margin_share).where(priced, table.unit_cost),
+        service_target=table.service_target.where(
+            priced | table.service_target.notna(), DEFAULT_SERVICE_LEVEL
+        ),
+    )
+    return Offers(table, tier_units, tier_costs, covers)
+
+
+def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:
+    """Fold the rows of each offer into one. Of two prices for a tier, the newer holds."""
+    if rows.lead_time_days.isna().any():
+        first = rows[rows.lead_time_days.isna()].sort_values(["supplier", "sku"]).iloc[0]
+        raise InputError(
+            f'offers, column lead_time_days: supplier "{first.supplier}" has no lead time for sku '
+            f'"{first.sku}". Give it in days, on the offer or in the suppliers table.'
+        )
+    age = -np.nan_to_num(days_until(rows.valid_from, date.min))
+    order = [*_OFFER, "from_quantity", "age", "unit_cost", "supplier_sku", "price_per"]
+    rows = rows.assign(age=age).sort_values(order).drop_duplicates([*_OFFER, "from_quantity"])
+    first = np.flatnonzero(~rows.duplicated(_OFFER))
+    last = np.append(first[1:], len(rows))[: len(first)] - 1
+    tiers = np.minimum(first[:, None] + np.arange((last - first).max(initial=0) + 1), last[:, None])
+    columns = [*_OFFER, *KEY, "supplier_sku", "rate", "price_per", "unit_cost"]
+    table = rows[columns].iloc[first].reset_index(drop=True)
+    return table, rows.from_quantity.to_numpy()[tiers], rows.unit_cost.to_numpy()[tiers]

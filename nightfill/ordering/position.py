@@ -1,0 +1,149 @@
+"""The stock position: what is on the shelf, and what is on its way."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.series import ancestry
+from nightfill.ordering.calendars import LONGEST_CLOSURE_DAYS, trading_days
+from nightfill.ordering.suppliers import MEDIAN, Record
+from nightfill.ordering.terms import KEY, Terms, days_until, look_up, plain_text
+
+NEVER = 10**6
+"""A day that no cover reaches."""
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Each series' stock and the deliveries that are still to come."""
+
+    stock: Floats
+    """Negative where more is owed than there is."""
+    due_days: Ints
+    """Series by delivery, padded with `NEVER`."""
+    ordered: Floats
+    """Series by delivery: the units outstanding."""
+    expected: Floats
+    """Series by delivery: the units that will come, given the supplier's short deliveries."""
+
+    def take(self, rows: Ints | Bools) -> "Supply":
+        """Return the supply of some of the series."""
+        return Supply(*(values[rows] for values in vars(self).values()))
+
+    def on_order(self, days: Ints) -> Floats:
+        """Return the units outstanding that are due within each series' first `days`."""
+        units: Floats = (self.ordered * (self.due_days < days[:, None])).sum(axis=1).round(9)
+        return units
+
+    def available(self, days: Ints) -> Floats:
+        """Return the stock plus the units expected within each series' first `days`."""
+        units: Floats = (self.expected * (self.due_days < days[:, None])).sum(axis=1).round(9)
+        return self.stock + units
+
+    def with_delivery(self, due_days: Ints, ordered: Floats, expected: Floats) -> "Supply":
+        """Return this supply with one more delivery for each series."""
+        return Supply(
+            self.stock,
+            np.column_stack([self.due_days, np.where(ordered > 0, due_days, NEVER)]),
+            np.column_stack([self.ordered, ordered]),
+            np.column_stack([self.expected, expected]),
+        )
+
+
+def last_counts(terms: Terms, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
+    """Return each location's last count before `day`: its `date`, and its `age` in trading days."""
+    earlier = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
+    counts = earlier.groupby("location", as_index=False).date.max()
+    past = np.arange(-LONGEST_CLOSURE_DAYS, 0)
+    first = (pd.Timestamp(day) + pd.Timedelta(days=past[0])).date()
+    trading = trading_days(terms, counts.location, first, len(past))
+    return counts.assign(age=(trading & (past > days_until(counts.date, day)[:, None])).sum(axis=1))
+
+
+def counted_stock(
+    day: date, series: pd.DataFrame, counts: pd.DataFrame, stock: pd.DataFrame, sales: pd.DataFrame
+) -> pd.DataFrame:
+    """Return each series' last count, and its sales since. A sku that a count omits has none."""
+
+    def days_after_count(rows: pd.DataFrame) -> Floats:
+        counted_on = look_up(counts, rows.location.astype("str")).date
+        return days_until(rows.date, day) - days_until(counted_on, day)
+
+    count = _totals(series, stock[days_after_count(stock) == 0], ["on_hand", "reserved"])
+    sold = _totals(series, sales[days_after_count(sales) > 0], ["quantity"])
+    counted_on = look_up(counts, series.location.astype("str")).date
+    return count.assign(sold_since_count=sold.quantity, count_day=days_until(counted_on, day))
+
+
+def supply_of(
+    facts: pd.DataFrame, stock: pd.DataFrame, purchases: pd.DataFrame, record: Record, heirs: Ints
+) -> tuple[pd.DataFrame, Supply]:
+    """Return the parts of each series' stock, and its supply.
+
+    stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
+
+    `heirs` gives the series that each one's supply counts for besides itself, or -1.
+    """
+    lines = purchases.assign(row=rows_of(facts, purchases)).query("row >= 0")
+    # A receipt without a date is taken to have come when it was due.
+    received_day = lines.received_day.fillna(lines.due_day.where(lines.due_day < 0))
+    since_count = received_day > stock.count_day.to_numpy()[lines.row]
+    parts = stock[["on_hand", "reserved", "sold_since_count"]].assign(
+        received_since_count=_totals(facts, lines[since_count], ["received"]).received
+    )
+    own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count
+    own = (own + parts.received_since_count).to_numpy()
+    inherited = np.bincount(heirs[heirs >= 0], own[heirs >= 0].clip(0), len(facts))
+
+    coming = lines[(lines.outstanding > 0) & ~lines.lapsed]
+    coming = pd.concat([coming, coming.assign(row=heirs[coming.row]).query("row >= 0")])
+    quoted_days = coming.quoted_days.to_numpy()
+    usual_days = record.lead_days(coming.supplier, quoted_days)[:, MEDIAN]
+    likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
+    coming = coming.assign(
+        due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
+        expected=coming.outstanding * record.fill_rate(coming.supplier),
+    )
+    supply = lay_out((own + inherited).round(9), coming)
+    return parts.assign(predecessor_stock=inherited.astype(float)), supply
+
+
+def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:
+    """Return the supply from rows of `row`, `due_day`, `outstanding` and `expected`."""
+    units = ["outstanding", "expected"]
+    days = deliveries.groupby(["row", "due_day"], as_index=False)[units].sum().round(9)
+    cell = days.row.to_numpy(int), days.groupby("row").cumcount().to_numpy()
+    shape = len(stock), cell[1].max(initial=-1) + 1
+    due_days, ordered, expected = np.full(shape, NEVER), np.zeros(shape), np.zeros(shape)
+    due_days[cell], ordered[cell], expected[cell] = days.due_day, days.outstanding, days.expected
+    return Supply(stock, due_days, ordered, expected)
+
+
+def heirs_of(facts: pd.DataFrame, products: pd.DataFrame, bought: Bools) -> Ints:
+    """Return, for each series that is no longer `bought`, the successor that is, or -1."""
+    old = (
+        facts.loc[~bought, KEY].rename(columns={"sku": "ancestor"}).rename_axis("old").reset_index()
+    )
+    pairs = old.merge(ancestry(products), on="ancestor", how="inner")
+    pairs = pairs.assign(heir=rows_of(facts, pairs)).query("heir >= 0")
+    pairs = pairs[bought[pairs.heir]].sort_values("sku").drop_duplicates("old")
+    heirs = np.full(len(facts), -1)
+    heirs[pairs.old] = pairs.heir
+    return heirs
+
+
+def rows_of(series: pd.DataFrame, table: pd.DataFrame) -> Ints:
+    """Return the position among `series` of each row's sku and location, or -1."""
+    if table.empty:
+        return np.zeros(0, int)
+    index = pd.MultiIndex.from_frame(plain_text(series[KEY]))
+    rows: Ints = index.get_indexer(pd.MultiIndex.from_frame(plain_text(table[KEY])))
+    return rows
+
+
+def _totals(series: pd.DataFrame, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    totals = table[columns].groupby(rows_of(series, table)).sum().round(9)
+    return totals.reindex(range(len(series)), fill_value=0.0)

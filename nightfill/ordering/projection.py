@@ -1,0 +1,183 @@
+"""The stock projected to the day of arrival: how much demand is left for today's order.
+
+Demand that finds no stock before the order arrives is lost, so the order need not cover it. That
+depends on when demand comes, and the forecast only gives totals. So each of a fixed set of totals
+is split over the days between deliveries, as a negative binomial process with that total would
+split it, and the shelf is played through.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightfill.arrays import Floats, Ints
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering.curves import Curves
+from nightfill.ordering.position import NEVER, Supply
+
+LEVEL_WEIGHTS = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+"""The probability that each quantile stands for."""
+
+# Scenarios crowd into the upper tail, as the levels do, and weigh less there.
+_PARTS = np.where(LEVELS[:-1] < 0.8, 2, 6)
+_BAND = np.repeat(np.arange(len(_PARTS)), _PARTS)
+_WITHIN_BAND = np.concatenate([(np.arange(parts) + 0.5) / parts for parts in _PARTS])
+_WEIGHTS = (np.diff(LEVELS) / _PARTS)[_BAND]
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """The demand, from an order's arrival on, that the other supply leaves unmet.
+
+    It is negative by the stock that is left over. Unit q of the order sells if it exceeds q.
+    """
+
+    demand: Demand
+    supply: Supply
+    cover_days: Ints
+    in_cover: Floats
+    """Series by `LEVELS`: up to the end of the cover."""
+    lost_earlier: Floats
+    """Series by `LEVELS`: how much less that is than all demand less all supply."""
+
+    def until(self, days: Ints) -> Floats:
+        """Return its quantiles up to another day. What was lost before the arrival stays lost."""
+        unmet = self.demand.total_quantiles(days) - self.supply.available(days)[:, None]
+        unmet -= self.lost_earlier
+        later = (days >= self.cover_days)[:, None]
+        unmet = np.where(later, np.maximum(unmet, self.in_cover), unmet)
+        return np.maximum.accumulate(unmet, axis=1)
+
+    def take(self, rows: Ints) -> "Unmet":
+        """Return that of some of the series."""
+        arrays = (self.cover_days[rows], self.in_cover[rows], self.lost_earlier[rows])
+        return Unmet(self.demand.take(rows), self.supply.take(rows), *arrays)
+
+
+def project(
+    demand: Demand, supply: Supply, arrival_days: Ints, cover_days: Ints, shelf_life_days: Floats
+) -> Unmet:
+    """Return the demand left for an order that arrives after `arrival_days`."""
+    totals = demand.total_quantiles(cover_days)
+    scenarios = totals[:, _BAND] + np.diff(totals)[:, _BAND] * _WITHIN_BAND
+    counted = np.where(demand.whole_units[:, None], np.rint(scenarios), scenarios).clip(0)
+    shelf = _Shelf(supply, arrival_days, cover_days, shelf_life_days)
+    unmet = shelf.play(demand, counted, _lumpiness(demand, totals, arrival_days, cover_days))
+    # Only the shift is taken from the scenarios. With ample stock it is exactly none, and the
+    # forecast's own quantiles come through untouched.
+    available = supply.available(cover_days)[:, None]
+    lost = _quantiles(scenarios - available) - _quantiles(unmet + scenarios - counted)
+    in_cover = np.maximum.accumulate(totals - available - lost, axis=1)
+    # A gap before a late delivery is in `in_cover`, but does not carry on beyond that delivery.
+    late = available > supply.available(arrival_days + 1)[:, None]
+    return Unmet(demand, supply, cover_days, in_cover, np.where(late, lost.clip(0), lost))
+
+
+def chance_of_selling(unmet: Floats, units: Floats, demand: Demand) -> Floats:
+    """Return the expected share of each of `units` that sells, given quantiles of unmet demand.
+
+    A whole unit q sells when demand exceeds q - 1/2. Of goods sold by weight a part may sell:
+    the share is the integral of P(demand > x) from q - 1 to q.
+    """
+    beyond = np.broadcast_to(np.r_[1, 1 - LEVELS[1:-1], 0], unmet.shape)
+    chance = Curves(unmet, np.ascontiguousarray(beyond))(units - 0.5)
+    if (weighed := ~demand.whole_units).any():
+        curves = Curves(unmet[weighed], beyond[weighed])
+        chance[weighed] = curves.integral(units[weighed]) - curves.integral(units[weighed] - 1)
+    return chance
+
+
+def variance(quantiles: Floats, demand: Demand) -> Floats:
+    """Return the variance of totals, less the 1/12 that spreading whole counts out adds."""
+    centred = quantiles - (quantiles * LEVEL_WEIGHTS).sum(axis=1, keepdims=True)
+    spread: Floats = (centred**2 * LEVEL_WEIGHTS).sum(axis=1) - demand.whole_units / 12
+    return spread.clip(0)
+
+
+class _Shelf:
+    """A shelf that sells its oldest stock first, up to the end of the cover."""
+
+    def __init__(
+        self, supply: Supply, arrival_days: Ints, cover_days: Ints, shelf_life_days: Floats
+    ) -> None:
+        self.supply, self.arrival_days, self.cover_days = supply, arrival_days, cover_days
+        self.life_days = np.minimum(shelf_life_days, NEVER).astype(int)
+        # The stock's age is not known. It is taken to have come with the last delivery.
+        cycle_days = cover_days - arrival_days
+        self.stock_expiry = np.maximum(self.life_days - cycle_days + arrival_days % cycle_days, 1)
+        self.events = np.column_stack([
+            supply.due_days, supply.due_days + self.life_days[:, None], self.stock_expiry,
+            arrival_days, cover_days,
+        ])  # fmt: skip
+
+    def play(self, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
+        """Return the sales lost from the arrival on, or else minus the stock left at the end."""
+        to_come, gone, lost = totals.copy(), np.zeros(totals.shape), np.zeros(totals.shape)
+        day, mean_total, step = np.zeros(len(totals), int), demand.total_mean(self.cover_days), 0
+        while (rows := np.flatnonzero(day < self.cover_days)).size:
+            until = np.where(self.events > day[:, None], self.events, NEVER).min(axis=1)
+            until = np.minimum(until, self.cover_days)
+            mean_before = demand.total_mean(day)
+            mean, mean_left = demand.total_mean(until) - mean_before, mean_total - mean_before
+            share = np.divide(mean, mean_left, out=np.ones(len(day)), where=mean_left > 1e-9)
+            concentration = mean_left / lumpiness
+            asked = _split(
+                to_come[rows], share[rows], concentration[rows], demand.whole_units[rows], step
+            )
+
+            used = np.maximum(gone[rows], self._expired(day)[rows, None])
+            sold = np.minimum(asked, (self.supply.available(day + 1)[rows, None] - used).clip(0))
+            lost[rows] += (asked - sold) * (day >= self.arrival_days)[rows, None]
+            gone[rows], to_come[rows] = used + sold, to_come[rows] - asked
+            day, step = until, step + 1
+        left = self.supply.available(self.cover_days)[:, None] - gone
+        return np.where(lost > 1e-9, lost - left.clip(max=0), -left)
+
+    def _expired(self, day: Ints) -> Floats:
+        """Return the units that are sold or spoiled by the morning of `day`."""
+        return np.where(
+            day >= self.stock_expiry, self.supply.available(day + 1 - self.life_days), 0
+        )
+
+
+def _split(
+    totals: Floats, share: Floats, concentration: Floats, whole: Floats, step: int
+) -> Floats:
+    """Return the part of each total that falls in a span with a `share` of the expected demand.
+
+    variance = total * share * (1 - share) * (total + concentration) / (1 + concentration)
+
+    That is the beta-binomial's. For goods sold by weight the counting noise drops out, which
+    leaves the beta's. The draws come from a lattice: even, and the same for every series.
+    """
+    from scipy.special import ndtri
+
+    stride = (_GOLDEN_RATIO * np.sqrt(1 + step * np.pi)) % 1
+    draws = ndtri((((np.arange(totals.shape[1]) + 0.5) * stride) % 1).clip(0.005, 0.995))
+    scale = share * (1 - share).clip(0) / (1 + concentration)
+    spread = np.sqrt(totals * (totals + (concentration * whole)[:, None]) * scale[:, None])
+    part = totals * share[:, None] + spread * draws
+    part[whole] = np.rint(part[whole])
+    return np.clip(part, 0, totals)
+
+
+def _lumpiness(demand: Demand, totals: Floats, arrival_days: Ints, cover_days: Ints) -> Floats:
+    """Return the variance per unit of mean that is neither counting noise nor error of level.
+
+    variance / mean = counting noise + lumpiness + level error * mean, fitted on two spans
+    """
+    mean_short, mean_long = demand.total_mean(arrival_days), demand.total_mean(cover_days)
+    long = variance(totals, demand) / np.maximum(mean_long, 1e-9)
+    short = variance(demand.total_quantiles(arrival_days), demand) / np.maximum(mean_short, 1e-9)
+    level_error = ((long - short) / np.maximum(mean_long - mean_short, 1e-9)).clip(0)
+    noise = long - np.where(mean_short > 1e-9, level_error, 0) * mean_long
+    return np.maximum(noise - demand.whole_units, 1e-6)
+
+
+def _quantiles(scenarios: Floats) -> Floats:
+    order = np.argsort(scenarios, axis=1, kind="stable")
+    weights = _WEIGHTS[order]
+    levels = LEVELS[0] + weights.cumsum(axis=1) - weights / 2
+    by_level = Curves(levels, np.take_along_axis(scenarios, order, axis=1))
+    return by_level(np.broadcast_to(LEVELS, (len(scenarios), len(LEVELS))))

@@ -1,0 +1,81 @@
+"""Purchase lines as they stand on the morning of a run."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.ordering.terms import KEY, Terms, days_until, match, plain_text, valid_on
+
+MEMORY_DAYS = 3 * 365
+
+
+def purchases_on(
+    terms: Terms, day: date, purchase_orders: pd.DataFrame, *, rewind: bool = False
+) -> pd.DataFrame:
+    """Return the placed lines in selling units, with days counted from `day`.
+
+    A receipt dated `day` or later has not happened yet, so its line is open. With `rewind`,
+    lines ordered from `day` on do not exist yet either.
+
+    The columns are order_id, sku, location, supplier, `ordered_day`, `due_day`, `received_day`,
+    `units`, `received`, `outstanding`, `delivered_share` (closed lines only), `quoted_days`,
+    `unit_cost`, `value`, and `lapsed`: so long overdue that it is no longer supply.
+    """
+    ordered_day = days_until(purchase_orders.ordered_on, day)
+    recent = np.fmax(ordered_day, days_until(purchase_orders.expected_on, day)) >= -MEMORY_DAYS
+    placed = ~purchase_orders.status.isin(["draft", "cancelled"]) & (
+        (ordered_day < 0) | (not rewind)
+    )
+    rows = plain_text(purchase_orders[placed & recent]).reset_index(drop=True)
+
+    ordered_day, due_day = days_until(rows.ordered_on, day), days_until(rows.expected_on, day)
+    received_day = days_until(rows.received_on, day)
+    unit_size = rows.unit_size.fillna(1)
+    units = rows.quantity * unit_size
+    reopened = received_day >= 0
+    closed = (rows.status == "closed") & ~reopened
+    # Without a received quantity, a receipt or a closed line is taken to be complete.
+    received = (rows.received * unit_size).fillna(units * (closed | (received_day < 0))) * ~reopened
+    outstanding = (units - received).clip(lower=0) * ~closed
+
+    quote = _quotes(terms, day, rows.assign(units=units))
+    quoted_days = quote.lead_time_days.fillna(pd.Series(due_day - ordered_day)).fillna(0).clip(0)
+    due_day = np.where(reopened & (not rewind), received_day, due_day)
+    due_day = np.where(np.isnan(due_day), ordered_day + quoted_days, due_day)
+    value = (received + outstanding) * quote.unit_cost.fillna(0)
+    return rows[["order_id", *KEY, "supplier"]].assign(
+        ordered_day=ordered_day,
+        due_day=due_day,
+        received_day=np.where(reopened, np.nan, received_day),
+        units=units,
+        received=received,
+        outstanding=outstanding,
+        delivered_share=(received / units).clip(upper=1).where(closed & rows.received.notna()),
+        quoted_days=quoted_days,
+        unit_cost=quote.unit_cost.fillna(0),
+        value=rows["value"].fillna(value) if "value" in rows else value,
+        lapsed=(outstanding > 0) & (-due_day > quoted_days + terms.ordering.overdue_days),
+    )
+
+
+def _quotes(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
+    """Return each line's lead time and cost by its supplier's offer, as the ERP lists neither."""
+    offers = terms.offers[terms.offers.sku.isin(lines.sku.unique())]
+    offers = offers.assign(valid=valid_on(offers, day))
+    columns = ["valid", "from_quantity", "unit_cost", "lead_time_days"]
+    pairs = match(lines[[*KEY, "supplier"]], offers[[*KEY, "supplier", *columns]])
+    reached = pairs.from_quantity <= lines.units.to_numpy()[pairs.row]
+    pairs["tier"] = pairs.from_quantity.where(reached, -pairs.from_quantity)
+    best = pairs.sort_values(["valid", "tier", "unit_cost", "lead_time_days"])
+    quote = best.drop_duplicates("row", keep="last").set_index("row").reindex(lines.index)
+    suppliers_lead = terms.suppliers.set_index("supplier").lead_time_days
+    return pd.DataFrame(
+        {
+            "lead_time_days": quote.lead_time_days.fillna(lines.supplier.map(suppliers_lead)),
+            "unit_cost": quote.unit_cost.fillna(
+                lines.sku.map(offers.groupby("sku").unit_cost.max())
+            ),
+        },
+        dtype=float,
+    )

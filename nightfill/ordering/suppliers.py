@@ -1,0 +1,138 @@
+"""What the purchase lines say of each supplier: how late, how short, and how much is spent."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats, Ints
+from nightfill.ordering.terms import Terms, days_until, look_up
+
+LEAD_BANDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
+LEAD_LEVELS = (LEAD_BANDS[1:] + LEAD_BANDS[:-1]) / 2
+LEAD_WEIGHTS = np.diff(LEAD_BANDS)
+"""A lead time is kept as one quantile for each band of probability, with the band's weight."""
+MEDIAN = 2
+HALF_LIFE_DAYS = 365
+LONGEST_LEAD_DAYS = 730
+LOWEST_FILL_RATE = 0.5
+"""However short a supplier has been, an order is at most doubled."""
+
+_ORDER = ["supplier", "ordered_day"]
+_KEYS = {
+    "lead_times": [*_ORDER, "quoted_days", "days", "arrived"],
+    "receipts": _ORDER,
+    "spending": [*_ORDER, "location", "category"],
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """Counts and sums over purchase lines. The records of shards add up to the shop's."""
+
+    lead_times: pd.DataFrame
+    """The `lines` that took so many `days` if `arrived`, or else at least so many."""
+    receipts: pd.DataFrame
+    """Closed `lines`, and their `delivered` shares in total."""
+    spending: pd.DataFrame
+    """The `value` ordered."""
+    quote_weight: float
+
+    def __add__(self, other: "Record") -> "Record":
+        tables = (
+            _summed(pd.concat([getattr(self, name), getattr(other, name)]), name) for name in _KEYS
+        )
+        lead_times, receipts, spending = tables
+        return Record(lead_times, receipts, spending, self.quote_weight)
+
+    def lead_days(self, suppliers: pd.Series, quoted_days: Floats) -> Ints:
+        """Return lead times at `LEAD_LEVELS`, a row for each supplier and quote given."""
+        ratios = self._ratios.reindex(suppliers, fill_value=1.0).to_numpy(float)
+        days: Floats = np.rint(ratios * (quoted_days[:, None] + 1) - 1)
+        return days.clip(0, LONGEST_LEAD_DAYS).astype(int)
+
+    def fill_rate(self, suppliers: pd.Series) -> Floats:
+        """Return the share of an order that each supplier delivers, shrunk towards all of it."""
+        orders = self.receipts.assign(weight=_recency(self.receipts))
+        orders["missing"] = orders.weight * (1 - orders.delivered / orders.lines)
+        totals = orders.groupby("supplier")[["weight", "missing"]].sum()
+        rate = (1 - totals.missing / (totals.weight + self.quote_weight)).round(3)
+        return np.maximum(rate.reindex(suppliers, fill_value=1.0).to_numpy(float), LOWEST_FILL_RATE)
+
+    @cached_property
+    def _ratios(self) -> pd.DataFrame:
+        seen = self.lead_times
+        # The lines of one order travel together, so together they count as one observation.
+        weight = _recency(seen) * seen.lines / seen.groupby(_ORDER).lines.transform("sum")
+        observed = seen.assign(ratio=(seen.days + 1) / (seen.quoted_days + 1), weight=weight)
+        quotes = seen[["supplier"]].drop_duplicates()
+        quotes = quotes.assign(ratio=1.0, weight=self.quote_weight, arrived=True)
+        return ratio_quantiles(pd.concat([observed[quotes.columns], quotes]), LEAD_LEVELS)
+
+
+def ratio_quantiles(observations: pd.DataFrame, levels: Floats) -> pd.DataFrame:
+    """Return Kaplan-Meier quantiles of each supplier's `ratio` of actual to quoted lead time.
+
+    P(ratio > x) = product over r <= x of (1 - weight arrived at r / weight still under way at r)
+
+    An order that has not `arrived` only says that its ratio will be at least so high. Where the
+    slowest order is such a one, the quantiles stop at its ratio so far.
+    """
+    weights = observations.assign(done=observations.weight * observations.arrived)
+    steps = weights.groupby(["supplier", "ratio"], as_index=False)[["weight", "done"]].sum()
+    under_way = steps[::-1].groupby("supplier").weight.cumsum()
+    later = (1 - steps.done / under_way).groupby(steps.supplier).cumprod()
+    later = later.where(steps.supplier.duplicated(keep="last"), 0).round(9)
+    return pd.DataFrame(
+        {level: steps[later <= 1 - level].groupby("supplier").ratio.min() for level in levels}
+    )
+
+
+def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFrame) -> Record:
+    """Return the record of some `purchases`, as `purchases_on` gives them.
+
+    Lines `booked` but not in the ERP are money spent, and no evidence of what suppliers do.
+    """
+    arrived = purchases.received_day.notna() & (purchases.received > 0)
+    waiting = ~arrived & (purchases.outstanding > 0) & ~purchases.lapsed
+    days = purchases.received_day.where(arrived, 0) - purchases.ordered_day
+    days -= _days_closed(terms, day, purchases, days)
+    # An order that is not due yet may have been placed for a later date: it is not late.
+    days = days.where(arrived | (purchases.due_day < 0), np.minimum(days, purchases.quoted_days))
+    timed = purchases.assign(days=days, arrived=arrived, lines=1)[(arrived | waiting) & (days >= 0)]
+    closed = purchases.assign(delivered=purchases.delivered_share, lines=1).dropna(
+        subset="delivered"
+    )
+    spent = pd.concat([purchases, booked], ignore_index=True)
+    spent["category"] = look_up(terms.products, spent.sku).category.fillna("")
+    return Record(
+        _summed(timed[[*_KEYS["lead_times"], "lines"]], "lead_times"),
+        _summed(closed[[*_KEYS["receipts"], "lines", "delivered"]], "receipts"),
+        _summed(spent[[*_KEYS["spending"], "value"]], "spending"),
+        terms.ordering.quote_weight,
+    )
+
+
+def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> Floats:
+    """Return the days of each line's wait on which its supplier was closed: those are no delay."""
+    closures = terms.closures[terms.closures.supplier != ""]
+    spans = closures[["supplier", "location"]].assign(
+        before=days_until(closures.starts_on, day) - 1, until=days_until(closures.ends_on, day)
+    )
+    waits = purchases[["supplier", "location", "ordered_day"]].assign(
+        end=purchases.ordered_day + days, row=np.arange(len(purchases))
+    )
+    pairs = waits.merge(spans, on="supplier", how="inner", suffixes=("", "_closed"))
+    pairs = pairs[(pairs.location_closed == "") | (pairs.location_closed == pairs.location)]
+    overlap = np.minimum(pairs.end, pairs.until) - np.maximum(pairs.ordered_day, pairs.before)
+    return np.bincount(pairs.row, overlap.clip(lower=0), len(purchases)).astype(float)
+
+
+def _summed(rows: pd.DataFrame, table: str) -> pd.DataFrame:
+    return rows.groupby(_KEYS[table], as_index=False).sum().round(6)
+
+
+def _recency(rows: pd.DataFrame) -> pd.Series:
+    return 0.5 ** (-rows.ordered_day / HALF_LIFE_DAYS)
