@@ -50,6 +50,7 @@ class Job:
 # fmt: off
 NIGHT = (
     Job("ingest", Group.DATA, "Pull what changed into the lake and pin its version.", training=True, pins=("view.json", "exceptions/ingest-*")),
+    Job("book", Group.DATA, "Read what buyers have ordered and overridden.", live_only=True, pins=("book", "exceptions/book-0.parquet")),
     Job("check", Group.DATA, "Find missing days, and locations too stale to order for.", spark=True, training=True),
     Job("history", Group.FORECASTING, "Clean the history, and learn how days and prices move demand.", spark=True, training=True),
     Job("features", Group.FORECASTING, "Compute the features.", spark=True, training=True),
@@ -57,7 +58,9 @@ NIGHT = (
     Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
     Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
     Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
+    Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
+    Job("propose", Group.DELIVERY, "Put the orders before the buyers.", live_only=True),
     Job("housekeep", Group.DELIVERY, "Delete the runs and lake files that are past keeping."),
 )
 # fmt: on

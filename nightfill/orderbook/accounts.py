@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import cache
@@ -35,6 +36,11 @@ class LockedOutError(RefusedError):
 def has_accounts(book: Reader) -> bool:
     """Return whether anybody has an account."""
     return book.row(sa.select(users.c.name).limit(1)) is not None
+
+
+def list_accounts(book: Reader) -> Sequence[Row]:
+    """Return each account's name, role and email."""
+    return book.rows(sa.select(*users.c["name", "role", "email"]).order_by(users.c.name))
 
 
 def save_account(change: Change, name: str, role: Role, email: str, password: str) -> None:

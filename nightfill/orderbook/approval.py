@@ -33,9 +33,9 @@ ROUTINE = (
 """Orders with nothing in them that asks for a buyer's eye."""
 
 
-def orders_as_seen(change: Change, order_ids: Sequence[int], seen: int) -> Sequence[Row]:
+def orders_as_seen(change: Change, which: sa.ColumnElement[bool], seen: int) -> Sequence[Row]:
     """Return some orders, or refuse if one has changed since revision `seen`."""
-    found = change.rows(sa.select(orders).where(orders.c.id.in_(order_ids)).order_by(orders.c.id))
+    found = change.rows(sa.select(orders).where(which).order_by(orders.c.id))
     for order in found:
         if order.revision > seen:
             raise StaleError(
@@ -51,19 +51,21 @@ def require_status(order: Row, action: str, *allowed: Status) -> None:
         raise RefusedError(f"Order {order.reference} is {order.status}, so it cannot be {action}.")
 
 
-def approve(change: Change, order_ids: Sequence[int], seen: int, newest_run_id: str) -> float:
-    """Approve proposals of the newest live night, and return their value."""
+def approve(
+    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
+) -> Sequence[Row]:
+    """Approve proposals of the newest live night, and return them."""
     night = change.night()
     if night is None or night.run_id != newest_run_id:
         raise RefusedError("A newer night has been published. Only its proposals can be approved.")
-    found = orders_as_seen(change, order_ids, seen)
+    found = orders_as_seen(change, which, seen)
     for order in found:
         require_status(order, "approved", Status.PROPOSED)
         if not order.line_count:
             raise RefusedError(f"Order {order.reference} has nothing in it to approve.")
     ids = [order.id for order in found]
     change.set_orders(ids, "Approved", "Reviewed at the desk.", status=Status.APPROVED, problem="")
-    return float(sum(order.value for order in found))
+    return found
 
 
 def approve_by_rule(change: Change, rules: Sequence[AutoApproval]) -> int:
@@ -85,7 +87,7 @@ def approve_by_rule(change: Change, rules: Sequence[AutoApproval]) -> int:
 def withdraw_approval(change: Change, order_id: int, seen: int) -> None:
     """Make an approved order a proposal again, so that it can be edited."""
     night = change.night()
-    for order in orders_as_seen(change, [order_id], seen):
+    for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "reopened", Status.APPROVED)
         if night is None or order.night_id != night.id:
             raise RefusedError(
@@ -98,11 +100,12 @@ def withdraw_approval(change: Change, order_id: int, seen: int) -> None:
 def cancel(change: Change, order_id: int, seen: int, why: str) -> None:
     """Cancel an order. It stops counting as supply, and a rerun today does not bring it back."""
     allowed = (Status.PROPOSED, Status.APPROVED, Status.UNCERTAIN, Status.SENT)
-    for order in orders_as_seen(change, [order_id], seen):
+    for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "cancelled", *allowed)
         change.db.execute(
             lines.update()
             .where(lines.c.order_id == order.id)
             .values(edited_by=change.who, revision=change.number)
         )
+        change.total_orders(orders.c.id == order.id)
         change.set_orders([order.id], "Cancelled", why, status=Status.CANCELLED, problem="")

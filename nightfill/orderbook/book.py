@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 import sqlalchemy as sa
@@ -139,6 +139,12 @@ class OrderBook:
             raise NightfillError(
                 f"Cannot open the order book at {self.engine.url}: {error.orig}"
             ) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Reader]:

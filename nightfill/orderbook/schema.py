@@ -72,7 +72,7 @@ orders = Table(
     Column("id", Integer, primary_key=True),
     Column("reference", Text, nullable=False, unique=True),
     Column("night_id", ForeignKey("nights.id"), nullable=False),
-    Column("day", Date, nullable=False, index=True),
+    Column("day", Date, nullable=False),
     # The morning on which it was sent, which is what an ERP will record. Until then, `day`.
     Column("ordered_on", Date, nullable=False),
     Column("supplier", Text, nullable=False),
@@ -88,6 +88,7 @@ orders = Table(
     Column("flagged_count", Integer, nullable=False, server_default="0"),
     Column("problem", Text, nullable=False, server_default=""),
     Column("exported", Boolean, nullable=False, server_default="0"),
+    Index("ix_orders_basket", "day", "supplier", "location"),
 )
 
 lines = Table(

@@ -151,14 +151,14 @@ def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> N
 
 def mark_sent(change: Change, order_id: int, seen: int, why: str) -> None:
     """Record that the supplier has an order: a doubt was cleared, or it went by another way."""
-    for order in orders_as_seen(change, [order_id], seen):
+    for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "marked as sent", Status.APPROVED, Status.UNCERTAIN)
         change.set_orders([order.id], "Marked as sent", why, status=Status.SENT, problem="")
 
 
 def mark_unsent(change: Change, order_id: int, seen: int) -> None:
     """Record that an uncertain order did not arrive, so that it goes with the next sending."""
-    for order in orders_as_seen(change, [order_id], seen):
+    for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "sent again", Status.UNCERTAIN)
         why = "The supplier does not have it."
         change.set_orders([order.id], "Marked as not sent", why, status=Status.APPROVED, problem="")

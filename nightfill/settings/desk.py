@@ -1,8 +1,9 @@
 """Settings of the buyers' desk, its order book and its mail."""
 
 from typing import Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from nightfill.settings.section import Section
 
@@ -10,7 +11,7 @@ from nightfill.settings.section import Section
 class AutoApproval(Section):
     """A rule that approves routine orders of today's night. A buyer still sends them."""
 
-    max_value: float = Field(gt=0)
+    max_value: float = Field(gt=0, examples=[500])
     """The largest order that the rule approves, in the shop's currency."""
     suppliers: tuple[str, ...] = ()
     """The suppliers that the rule is for. Empty means all."""
@@ -19,30 +20,43 @@ class AutoApproval(Section):
 class Desk(Section):
     """The order book, and what purchase orders say about the shop."""
 
-    database_url: str | None = Field(default=None, pattern=r"^postgresql(\+\w+)?://")
-    """A PostgreSQL URL for the order book, its password in `PGPASSWORD`. Default: SQLite."""
+    database_url: str | None = Field(default=None, examples=["postgresql://nightfill@db/orders"])
+    """A PostgreSQL database for the order book, its password in `PGPASSWORD`. Default: SQLite."""
     company: str = ""
     """The shop's name, as purchase orders show it."""
     address: str = ""
     """The shop's postal address and any terms, as purchase orders show them."""
-    delivery_addresses: dict[str, str] = Field(default_factory=dict)
+    delivery_addresses: dict[str, str] = Field(
+        default={}, examples=[{"north": "1 Mill Lane, Leeds"}]
+    )
     """Each location's delivery address. A location without one is shown by its name."""
     auto_approve: tuple[AutoApproval, ...] = ()
     """Rules that approve routine orders. Default: a buyer approves every order."""
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith("postgresql://"):
+            raise ValueError('expected a URL that starts with "postgresql://".')
+        if url and (urlsplit(url).password or "password" in urlsplit(url).query):
+            raise ValueError("the URL holds a password. Put it in the variable PGPASSWORD.")
+        return url
 
 
 class Mail(Section):
     """How messages leave. The SMTP password comes from `NIGHTFILL_SMTP_PASSWORD`."""
 
-    host: str | None = None
+    host: str | None = Field(default=None, examples=["smtp.example.com"])
     """The SMTP server. Without one, messages are written to the home's `outbox` folder."""
     port: int = Field(default=587, ge=1, le=65535)
     """The SMTP server's port."""
     security: Literal["starttls", "tls", "none"] = "starttls"
     """How the connection is encrypted. The server's certificate is always checked."""
-    username: str | None = None
+    username: str | None = Field(default=None, examples=["buying@example.com"])
     """The SMTP login, if the server wants one."""
-    sender: str | None = Field(default=None, pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")
+    sender: str | None = Field(
+        default=None, pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$", examples=["buying@example.com"]
+    )
     """The address that messages come from, and that suppliers answer to."""
     morning_summary: bool = False
     """Whether each buyer with an email address gets the night's summary and workbook."""

@@ -9,9 +9,9 @@ from tests.support.smtp import smtp_server
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def book(request, tmp_path):
-    book = OrderBook(Home(tmp_path), postgres_url() if request.param == "postgresql" else None)
-    yield book
-    book.engine.dispose()
+    url = postgres_url() if request.param == "postgresql" else None
+    with OrderBook(Home(tmp_path), url) as book:
+        yield book
 
 
 @pytest.fixture

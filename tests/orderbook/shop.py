@@ -83,8 +83,7 @@ class Shop:
             return action(change, *arguments)
 
     def approve(self, seen=None):
-        ids = [order.id for order in self.orders("proposed")]
-        self.act(approval.approve, ids, seen or self.revision(), self.run_id)
+        self.act(approval.approve, approval.APPROVABLE, seen or self.revision(), self.run_id)
 
     def edit(self, line, quantity, seen=None, who="ana"):
         seen = seen or self.revision()

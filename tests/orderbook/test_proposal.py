@@ -3,6 +3,7 @@ import pytest
 from nightfill.orderbook import approval, editing
 from nightfill.orderbook.book import RefusedError, StaleError
 from nightfill.orderbook.proposal import TERMS
+from nightfill.orderbook.schema import orders
 from nightfill.settings.desk import AutoApproval
 from tests.orderbook.shop import LINE, day
 
@@ -113,12 +114,12 @@ def test_an_approval_that_a_later_night_counted_on_cannot_be_withdrawn(shop):
 
 def test_only_the_newest_nights_proposals_can_be_approved(shop):
     shop.night({})
-    yesterdays = shop.orders()[0].id
+    yesterdays = orders.c.id == shop.orders()[0].id
     with pytest.raises(RefusedError, match="newer night"):
-        shop.act(approval.approve, [yesterdays], shop.revision(), "published, not yet proposed")
+        shop.act(approval.approve, yesterdays, shop.revision(), "published, not yet proposed")
     shop.night({}, on=1)
     with pytest.raises(RefusedError, match="cancelled"):
-        shop.act(approval.approve, [yesterdays], shop.revision(), shop.run_id)
+        shop.act(approval.approve, yesterdays, shop.revision(), shop.run_id)
 
 
 def test_an_earlier_date_never_replaces_a_later_proposal(shop):

@@ -96,7 +96,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("reference"),
     )
-    op.create_index(op.f("ix_orders_day"), "orders", ["day"], unique=False)
+    op.create_index("ix_orders_basket", "orders", ["day", "supplier", "location"], unique=False)
     op.create_index(op.f("ix_orders_status"), "orders", ["status"], unique=False)
     op.create_table(
         "events",

@@ -1,0 +1,44 @@
+"""The desk as a web application."""
+
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from nightfill.desk import guard
+from nightfill.desk.pages import line, line_actions, lists, morning, order, signin, workbook
+from nightfill.desk.site import Site
+from nightfill.desk.visit import begin_visit, refusal
+from nightfill.errors import NightfillError
+
+
+def create_app(site: Site) -> FastAPI:
+    """Return the application. Only signing in, the style sheet and the health check are open."""
+    app = FastAPI(openapi_url=None)
+    app.state.site = site
+    app.middleware("http")(guard.guard)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.get("/health")(lambda: PlainTextResponse("ok"))
+    app.include_router(signin.router)
+    for page in (morning, lists, order, line, line_actions, workbook):
+        app.include_router(page.router, dependencies=[Depends(begin_visit)])
+
+    @app.exception_handler(NightfillError)
+    def refused(_: Request, error: NightfillError) -> Response:
+        return refusal(409, str(error))
+
+    @app.exception_handler(HTTPException)
+    def failed(_: Request, error: HTTPException) -> Response:
+        response = refusal(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(_: Request, error: RequestValidationError) -> Response:
+        problems = (f"{each['loc'][-1]}: {each['msg']}." for each in error.errors())
+        return refusal(422, "\n".join(problems))
+
+    return app

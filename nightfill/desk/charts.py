@@ -1,0 +1,94 @@
+"""The charts of a line's page. Each is drawn twice, so that a phone gets legible labels."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from nightfill.arrays import Floats
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.reports.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    TEAL,
+    Band,
+    Bars,
+    Dots,
+    Line,
+    Rule,
+    Spans,
+    chart,
+)  # fmt: skip
+from nightfill.reports.charts.layers import Layer
+
+PAST_DAYS, FUTURE_DAYS = 84, 28
+BAND_LEVELS = (0.1, 0.9)
+
+
+def sales_chart(history: pd.DataFrame, demand: Demand, day: date) -> Markup:
+    """Draw daily sales and stock-outs, then the forecast with the band of a single day."""
+    ahead = np.datetime64(day) + np.arange(FUTURE_DAYS)
+    mean = demand.daily_mean[0, :FUTURE_DAYS]
+    low, high = _daily_band(demand)
+    past = history.date.to_numpy("datetime64[D]")
+    layers: list[Layer] = [
+        Spans("Out of stock", past[history.in_stock < 0.5], RED),
+        Bars("Sold", past, history.sold.to_numpy(), GREY),
+        Band("8 days in 10", ahead, low, high, BLUE),
+        Line("Forecast", ahead, mean, BLUE),
+    ]
+    return _for_both_widths(layers, 760, 230, title="Daily sales and the forecast")
+
+
+def _daily_band(demand: Demand) -> tuple[Floats, Floats]:
+    """Return the band of each day: the first open day's, widened with the root of the mean."""
+    mean = demand.daily_mean[0, :FUTURE_DAYS]
+    first = int(np.argmax(mean > 0))
+    quantiles = demand.total_quantiles(first + 1)[0, np.searchsorted(LEVELS, BAND_LEVELS)]
+    scale = np.sqrt(mean / max(mean[first], 1e-9))
+    low, high = (np.maximum(mean + (each - mean[first]) * scale, 0) for each in quantiles)
+    return low, high
+
+
+def stock_chart(with_order: pd.DataFrame, without: pd.DataFrame) -> Markup:
+    """Draw the closing stock of the coming days, with and without today's order."""
+    days = without.date.to_numpy("datetime64[D]")
+    layers: list[Layer] = [
+        Line("Without this order", days, without.stock.to_numpy(), GREY, dashed=True),
+        Line("With it", days, with_order.stock.to_numpy(), TEAL),
+    ]
+    return _for_both_widths(layers, 760, 170, title="Projected stock")
+
+
+def price_charts(table: pd.DataFrame, price: float, seen: Floats) -> list[Markup]:
+    """Draw demand, then revenue and profit, across prices. Dots mark the prices in history."""
+    prices = table.price.to_numpy()
+    seen = seen[(seen >= prices.min()) & (seen <= prices.max())]
+    today = Rule("Today", price, GREY)
+    demand: list[Layer] = [
+        today,
+        Line("Units", prices, table.units.to_numpy(), BLUE),
+        Dots("Prices seen", seen, np.interp(seen, prices, table.units), ORANGE),
+    ]
+    earnings: list[Layer] = [
+        today,
+        Line("Revenue", prices, table.revenue.to_numpy(), TEAL),
+        Line("Profit", prices, table.profit.to_numpy(), GREEN),
+    ]
+    size = {"width": 360, "height": 220}
+    return [
+        chart(demand, title="Demand across prices", x_label="Price", **size),
+        chart(earnings, title="Revenue and profit across prices", x_label="Price", **size),
+    ]
+
+
+def _for_both_widths(layers: Sequence[Layer], width: int, height: int, title: str) -> Markup:
+    return Markup('<div class="chart wide">{}</div><div class="chart narrow">{}</div>').format(
+        chart(layers, title=title, width=width, height=height),
+        chart(layers, title=title, width=340, height=height),
+    )

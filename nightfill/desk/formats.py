@@ -1,0 +1,62 @@
+"""The templates, and how they write numbers, dates and links."""
+
+import math
+from datetime import UTC, date, datetime
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from nightfill.reports.purchase_order import format_price
+
+
+def number(value: float | None, decimals: int = 0) -> str:
+    """Write a number to a fixed precision, or a dash where there is none."""
+    return "\N{EN DASH}" if value is None or math.isnan(value) else f"{value:z,.{decimals}f}"
+
+
+def money(value: float | None) -> str:
+    """Write an amount to the cent."""
+    return number(value, 2)
+
+
+def units(value: float | None) -> str:
+    """Write a quantity, with a decimal only where it has one."""
+    return number(value, 1).removesuffix(".0")
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 order" or "2 orders"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def day(value: date) -> str:
+    """Write a date as a buyer says it."""
+    return f"{value:%a} {value.day} {value:%b}"
+
+
+def moment(value: datetime, zone: str) -> str:
+    """Write a time in the shop's zone. SQLite returns the book's times, all UTC, without one."""
+    local = value.replace(tzinfo=value.tzinfo or UTC).astimezone(ZoneInfo(zone))
+    return f"{day(local)}, {local:%H:%M}"
+
+
+def line_address(sku: str, location: str, part: str = "") -> str:
+    """Return the address of a series' page, or of a part of it."""
+    return f"/line{part}?" + urlencode({"sku": sku, "location": location})
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("nightfill.desk"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters.update(
+    {each.__name__: each for each in (number, money, units, counted, day, moment)},
+    price=format_price,
+    plain="{:.10g}".format,
+)
+TEMPLATES.globals.update(line_address=line_address)

@@ -1,0 +1,103 @@
+"""Searching, sorting and paging long lists."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+from fastapi import Depends, Query
+
+from nightfill.arrays import Ints
+from nightfill.orderbook.book import Reader
+
+PAGE_SIZE = 100
+MOST_WORDS = 8
+
+
+@dataclass
+class Choice:
+    """What a visitor asked of a list. A leading minus in `sort` means largest first."""
+
+    q: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = ""
+    show: str = ""
+    sort: str = ""
+    page: Annotated[int, Query(ge=1, le=10**6)] = 1
+
+    @property
+    def words(self) -> list[str]:
+        """The words searched for. A row must hold them all."""
+        return self.q.split()[:MOST_WORDS]
+
+    @property
+    def skipped(self) -> int:
+        """The number of rows on earlier pages."""
+        return (self.page - 1) * PAGE_SIZE
+
+
+Chosen = Annotated[Choice, Depends()]
+
+
+@dataclass(frozen=True)
+class Page:
+    """One page of a list, and the number of rows on all its pages."""
+
+    rows: Sequence[Any]
+    total: int
+    choice: Choice
+
+    @property
+    def has_more(self) -> bool:
+        """Whether a page follows."""
+        return self.choice.skipped + PAGE_SIZE < self.total
+
+
+class Listing:
+    """A night's table in memory. Each sort order is worked out once."""
+
+    def __init__(self, table: pa.Table, searched: Sequence[str], sortable: Sequence[str]) -> None:
+        self.table = table.combine_chunks()
+        text = [self.table[name].cast(pa.large_string()) for name in searched]
+        space = pa.scalar(" ", pa.large_string())
+        self._text = pc.utf8_lower(pc.binary_join_element_wise(*text, space))
+        self._sortable = sortable
+        self._orders: dict[str, Ints] = {"": np.arange(len(table))}
+
+    def page(self, choice: Choice, keep: pa.ChunkedArray | None = None) -> Page:
+        """Return the chosen page of the rows that `keep` marks."""
+        found = np.ones(len(self.table), bool) if keep is None else keep.to_numpy()
+        for word in choice.words:
+            found = found & pc.match_substring(self._text, word.lower()).to_numpy()
+        order = self._order(choice.sort)
+        rows = order[found[order]]
+        shown = self.table.take(rows[choice.skipped : choice.skipped + PAGE_SIZE])
+        return Page(shown.to_pylist(), len(rows), choice)
+
+    def _order(self, sort: str) -> Ints:
+        name = sort.removeprefix("-")
+        if name not in self._sortable:
+            return self._orders[""]
+        if sort not in self._orders:
+            direction = "ascending" if name == sort else "descending"
+            self._orders[sort] = pc.sort_indices(self.table, [(name, direction)]).to_numpy()
+        return self._orders[sort]
+
+
+def page_of_query(
+    book: Reader, query: sa.Select[Any], choice: Choice,
+    searched: Sequence[Any], sortable: Mapping[str, Any], usual_order: Sequence[Any],
+) -> Page:  # fmt: skip
+    """Return the chosen page of a query on the order book."""
+    for word in choice.words:
+        # SQLite folds the case of ASCII only, so the usual spellings of other scripts are tried.
+        spellings = {word} if word.isascii() else {word, word.lower(), word.title(), word.upper()}
+        query = query.where(
+            sa.or_(*(c.icontains(each, autoescape=True) for c in searched for each in spellings))
+        )
+    count = query.with_only_columns(sa.func.count(), maintain_column_froms=True)
+    if (column := sortable.get(choice.sort.removeprefix("-"))) is not None:
+        query = query.order_by(column.desc() if choice.sort.startswith("-") else column)
+    rows = book.rows(query.order_by(*usual_order).offset(choice.skipped).limit(PAGE_SIZE))
+    return Page(rows, book.db.execute(count).scalar_one(), choice)

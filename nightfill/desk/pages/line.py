@@ -1,0 +1,161 @@
+"""A line's page: one product at one location, and everything behind its quantity."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
+
+from nightfill.desk import charts, what_if
+from nightfill.desk.edits import LARGEST_QUANTITY
+from nightfill.desk.results import Results
+from nightfill.desk.visit import Visitor
+from nightfill.errors import InputError
+from nightfill.jobs.order_lookup import LineLookup
+from nightfill.lookup import SeriesLookup
+from nightfill.orderbook.editing import LINES
+from nightfill.orderbook.schema import COMMITTED, Status, events, lines, orders, overrides
+from nightfill.ordering.explanation import arithmetic
+
+router = APIRouter(prefix="/line")
+LISTED_ORDERS, LISTED_EVENTS = 8, 20
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The series that a request is about, and what the night decided for it."""
+
+    results: Results
+    sku: str
+    location: str
+    decision: dict[str, Any]
+
+    @property
+    def series(self) -> SeriesLookup:
+        """Its history and forecast."""
+        return self.results.series(self.sku, self.location)
+
+    @property
+    def line(self) -> LineLookup:
+        """Its offers and supply."""
+        return self.results.line(self.sku, self.location)
+
+    @property
+    def key(self) -> dict[str, str]:
+        """The series, as the book's tables name it."""
+        return {"sku": self.sku, "location": self.location}
+
+
+def _subject(visit: Visitor, sku: str, location: str = "") -> Subject:
+    results = visit.results
+    (decision,) = results.decided([(sku, location)])
+    if decision is None:
+        raise HTTPException(404, "The newest night does not have this product at this location.")
+    return Subject(results, sku, location, decision)
+
+
+About = Annotated[Subject, Depends(_subject)]
+
+
+@router.get("")
+def line_page(visit: Visitor, subject: About) -> Response:
+    """Show a series' past and forecast, its order, and the reasons."""
+    results, day = subject.results, subject.results.run.date
+    series = subject.series
+    ordered = LINES.where(lines.c.sku == subject.sku, orders.c.location == subject.location)
+    proposed = visit.book.rows(
+        ordered.where(orders.c.status == Status.PROPOSED).order_by(lines.c.id)
+    )
+    placed = ordered.where(orders.c.status.in_(COMMITTED)).order_by(orders.c.id.desc())
+    trail = sa.select(events).filter_by(**subject.key).order_by(events.c.id.desc())
+    current = sa.select(overrides).filter_by(**subject.key).where(overrides.c.ends_on >= day)
+    offers = list(subject.line.offers.itertuples())
+    return visit.page(
+        "line.html",
+        subject=subject,
+        decision=subject.decision,
+        day=day,
+        exceptions=results.exceptions_with(**subject.key),
+        sales_chart=charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day),
+        arithmetic=arithmetic(subject.decision),
+        drivers=series.drivers(),
+        offers=offers,
+        proposed=[
+            (line, _quote(subject, line.supplier, line.quantity, line.proposed))
+            for line in proposed
+        ],
+        addable=[o for o in offers if o.supplier not in {line.supplier for line in proposed}],
+        stock_chart=_stock_chart(subject, *_main_order(visit, subject, ordered)),
+        placed=visit.book.rows(placed.limit(LISTED_ORDERS)),
+        overrides=visit.book.rows(current.order_by(overrides.c.starts_on)),
+        events=visit.book.rows(trail.limit(LISTED_EVENTS)),
+    )
+
+
+def _main_order(
+    visit: Visitor, subject: Subject, ordered: sa.Select[Any]
+) -> tuple[str | None, float]:
+    """Return the supplier and quantity of the largest line that the night has not counted yet."""
+    night = visit.book.night()
+    tonight = ordered.where(
+        orders.c.night_id == (night and night.id), orders.c.status != Status.CANCELLED
+    )
+    offers = subject.line.offers
+    offered = tonight.where(orders.c.supplier.in_(offers.supplier.tolist()))
+    line = visit.book.row(offered.order_by(lines.c.quantity.desc()))
+    return (line.supplier, line.quantity) if line else (None, 0)
+
+
+def _stock_chart(subject: Subject, supplier: str | None, quantity: float) -> str:
+    demand = subject.series.demand()
+    lookup = subject.line
+    if lookup.offers.empty:
+        return ""
+    with_order, without = (
+        lookup.projection(demand, units, supplier, charts.FUTURE_DAYS) for units in (quantity, 0)
+    )
+    return charts.stock_chart(with_order, without)
+
+
+def _quote(
+    subject: Subject, supplier: str, quantity: float, proposed: float
+) -> dict[str, Any] | None:
+    """Price a quantity against the night's: this supplier's line, or else the regular one's."""
+    demand = subject.series.demand()
+    lookup = subject.line
+    if supplier not in set(lookup.offers.supplier):
+        return None
+    best = (proposed, supplier) if proposed else (subject.decision["quantity"], None)
+    return {
+        "terms": lookup.terms(quantity, supplier),
+        "is_proposal": quantity == best[0] and bool(proposed or not quantity),
+        "extra_cost": lookup.gain(demand, *best) - lookup.gain(demand, quantity, supplier),
+    }
+
+
+@router.get("/quote")
+def quote(
+    visit: Visitor,
+    subject: About,
+    supplier: str,
+    quantity: Annotated[float, Query(ge=0, le=LARGEST_QUANTITY)],
+    proposed: Annotated[float, Query(ge=0, le=LARGEST_QUANTITY)] = 0,
+) -> Response:
+    """Show what a quantity would cost and do to the stock, while the buyer types it."""
+    priced = _quote(subject, supplier, quantity, proposed)
+    chart = _stock_chart(subject, supplier, quantity) if priced else ""
+    return visit.fragment("quote.html", quote=priced, stock_chart=chart)
+
+
+@router.get("/prices")
+def prices(visit: Visitor, subject: About) -> Response:
+    """Show the price what-if. The page loads it afterwards, as it runs the models again."""
+    series = subject.series
+    try:
+        table = what_if.price_table(
+            series, subject.line, subject.results.tax_rates.get(subject.sku, 0)
+        )
+    except InputError as error:
+        return visit.fragment("prices.html", problem=str(error))
+    drawn = charts.price_charts(table, series.price, series.prices_seen())
+    return visit.fragment("prices.html", problem="", charts=drawn, rows=list(table.itertuples()))

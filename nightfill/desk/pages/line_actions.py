@@ -1,0 +1,91 @@
+"""What a buyer can do on a line's page."""
+
+from datetime import date, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Response
+
+from nightfill.desk.edits import LARGEST_QUANTITY, checked_terms
+from nightfill.desk.pages.line import About
+from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Text, Why
+from nightfill.orderbook import editing
+from nightfill.orderbook.book import RefusedError
+
+router = APIRouter(prefix="/line")
+Id = Annotated[int, Form(ge=0, le=LARGEST_ID)]
+Units = Annotated[float, Form(ge=0, le=LARGEST_QUANTITY)]
+Day = Annotated[date, Form(le=date(2200, 1, 1), ge=date(1970, 1, 1))]
+Tick = Annotated[bool, Form()]
+
+
+@router.post("/edit")
+def edit(
+    visit: Buyer, seen: Seen, line_id: Id, quantity: Units, why: Why, insist: Tick = False
+) -> Response:
+    """Change a proposed line's quantity."""
+    results = visit.results
+    with visit.change() as change:
+        line = editing.line_as_seen(change, line_id, seen)
+        terms = checked_terms(
+            results, line.sku, line.location, line.supplier, quantity, insist=insist
+        )
+        editing.set_quantity(change, line, quantity, terms, why)
+    return visit.done(f"Saved: {quantity:g} in place of {line.quantity:g}.")
+
+
+@router.post("/add")
+def add(
+    visit: Buyer, subject: About, seen: Seen, supplier: Text, quantity: Units, why: Why,
+    insist: Tick = False,
+) -> Response:  # fmt: skip
+    """Add a line to a supplier's proposed order, which is opened if there is none."""
+    if quantity == 0:
+        raise RefusedError("A new line needs a quantity above 0.")
+    results, sku, location = subject.results, subject.sku, subject.location
+    terms = checked_terms(results, sku, location, supplier, quantity, insist=insist)
+    minimum = results.suppliers.min_order_value.fillna(0).get(supplier, 0)
+    basket = {"supplier": supplier, "location": location, "min_order_value": float(minimum)}
+    with visit.change() as change:
+        named = {"name": subject.decision["name"], **terms}
+        editing.add_line(change, basket, sku, quantity, named, seen, why)
+    return visit.done(f"Added a line of {quantity:g}. Its order still needs approval.")
+
+
+@router.post("/amend")
+def amend(
+    visit: Buyer, seen: Seen, line_id: Id, quantity: Units, expected_on: Day, why: Why
+) -> Response:
+    """Record a supplier's new quantity or date."""
+    with visit.change() as change:
+        line = editing.line_as_seen(change, line_id, seen)
+        editing.amend(change, line, quantity, expected_on, why)
+    return visit.done("Recorded. The next run counts on it.")
+
+
+@router.post("/write-off")
+def write_off(visit: Buyer, seen: Seen, line_id: Id, why: Why) -> Response:
+    """Stop counting on a line."""
+    with visit.change() as change:
+        editing.write_off(change, editing.line_as_seen(change, line_id, seen), why)
+    return visit.done("Written off. The next run orders again if it must.")
+
+
+@router.post("/override")
+def override(
+    visit: Buyer, subject: About, starts_on: Day, ends_on: Day, daily_units: Units, why: Why
+) -> Response:
+    """Replace the forecast for a period."""
+    day = subject.results.run.date
+    if not day <= ends_on <= day + timedelta(days=366):
+        raise RefusedError(f"The period must end on {day} or within a year of it.")
+    with visit.change() as change:
+        editing.override_forecast(change, subject.key, starts_on, ends_on, daily_units, why)
+    return visit.done("Saved. The next run forecasts and orders with it.")
+
+
+@router.post("/remove-override")
+def remove_override(visit: Buyer, override_id: Id) -> Response:
+    """Give a period back to the model."""
+    with visit.change() as change:
+        editing.remove_override(change, override_id)
+    return visit.done("Removed. The next run uses its own forecast again.")

@@ -1,0 +1,127 @@
+"""The morning page: the night's state, the largest exceptions, the orders, and the two buttons."""
+
+from datetime import date
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, BackgroundTasks, Form, Response
+from pydantic import Field
+
+from nightfill.desk.budgets import budget_use
+from nightfill.desk.formats import counted, money
+from nightfill.desk.listing import Choice, Chosen, Page, page_of_query
+from nightfill.desk.status import night_status
+from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Visit, Visitor
+from nightfill.orderbook import approval, sending
+from nightfill.orderbook.approval import APPROVABLE, FOLLOWS_ANOTHER, MEETS_MINIMUM, ROUTINE
+from nightfill.orderbook.book import Reader, RefusedError
+from nightfill.orderbook.schema import Status, orders
+from nightfill.runs import newest_live_run
+from nightfill.settings import load_settings
+
+router = APIRouter()
+LISTED_EXCEPTIONS = 5
+UNDER_WAY = orders.c.status.in_([Status.APPROVED, Status.SENDING, Status.UNCERTAIN])
+ORDERS: sa.Select[Any] = sa.select(
+    orders, MEETS_MINIMUM.label("meets_minimum"), FOLLOWS_ANOTHER.label("follows_another")
+)
+"""Orders, with what `marks` in the templates needs to say why one is not routine."""
+
+
+@router.get("/")
+def morning(visit: Visitor, choice: Chosen) -> Response:
+    """Show what needs a decision first."""
+    results = visit.site.results(visit.book)
+    status = night_status(visit.site, results.run if results else None)
+    if results is None:
+        return visit.page("no_night.html", status=status)
+    is_sending = sending.is_sending(visit.site.book)
+    day = results.run.date
+    groups = {
+        "review": APPROVABLE,
+        "routine": ROUTINE,
+        "approved": orders.c.status.in_([Status.APPROVED, Status.SENDING]),
+        "uncertain": orders.c.status == Status.UNCERTAIN,
+        "sent": (orders.c.status == Status.SENT) & (orders.c.ordered_on == day),
+    }
+    totals = sa.select(
+        sa.func.count().label("number"),
+        sa.func.coalesce(sa.func.sum(orders.c.value), 0).label("value"),
+    ).select_from(orders)
+    return visit.page(
+        "morning.html",
+        status=status,
+        results=results,
+        is_sending=is_sending,
+        totals={name: visit.book.row(totals.where(which)) for name, which in groups.items()},
+        exceptions=results.exceptions.table.slice(0, LISTED_EXCEPTIONS).to_pylist(),
+        orders=_orders_page(visit.book, day, choice),
+        budgets=budget_use(visit.book, results),
+    )
+
+
+def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
+    today = (orders.c.ordered_on == day) & (orders.c.status != Status.CANCELLED)
+    views = {
+        "review": orders.c.status == Status.PROPOSED,
+        "attention": (orders.c.status == Status.PROPOSED) & ~ROUTINE,
+        "approved": UNDER_WAY,
+        "sent": orders.c.status == Status.SENT,
+        "cancelled": orders.c.status == Status.CANCELLED,
+    }
+    urgency = sa.case(
+        ((orders.c.status == Status.UNCERTAIN) | (orders.c.problem != ""), 0),
+        (views["attention"], 1),
+        (views["review"], 2),
+        (UNDER_WAY, 3),
+        else_=4,
+    )
+    sortable = orders.c["supplier", "location", "line_count", "value", "status"]
+    return page_of_query(
+        book,
+        ORDERS.where(views.get(choice.show, today | UNDER_WAY)),
+        choice,
+        searched=list(orders.c["supplier", "location", "reference"]),
+        sortable={column.name: column for column in sortable},
+        usual_order=[urgency, orders.c.day.desc(), *orders.c["supplier", "location", "id"]],
+    )
+
+
+@router.post("/approve")
+def approve(
+    visit: Buyer,
+    seen: Seen,
+    order_id: Annotated[list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] | None, Form()] = None,
+) -> Response:
+    """Approve the ticked orders."""
+    if not order_id:
+        raise RefusedError("Tick the orders that you want to approve.")
+    return _approve(visit, orders.c.id.in_(order_id), seen)
+
+
+@router.post("/approve-routine")
+def approve_routine(visit: Buyer, seen: Seen) -> Response:
+    """Approve every routine order, on whatever page of the list it is."""
+    return _approve(visit, ROUTINE, seen)
+
+
+def _approve(visit: Visit, which: sa.ColumnElement[bool], seen: int) -> Response:
+    with visit.change() as change:
+        newest = newest_live_run(visit.site.home)
+        approved = approval.approve(change, which, seen, newest.id if newest else "")
+    value = sum(order.value for order in approved)
+    return visit.done(f"Approved {counted(len(approved), 'order')}, worth {money(value)}.")
+
+
+@router.post("/send")
+def send(visit: Buyer, afterwards: BackgroundTasks) -> Response:
+    """Start sending every approved order. The morning page shows how far it has got."""
+    # Read afresh, so that a mended mail setting needs no restart.
+    settings = load_settings(visit.site.home)
+    emails = visit.results.suppliers.email.to_dict()
+    turn = sending.take_turn(visit.site.book, wait_seconds=0.5)
+    if turn is None:
+        return visit.done("The approved orders are already being sent.")
+    arguments = (visit.site.book, turn, visit.session.name, emails, settings.desk, settings.mail)
+    afterwards.add_task(sending.send_approved, *arguments)
+    return visit.done()

@@ -1,0 +1,99 @@
+"""The workbook: out as the night wrote it, and back in with a buyer's quantities."""
+
+from collections.abc import Sequence
+
+from fastapi import APIRouter, HTTPException, Response, UploadFile
+from fastapi.responses import FileResponse
+
+from nightfill.desk.edits import checked_terms
+from nightfill.desk.formats import counted
+from nightfill.desk.guard import LARGEST_UPLOAD_BYTES
+from nightfill.desk.results import Results
+from nightfill.desk.upload import Edit, read_edits
+from nightfill.desk.visit import Buyer, Visitor
+from nightfill.errors import InputError
+from nightfill.orderbook import editing
+from nightfill.orderbook.book import Change, RefusedError, StaleError
+from nightfill.orderbook.schema import Status, lines, orders
+
+router = APIRouter(prefix="/workbook")
+LISTED_PROBLEMS = 10
+
+
+def _files(results: Results) -> list[str]:
+    parts = sorted(results.run.outputs.glob("orders/*.xlsx"))
+    return ["orders.xlsx", *(f"orders/{path.name}" for path in parts)]
+
+
+@router.get("")
+def workbook_page(visit: Visitor) -> Response:
+    """Offer the workbook's files, and the form that takes them back."""
+    return visit.page("workbook.html", files=_files(visit.results), largest=LARGEST_UPLOAD_BYTES)
+
+
+@router.get("/{name:path}")
+def download(visit: Visitor, name: str) -> Response:
+    """Download one of the workbook's files."""
+    results = visit.results
+    if name not in _files(results):
+        raise HTTPException(404, "The night wrote no such file.")
+    path = results.run.outputs / name
+    return FileResponse(path, filename=f"{results.run.date} {path.name}")
+
+
+@router.post("")
+def upload(visit: Buyer, file: UploadFile) -> Response:
+    """Save the workbook's changed quantities: all of them, or none."""
+    results = visit.results
+    edits = read_edits(file.file, results.run.date)
+    problems: list[str] = []
+    saved = 0
+    # Pricing is the slow part, so it is done before the book is locked.
+    priced = []
+    for edit in edits:
+        try:
+            priced.append(
+                (
+                    edit,
+                    checked_terms(results, edit.sku, edit.location, edit.supplier, edit.quantity),
+                )
+            )
+        except InputError as error:
+            problems.append(f"{edit.place}: {error}")
+    _refuse_if_any(problems)
+    with visit.change() as change:
+        for edit, terms in priced:
+            try:
+                saved += _apply(change, results, edit, terms)
+            except RefusedError as error:
+                problems.append(f"{edit.place}: {error}")
+        _refuse_if_any(problems)
+    return visit.done(f"Saved {counted(saved, 'changed line')} from the workbook.")
+
+
+def _apply(change: Change, results: Results, edit: Edit, terms: dict[str, object]) -> bool:
+    """Save an edit, unless the book has it already. Return whether it was new."""
+    line = change.row(
+        editing.LINES.where(
+            lines.c.sku == edit.sku,
+            orders.c.location == edit.location,
+            orders.c.supplier == edit.supplier,
+            orders.c.day == results.run.date,
+        ).order_by(orders.c.status != Status.PROPOSED, orders.c.id.desc())
+    )
+    if line is None:
+        raise StaleError("Today's orders do not have this line. Add it at the desk.")
+    if line.quantity == edit.quantity:
+        return False
+    # A workbook has no revision. It is stale where it shows another quantity than the book has,
+    # unless the difference is this buyer's own earlier edit.
+    if line.quantity != edit.proposed and line.edited_by != change.who:
+        raise StaleError(f"{line.edited_by or 'A new run'} has made it {line.quantity:g} since.")
+    editing.set_quantity(change, line, edit.quantity, terms, "Uploaded in the workbook.")
+    return True
+
+
+def _refuse_if_any(problems: Sequence[str]) -> None:
+    if problems:
+        heading = f"Nothing was saved. Mend {counted(len(problems), 'row')} and upload it again."
+        raise RefusedError("\n".join([heading, *problems[:LISTED_PROBLEMS]]))

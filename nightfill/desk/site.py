@@ -1,0 +1,33 @@
+"""What all requests to one desk share."""
+
+import secrets
+import threading
+
+from nightfill.desk.results import Results
+from nightfill.home import Home
+from nightfill.orderbook.book import OrderBook, Reader
+from nightfill.runs import load_run
+from nightfill.settings import load_settings
+
+
+class Site:
+    """A home's settings, its order book, and the results of the night that the book holds."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.settings = load_settings(home)
+        self.book = OrderBook(home, self.settings.desk.database_url)
+        self.entry_key = secrets.token_urlsafe(18)
+        """Signs its holder in while the home has no accounts. It dies with the process."""
+        self._results: Results | None = None
+        self._loading = threading.Lock()
+
+    def results(self, book: Reader) -> Results | None:
+        """Return the results behind the book's proposal. They are read once for each run."""
+        night = book.night()
+        if night is None:
+            return None
+        with self._loading:
+            if self._results is None or self._results.run.id != night.run_id:
+                self._results = Results(load_run(self.home, night.run_id))
+            return self._results

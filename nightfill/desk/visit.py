@@ -1,0 +1,134 @@
+"""One request by somebody who is signed in: who they are, and how they are answered."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+from fastapi import Depends, Form, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from pydantic import StringConstraints
+
+from nightfill.desk.formats import TEMPLATES
+from nightfill.desk.results import Results
+from nightfill.desk.site import Site
+from nightfill.orderbook import accounts
+from nightfill.orderbook.book import Change, Reader, Row
+
+SESSION_COOKIE, NOTICE_COOKIE = "nightfill_session", "nightfill_notice"
+LARGEST_ID = 2**31 - 1
+NO_NUL = r"^[^\x00]*$"
+"""PostgreSQL cannot hold that character in text."""
+
+Seen = Annotated[int, Form(ge=0)]
+"""The book's revision when the form's page was made."""
+Text = Annotated[str, StringConstraints(pattern=NO_NUL), Form()]
+Why = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=NO_NUL),
+    Form(),
+]
+
+
+@dataclass(frozen=True)
+class Visit:
+    """A signed-in request, with a connection for reading the book."""
+
+    request: Request
+    site: Site
+    session: Row
+    book: Reader
+    seen: int
+
+    @property
+    def results(self) -> Results:
+        """The results of the night that the book holds."""
+        results = self.site.results(self.book)
+        if results is None:
+            raise HTTPException(404, "No night has run yet. Start one with `nightfill run`.")
+        return results
+
+    @property
+    def is_buyer(self) -> bool:
+        """Whether the visitor may change anything."""
+        return bool(self.session.role == accounts.Role.BUYER)
+
+    def change(self) -> AbstractContextManager[Change]:
+        """Open a transaction in the visitor's name."""
+        return self.site.book.change(self.session.name)
+
+    def link(self, **changes: object) -> str:
+        """Return this page's address with some parameters changed, on its first page."""
+        parameters = {**self.request.query_params, "page": "", **changes}
+        return "?" + urlencode({name: value for name, value in parameters.items() if value})
+
+    def page(self, template: str, **context: Any) -> Response:
+        """Render a page, with any notice that the last action left."""
+        notice = unquote(self.request.cookies.get(NOTICE_COOKIE, ""))
+        response = self.fragment(template, notice=notice, **context)
+        if notice:
+            response.delete_cookie(NOTICE_COOKIE)
+        return response
+
+    def fragment(self, template: str, **context: Any) -> Response:
+        """Render a template."""
+        shop = {
+            "currency": self.site.settings.currencies.shop,
+            "zone": self.site.settings.shop.timezone,
+        }
+        return HTMLResponse(TEMPLATES.get_template(template).render(visit=self, **shop, **context))
+
+    def done(self, notice: str = "") -> Response:
+        """End an action: go back to the page that its form was on, and say what happened."""
+        came_from = urlsplit(self.request.headers.get("referer", "/"))
+        response = RedirectResponse(local_path(f"{came_from.path}?{came_from.query}"), 303)
+        if notice:
+            response.set_cookie(NOTICE_COOKIE, quote(notice), max_age=60, httponly=True)
+        return response
+
+
+def local_path(path: str) -> str:
+    """Return a path if it stays on this site, and otherwise the morning page's."""
+    stays = path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
+    return path.removesuffix("?") if stays else "/"
+
+
+def refusal(status: int, message: str) -> Response:
+    """Answer that nothing was done, and why."""
+    return HTMLResponse(TEMPLATES.get_template("refusal.html").render(message=message), status)
+
+
+def begin_visit(request: Request) -> Iterator[Visit]:
+    """Send whoever has no session to the sign-in page."""
+    site: Site = request.app.state.site
+    with site.book.read() as book:
+        session = accounts.find_session(book, request.cookies.get(SESSION_COOKIE, ""))
+        if session is None:
+            wanted = f"{request.url.path}?{request.url.query}" if request.method == "GET" else "/"
+            address = "/login?" + urlencode({"then": local_path(wanted)})
+            raise HTTPException(303, "Sign in first.", {"Location": address})
+        yield Visit(request, site, session, book, book.revision())
+
+
+Visitor = Annotated[Visit, Depends(begin_visit)]
+
+
+def _check_token(visit: Visitor, csrf_token: Text = "") -> Visit:
+    if not secrets.compare_digest(csrf_token.encode(), visit.session.csrf_token.encode()):
+        raise HTTPException(403, "This page is out of date. Reload it and try again.")
+    return visit
+
+
+Poster = Annotated[Visit, Depends(_check_token)]
+"""A visitor whose form came from one of this session's own pages."""
+
+
+def _check_role(visit: Poster) -> Visit:
+    if not visit.is_buyer:
+        raise HTTPException(403, "Your account can look, but not change anything.")
+    return visit
+
+
+Buyer = Annotated[Visit, Depends(_check_role)]

@@ -1,0 +1,116 @@
+"""Put a published live night's orders before the buyers."""
+
+from functools import partial
+
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.errors import NightfillError
+from nightfill.jobs import proposed
+from nightfill.orderbook import approval, mail
+from nightfill.orderbook.book import NIGHT, OrderBook
+from nightfill.orderbook.proposal import BASKET, SERIES, Proposal, propose
+from nightfill.orderbook.schema import Status, nights, orders, users
+from nightfill.orderbook.supply import Pin
+from nightfill.runs import Facts, Run, newest_live_run
+
+LARGEST_ATTACHMENT_BYTES = 10 * 2**20
+LISTED_EXCEPTIONS = 5
+
+
+def run(run: Run) -> Facts:
+    """Propose the orders, approve what the rules cover, and send the morning mail."""
+    newest = newest_live_run(run.home)
+    if newest is None or newest.id != run.id:
+        return {"warnings": ["This is not the newest published night, so it proposes nothing."]}
+    proposal, settings = _proposal(run), run.settings
+    approved = 0
+    with OrderBook(run.home, settings.desk.database_url) as book:
+        with book.change(NIGHT) as change:
+            is_new = propose(change, proposal, partial(_reprice, run))
+            # A night run late for a past date is live, but nobody should buy from it unseen.
+            if is_new and run.date == settings.shop.today():
+                approved = approval.approve_by_rule(change, settings.desk.auto_approve)
+        warnings = _mail_buyers(book, run) if settings.mail.morning_summary else []
+    summary = [f"Orders approved by rule, and waiting to be sent: {approved}."] if approved else []
+    return {
+        "rows": len(proposal.lines),
+        "approved": approved,
+        "summary": summary,
+        "warnings": warnings,
+    }
+
+
+def _proposal(run: Run) -> Proposal:
+    lines, exceptions = proposed.read_lines(run, ["name"]), proposed.read_exceptions(run)
+    troubled = exceptions[SERIES].drop_duplicates().assign(flagged=True)
+    lines = lines.merge(troubled, on=SERIES, how="left")
+    lines = lines.assign(
+        flagged=lines.flagged.notna(), price=lines.supplier_unit_cost * lines.price_per
+    )
+    baskets = lines[BASKET].drop_duplicates()
+    baskets = baskets.assign(
+        min_order_value=baskets.supplier.map(proposed.read_suppliers(run).min_order_value).fillna(
+            0
+        ),
+        unusual=baskets.supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
+    )
+    pinned = run.folder / "book"
+    return Proposal(run.id, run.date, lines, baskets, Pin.load(pinned) if pinned.exists() else None)
+
+
+def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
+    from nightfill.jobs.order_lookup import LineLookup
+
+    terms = [
+        LineLookup(run, line.sku, line.location).terms(line.quantity, line.supplier)
+        for line in lines.itertuples()
+    ]
+    return lines.assign(
+        unit_cost=[each.unit_cost for each in terms],
+        price=[each.supplier_unit_cost * each.price_per for each in terms],
+    )
+
+
+def _mail_buyers(book: OrderBook, run: Run) -> list[str]:
+    """Mail each buyer once for a date. A failure is a warning, as the orders are safe by now."""
+    with book.change(NIGHT) as change:
+        if change.row(sa.select(nights).where(nights.c.day == run.date, nights.c.mailed)):
+            return []
+        change.db.execute(nights.update().where(nights.c.run_id == run.id).values(mailed=True))
+        buyers = sa.select(users.c.email).where(users.c.role == "buyer", users.c.email != "")
+        addresses = change.db.scalars(buyers.order_by(users.c.name)).all()
+        totals = sa.select(*orders.c["status", "value"]).where(orders.c.line_count > 0)
+        today = change.frame(totals.where(orders.c.day == run.date))
+
+    workbook = run.outputs / "orders.xlsx"
+    fits = workbook.stat().st_size <= LARGEST_ATTACHMENT_BYTES
+    files = {f"orders-{run.date}.xlsx": workbook.read_bytes()} if fits else {}
+    ending = (
+        "The workbook is attached." if fits else "The workbook is too large: get it at the desk."
+    )
+    subject, body = f"Orders for {run.date:%A %d %B}", f"{_summary(run, today)}\n\n{ending}\n"
+    warnings = []
+    for number, address in enumerate(addresses, 1):
+        message = mail.compose(run.settings.mail, mail.addresses(address), subject, body, files)
+        try:
+            with mail.route(run.home, run.settings.mail) as deliver:
+                deliver(message, f"morning-{run.date}-{number}")
+        except NightfillError as error:
+            warnings.append(f"The morning mail to {address} failed. {error}")
+    return warnings
+
+
+def _summary(run: Run, today: pd.DataFrame) -> str:
+    def money(amount: float) -> str:
+        return f"{amount:,.2f} {run.settings.currencies.shop}".strip()
+
+    labels = {Status.PROPOSED: "Orders to review", Status.APPROVED: "Approved, to be sent"}
+    values = {label: today.value[today.status == status] for status, label in labels.items()}
+    text = [f"{label}: {len(each)}, worth {money(each.sum())}" for label, each in values.items()]
+    exceptions = proposed.read_exceptions(run)
+    text.append(f"Exceptions: {len(exceptions)}")
+    for row in exceptions.head(LISTED_EXCEPTIONS).itertuples():
+        subject = ", ".join(filter(None, [row.sku, row.location, row.supplier]))
+        text.append(f"- {money(row.money_at_risk)} at risk ({subject}): {row.message}")
+    return "\n".join([*text, *proposed.notes(run)])

@@ -1,0 +1,217 @@
+"""The buyer's workbook: a summary, the exceptions, and a sheet for each supplier.
+
+Figures are stored values, so they are right in a preview, in protected view and in a script. The
+one formula, a sheet's change in value, is 0 until the buyer edits a quantity.
+"""
+
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import xlsxturbo
+
+from nightfill.reports import sheets
+from nightfill.reports.sheets import DATE, ESTIMATE, MONEY, PRICE, SHARE, UNITS, Column, Sheet
+
+MOST_LINES_IN_A_FILE = 100_000
+MOST_SHEETS_IN_A_FILE = 250
+MOST_LINES_IN_A_SHEET = 1_000_000
+MOST_EXCEPTIONS = 10_000
+
+HEADER_ROW = 5
+"""Where a supplier's table starts, counted from 0. Its name is in A1, and the date in A4."""
+LINE_COLUMNS = (
+    Column("SKU", "sku", 15),
+    Column("Product", "name", 32),
+    Column("Location", "location", 13),
+    Column("Order", "quantity", 11, UNITS, fill="#FFF8DC"),
+    Column("Proposed", "quantity", 11, UNITS),
+    Column("Pack size", "pack_size", 10, UNITS),
+    Column("Unit cost", "unit_cost", 10, PRICE),
+    Column("Value", "value", 11, MONEY),
+    Column("Arrives", "expected_on", 11, DATE),
+    Column("Forecast", "forecast", 10, ESTIMATE),
+    Column("Safety stock", "safety_stock", 13, ESTIMATE),
+    Column("Position", "position", 10, ESTIMATE),
+    Column("Reason", "reason", 120),
+)
+SUPPLIER_COLUMNS = (
+    Column("Supplier", "supplier", 34),
+    Column("Value", "value", 14, MONEY),
+    Column("Lines", "lines", 12, UNITS),
+    Column("Locations", "locations", 12, UNITS),
+    Column("Minimum each", "minimum", 15, MONEY),
+    Column("Exceptions", "exceptions", 12, UNITS),
+    Column("Where", "where", 40),
+)
+BUDGET_COLUMNS = (
+    Column("Budget", "name", 34),
+    Column("Period", "period", 10),
+    Column("Amount", "amount", 14, MONEY),
+    Column("Spent before today", "spent", 19, MONEY),
+    Column("Allowed today", "allowed", 15, MONEY),
+    Column("Proposed today", "ordered", 16, MONEY),
+)
+EXCEPTION_COLUMNS = (
+    Column("Money at risk", "money_at_risk", 14, MONEY),
+    Column("Kind", "kind", 20),
+    Column("SKU", "sku", 15),
+    Column("Location", "location", 13),
+    Column("Supplier", "supplier", 24),
+    Column("What to look at", "message", 120),
+)
+
+
+@dataclass(frozen=True)
+class Morning:
+    """What the workbook shows."""
+
+    day: date
+    currency: str
+    service_level: float | None
+    notes: list[str]
+    lines: pd.DataFrame
+    exceptions: pd.DataFrame
+    budgets: pd.DataFrame
+    minimums: pd.Series
+    """Minimum order values, by supplier."""
+
+
+def write_workbook(morning: Morning, folder: Path) -> int:
+    """Write `orders.xlsx`, and if that would be too large, `orders/` with a file per supplier.
+
+    Return the number of files.
+    """
+    taken = {"summary", "exceptions", "budgets", "history"}  # Excel reserves the last.
+    by_supplier = {
+        supplier: list(_supplier_sheets(morning, str(supplier), lines, taken))
+        for supplier, lines in morning.lines.groupby("supplier")
+    }
+    names = {supplier: parts[0][1] for supplier, parts in by_supplier.items()}
+    shutil.rmtree(folder / "orders", ignore_errors=True)
+    if len(morning.lines) <= MOST_LINES_IN_A_FILE and len(names) <= MOST_SHEETS_IN_A_FILE:
+        everything = [sheet for parts in by_supplier.values() for sheet in parts]
+        _save([*_front_sheets(morning, names, linked=True), *everything], folder / "orders.xlsx")
+        return 1
+    (folder / "orders").mkdir()
+    files = {
+        supplier: f"orders/{number:03} {_file_name(name)}.xlsx"
+        for number, (supplier, name) in enumerate(names.items(), 1)
+    }
+    for supplier, parts in by_supplier.items():
+        _save(parts, folder / files[supplier])
+    _save(_front_sheets(morning, files, linked=False), folder / "orders.xlsx")
+    return 1 + len(files)
+
+
+def _save(parts: list[Sheet], path: Path) -> None:
+    xlsxturbo.dfs_to_xlsx(parts, path, compression_level=1)
+
+
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w-]+", " ", name).strip()
+
+
+def _sheet_name(supplier: str, taken: set[str]) -> str:
+    """Return a name that Excel accepts, and that differs from the others in more than case."""
+    # Without apostrophes, a name also needs no escaping in a link.
+    plain = "".join(c if c.isprintable() and c not in "[]:*?/\\'" else " " for c in supplier)
+    # Excel counts the 31 characters of a name in UTF-16.
+    short = " ".join(plain.split()).encode("utf-16-le")[:50].decode("utf-16-le", "ignore")
+    name = stem = short.strip() or "Supplier"
+    copy = 1
+    while name.casefold() in taken:
+        copy += 1
+        name = f"{stem} {copy}"
+    taken.add(name.casefold())
+    return name
+
+
+def _supplier_sheets(
+    morning: Morning, supplier: str, lines: pd.DataFrame, taken: set[str]
+) -> Iterator[Sheet]:
+    hint = "Change the yellow Order column, save, and upload the file at the desk."
+    cells = sheets.title(supplier) | {"A2": {"value": hint, "format": {"italic": True}}}
+    check = {"type": "decimal", "min": 0, "error_message": "Enter a quantity of 0 or more."}
+    for start in range(0, len(lines), MOST_LINES_IN_A_SHEET):
+        part, name = lines[start : start + MOST_LINES_IN_A_SHEET], _sheet_name(supplier, taken)
+        yield sheets.table(
+            name, part, LINE_COLUMNS, HEADER_ROW,
+            cells=cells, validations={"Order": check}, freeze_panes=(HEADER_ROW + 1, 2),
+        )  # fmt: skip
+        order, proposed, cost = (
+            f"{c}{HEADER_ROW + 2}:{c}{HEADER_ROW + 1 + len(part)}" for c in "DEG"
+        )
+        totals = {"Date": morning.day, "Lines": len(part), "Value": part.value.sum()}
+        yield pd.DataFrame([totals]), name, {
+            "startrow": 2,
+            "header_format": {"bold": True, "align_horizontal": "right"},
+            "formula_columns": {"Your changes": f"=ROUND(SUMPRODUCT({order}-{proposed},{cost}),2)"},
+            "column_formats": {"Value": {"num_format": MONEY}},
+        }  # fmt: skip
+
+
+def _front_sheets(morning: Morning, where: dict[str, str], *, linked: bool) -> list[Sheet]:
+    exceptions = morning.exceptions.head(MOST_EXCEPTIONS)
+    exceptions = exceptions.assign(kind=exceptions.kind.str.replace("_", " "))
+    front = [
+        _summary(morning, where, linked=linked),
+        sheets.table("Exceptions", exceptions, EXCEPTION_COLUMNS, tab_color="#C2410C"),
+    ]
+    if len(morning.budgets):
+        front.append(sheets.table("Budgets", morning.budgets, BUDGET_COLUMNS))
+    return front
+
+
+def _summary(morning: Morning, where: dict[str, str], *, linked: bool) -> Sheet:
+    lines, exceptions = morning.lines, morning.exceptions
+    value = f"Value {morning.currency}".strip()
+    facts = {
+        value: lines.value.sum(),
+        "Lines": len(lines),
+        "Suppliers": len(where),
+        "Exceptions": len(exceptions),
+        "Money at risk in them": exceptions.money_at_risk.sum(),
+    }
+    if morning.service_level is not None:
+        facts["Service level that the costs imply"] = morning.service_level
+    formats = {
+        value: MONEY,
+        "Money at risk in them": MONEY,
+        "Service level that the costs imply": SHARE,
+    }
+    cells = sheets.title(f"Orders for {morning.day:%A %d %B %Y}") | sheets.facts(facts, 3, formats)
+
+    notes = list(morning.notes)
+    if len(exceptions) > MOST_EXCEPTIONS:
+        notes.append(
+            f"The {MOST_EXCEPTIONS:,} largest exceptions are here; exceptions.csv has all."
+        )
+    for row, note in enumerate(notes, len(facts) + 4):
+        cells[f"A{row}"] = {
+            "value": note[: sheets.LONGEST_TEXT],
+            "format": {"font_color": "#9A3412"},
+        }
+    first_row = len(facts) + len(notes) + 3 + bool(notes)
+
+    totals = lines.groupby("supplier").agg(
+        value=("value", "sum"), lines=("sku", "size"), locations=("location", "nunique")
+    )
+    totals = totals.assign(
+        minimum=morning.minimums.reindex(totals.index),
+        exceptions=exceptions.supplier.value_counts().reindex(totals.index, fill_value=0),
+        where=pd.Series(where, dtype="str"),
+    ).reset_index()
+    links = [
+        (f"G{row}", f"internal:'{name}'!A1", name)
+        for row, name in enumerate(totals["where"], first_row + 2)
+        if linked
+    ]
+    return sheets.table(
+        "Summary", totals, SUPPLIER_COLUMNS, first_row,
+        cells=cells, hyperlinks=links, freeze_panes=(1, 0),
+    )  # fmt: skip
