@@ -47,11 +47,13 @@ class Shelves:
     stock counts as arriving on day 0.
     """
 
-    def __init__(self, on_hand: Floats, shelf_life_days: Floats) -> None:
-        """Open the shop. A shelf life of NaN means that the product keeps."""
+    def __init__(
+        self, on_hand: Floats, shelf_life_days: Floats, last_day: Floats | float = np.nan
+    ) -> None:
+        """Open the shop. What is left after a series' `last_day` is waste. NaN sets no limit."""
         self.on_hand: Floats = np.asarray(on_hand, dtype=float)
         self.day = 0
-        self._shelf_life_days = shelf_life_days
+        self._shelf_life_days, self._last_day = shelf_life_days, last_day
         self._inbound = _Diary(len(on_hand))
         self._expiries = _Diary(len(on_hand))
         self._still_in_date: Floats = np.zeros(len(on_hand))
@@ -83,5 +85,6 @@ class Shelves:
 
     def _date_stamp(self, units: Floats) -> None:
         self._still_in_date = self._still_in_date + units
-        rows = np.flatnonzero((units > 0) & np.isfinite(self._shelf_life_days))
-        self._expiries.add(rows, self.day + self._shelf_life_days[rows] - 1, units[rows])
+        expiry = np.fmin(self.day + self._shelf_life_days - 1, self._last_day)
+        rows = np.flatnonzero((units > 0) & np.isfinite(expiry))
+        self._expiries.add(rows, expiry[rows], units[rows])

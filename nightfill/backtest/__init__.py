@@ -1,0 +1,1 @@
+"""The backtest: past nights run again by the production jobs, on simulated stock and orders."""

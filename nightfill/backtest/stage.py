@@ -1,0 +1,132 @@
+"""Set a shard's stage: the demand that there was, and the stock that every rule starts with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats
+from nightfill.backtest.nights import hindsight
+from nightfill.backtest.plan import PLACED, Plan
+from nightfill.data.lake import Shard
+from nightfill.jobs.check import SHOP
+from nightfill.jobs.history import HISTORY
+from nightfill.jobs.order_inputs import read_terms
+from nightfill.jobs.work import Work
+from nightfill.ordering.offers import offers_on
+from nightfill.ordering.position import counted_stock, last_counts, rows_of
+from nightfill.simulation.accuracy import Scorecard
+from nightfill.simulation.branch import Branch
+from nightfill.simulation.deliveries import real_lines
+from nightfill.simulation.rules import RULES, recent_mean
+from nightfill.simulation.scene import Scene, describe, estimate_demand, usual_offers
+
+LOOK_BACK_DAYS = 365
+
+
+@dataclass(frozen=True)
+class State:
+    """How far a shard has come."""
+
+    branches: dict[str, Branch]
+    scorecard: Scorecard
+
+
+SCENE = Work[Scene]("scene")
+STATE = Work[State]("state")
+"""By morning and shard, so that a task which Spark repeats starts from the same state."""
+FILES = Work[pd.DataFrame]("files")
+"""The user's forecasts, by their number and the shard."""
+OPENING_STOCK = Work[pd.DataFrame]("opening-stock")
+
+
+def set_stage(plan: Plan, day: int, shard: Shard) -> pd.Series:
+    """Store a shard's scene, and its state on the morning of `day`. Return counts for the notes."""
+    scene = _scene(plan, shard)
+    opening, counted = _opening_stock(plan, scene, shard)
+    real = scene.purchases
+    placed = [PLACED] * plan.run.view.has("purchase_orders")
+    branches = {
+        name: Branch(scene, opening, plan.warm_up_days)
+        for name in (*plan.forecasts, *RULES, *placed)
+    }
+    for name in placed:
+        branches[name].place(real[real.ordered >= 0])
+    for branch in branches.values():
+        branch.trade_until(scene, day)
+    SCENE.save(plan.run, scene, shard.index)
+    STATE.save(plan.run, State(branches, Scorecard(len(scene.series))), day, shard.index)
+
+    costed = scene.series.costed.to_numpy()
+    scored = np.s_[costed, plan.warm_up_days :]
+    counts = {
+        "series": costed.sum(),
+        "series_left_out": (~costed).sum(),
+        "series_counted": (costed & counted).sum(),
+        "censored_days": scene.censored[scored].sum(),
+        "demand_units": scene.demand[scored].sum(),
+        "sold_units": scene.sold[:, -plan.days :][scored].sum(dtype=float),
+        "lines_placed": (real.ordered >= 0).sum(),
+        "precedents": real.days_late.count(),
+    }
+    return pd.Series(counts, dtype=float)
+
+
+def _scene(plan: Plan, shard: Shard) -> Scene:
+    view, after = plan.run.view, hindsight(plan)
+    history, shop = HISTORY.load(after, shard.index), SHOP.load(after)
+    terms = read_terms(view, plan.run.settings, shard)
+    series = describe(terms, plan.first, plan.days, history)
+    is_open = shop.is_open[history.panel.series.place, shop.days.past - plan.days : shop.days.past]
+    day = np.arange(plan.days)
+    demand, censored = estimate_demand(
+        history, is_open & (day < series[["ends_in_days"]].to_numpy())
+    )
+    sellable = series[["costed"]].to_numpy() & ~(day > series[["last_day"]].to_numpy())
+    return Scene(
+        first=plan.first,
+        terms=terms,
+        series=series,
+        sold=history.panel.sold[:, -(plan.days + LOOK_BACK_DAYS) :],
+        demand=demand * sellable,
+        censored=censored,
+        purchases=real_lines(
+            terms, plan.first, plan.days, series, view.read("purchase_orders", shard)
+        ),
+    )
+
+
+def _opening_stock(plan: Plan, scene: Scene, shard: Shard) -> tuple[Floats, pd.Series]:
+    """Return each series' stock on the first morning, and whether it comes from a count."""
+    series, options = scene.series, plan.options
+    uncounted = pd.Series(False, series.index)
+    if options.opening_file:
+        given = OPENING_STOCK.load(plan.run)
+        on_hand = given.on_hand.groupby(rows_of(series, given)).sum()
+        return on_hand.reindex(series.index, fill_value=0).clip(0).to_numpy(), uncounted
+
+    daily_mean = recent_mean(scene.sales_before(0))
+    if options.opening_days is not None:
+        return np.ceil(daily_mean * options.opening_days), uncounted
+    usual = usual_offers(offers_on(scene.terms, plan.first, series)).table.set_index("row")
+    cover_days = usual.cover_days.reindex(series.index, fill_value=0).to_numpy()
+    on_hand = _counted_stock(plan, scene, shard)
+    return np.where(on_hand.isna(), np.ceil(daily_mean * cover_days), on_hand), on_hand.notna()
+
+
+def _counted_stock(plan: Plan, scene: Scene, shard: Shard) -> pd.Series:
+    """Return the last count, brought up to the first morning. NaN where that cannot be done."""
+    view, real = plan.run.view, scene.purchases
+    counts = last_counts(scene.terms, plan.first, view.count_dates())
+    if not view.has("purchase_orders"):
+        # Nothing says what has arrived since an older count.
+        counts = counts[counts.age <= plan.run.settings.checks.max_age_days]
+    since = counts.date.min().date() if len(counts) else plan.first
+    stock, sales = (
+        view.read(name, shard, first=since, last=plan.date(-1)) for name in ("stock", "sales")
+    )
+    count = counted_stock(plan.first, scene.series, counts, stock, sales)
+    arrived = real[(real.arrives > count.count_day.to_numpy()[real.row]) & (real.arrives < 0)]
+    received = np.bincount(arrived.row, arrived.delivered, len(count))
+    on_hand = count.on_hand.clip(0) - count.reserved - count.sold_since_count + received
+    return on_hand.clip(0).where(count.count_day.notna())

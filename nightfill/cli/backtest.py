@@ -1,0 +1,116 @@
+"""`nightfill backtest`: what nightfill and other rules would have cost."""
+
+import math
+import time
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nightfill.cli.options import HERE, HomeOption, console, date_option
+from nightfill.errors import InputError
+
+if TYPE_CHECKING:
+    from nightfill.backtest.plan import Plan
+    from nightfill.backtest.result import Result
+
+
+def _number(description: str, most: float) -> Any:
+    def refuse_nan(value: float | None) -> float | None:
+        if value is not None and math.isnan(value):
+            raise typer.BadParameter("expected a number.")
+        return value
+
+    return typer.Option(min=0, max=most, metavar="N", callback=refuse_nan, help=description)
+
+
+def _file(description: str) -> Any:
+    return typer.Option(exists=True, metavar="FILE", help=description)
+
+
+def backtest(
+    home: HomeOption = HERE,
+    first: Annotated[
+        date | None, date_option("--from", "The first date. Default: four weeks before the end.")
+    ] = None,
+    last: Annotated[
+        date | None, date_option("--to", "The last date, included. Default: the last with sales.")
+    ] = None,
+    warm_up: Annotated[
+        int | None, _number("Days that are replayed but not costed. Default: a quarter.", 365)
+    ] = None,
+    opening_days: Annotated[
+        float | None, _number("Start with so many days of sales in stock, not the count.", 365)
+    ] = None,
+    opening_stock: Annotated[
+        Path | None, _file("Start with this stock: sku, location, on_hand.")
+    ] = None,
+    forecast: Annotated[
+        list[Path] | None, _file("Also rank this forecast: sku, location, date, mean. Repeatable.")
+    ] = None,
+    safety_days: Annotated[
+        float, _number("The safety stock of min/max and days of cover.", 365)
+    ] = 7,
+    order_cost_share: Annotated[
+        float, _number("An ordering cost as a share of value, such as 0.04.", 1)
+    ] = 0,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            dir_okay=False,
+            metavar="FILE",
+            help="The report. Default: in the home's backtests folder.",
+        ),
+    ] = None,
+) -> None:
+    """Replay a period night by night, and report what nightfill and other rules would have cost."""
+    from nightfill.backtest.plan import Options
+    from nightfill.backtest.replay import run_backtest
+    from nightfill.files import write_text
+    from nightfill.reports.backtest import render
+
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out}: the report is a web page. Give a name that ends in .html.")
+    options = Options(
+        first=first,
+        last=last,
+        warm_up_days=warm_up,
+        opening_days=opening_days,
+        opening_file=opening_stock,
+        forecast_files=tuple(forecast or ()),
+        safety_days=safety_days,
+        order_cost_share=order_cost_share,
+    )
+    clock = time.perf_counter()
+
+    def show_progress(plan: "Plan", day: int) -> None:
+        seconds = time.perf_counter() - clock
+        console.print(
+            f"  {plan.date(day):%a %d %b %Y}  day {day + 1:>3} of {plan.days}{seconds:>7.0f} s"
+        )
+
+    console.print("Replaying each night on which a supplier takes orders", style="bold")
+    result = run_backtest(home, options, show_progress)
+    out = out or home.path / "backtests" / f"{result.plan.first}_{result.plan.last}.html"
+    write_text(out, render(result))
+    _print_costs(result)
+    console.print(f"Done in {time.perf_counter() - clock:.0f} s: {out}", style="bold")
+
+
+def _print_costs(result: "Result") -> None:
+    from rich.table import Table
+
+    from nightfill.simulation.costs import COSTS
+
+    plan, figures = result.plan, result.figures().sort_values("total")
+    money = [*(name for name in COSTS if figures[name].any()), "total"]
+    table = Table("rule", box=None, pad_edge=False)
+    for name in (*money, "fill rate"):
+        table.add_column(name, justify="right", no_wrap=True)
+    for rule, row in figures.iterrows():
+        table.add_row(rule, *(f"{row[name]:z,.0f}" for name in money), f"{row.fill_rate:.2%}")
+    console.print(f"\nCosts from {plan.date(plan.warm_up_days)} to {plan.last}", style="bold")
+    console.print(table, "")
+    if failed := (~result.nights.ran).sum():
+        console.print(f"Nights that failed on stale sales: {failed}.", style="yellow")

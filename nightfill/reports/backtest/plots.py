@@ -1,0 +1,88 @@
+"""The charts of the backtest's report."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from nightfill.backtest.plan import NAIVE, NIGHTFILL, ORACLE, PLACED
+from nightfill.backtest.result import Result
+from nightfill.reports.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    TEAL,
+    Dots,
+    Line,
+    Spans,
+    chart,
+    stacked_bars,
+)
+from nightfill.simulation.rules import RULES
+
+WIDE, HALF = 1000, 490
+COST_COLOURS = {"price": GREEN, "ordering": GREY, "holding": BLUE, "waste": ORANGE, "shortage": RED}
+FILE_COLOURS = ("#d6569b", "#8c6239", "#8a9a1b")
+
+
+def rule_colours(files: list[str]) -> dict[str, str]:
+    """Return each rule's colour, the same in every chart and table."""
+    return {
+        NIGHTFILL: BLUE,
+        ORACLE: GREEN,
+        NAIVE: GREY,
+        PLACED: RED,
+        **dict(zip(RULES, (PURPLE, TEAL, ORANGE), strict=True)),
+        **dict(zip(files, cycle(FILE_COLOURS))),
+    }
+
+
+def costs(figures: pd.DataFrame) -> Markup:
+    """Draw each rule's cost, split by its kind."""
+    parts = {
+        name.capitalize(): (figures[name], colour)
+        for name, colour in COST_COLOURS.items()
+        if figures[name].any()
+    }
+    return stacked_bars(list(figures.index), parts, title="Cost per rule", width=WIDE)
+
+
+def stock_against_fill_rate(figures: pd.DataFrame, colours: dict[str, str]) -> Markup:
+    """Draw how much stock each rule needed for its service."""
+    dots = [
+        Dots(rule, row.mean_stock, 100 * row.fill_rate, colours[rule], radius=7)
+        for rule, row in figures.iterrows()
+    ]
+    axes = {"x_label": "Mean stock value", "y_label": "Fill rate, %"}
+    title = "Stock value against fill rate"
+    return chart(dots, title=title, width=HALF, height=360, y_from_zero=False, **axes)
+
+
+def stock_over_time(result: Result, colours: dict[str, str]) -> Markup:
+    """Draw the value of each rule's stock at the close of each day."""
+    plan, stock = result.plan, result.stock_value
+    dates = np.datetime64(plan.first) + np.arange(plan.days)
+    warm_up = Spans("Warm-up" if plan.warm_up_days else "", dates[: plan.warm_up_days], GREY)
+    lines = [
+        Line(rule, dates, stock[rule], colours[rule], dashed=rule in (ORACLE, NAIVE))
+        for rule in reversed(stock.columns)
+    ]
+    return chart(
+        [warm_up, *lines], title="Stock over time", y_label="Stock value", width=WIDE, height=340
+    )
+
+
+def calibration(share_below: pd.Series) -> Markup:
+    """Draw how often demand lay below each quantile, against how often it should have."""
+    levels, observed = 100 * share_below.index.to_numpy(float), 100 * share_below.to_numpy()
+    layers = [
+        Line("Perfect", [0, 100], [0, 100], GREY, dashed=True),
+        Line(NIGHTFILL, levels, observed, BLUE),
+        Dots("", levels, observed, BLUE, radius=2.5),
+    ]
+    axes = {"x_label": "Quantile, %", "y_label": "Demand was below it, %"}
+    return chart(layers, title="Calibration of the quantiles", width=HALF, height=360, **axes)

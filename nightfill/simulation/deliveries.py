@@ -1,0 +1,77 @@
+"""When replayed orders arrive, and how much of them: as the shop's own orders did at the time.
+
+A line is a row of `row` (its series), supplier, the days `ordered`, `expected` and `arrives`,
+`quantity`, `delivered` and `unit_cost`. Days count from the period's first.
+"""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from nightfill.ordering.calendars import Calendar
+from nightfill.ordering.offers import Offers
+from nightfill.ordering.position import NEVER, rows_of
+from nightfill.ordering.purchases import purchases_on
+from nightfill.ordering.terms import Terms
+from nightfill.simulation.scene import Scene
+
+LINE = ["row", "supplier", "ordered", "expected", "arrives", "quantity", "delivered", "unit_cost"]
+PRECEDENT_DAYS = 182
+
+
+def real_lines(
+    terms: Terms, first: date, days: int, series: pd.DataFrame, purchase_orders: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the shop's lines up to the period's end, with the `days_late` of those that came."""
+    lines = purchases_on(terms, first + timedelta(days), purchase_orders, rewind=True)
+    came = lines.received > 0
+    lines = lines.assign(
+        row=rows_of(series, lines),
+        ordered=(lines.ordered_day + days).astype(int),
+        expected=(lines.due_day + days).astype(int),
+        arrives=(lines.received_day.fillna(lines.due_day) + days).where(came, NEVER).astype(int),
+        quantity=lines.units,
+        delivered=lines.received,
+    )
+    lines = lines[
+        (lines.row >= 0) & (lines.quantity > 0) & (came | (lines.outstanding > 0) & ~lines.lapsed)
+    ]
+    lines = lines[(lines.ordered >= -PRECEDENT_DAYS) | (lines.arrives >= 0)]
+    lines = lines.sort_values(["ordered", "row", "supplier", "arrives", "quantity", "delivered"])
+
+    quoted_days = lines.quoted_days.to_numpy(int)
+    reach = PRECEDENT_DAYS + days + int(quoted_days.max(initial=0))
+    calendar = Calendar(terms, first - timedelta(PRECEDENT_DAYS), lines, reach)
+    promised = calendar.arrival(lines.ordered.to_numpy() + PRECEDENT_DAYS, quoted_days)
+    days_late = lines.arrives - (promised - PRECEDENT_DAYS)
+    timed = (
+        lines.received_day.notna() & (lines.arrives < NEVER) & (lines.ordered >= -PRECEDENT_DAYS)
+    )
+    return lines[LINE].assign(days_late=days_late.where(timed)).reset_index(drop=True)
+
+
+def deliver(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.DataFrame:
+    """Return the lines that one day's orders become.
+
+    `orders` has row, supplier, pack_size, quantity and unit_cost. Each is as late and as short as
+    the shop's own nearest order for that series from that supplier. Without one, it is on time.
+    """
+    offer = ["row", "supplier", "pack_size"]
+    quotes = offers.table.sort_values("lead_time_days").drop_duplicates(offer)
+    orders = orders.merge(quotes[[*offer, "location", "lead_time_days"]], on=offer, how="inner")
+
+    real = scene.purchases.dropna(subset="days_late")
+    nearest = real.iloc[np.argsort(abs(real.ordered.to_numpy() - day), kind="stable")]
+    nearest = nearest.drop_duplicates(["row", "supplier"])
+    precedent = orders[["row", "supplier"]].merge(nearest, on=["row", "supplier"], how="left")
+    share = (precedent.delivered / precedent.quantity).fillna(1).clip(upper=1)
+
+    due = (orders.lead_time_days + precedent.days_late.fillna(0)).clip(0).to_numpy(int)
+    calendar = Calendar(scene.terms, scene.date(day), orders, int(due.max(initial=0)))
+    return orders.assign(
+        ordered=day,
+        expected=day + orders.lead_time_days,
+        arrives=day + calendar.arrival(due, np.zeros_like(due)),
+        delivered=(orders.quantity / orders.pack_size * share).round() * orders.pack_size,
+    )[LINE]
