@@ -13,7 +13,6 @@ from nightfill.arrays import Floats, Ints
 from nightfill.features.signals import (
     CATEGORY_SALES,
     MISSED_OPPORTUNITY,
-    OPPORTUNITY,
     SALE_SIZE,
     SALES,
     SALES_ELSEWHERE,
@@ -29,6 +28,8 @@ T = TypeVar("T")
 
 LEVEL_WEIGHTS = {7: 0.4, 14: 0.3, 28: 0.2, 56: 0.07, 112: 0.025, 364: 0.005}
 """The weight of each trailing window in the level. The last week's days lie in all of them."""
+LONGEST_LIKELY_STOCK_OUT_DAYS = 56
+"""A longer silence is taken for the end of demand, until a sale shows otherwise."""
 PRIOR_SALES = 0.3
 """How many sales' worth of evidence the level takes from similar series."""
 
@@ -65,14 +66,26 @@ class Moments:
             return (total - told).clip(0)
         return total
 
-    def opportunity(self, start: int, end: int) -> Floats:
-        """Return the opportunity to sell ahead. A past morning counts only the days since seen."""
+    def ahead(self, signal: Signal, missed: Signal, start: int, end: int) -> Floats:
+        """Return the total of a measure of the chance to sell, over days that follow the morning.
+
+        A past morning counts only the days that have been seen since, less those `missed` in a
+        likely stock-out that it could not foresee and that has ended. So the models learn demand,
+        not supply. A silence that had begun, or never ended, counts: that is how products die.
+        """
         past = self.scene.shop.days.past
-        horizon = np.where(self.day < past, past, self.day + end)
-        running = self._running(OPPORTUNITY, "values", lambda: self.values(OPPORTUNITY))
-        return running.between(
-            self.series, *(np.minimum(self.day + day, horizon) for day in (start, end))
-        )
+        seen_until = np.where(self.day < past, past, self.day + end)
+        history = self.scene.history
+        begun = self._on_eve(SALES, history.likely_out) & ~self._on_eve(SALES, history.hindsight)
+        resumed_until = np.where(begun, 0, self._last_sales[self.series, -1])
+
+        def until(one: Signal, limit: Ints) -> Floats:
+            ends = (np.minimum(self.day + offset, limit) for offset in (start, end))
+            return self._running(one, "values", lambda: self._filled(one)).between(
+                self.series, *ends
+            )
+
+        return (until(signal, seen_until) - until(missed, resumed_until)).round(6)
 
     def stocked_weight(self, days: int) -> Floats:
         """Return the opportunity to sell in the last `days`, likely stock-outs aside."""
@@ -168,14 +181,19 @@ class Moments:
 
     @cached_property
     def _settled_day(self) -> Ints:
-        """The day up to which each moment knows which zeros are likely stock-outs."""
+        """The day up to which each moment takes implausible zeros for stock-outs."""
+        silent_since = self._latest(SELLING) + 1
         too_early = self._on_eve(SALES, self.scene.history.hindsight)
-        return np.where(too_early, self._latest(SELLING) + 1, self.day)
+        too_long = self.day - silent_since > LONGEST_LIKELY_STOCK_OUT_DAYS
+        return np.where(too_early | too_long, silent_since, self.day)
+
+    @property
+    def _last_sales(self) -> Ints:
+        return self.remember((SELLING, "latest"), lambda: latest(self.values(SELLING) > 0))
 
     def _latest(self, signal: Signal) -> Ints:
-        return self.remember(
-            (signal, "latest"), lambda: self._on_eve(signal, latest(self.values(signal) > 0))
-        )
+        days = self.remember((signal, "latest"), lambda: latest(self.values(signal) > 0))
+        return self.remember((signal, "latest by moment"), lambda: self._on_eve(signal, days))
 
     def _rows(self, signal: Signal) -> Ints:
         return self.remember(signal.scope, lambda: self.scene.rows(signal.scope)[self.series])

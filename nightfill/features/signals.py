@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
@@ -76,10 +77,9 @@ class Scene:
     def elsewhere(self, values: Floats) -> Floats:
         """Return, for each series, the sum over the other locations of its sku."""
         sku = self.history.panel.series.sku_code.to_numpy()
-        if not len(sku):
-            return values
-        totals = np.add.reduceat(values, np.flatnonzero(np.diff(sku, prepend=-1)), dtype=float)
-        others: Floats = (totals[sku] - values).astype(np.float32)
+        members = (np.ones(len(sku), np.float32), (sku, np.arange(len(sku))))
+        totals = csr_array(members, shape=(sku.max(initial=0) + 1, len(sku))) @ values
+        others: Floats = totals[sku] - values
         return others
 
 

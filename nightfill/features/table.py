@@ -1,6 +1,6 @@
 """Feature rows: what the models see of some moments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,7 +11,15 @@ from nightfill.features.catalogue import FEATURES
 from nightfill.features.kinds import Band, Feature
 from nightfill.features.moments import AbsentError, Moments
 from nightfill.features.sampling import moment_keys
-from nightfill.features.signals import SALES, SEEN, UNITS
+from nightfill.features.signals import (
+    LIKELY_OUT,
+    MISSED_OPPORTUNITY,
+    OPPORTUNITY,
+    SALES,
+    SEEN,
+    UNITS,
+    Signal,
+)
 
 MORNING = tuple(feature for feature in FEATURES if not feature.by_band)
 BY_BAND = tuple(feature for feature in FEATURES if feature.by_band)
@@ -65,20 +73,20 @@ def bands(horizons: Sequence[int]) -> list[Band]:
 def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
     """Return the features of each moment, and what followed it."""
     spans = bands(horizons)
-    opportunity = np.column_stack([moments.opportunity(*band) for band in spans])
-    capped, demand, seen_days = (
-        np.column_stack([moments.total(signal, *band) for band in spans]).astype(np.float32)
-        for signal in (SALES, UNITS, SEEN)
-    )
+
+    def by_band(total: Callable[..., Floats], *signals: Signal) -> Floats:
+        return np.column_stack([total(*signals, *band) for band in spans]).astype(np.float32)
+
     return Rows(
         key=moment_keys(moments.scene, moments.series, moments.day),
         whole_units=moments.scene.history.panel.whole_units[moments.series],
         morning=_compute(MORNING, moments, spans[0]),
         by_band=np.stack([_compute(BY_BAND, moments, band) for band in spans], axis=2),
-        baseline=(opportunity * moments.level[:, None]).astype(np.float32),
-        capped=capped,
-        demand=demand,
-        seen_days=seen_days,
+        baseline=by_band(moments.ahead, OPPORTUNITY, MISSED_OPPORTUNITY)
+        * moments.level[:, None].astype(np.float32),
+        capped=by_band(moments.total, SALES),
+        demand=by_band(moments.total, UNITS),
+        seen_days=by_band(moments.ahead, SEEN, LIKELY_OUT),
     )
 
 

@@ -17,6 +17,7 @@ RECENT_WEEKS = 8
 ROWS_TO_JUDGE = 30
 """Fewer products a day than this say too little about the feed."""
 PARTIAL_SHARE = 0.6
+SHUT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Faults:
     absent: Bools
     partial: Bools
     doubled: Bools
+    all_but_shut: Bools
+    """An event with next to no trade. That is no fault, but it says nothing of demand either."""
 
     @property
     def any(self) -> Bools:
@@ -93,7 +96,8 @@ def find_faults(
     partial = judged & ~special & (sellers < PARTIAL_SHARE * usual_sellers)
     # A busy day can be twice the usual, but only a day loaded twice has nothing but even totals.
     usually_odd = ratio(odd.sum(axis=1), sellers.sum(axis=1), 0)[:, None] > 0.3
-    return Faults(absent, partial, judged & usually_odd & (odd == 0))
+    all_but_shut = special & sold & (sellers < SHUT_SHARE * _lower_quartile(sellers, active, None))
+    return Faults(absent, partial, judged & usually_odd & (odd == 0), all_but_shut)
 
 
 def age_in_days(missing: Bools, sound: Bools) -> Ints:

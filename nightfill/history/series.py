@@ -73,7 +73,7 @@ def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
     keys = pd.concat(named)
     required = limits.sku[limits.min_stock > 0].astype(str)
     launches = products.sku[is_launching(products.launched_on, days)].astype(str)
-    everywhere = pd.concat([required[~required.isin(keys.sku)], launches])
+    everywhere = pd.concat([required[~required.isin(keys.sku.unique())], launches])
     keys = pd.concat([keys, pd.MultiIndex.from_product([everywhere, shops], names=KEY).to_frame()])
     keys = keys.reset_index(drop=True)
     heirs = keys.merge(ancestry(products), left_on="sku", right_on="ancestor", suffixes=("_", ""))

@@ -12,8 +12,9 @@ class RunningTotal:
         rows, self.days = values.shape
         # A difference of running sums needs more digits than the values have.
         kind = np.int16 if values.dtype == bool else np.float64
-        self.sums = np.zeros((rows, self.days + 1), kind)
-        np.cumsum(values, axis=1, dtype=kind, out=self.sums[:, 1:])
+        self.sums = np.empty((rows, self.days + 1), kind)
+        self.sums[:, 0], self.sums[:, 1:] = 0, values
+        np.cumsum(self.sums, axis=1, out=self.sums)
 
     def before(self, rows: Ints, day: Ints) -> Floats:
         """Return the total of each given row over the days before its `day`."""

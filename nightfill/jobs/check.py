@@ -67,7 +67,7 @@ def run(run: Run) -> Facts:
         calendar=calendar,
         sells=sold.any(axis=1),
         is_open=is_open,
-        missing=faults.any,
+        missing=faults.any | faults.all_but_shut,
         counted=counted,
         has_promotions=view.has("promotions"),
         traffic_known={name: known for name, known in traffic.items() if known.any()},

@@ -29,20 +29,20 @@ ANY_REGION = -1
 
 @dataclass(frozen=True)
 class Shape:
-    """Logarithms by (recurring or passing), group and day."""
+    """The logarithms of what recurs, by group and day."""
 
     category: Floats
     """With the whole shop's."""
     location: Floats
     cell: Floats | None
 
-    def daily(self, place: Ints, category: Ints, part: int = 0) -> Floats:
+    def daily(self, place: Ints, category: Ints) -> Floats:
         """Return each series' factor on each day."""
-        cells, cell = np.unique(place * self.category.shape[1] + category, return_inverse=True)
-        place, category = np.divmod(cells, self.category.shape[1])
-        logs = self.category[part, category] + self.location[part, place]
+        cells, cell = np.unique(place * len(self.category) + category, return_inverse=True)
+        place, category = np.divmod(cells, len(self.category))
+        logs = self.category[category] + self.location[place]
         if self.cell is not None:
-            logs += self.cell[part, cells]
+            logs += self.cell[cells]
         factors: Floats = np.exp(logs)[cell]
         return factors
 
@@ -76,8 +76,8 @@ def fit_shape(totals: Totals, shop: Shop) -> Shape:
     cell = None
     if "cell" in totals:
         above = (location[:, :, None] + category[:, None]).reshape(2, -1, len(shop.days))
-        cell = fit(totals["cell"], above, region.repeat(categories))
-    return Shape(category, location, cell)
+        cell = fit(totals["cell"], above, region.repeat(categories))[0]
+    return Shape(category[0], location[0], cell)
 
 
 class _TierFitter:
@@ -87,7 +87,7 @@ class _TierFitter:
         self.kernels = cache(self._kernels)
 
     def __call__(self, totals: Floats, above: Floats | None, region: Ints) -> Floats:
-        """Return the logarithms of each group's factors, relative to the tiers `above`."""
+        """Return logarithms by (recurring, passing), group and day, relative to those `above`."""
         sold, expected = totals
         logs = np.zeros((2, len(sold), len(self.days)), np.float32)
         purchases = sold.sum(axis=1)
