@@ -167,9 +167,10 @@ def _fresh_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:
     apart overlapping by r = 1 - k * cycle / (lead time + cycle), and z the normal score of `risk`:
 
         P(k) = P(stock-out k cycles after one) = Phi(-z * sqrt((1 - r) / (1 + r)))
-        share = exp(-sum over k of (P(k) - risk) / k)
+        share = product over k of ((1 - P(k)) / (1 - risk)) ** (1 / k)
 
-    This is Spitzer's formula for the chance that a random walk never comes back.
+    With one order under way that is the chance of escaping a second stock-out, against the usual
+    chance. The weights 1 / k are those of Spitzer's formula for a random walk's escape.
     """
     from scipy.special import ndtr, ndtri
 
@@ -178,7 +179,7 @@ def _fresh_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:
     k = np.arange(1, min(MOST_OVERLAPPING_ORDERS, np.ceil(cycles.max(initial=1))))
     overlap = (1 - k / cycles).clip(0)
     again = ndtr(ndtri(risk) * np.sqrt((1 - overlap) / (1 + overlap)))
-    share: Floats = np.exp(-((again - risk) * (overlap > 0) / k).sum(axis=1, keepdims=True))
+    share: Floats = (((1 - again) / (1 - risk)) ** (1 / k)).prod(axis=1, keepdims=True)
     return share.round(9)
 
 

@@ -19,11 +19,12 @@ LEVEL_WEIGHTS = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 """The probability that each quantile stands for."""
 
 # Scenarios crowd into the upper tail, as the levels do, and weigh less there.
-_PARTS = np.where(LEVELS[:-1] < 0.8, 2, 6)
+_PARTS = np.where(LEVELS[:-1] < 0.8, 3, 6)
 _BAND = np.repeat(np.arange(len(_PARTS)), _PARTS)
 _WITHIN_BAND = np.concatenate([(np.arange(parts) + 0.5) / parts for parts in _PARTS])
 _WEIGHTS = (np.diff(LEVELS) / _PARTS)[_BAND]
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+# Roots of primes share no rational relation, so the draws of different spans are unrelated.
+_STRIDES = np.sqrt([5, 2, 3, 7, 11, 13, 19, 23, 29, 31, 43, 47, 53, 59, 61, 71])
 
 
 @dataclass(frozen=True)
@@ -153,8 +154,9 @@ def _split(
     """
     from scipy.special import ndtri
 
-    stride = (_GOLDEN_RATIO * np.sqrt(1 + step * np.pi)) % 1
-    draws = ndtri((((np.arange(totals.shape[1]) + 0.5) * stride) % 1).clip(0.005, 0.995))
+    turns, index = divmod(step, len(_STRIDES))
+    lattice = (np.arange(totals.shape[1]) + 0.5) * _STRIDES[index] * (turns + 1) % 1
+    draws = ndtri(lattice.clip(0.005, 0.995))
     scale = share * (1 - share).clip(0) / (1 + concentration)
     spread = np.sqrt(totals * (totals + (concentration * whole)[:, None]) * scale[:, None])
     part = totals * share[:, None] + spread * draws

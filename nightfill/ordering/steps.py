@@ -71,10 +71,11 @@ def split_at(steps: pd.DataFrame, target: pd.Series) -> pd.DataFrame:
     The step that gets there is split in two, so that no more of it is marked than is needed.
     """
     lacking = steps.basket.map(target) - steps.groupby("basket").money.cumsum() + steps.money
-    lacking = lacking.round(6).groupby(steps.basket).cummin()
+    lacking = lacking.round(6)
+    reached = (lacking <= 0).groupby(steps.basket).cummax()
     parts = (steps.units / steps.part).round()
     needed = np.ceil((lacking / steps.money * parts).round(6)).clip(0, parts)
-    needed = needed.where(lacking < steps.money, parts).where(lacking > 0, 0)
+    needed = needed.where(lacking < steps.money, parts).mask(reached, 0)
     within, beyond = portion(steps, needed / parts), portion(steps, 1 - needed / parts)
     beyond = beyond.assign(within=False, step=beyond.step + 0.5 * beyond.index.isin(within.index))
     both = pd.concat([within.assign(within=True), beyond], ignore_index=True)

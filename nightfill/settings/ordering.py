@@ -18,7 +18,7 @@ class Costs(Section):
     """The share of its cost that a spoiled or written-off unit still brings in."""
     write_off_days: int = Field(default=365, ge=28, le=3650)
     """Surplus that is still unsold after this many days counts as written off."""
-    service_level: float | None = Field(default=None, gt=0, lt=1)
+    service_level: float | None = Field(default=None, gt=0, lt=1, examples=[0.98])
     """Order to this chance of not running out, such as 0.98, and not to the lowest cost."""
 
 
@@ -27,22 +27,22 @@ class Currencies(Section):
 
     shop: str = ""
     """The currency of selling prices, minimum order values and budgets, such as "EUR"."""
-    rates: dict[str, PositiveFloat] = Field(default={})
+    rates: dict[str, PositiveFloat] = Field(default={}, examples=[{"USD": 0.92}])
     """What one unit of each other currency costs in the shop's, such as { USD = 0.92 }."""
 
 
 class Budget(Section):
     """A limit on the value ordered. It covers the lines that match all that it names."""
 
-    amount: float = Field(ge=0)
+    amount: float = Field(ge=0, examples=[20000])
     """The most that may be ordered in a period, at cost."""
-    period: Literal["week", "month"]
+    period: Literal["week", "month"] = Field(examples=["month"])
     """A calendar "week", from Monday, or a calendar "month"."""
-    category: str | None = None
+    category: str | None = Field(default=None, examples=["Drinks"])
     """Only this category of products."""
-    supplier: str | None = None
+    supplier: str | None = Field(default=None, examples=["Acme"])
     """Only this supplier."""
-    location: str | None = None
+    location: str | None = Field(default=None, examples=["Bristol"])
     """Only this location."""
 
 

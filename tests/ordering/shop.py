@@ -1,0 +1,138 @@
+"""A small shop with known demand, put through the ordering without Spark."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from nightfill.data.schema import Kind
+from nightfill.data.tables import TABLES
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering import findings, terms
+from nightfill.ordering.decisions import by_series, order_lines, published
+from nightfill.ordering.explanation import reasons
+from nightfill.ordering.offers import in_shop_terms
+from nightfill.ordering.position import counted_stock
+from nightfill.ordering.proposal import Proposal, propose
+from nightfill.ordering.purchases import purchases_on
+from nightfill.ordering.settlement import as_settled, coupled, settle
+from nightfill.ordering.suppliers import observe
+from nightfill.settings import Settings
+
+MONDAY = date(2026, 6, 1)
+DAYS = 56
+HORIZONS = np.array([1, 2, 3, 5, 7, 10, 14, 21, 28, 42, DAYS])
+DEFAULTS = {
+    "sku": "A", "supplier": "Acme", "order_id": "PO-1", "status": "open", "date": -1,
+    "unit_cost": 10, "ordered_on": -1,
+}  # fmt: skip
+
+
+def on(days):
+    return MONDAY + timedelta(days)
+
+
+def table(name, rows=()):
+    """Return rows as the lake would. Dates are given in days from Monday."""
+    columns = {}
+    for column in TABLES[name].columns:
+        values = [row.get(column.name, DEFAULTS.get(column.name)) for row in rows]
+        if name == "closures" and column.name == "supplier":
+            values = [row.get("supplier") for row in rows]
+        if column.kind is Kind.DATE:
+            dates = [None if days is None else on(days) for days in values]
+            columns[column.name] = np.array(dates, "datetime64[s]")
+        elif column.kind.arrow == Kind.NUMBER.arrow:
+            columns[column.name] = np.array(values, float)
+        else:
+            columns[column.name] = pd.Series([text or "" for text in values], dtype="str")
+    return pd.DataFrame(columns)
+
+
+def poisson(daily_means):
+    """Return demand with these means: one for each series, or one for each series and day."""
+    daily = np.array([np.resize(np.array(mean, float), DAYS) for mean in daily_means])
+    means = daily.reshape(-1, DAYS).cumsum(axis=1)[:, HORIZONS - 1, None]
+    counts = stats.poisson.ppf(LEVELS, means)
+    within = (LEVELS - stats.poisson.cdf(counts - 1, means)) / stats.poisson.pmf(counts, means)
+    return Demand(daily, HORIZONS, counts - 0.5 + within, np.ones(len(daily), bool))
+
+
+@dataclass
+class Outcome:
+    orders: pd.DataFrame
+    decisions: pd.DataFrame
+    exceptions: pd.DataFrame
+    budgets: pd.DataFrame
+    proposal: Proposal
+
+    @property
+    def quantity(self):
+        return self.orders.quantity.sum()
+
+    @property
+    def quantities(self):
+        return dict(zip(self.decisions.sku, self.decisions.quantity, strict=True))
+
+    @property
+    def decision(self):
+        return self.decisions.iloc[0]
+
+    @property
+    def kinds(self):
+        return list(self.exceptions.kind)
+
+
+def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **rows):
+    """Order for some series, each a dict of sku, location, `sells` a day, price and on_hand.
+
+    Unless told otherwise, Acme offers each sku at 10, takes orders daily and needs two days.
+    """
+    day, settings = on(day), Settings.model_validate(settings or {})
+    defaults = {"sku": "A", "location": "", "sells": 0, "price": 20, "on_hand": 0, "stale": False}
+    given = [defaults | one for one in series]
+    series = pd.DataFrame(given).astype({"price": float})
+    series = series.assign(planned_price=series.get("planned_price", series.price))
+    demand = demand or poisson(series.pop("sells"))
+    rows.setdefault("offers", [{"sku": sku} for sku in series.sku.unique()])
+    rows.setdefault("suppliers", [{"lead_time_days": 2}])
+    rows.setdefault("stock", [one | {"date": (day - MONDAY).days - 1} for one in given])
+
+    tables = {name: table(name, rows.get(name, ())) for name in terms.TABLES}
+    tables["offers"] = in_shop_terms(tables["offers"], tables["suppliers"], settings.currencies)
+    shop = terms.Terms(
+        **tables, costs=settings.costs, budgets=settings.budgets, ordering=settings.ordering
+    )
+    counted, sales = table("stock", rows["stock"]), table("sales", rows.get("sales", ()))
+    counts = counted.groupby("location", as_index=False).date.max()
+    stock = counted_stock(day, series, counts, counted, sales).assign(held=series.stale)
+    listed = table("purchase_orders", rows.get("purchase_orders", ()))
+    purchases = purchases_on(shop, day, listed, rewind=rewind)
+    record = observe(shop, day, purchases, purchases[:0])
+
+    proposal = propose(shop, day, series, demand, stock, purchases, record)
+    tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
+    settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
+    lines = as_settled(proposal.lines, settlement.changes)
+    decided = by_series(proposal.series, lines, day)
+    exceptions = pd.concat(
+        [findings.of_series(shop, decided), findings.of_purchases(day, purchases)]
+    )
+    decisions = published(decided, reasons(decided))
+    return Outcome(order_lines(lines, day), decisions, exceptions, settlement.budgets, proposal)
+
+
+def needing(units, **more):
+    """Order for a product that never sold, and lacks so many units of its min_stock."""
+    return order(limits=[{"min_stock": units, "max_stock": more.pop("max_stock", None)}], **more)
+
+
+def deliveries(days_taken, **more):
+    """Return closed purchase lines, one a week, that took so many days each."""
+    return [
+        {"ordered_on": -7 * week, "received_on": days - 7 * week, "quantity": 100, "received": 100}
+        | {"status": "closed", **more}
+        for week, days in enumerate(days_taken, start=4)
+    ]

@@ -1,0 +1,110 @@
+import pytest
+
+from tests.ordering.shop import needing, order
+
+
+def test_open_orders_are_supply():
+    assert needing(18, purchase_orders=[{"quantity": 15, "expected_on": 1}]).quantity == 3
+
+
+@pytest.mark.parametrize("status", ["draft", "cancelled", "closed"])
+def test_only_an_open_line_is_supply(status):
+    line = {"quantity": 15, "expected_on": 1, "status": status}
+    assert needing(18, purchase_orders=[line]).quantity == 18
+
+
+def test_a_line_without_a_date_is_due_after_its_lead_time():
+    outcome = needing(18, purchase_orders=[{"quantity": 15}])
+    assert (outcome.quantity, outcome.kinds) == (3, [])
+
+
+@pytest.mark.parametrize(("days_overdue", "quantity"), [(7, 3), (16, 3), (17, 18)])
+def test_late_is_not_cancelled(days_overdue, quantity):
+    line = {"quantity": 15, "ordered_on": -days_overdue - 2, "expected_on": -days_overdue}
+    outcome = needing(18, purchase_orders=[line])
+    assert (outcome.quantity, outcome.kinds) == (quantity, ["overdue"])
+    assert ("no longer" in outcome.exceptions.message.iloc[0]) == (quantity == 18)
+
+
+@pytest.mark.parametrize(("received_on", "position"), [(-1, 19), (-2, 4)])
+@pytest.mark.parametrize("status", ["open", "closed"])
+def test_a_receipt_is_counted_once(received_on, position, status):
+    line = {"ordered_on": -4, "quantity": 15, "received": 15, "received_on": received_on}
+    outcome = order(stock=[{"date": -2, "on_hand": 4}], purchase_orders=[line | {"status": status}])
+    assert outcome.decision.position == position
+
+
+def test_sales_since_the_count_and_reserved_units_leave_the_position():
+    stock = [{"date": -3, "on_hand": 12, "reserved": 2}, {"date": -3, "on_hand": 8}]
+    sales = [{"date": day, "quantity": 3} for day in (-3, -2, -1)]
+    assert order(stock=stock, sales=sales).decision.position == 12
+
+
+def test_sold_out_is_not_unchanged():
+    stock = [{"date": -2, "on_hand": 6}, {"date": -1, "sku": "other", "on_hand": 1}]
+    assert needing(10, stock=stock).quantity == 10
+
+
+def test_negative_stock_is_a_counting_error():
+    outcome = needing(10, series=[{"on_hand": -4}])
+    assert (outcome.quantity, outcome.kinds) == (10, ["negative_stock"])
+
+
+def test_units_are_converted_once():
+    outcome = needing(
+        125,
+        offers=[{"unit_cost": 250, "price_per": 100}],
+        purchase_orders=[{"quantity": 10, "unit_size": 12, "expected_on": 1}],
+    )
+    assert outcome.decision[["on_order", "quantity", "unit_cost"]].tolist() == [120, 5, 2.5]
+
+
+def test_what_is_still_to_arrive_is_counted_per_line():
+    over_received = {"quantity": 10, "received": 16, "ordered_on": -9, "received_on": -7}
+    untouched = {"order_id": "PO-2", "quantity": 10, "expected_on": 1}
+    assert order(purchase_orders=[over_received, untouched]).decision.position == 10
+
+
+def test_supply_that_comes_too_late_does_not_cover_the_gap():
+    outcome = order([{"sells": 10}], purchase_orders=[{"quantity": 500, "expected_on": 60}])
+    assert outcome.quantity == order([{"sells": 10}]).quantity > 10
+    assert outcome.decision.on_order == 0
+
+
+def test_supply_late_in_the_cover_leaves_the_days_before_it_to_fill():
+    outcome = order(
+        [{"sells": 10}],
+        suppliers=[{"lead_time_days": 2, "order_days": "Mon"}],
+        purchase_orders=[{"quantity": 500, "expected_on": 7}],
+    )
+    assert 50 <= outcome.quantity <= 75
+
+
+def test_a_live_run_counts_todays_orders_and_a_backfill_drops_them():
+    today = [{"quantity": 15, "ordered_on": 0, "expected_on": 2}]
+    assert needing(18, purchase_orders=today).quantity == 3
+    assert needing(18, purchase_orders=today, rewind=True).quantity == 18
+
+
+def test_a_backfill_reopens_the_lines_received_since():
+    line = {"quantity": 15, "expected_on": 1, "received": 9, "received_on": 30, "status": "closed"}
+    assert needing(18, purchase_orders=[line], rewind=True).quantity == 3
+
+
+def test_the_old_stock_counts_against_a_successors_need():
+    outcome = order(
+        [{"sku": "new"}, {"sku": "old", "on_hand": 4}, {"sku": "older", "on_hand": 3}],
+        products=[
+            {"sku": "new", "replaces": "old"},
+            {"sku": "old", "replaces": "older", "discontinued_on": 1},
+            {"sku": "older", "discontinued_on": -90},
+        ],
+        limits=[{"sku": "new", "min_stock": 10}],
+    )
+    assert outcome.quantities == {"new": 3, "old": 0, "older": 0}
+    assert "the product that it replaces" in outcome.decision.reason
+
+
+def test_a_stale_line_is_held():
+    outcome = order([{"sells": 10, "stale": True}])
+    assert (outcome.quantity, outcome.decision.rules) == (0, "held")

@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from nightfill.ordering.findings import of_totals
+from nightfill.ordering.suppliers import ratio_quantiles
+from tests.ordering.shop import deliveries, needing, order
+
+SELLING = [{"sells": 10, "on_hand": 200}]
+QUOTING_7 = [{"lead_time_days": 7, "order_days": "Mon"}]
+
+
+def two_offers(acme, bolt):
+    return [{"lead_time_days": 2} | acme, {"supplier": "Bolt", "lead_time_days": 2} | bolt]
+
+
+def regular(acme, bolt, series=({"sells": 2},), **shop):
+    return order(series, offers=two_offers(acme, bolt), **shop).decision.supplier
+
+
+def test_suppliers_are_as_late_as_they_have_been():
+    late = order(SELLING, suppliers=QUOTING_7, purchase_orders=deliveries([12, 13, 14, 15, 16] * 4))
+    steady = order(SELLING, suppliers=[{"lead_time_days": 14, "order_days": "Mon"}])
+    assert late.decision.cover_days == steady.decision.cover_days == 21
+    assert late.quantity > steady.quantity + 5
+    assert "quoted as 7, but has been 14 as a rule and up to 16" in late.decision.reason
+
+
+def test_one_late_delivery_widens_the_cover_but_does_not_replace_the_quote():
+    outcome = order(SELLING, suppliers=QUOTING_7, purchase_orders=deliveries([16]))
+    assert outcome.decision.lead_time_days == 7
+    assert outcome.quantity > order(SELLING, suppliers=QUOTING_7).quantity
+
+
+def test_the_lines_of_one_order_are_one_observation():
+    outcome = order(SELLING, suppliers=QUOTING_7, purchase_orders=deliveries([16]) * 40)
+    assert outcome.decision.lead_time_days == 7
+
+
+def test_overdue_orders_count_as_late_before_they_arrive():
+    overdue = [{"sku": "B", "quantity": 1, "ordered_on": -days} for days in (15, 16, 17)]
+    assert (
+        order(SELLING, suppliers=QUOTING_7, purchase_orders=overdue).decision.lead_time_days == 17
+    )
+
+
+def test_an_order_placed_for_a_later_date_is_not_late():
+    ahead = [{"quantity": 1, "ordered_on": -days, "expected_on": 40} for days in (15, 16, 17)]
+    assert order(SELLING, suppliers=QUOTING_7, purchase_orders=ahead).decision.lead_time_days == 7
+
+
+def test_a_past_closure_is_no_delay():
+    closure = {"supplier": "Acme", "starts_on": -26, "ends_on": -18}
+    outcome = order(
+        SELLING, suppliers=QUOTING_7, purchase_orders=deliveries([16]), closures=[closure]
+    )
+    assert outcome.quantity == order(SELLING, suppliers=QUOTING_7).quantity
+
+
+def test_the_quantiles_are_kaplan_meiers():
+    # P(ratio > 1) = 4/5, P(ratio > 3) = 4/5 * 2/3, P(ratio > 4) = 4/15.
+    seen = {"ratio": [1, 2, 3, 4, 5], "arrived": [True, False, True, True, True]}
+    observations = pd.DataFrame(seen).assign(supplier="Acme", weight=1.0)
+    quantiles = ratio_quantiles(observations, np.array([0.19, 0.21, 0.46, 0.47, 0.73, 0.74]))
+    assert quantiles.loc["Acme"].tolist() == [1, 3, 3, 4, 4, 5]
+
+
+def test_a_supplier_that_delivers_short_gets_a_larger_order():
+    short = order([{"sells": 100}], purchase_orders=deliveries([2] * 30, received=80))
+    assert short.quantity == pytest.approx(order([{"sells": 100}]).quantity / 0.82, rel=0.02)
+    assert "delivers 82% of what is ordered" in short.decision.reason
+
+
+def test_the_cheaper_of_two_like_offers_wins():
+    assert regular({}, {"unit_cost": 9.9}) == "Bolt"
+
+
+def test_a_lower_priority_wins_over_a_lower_cost():
+    stocked = [{"sells": 2, "on_hand": 5}]
+    outcome = order(
+        stocked,
+        offers=two_offers({"priority": 1}, {"priority": 2, "unit_cost": 5, "lead_time_days": 1}),
+    )
+    assert outcome.orders.supplier.tolist() == ["Acme"]
+
+
+def test_priority_does_not_keep_a_shelf_empty():
+    offers = two_offers({"priority": 1, "lead_time_days": 30}, {"priority": 2})
+    assert "Bolt" in order([{"sells": 5}], offers=offers).orders.supplier.tolist()
+
+
+def test_a_small_saving_does_not_pay_for_a_huge_pack():
+    assert regular({}, {"unit_cost": 9.9, "pack_size": 500}) == "Acme"
+    offers = two_offers({}, {"unit_cost": 9, "min_quantity": 50})
+    assert needing(5, offers=offers).decision.supplier == "Acme"
+
+
+def test_a_small_saving_does_not_pay_for_a_long_or_an_unreliable_lead_time():
+    assert regular({}, {"unit_cost": 9.98, "lead_time_days": 50}) == "Acme"
+    assert regular({"unit_cost": 9.98}, {}, purchase_orders=deliveries([2, 2, 20] * 5)) == "Bolt"
+
+
+def test_a_dearer_supplier_does_not_get_the_order_because_it_is_its_day():
+    suppliers = [{"order_days": "Thu"}, {"supplier": "Bolt"}]
+    offers = two_offers({}, {"unit_cost": 12})
+    assert order([{"sells": 10, "on_hand": 60}], offers=offers, suppliers=suppliers).quantity == 0
+
+
+@pytest.mark.parametrize(("cost", "covers"), [(12, True), (21, False)])
+def test_a_faster_dearer_supplier_covers_a_gap_when_that_pays(cost, covers):
+    suppliers = [{"order_days": "Mon"}, {"supplier": "Bolt", "order_days": "Mon"}]
+    offers = two_offers({"lead_time_days": 8}, {"unit_cost": cost})
+    outcome = order([{"sells": 10}], offers=offers, suppliers=suppliers)
+    assert outcome.decision.supplier == "Acme"
+    assert 70 < outcome.decision.quantity < 100
+    assert (55 < outcome.decision.gap_quantity < 75) == covers
+    assert ("Bolt covers the gap" in outcome.decision.reason) == covers
+
+
+@pytest.mark.parametrize(
+    ("earlier", "total", "unusual"),
+    [
+        ([90, 100, 110, 100], 1000, True),
+        ([90, 100, 110, 100], 10, True),
+        ([90, 100, 110, 100], 250, False),
+        ([90, 100, 110], 1000, False),
+        ([90, 100, 2000, 100, 1500], 1000, False),
+    ],
+)
+def test_a_total_far_from_the_usual_needs_a_person(earlier, total, unusual):
+    spending = pd.DataFrame({"supplier": "Acme", "value": earlier})
+    spending["ordered_day"] = -7 * (spending.index + 1)
+    totals = pd.Series({"Acme": total}).rename_axis("supplier")
+    assert of_totals(totals, spending, 3).kind.tolist() == ["unusual_total"] * unusual
