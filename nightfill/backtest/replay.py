@@ -52,6 +52,7 @@ def _replay(plan: Plan, progress: Progress) -> Result:
     _passes_check(hindsight(plan))
     run_jobs(hindsight(plan), ["history"])
     counts = spark.reduce_tasks(partial(set_stage, plan, days[0]), shards, operator.add)
+    _refuse_idle_inputs(plan, counts)
 
     trained: Night | None = None
     nights = pd.DataFrame(False, dates, ["ran", "trained"])
@@ -78,6 +79,19 @@ def _hand_out_files(plan: Plan) -> None:
         for shard in run.shards:
             own = bucket.between(shard.buckets.start, shard.buckets.stop, inclusive="left")
             FILES.save(run, rows[own], number, shard.index)
+
+
+def _refuse_idle_inputs(plan: Plan, counts: pd.Series) -> None:
+    if not counts.series:
+        raise InputError(
+            "No product that the shop carries has an offer at a cost. Check the skus in offers."
+        )
+    for path in filter(None, (plan.options.opening_file, *plan.options.forecast_files)):
+        if not counts[str(path)]:
+            raise InputError(
+                f"{path}: no row names a series of this shop from {plan.first} to {plan.last}. "
+                "Spell the skus and locations as the sales do."
+            )
 
 
 def _passes_check(night: Night) -> bool:

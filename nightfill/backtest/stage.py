@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
+from nightfill.backtest.files import forecast_on
 from nightfill.backtest.nights import hindsight
 from nightfill.backtest.plan import PLACED, Plan
 from nightfill.data.lake import Shard
@@ -56,7 +57,12 @@ def set_stage(plan: Plan, day: int, shard: Shard) -> pd.Series:
         branch.trade_until(scene, day)
     SCENE.save(plan.run, scene, shard.index)
     STATE.save(plan.run, State(branches, Scorecard(len(scene.series))), day, shard.index)
+    return _counts(plan, scene, counted, shard)
 
+
+def _counts(plan: Plan, scene: Scene, counted: pd.Series, shard: Shard) -> pd.Series:
+    """Return what the report's notes count. Under a file's path stands how much of it applies."""
+    real = scene.purchases
     costed = scene.series.costed.to_numpy()
     scored = np.s_[costed, plan.warm_up_days :]
     counts = {
@@ -69,6 +75,15 @@ def set_stage(plan: Plan, day: int, shard: Shard) -> pd.Series:
         "lines_placed": (real.ordered >= 0).sum(),
         "precedents": real.days_late.count(),
     }
+    for number, path in enumerate(plan.options.forecast_files):
+        rows = FILES.load(plan.run, number, shard.index).assign(made_on=pd.NaT)
+        counts[str(path)] = np.isfinite(
+            forecast_on(plan.first, rows, scene.series, plan.days)[costed]
+        ).sum()
+    if plan.options.opening_file:
+        counts[str(plan.options.opening_file)] = (
+            rows_of(scene.series, OPENING_STOCK.load(plan.run)) >= 0
+        ).sum()
     return pd.Series(counts, dtype=float)
 
 

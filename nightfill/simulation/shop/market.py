@@ -60,7 +60,7 @@ def make_calendar(dates: pd.DatetimeIndex, rng: np.random.Generator) -> Calendar
     return Calendar(
         dates=dates,
         week=(np.arange(len(dates)) + dates[0].weekday()) // 7,
-        summer=np.cos(2 * np.pi * (dates.dayofyear.to_numpy() - 196) / 365.25),
+        summer=np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 196) / 365.25),
         feast=np.minimum(feast, 2),
         festival=dates.month.isin([5, 7, 9]) & (dates.day >= 12) & (dates.day <= 14),
         christmas=christmas,
@@ -137,7 +137,7 @@ def draw_demand(
 def _footfall(locations: pd.DataFrame, calendar: Calendar) -> Floats:
     """Return each location's shoppers on each day, relative to its usual number."""
     online = (locations.location == "Online").to_numpy()[:, None]
-    weekday = calendar.dates.weekday
+    weekday = calendar.dates.day_of_week
     rain = RAIN_LIFT_PER_MM * calendar.rain_mm[_region_rows(locations)]
     festive = (locations.region == FESTIVAL_REGION).to_numpy()[:, None] & calendar.festival
     usual = np.where(online, WEB_WEEK[weekday] * np.exp(rain), STORE_WEEK[weekday] * np.exp(-rain))

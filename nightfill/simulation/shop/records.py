@@ -46,7 +46,7 @@ class Records:
     def stock(self) -> pd.DataFrame:
         """Return a count for every Sunday, and for every day of the last week."""
         days = self._kept_days("stock")
-        days = days[(self.calendar.dates[days].weekday == 6) | (days >= self.today - 7)]
+        days = days[(self.calendar.dates[days].day_of_week == 6) | (days >= self.today - 7)]
         count, series = np.nonzero(self.past.closing[days])
         on_hand = self.past.closing[days[count], series]
         return self.keys(series, date=self.calendar.dates[days[count]], on_hand=on_hand)
@@ -71,7 +71,10 @@ class Records:
             supplier=supplier,
             ordered_on=dates[lines.ordered],
             quantity=lines.quantity.to_numpy(),
-            expected_on=dates[lines.expected],
+            # A supplier that has missed its date has given a new one.
+            expected_on=dates[
+                lines.expected.where(arrived | (lines.expected >= self.today), lines.arrives)
+            ],
             received=lines.delivered.to_numpy() * arrived,
             received_on=dates[lines.arrives].where(arrived),
             status=pd.Categorical.from_codes(arrived.astype(int), ["open", "closed"]),
