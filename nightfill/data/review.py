@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import pandas as pd
 
 from nightfill.data.lake import Shard, View
+from nightfill.data.reading.header import plain
 from nightfill.data.tables import TABLES
 
 RECENT_DAYS = 91
@@ -97,6 +98,8 @@ def _ages(view: View, rows: pd.Series, eve: date, max_age_days: int) -> Doubts:
         newest = days[days.date <= pd.Timestamp(eve)].groupby("location").date.max()
         late = [f"{_at(name)}{last:%Y-%m-%d}" for name, last in newest[newest < limit].items()]
         yield f"{what} more than {max_age_days} days before {eve}", late
+    names = pd.Series(sorted({*selling.location, *counts.location}), dtype=str)
+    yield "Locations that differ only in spelling", names[names.map(plain).duplicated(keep=False)]
     if view.has("stock"):
         yield "Selling, but without a stock count", {*selling.location} - {*counts.location}
 
@@ -105,7 +108,7 @@ def _gaps(view: View, rows: pd.Series) -> Doubts:
     if rows.empty:
         return
     calendar = rows.unstack("location").asfreq("D").fillna(0)
-    usual = calendar.groupby(calendar.index.dayofweek).transform("median")
+    usual = calendar.groupby(calendar.index.day_of_week).transform("median")
     is_gap = (calendar == 0) & (usual >= _ROWS_THAT_MAKE_SILENCE_ODD) & (calendar.cummax() > 0)
     closures = view.read("closures")
     for closure in closures[closures.supplier == ""].itertuples():

@@ -17,6 +17,7 @@ class Kind(Enum):
     TEXT = "text"
     DATE = "a date"
     NUMBER = "a number"
+    MONEY = "an amount"
     WHOLE = "a whole number"
     WEEKDAYS = "weekdays such as Mon,Thu"
 
@@ -25,7 +26,7 @@ class Kind(Enum):
         """The type that the lake stores."""
         if self is Kind.DATE:
             return pa.date32()
-        return pa.float64() if self in (Kind.NUMBER, Kind.WHOLE) else TEXT
+        return TEXT if self in (Kind.TEXT, Kind.WEEKDAYS) else pa.float64()
 
 
 @dataclass(frozen=True)

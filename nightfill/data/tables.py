@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from nightfill.data.schema import Column, Kind, Table
 
-TEXT, DATE, NUMBER, WHOLE = Kind.TEXT, Kind.DATE, Kind.NUMBER, Kind.WHOLE
+TEXT, DATE, NUMBER, MONEY, WHOLE = Kind.TEXT, Kind.DATE, Kind.NUMBER, Kind.MONEY, Kind.WHOLE
 LONGEST_LEAD_TIME_DAYS = 365
 
 _SKU = Column("sku", TEXT, "The product's code.", required=True)
@@ -20,7 +20,7 @@ _LOCATION_OR_ALL = replace(_LOCATION, doc="Blank holds for all; a row that names
 _REGION = Column("region", TEXT, "A region of `locations`. Blank holds for all.")
 _STARTS_ON = Column("starts_on", DATE, "The first day.", required=True)
 _ENDS_ON = Column("ends_on", DATE, "The last day.", required=True)
-_PRICE = Column("price", NUMBER, "The selling price of one unit.", required=True, least=0)
+_PRICE = Column("price", MONEY, "The selling price of one unit.", required=True, least=0)
 _LEAD_TIME = Column(
     "lead_time_days",
     WHOLE,
@@ -39,7 +39,7 @@ _DATED = (
             _LOCATION,
             _DATE,
             Column("quantity", NUMBER, "Units sold. Negative is a return.", required=True),
-            Column("price", NUMBER, "The price paid for one unit."),
+            Column("price", MONEY, "The price paid for one unit."),
         ),
         key=("sku", "location", "date"),
         dated=True,
@@ -154,7 +154,7 @@ _DATED = (
 )
 
 _OFFER_COSTS = (
-    Column("unit_cost", NUMBER, "The cost of `price_per` units.", required=True, least=0),
+    Column("unit_cost", MONEY, "The cost of `price_per` units.", required=True, least=0),
     Column("price_per", NUMBER, "The units that the cost buys. Blank is 1.", above=0),
 )
 _OFFER_TERMS = (
@@ -199,8 +199,8 @@ _SNAPSHOTS = (
             _LEAD_TIME,
             _ORDER_DAYS,
             Column("delivery_days", Kind.WEEKDAYS, "When goods arrive. Blank is every day."),
-            Column("min_order_value", NUMBER, "The smallest order that is accepted.", least=0),
-            Column("order_cost", NUMBER, "The fixed cost of one order.", least=0),
+            Column("min_order_value", MONEY, "The smallest order that is accepted.", least=0),
+            Column("order_cost", MONEY, "The fixed cost of one order.", least=0),
             Column("email", TEXT, "Where orders are sent."),
         ),
         key=("supplier",),

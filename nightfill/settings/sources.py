@@ -81,7 +81,7 @@ class Source(Section):
     history_days: int = Field(default=1100, ge=1, le=7300)
     """How far back the first reading of a query with :first and :last goes."""
 
-    look_back_days: int = Field(default=7, ge=0, le=7300)
+    look_back_days: int = Field(default=7, ge=1, le=7300)
     """The days that such a query reads again each night, to catch late corrections."""
 
     slice_days: int = Field(default=92, ge=1, le=7300)
@@ -91,7 +91,7 @@ class Source(Section):
     @classmethod
     def _holds_no_password(cls, url: str | None) -> str | None:
         # Settings are copied into every run's record, so they must hold no secret.
-        if url and re.search(r"://[^/:]*:.*@|[?&](\w*password|passwd|pwd)=", url, re.IGNORECASE):
+        if url and re.search(r"://[^/:]*:.*@|[?&;\s](\w*password|passwd|pwd)=", url, re.IGNORECASE):
             raise ValueError(
                 "the URL holds a password. Put it in an environment variable, "
                 'and name that with password_env = "SHOP_DB_PASSWORD".'

@@ -37,7 +37,8 @@ def only_location(manifest: Manifest, earlier: Manifest, pulls: Mapping[str, Pul
     """Return the name that rows without a location get, or stop if there are several."""
 
     def names(tables: tuple[str, ...]) -> list[str]:
-        parts = (part for table in tables for part in manifest.parts(table))
+        holdings = (holding for table in tables for holding in manifest.tables.get(table, ()))
+        parts = (part for holding in holdings for part in holding.parts)
         return sorted({name for part in parts for name in part.locations} - {""})
 
     named = names(_NEED_A_LOCATION) or names(_MAY_NAME_THE_LOCATION)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
@@ -27,11 +27,7 @@ class Ingested:
 
     view: View
     pulls: dict[str, Pull]
-
-    @property
-    def notices(self) -> list[Notice]:
-        """What a person should know."""
-        return [notice for pull in self.pulls.values() for notice in pull.notices]
+    notices: list[Notice]
 
 
 def ingest(home: Home, settings: Settings, day: date) -> Ingested:
@@ -48,7 +44,7 @@ def ingest_for(occasion: Occasion, settings: Settings, pulled: Mapping[str, Pull
             problems = Problems()
             draft = draft_version(occasion, settings, lake.view(), folder, pulled, problems)
             problems.raise_any()
-            return Ingested(lake.commit(draft.view.manifest), draft.pulls)
+            return replace(draft, view=lake.commit(draft.view.manifest))
         finally:
             # This also clears what a killed ingest left behind.
             shutil.rmtree(folder, ignore_errors=True)
@@ -63,7 +59,7 @@ def draft_version(
     problems: Problems,
 ) -> Ingested:
     """Stage the next version in `folder`. A table with problems is left out of it."""
-    check_configuration(occasion.home, settings)
+    notices = check_configuration(occasion.home, settings)
     staging = Staging(folder, base.store, base.manifest.roots)
     pulls = {name: pull for name, pull in pulled.items() if pull.base_version == base.version}
     for name, table in TABLES.items():
@@ -87,7 +83,8 @@ def draft_version(
     if any(manifest.parts(name) != base.manifest.parts(name) for name in ("sales", "stock")):
         estimate = estimate_series(View("draft", base.store, manifest))
         manifest = manifest.model_copy(update={"series_estimate": estimate})
-    return Ingested(View("draft", base.store, manifest), pulls)
+    notices += [notice for pull in pulls.values() for notice in pull.notices]
+    return Ingested(View("draft", base.store, manifest), pulls, notices)
 
 
 def _with_successors_together(manifest: Manifest, staging: Staging) -> Manifest:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from nightfill.data.ingest.pull import Notice
 from nightfill.data.reading.files import find_files, input_entries, stem
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
@@ -10,10 +11,23 @@ from nightfill.settings import Settings
 from nightfill.spelling import did_you_mean, nearest
 
 
-def check_configuration(home: Home, settings: Settings) -> None:
-    """Raise every mistake that can be seen without reading a row."""
-    if mistakes := [*_source_mistakes(home, settings), *_misnamed_inputs(home, settings)]:
+def check_configuration(home: Home, settings: Settings) -> list[Notice]:
+    """Raise every mistake that can be seen without reading a row, and return the lesser ones."""
+    mistakes, notices = list(_source_mistakes(home, settings)), []
+    provided = {*map(stem, input_entries(home)), *settings.sources}
+    for name, table in _misnamed_inputs(home, settings):
+        message = (
+            f"inputs/{name} is not named after a table, so it is not read. If it holds {table}, "
+            f"name it so or move it into inputs/{table}/. If not, move it out of inputs/."
+        )
+        # Beside the table's own file it is likely a copy; alone, it was meant to be read.
+        if table in provided:
+            notices.append(Notice(kind="unread_input", message=message))
+        else:
+            mistakes.append(message)
+    if mistakes:
         raise InputError("\n".join(mistakes))
+    return notices
 
 
 def _source_mistakes(home: Home, settings: Settings) -> Iterator[str]:
@@ -36,8 +50,8 @@ def _source_mistakes(home: Home, settings: Settings) -> Iterator[str]:
                 yield f"{place}[{number}]: it repeats an earlier source, so rows would count twice."
 
 
-def _misnamed_inputs(home: Home, settings: Settings) -> Iterator[str]:
-    """A file called sale.csv or offers_2024.csv was surely meant to be read."""
+def _misnamed_inputs(home: Home, settings: Settings) -> Iterator[tuple[str, str]]:
+    """Yield each unread file such as sale.csv or offers_2024.csv, and the table that it is like."""
     claimed = [
         file.absolute()
         for name, sources in settings.sources.items()
@@ -45,15 +59,10 @@ def _misnamed_inputs(home: Home, settings: Settings) -> Iterator[str]:
         if source.path
         for file in find_files(home, name, source.path).values()
     ]
-    entries = input_entries(home)
-    provided = {*map(stem, entries), *settings.sources}
-    for entry in entries:
+    for entry in input_entries(home):
         if stem(entry) in TABLES or any(file.is_relative_to(entry.absolute()) for file in claimed):
             continue
         extended = (name for name in TABLES if stem(entry).startswith(f"{name}_"))
         near = nearest(stem(entry), TABLES, 0.8) or next(extended, None)
-        if near and near not in provided:
-            yield (
-                f"inputs/{entry.name} is not named after a table, so it would not be read. If it "
-                f"holds {near}, name it so or move it to inputs/{near}/. If not, move it away."
-            )
+        if near:
+            yield entry.name, near

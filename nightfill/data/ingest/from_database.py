@@ -1,7 +1,7 @@
 """Read a source's query: whole, or those slices of dates that the lake lacks or must refresh."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import partial
 
 import pyarrow as pa
@@ -21,49 +21,65 @@ _DAY = timedelta(1)
 
 def read_database(
     layout: Layout, held: Holding, staging: Staging, occasion: Occasion, *, is_reconfigured: bool
-) -> Changes:
-    """Read what the query gives that is new, or may have been corrected."""
+) -> Changes | None:
+    """Read what the query gives that is new or may have been corrected, if it gives anything."""
     table, source = layout.table, layout.source
     query = Query.of(source, table.name, occasion.home.path)
-    changes = Changes(dict(held.origins) if table.dated else {}, read=[str(source.url)])
-    known = held.origins.get(ORIGIN)
-    oldest = occasion.day - timedelta(source.history_days)
-    looks_ahead = table.has_plans or not table.dated
-    wanted = Span(oldest, occasion.today + (_PLAN_AHEAD if looks_ahead else timedelta()))
+    changes = Changes(dict(held.origins), read=[str(source.url)])
+    if not table.dated:
+        changes.origins, changes.replaced = {}, {name: [ALWAYS] for name in held.origins}
     if table.dated and query.takes_dates:
-        covered = known.span if known and not is_reconfigured else None
-        windows = _windows(wanted, covered, occasion.day, source.look_back_days)
-        slices = [piece for window in windows for piece in _slices(window, source.slice_days)]
-        read = partial(_read_slice, query, layout, staging, occasion.clock)
-        changes.parts = [part for parts in occasion.map_slices(read, slices) for part in parts]
-        if not changes.parts:
-            # More likely a table that is being reloaded than a week in which all was voided.
-            return changes
-        changes.replaced = {ORIGIN: windows}
-        span: Span | None = Span.around([Span(oldest, occasion.day), *filter(None, [covered])])
-        provisional = False
-    else:
-        with query.open(*wanted) as sheet:
-            conversion = Conversion(sheet, layout, occasion.clock)
-            changes.parts = stage(staging, table, ORIGIN, conversion.rows())
-        span, provisional = span_of(changes.parts), conversion.is_undated and occasion.is_trial
-        withdrawn = known.span if known and known.provisional else None
-        dated = {ORIGIN: replaced_spans(span, occasion.today, withdrawn)}
-        changes.replaced = dated if table.dated else {name: [ALWAYS] for name in held.origins}
-    is_last = known and known.order == changes.next_order() - 1
-    order = known.order if known and is_last else changes.next_order()
-    changes.origins[ORIGIN] = Origin(order=order, span=span, provisional=provisional)
+        known = None if is_reconfigured else held.origins.get(ORIGIN)
+        _read_windows(query, layout, staging, occasion, changes, known.span if known else None)
+        # No row at all is more likely a table being reloaded than a week that was voided.
+        return changes if changes.parts or table.has_plans else None
+    _read_whole(query, layout, staging, occasion, changes)
     return changes
 
 
-def _windows(wanted: Span, covered: Span | None, day: date, look_back_days: int) -> list[Span]:
-    """Return the days to read: any before those covered, and all from the look-back on."""
-    if covered is None:
-        return [wanted]
-    recent = min(covered.last, day) - timedelta(max(look_back_days, 1))
-    if wanted.first >= covered.first:
-        return [Span(recent, wanted.last)]
-    return [Span(wanted.first, min(covered.first, recent) - _DAY), Span(recent, wanted.last)]
+def _read_whole(
+    query: Query, layout: Layout, staging: Staging, occasion: Occasion, changes: Changes
+) -> None:
+    known, order = changes.origins.get(ORIGIN), changes.next_order(ORIGIN)
+    with query.open(*_wanted(layout, occasion)) as sheet:
+        conversion = Conversion(sheet, layout, occasion.clock)
+        changes.parts = stage(staging, layout, ORIGIN, order, conversion.rows())
+    span, provisional = span_of(changes.parts), conversion.is_undated and occasion.is_trial
+    changes.origins[ORIGIN] = Origin(order=order, span=span, provisional=provisional)
+    if layout.table.dated:
+        withdrawn = known.span if known and known.provisional else None
+        changes.replaced[ORIGIN] = replaced_spans(span, occasion.today, withdrawn)
+
+
+def _read_windows(
+    query: Query,
+    layout: Layout,
+    staging: Staging,
+    occasion: Occasion,
+    changes: Changes,
+    covered: Span | None,
+) -> None:
+    """Read any days before those `covered` so far, and all from the look-back on."""
+    wanted, order = _wanted(layout, occasion), changes.next_order(ORIGIN)
+    windows, now_covered = [wanted], Span(wanted.first, occasion.day)
+    if covered:
+        recent = min(covered.last, occasion.today) - timedelta(layout.source.look_back_days)
+        earlier = Span(wanted.first, min(covered.first, recent) - _DAY)
+        windows = [earlier] if earlier.first <= earlier.last else []
+        windows.append(Span(recent, wanted.last))
+        last = covered.last if occasion.is_trial else occasion.day
+        now_covered = Span(min(wanted.first, covered.first), last)
+    slices = [piece for window in windows for piece in _slices(window, layout.source.slice_days)]
+    read = partial(_read_slice, query, layout, staging, occasion.clock, order)
+    changes.parts = [part for parts in occasion.map_slices(read, slices) for part in parts]
+    changes.replaced[ORIGIN] = windows
+    changes.origins[ORIGIN] = Origin(order=order, span=now_covered)
+
+
+def _wanted(layout: Layout, occasion: Occasion) -> Span:
+    looks_ahead = layout.table.has_plans or not layout.table.dated
+    first = occasion.day - timedelta(layout.source.history_days)
+    return Span(first, occasion.today + (_PLAN_AHEAD if looks_ahead else timedelta()))
 
 
 def _slices(window: Span, days: int) -> Iterator[Span]:
@@ -73,7 +89,7 @@ def _slices(window: Span, days: int) -> Iterator[Span]:
 
 
 def _read_slice(
-    query: Query, layout: Layout, staging: Staging, clock: Clock, days: Span
+    query: Query, layout: Layout, staging: Staging, clock: Clock, order: int, days: Span
 ) -> list[Part]:
     """Stage the rows of some shop dates.
 
@@ -85,4 +101,4 @@ def _read_slice(
     )
     with query.open(days.first - _DAY, days.last + 2 * _DAY) as sheet:
         batches = (rows.filter(is_within) for rows in Conversion(sheet, layout, clock).rows())
-        return stage(staging, layout.table, ORIGIN, batches)
+        return stage(staging, layout, ORIGIN, order, batches)

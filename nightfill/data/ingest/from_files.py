@@ -1,6 +1,8 @@
 """Read those files of a source that have changed."""
 
 import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nightfill.data.ingest.reading import (
@@ -14,14 +16,24 @@ from nightfill.data.ingest.reading import (
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin
 from nightfill.data.lake.parts import Staging
 from nightfill.data.reading import SourceDownError
-from nightfill.data.reading.convert import Clock, Conversion
+from nightfill.data.reading.convert import Conversion
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout
 from nightfill.errors import InputError
 
 
+@dataclass(frozen=True)
+class _File:
+    name: str
+    path: Path
+    stamp: str
+    digest: str
+    known: Origin | None
+    is_unchanged: bool
+
+
 def read_files(
-    files: dict[str, Path],
+    paths: Mapping[str, Path],
     layout: Layout,
     held: Holding,
     staging: Staging,
@@ -30,70 +42,81 @@ def read_files(
     is_reconfigured: bool,
 ) -> Changes:
     """Read the changed files of a dated table, or all files of a snapshot if any changed."""
-    changes, due = Changes(dict(held.origins)), {}
-    found = {name: _identify(path, name, held.origins.get(name)) for name, path in files.items()}
-    for name, (stamp, digest) in found.items():
-        known = held.origins.get(name)
-        if known and known.digest == digest and not is_reconfigured and not known.provisional:
-            changes.origins[name] = known.model_copy(update={"stamp": stamp})
-        else:
-            due[name] = files[name]
-    if not layout.table.dated and (due or held.origins.keys() != files.keys()):
-        due = files
-        changes.replaced = {name: [ALWAYS] for name in held.origins}
-        changes.origins = {name: changes.origins[name] for name in files if name in held.origins}
+    files = _recounted(
+        [_identify(name, path, held.origins.get(name)) for name, path in paths.items()]
+    )
+    changes, reads_all = Changes(dict(held.origins)), is_reconfigured
+    if not layout.table.dated:
+        has_changed = held.origins.keys() != paths.keys() or not all(f.is_unchanged for f in files)
+        if reads_all := reads_all or has_changed:
+            changes.replaced = {name: [ALWAYS] for name in held.origins}
+            changes.origins = {name: held.origins[name] for name in paths if name in held.origins}
     problems = Problems()
-    for name, path in due.items():
+    for file in files:
+        if file.known and file.is_unchanged and not reads_all:
+            changes.origins[file.name] = file.known.model_copy(update={"stamp": file.stamp})
+            continue
         with problems.gathering():
-            _read_file(path, name, found[name], layout, staging, occasion, changes)
+            _read_file(file, layout, staging, occasion, changes)
     problems.raise_any()
     return changes
 
 
 def _read_file(
-    path: Path,
-    name: str,
-    identity: tuple[str, str],
-    layout: Layout,
-    staging: Staging,
-    occasion: Occasion,
-    changes: Changes,
+    file: _File, layout: Layout, staging: Staging, occasion: Occasion, changes: Changes
 ) -> None:
-    stamp, digest = identity
-    known, clock, order = changes.origins.get(name), occasion.clock, changes.next_order()
-    withdrawn, is_settled = None, False
-    if known and (known.digest == digest or known.provisional):
+    known, clock, order, withdrawn = file.known, occasion.clock, changes.next_order(file.name), None
+    if known and (file.is_unchanged or known.provisional):
         # The same file under other settings may span other days, as when date_order was wrong.
-        withdrawn, order, is_settled = known.span, known.order, not known.provisional
-    if is_settled and withdrawn and layout.table.name == "stock":
-        clock = Clock(clock.shop_zone, withdrawn.last)  # An unchanged count gets no fresher.
-    conversion = Conversion(open_file(path, name, layout), layout, clock)
-    parts = stage(staging, layout.table, name, conversion.rows())
-    if _stamp(path) != stamp:
-        raise InputError(f"{name} changed while it was read. Run again when its export has ended.")
-    changes.read.append(name)
+        order, withdrawn = known.order, known.span
+    if known and known.span and known.undated_locations and file.is_unchanged:
+        clock = replace(clock, count_date=known.span.last)  # New settings make it no fresher.
+    conversion = Conversion(open_file(file.path, file.name, layout), layout, clock)
+    parts = stage(staging, layout, file.name, order, conversion.rows())
+    if _stamp(file.path) != file.stamp:
+        raise InputError(f"{file.name} changed while it was read. Run again once it is complete.")
+    locations = sorted({name for part in parts for name in part.locations})
+    changes.read.append(file.name)
     changes.parts += parts
-    changes.origins[name] = Origin(
+    changes.origins[file.name] = Origin(
         order=order,
         span=span_of(parts),
-        stamp=stamp,
-        digest=digest,
-        provisional=conversion.is_undated and occasion.is_trial and not is_settled,
+        stamp=file.stamp,
+        digest=file.digest,
+        undated_locations=tuple(locations) if conversion.is_undated else (),
+        provisional=conversion.is_undated and occasion.is_trial and not file.is_unchanged,
     )
     if layout.table.dated:
-        changes.replaced[name] = replaced_spans(span_of(parts), occasion.today, withdrawn)
+        changes.replaced[file.name] = replaced_spans(span_of(parts), occasion.today, withdrawn)
 
 
-def _identify(path: Path, name: str, known: Origin | None) -> tuple[str, str]:
-    """Return a file's stamp and digest. A file with the stamp that it had is not opened."""
+def _recounted(files: list[_File]) -> list[_File]:
+    """Treat undated files that made one count of a location as changed, if one of them is.
+
+    Otherwise the stock in an unchanged back room would be absent from the new count, and so 0.
+    """
+
+    def counts(file: _File) -> set[tuple[str, object]]:
+        known = file.known
+        return {(location, known.span) for location in known.undated_locations} if known else set()
+
+    renewed = {count for file in files if not file.is_unchanged for count in counts(file)}
+    return [replace(file, is_unchanged=False) if counts(file) & renewed else file for file in files]
+
+
+def _identify(name: str, path: Path, known: Origin | None) -> _File:
+    """Find out whether a file has changed. One with the stamp that it had is not opened."""
     try:
         stamp = _stamp(path)
         if known and known.stamp == stamp:
-            return stamp, known.digest
-        with path.open("rb") as file:
-            return stamp, hashlib.file_digest(file, "sha256").hexdigest()[:32]
+            digest = known.digest
+        else:
+            with path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
     except OSError as error:
         raise SourceDownError(f"{name} cannot be read: {error.strerror}.") from None
+    is_unchanged = known is not None and known.digest == digest and not known.provisional
+    return _File(name, path, stamp, digest, known, is_unchanged)
 
 
 def _stamp(path: Path) -> str:

@@ -85,8 +85,7 @@ def _pull_source(
         name for part in changes.parts if "" in part.locations for name in part.origins
     ]
     pull.rows_read += sum(part.rows for part in changes.parts)
-    orders = {name: origin.order for name, origin in changes.origins.items()}
-    overlap = Overlap(table, source.overlap, orders)
+    overlap = Overlap(table, source.overlap)
     return Holding(
         place=_place(table, source),
         settings_digest=_digest(source),

@@ -12,7 +12,7 @@ from nightfill.data.lake.manifest import Origin, Part, Span
 from nightfill.data.lake.overlap import without_repeats
 from nightfill.data.lake.parts import ROWS_IN_MEMORY, Staging
 from nightfill.data.reading.convert import Clock
-from nightfill.data.schema import Table
+from nightfill.data.reading.header import Layout
 from nightfill.errors import InputError
 from nightfill.home import Home
 
@@ -48,9 +48,10 @@ class Changes:
     parts: list[Part] = field(default_factory=list)
     replaced: dict[str, list[Span]] = field(default_factory=dict)
 
-    def next_order(self) -> int:
-        """The place of the next reading in the source's order of readings."""
-        return 1 + max((origin.order for origin in self.origins.values()), default=0)
+    def next_order(self, name: str) -> int:
+        """The place of a new reading of one origin: after those of all the others."""
+        others = (origin.order for other, origin in self.origins.items() if other != name)
+        return 1 + max(others, default=0)
 
 
 class Problems:
@@ -73,8 +74,12 @@ class Problems:
             raise InputError("\n".join(self.messages))
 
 
-def stage(staging: Staging, table: Table, origin: str, batches: Iterable[pa.Table]) -> list[Part]:
+def stage(
+    staging: Staging, layout: Layout, origin: str, order: int, batches: Iterable[pa.Table]
+) -> list[Part]:
     """Write a stream of rows as parts, holding a bounded number of them at a time."""
+    # Where the order decides nothing it is left out, so that equal rows make an equal part.
+    table, precedence = layout.table, order if layout.source.overlap == "replace" else 0
     parts: list[Part] = []
     held: list[pa.Table] = []
 
@@ -82,6 +87,9 @@ def stage(staging: Staging, table: Table, origin: str, batches: Iterable[pa.Tabl
         rows = combine(held)
         held.clear()
         rows = rows.append_column("origin", same_text(origin, len(rows)))
+        rows = rows.append_column(
+            "precedence", pa.repeat(pa.scalar(precedence, "int32"), len(rows))
+        )
         parts.extend(staging.write(table, without_repeats(table, rows)))
 
     for batch in filter(len, batches):

@@ -73,6 +73,8 @@ class Origin(Record):
     """A file's size and times, which tell cheaply that it has not changed."""
     digest: str = ""
     """The hash of a file's content."""
+    undated_locations: tuple[str, ...] = ()
+    """The locations that it counts, if it is a stock file without dates."""
     provisional: bool = False
     """An undated count that a backfill or a preview dated. The next live night dates it anew."""
 

@@ -42,8 +42,6 @@ class Overlap:
 
     table: Table
     rule: str
-    orders: Mapping[str, int]
-    """Each file's place in the order of reading."""
 
     def superseded(self, rows: pa.Table, *, one_location: bool) -> Bools:
         """Mark the rows whose key a later file holds too, and stop if it must agree but does not.
@@ -58,7 +56,8 @@ class Overlap:
         key = [name for name in self.table.key if name != "location" or not ignores_location]
         ids = key_ids(rows, key or self.table.key)
         suspects = _sharing(ids)
-        orders = np.array([self.orders[file] for file in files])[codes(rows, "origin")]
+        name_ranks = np.argsort(np.argsort(files))[codes(rows, "origin")]
+        orders = rows["precedence"].to_numpy().astype(np.int64) * len(files) + name_ranks
         frame = _values(self.table, rows, suspects).assign(id=ids[suspects], order=orders[suspects])
         result[suspects] = frame.order < frame.groupby("id").order.transform("max")
         if self.rule == "stop" and result.any():

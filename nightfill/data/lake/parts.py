@@ -31,8 +31,10 @@ _ROWS_IN_GROUP = 24_000
 
 
 def stored_schema(table: Table) -> pa.Schema:
-    """The columns of a part: each row's bucket and origin, then the table's own."""
-    return pa.schema([("bucket", pa.int16()), ("origin", TEXT), *table.schema])
+    """The columns of a part: each row's bucket, origin and precedence, then the table's own."""
+    return pa.schema(
+        [("bucket", pa.int16()), ("origin", TEXT), ("precedence", pa.int32()), *table.schema]
+    )
 
 
 def read_part(store: Store, part: Part, buckets: range, columns: Sequence[str]) -> pa.Table:
@@ -63,8 +65,8 @@ class Staging:
     roots: Mapping[str, str]
 
     def write(self, table: Table, rows: pa.Table) -> list[Part]:
-        """Store combined rows, which have an `origin`, as one part for each quarter."""
-        buckets = np.zeros(len(rows), np.int16)
+        """Store combined rows, with `origin` and `precedence`, as one part for each quarter."""
+        buckets: Ints = np.zeros(len(rows), np.int16)
         if "sku" in table.by_name:
             skus = whole(rows, "sku").dictionary.to_pylist()
             buckets = buckets_of(skus, self.roots)[codes(rows, "sku")]
@@ -104,7 +106,7 @@ class PartWriter:
             column_encoding={
                 field.name: "DELTA_BINARY_PACKED"
                 for field in schema
-                if field.name in ("bucket", "date")
+                if field.name in ("bucket", "precedence", "date")
             },
             write_statistics=["bucket"],
         )
@@ -160,7 +162,7 @@ def _quarters(rows: pa.Table) -> Ints:
     days = day_numbers(rows)
     first = days.min()
     calendar = np.arange(first, days.max() + 1).astype("datetime64[D]").tolist()
-    return np.array([quarter_of(day) for day in calendar], np.int16)[days - first]
+    return np.array([quarter_of(day) for day in calendar], np.int16).take(days - first)
 
 
 def _spans_by_origin(table: Table, rows: pa.Table) -> Iterable[tuple[str, Span]]:

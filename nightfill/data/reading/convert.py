@@ -14,7 +14,7 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.rows import data_rows
 from nightfill.data.reading.values import BadValueError, UndecidedError, Values
-from nightfill.data.schema import TEXT, Column, Kind
+from nightfill.data.schema import TEXT, Column
 from nightfill.errors import InputError
 
 EARLIEST_DATE = date(1990, 1, 1)
@@ -150,7 +150,7 @@ class Conversion:
 
 
 def _array(column: Column, values: list[Any], cells: Cells) -> pa.Array:
-    if column.kind in (Kind.TEXT, Kind.WEEKDAYS):
+    if column.kind.arrow == TEXT:
         # Cells that differed, as "A" and "A " do, may have become equal.
         words = pc.dictionary_encode(pa.array(values, pa.string()))
         codes = np.asarray(words.indices)[cells.codes]

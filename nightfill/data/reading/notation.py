@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 
 Value = TypeVar("Value")
 
+_ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = {name.lower(): number for number, name in enumerate(month_name) if name}
 _EXCEL_EPOCH = datetime.combine(date(1899, 12, 30), time())
 _EXCEL_DAYS = range(20_000, 3_000_000)
@@ -20,11 +21,10 @@ _DATE = re.compile(
     r"[-/., ]+(\d{4}|\d{1,2})\.?"
     r"(?:(?:,? +|t)(\d{1,2}):(\d\d)(?::\d\d(?:[.,]\d+)?)? *([ap]m)? *(z|utc|gmt|[+-][\d:]{2,5})?)?"
 )
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₽₩₺]|zł|Kč|kr\.?|Fr\.|[A-Z]{3})"
+CURRENCY = re.compile(r"[A-Z]{0,2}\$|[€£¥₹₽₩₺]|zł|Kč|kr\.?|Fr\.|[A-Z]{3}")
 _NUMBER = re.compile(
-    rf"(?P<before>[-+(]?) ?(?:{_CURRENCY} ?)?(?P<inside>[-(]?)"
-    r"(?P<digits>[\d.,' ]*\d[.,]?)(?P<exponent>[eE][-+]?\d{1,3})?"
-    rf"(?P<after>-?) ?(?:{_CURRENCY})?(?P<closing>\)?)"
+    r"(?P<before>[-+(]?)(?P<digits>[\d.,' ]*\d[.,]?)"
+    r"(?P<exponent>[eE][-+]?\d{1,3})? *(?P<after>[-)]?)"
 )
 _DIGITS = {
     decimal: re.compile(
@@ -78,7 +78,7 @@ def number_readings(text: str) -> dict[str, float]:
     match = _NUMBER.fullmatch(plain)
     if not match:
         return {}
-    signs = match["before"] + match["inside"] + match["after"] + match["closing"]
+    signs = match["before"] + match["after"]
     if signs not in ("", "+", "-", "()"):
         return {}
     sign, digits = "-" if signs in ("-", "()") else "", match["digits"].strip()
@@ -91,18 +91,19 @@ def number_readings(text: str) -> dict[str, float]:
     }
 
 
-def date_readings(text: str) -> dict[str, date]:
+def date_readings(text: str, setting: str | None) -> dict[str, date]:
     """Return the date, or the moment, under each order of day, month and year that allows it."""
     if (plain := _plain_date(text)) is not None:
-        return dict.fromkeys(("dmy", "mdy", "ymd"), plain)
+        return dict.fromkeys(_ORDERS, plain)
     match = _DATE.fullmatch(unicodedata.normalize("NFKC", text).lower())
     if not match:
         return {}
     one, separator, two, three, *clock = match.groups()
     readings = {}
-    for order in ("dmy", "mdy", "ymd"):
-        parts = dict(zip(_roles(order, one, two, three, separator), (one, two, three), strict=True))
-        with suppress(ValueError, StopIteration):
+    for order in [setting] if setting else _ORDERS:
+        roles = _roles_by_form(one, two) or setting or _roles_by_custom(order, separator)
+        parts = dict(zip(roles, (one, two, three), strict=False))
+        with suppress(ValueError, KeyError, StopIteration):
             day = date(_year(parts["y"]), _month(parts["m"]), int(parts["d"]))
             readings[order] = _at(day, *clock) if clock[0] else day
     return readings
@@ -124,15 +125,20 @@ def _plain_date(text: str) -> date | None:
     return None
 
 
-def _roles(order: str, one: str, two: str, three: str, separator: str) -> str:
-    """Return the order that the date's own form imposes, or else the one being tried."""
+def _roles_by_form(one: str, two: str) -> str:
+    """Return the order that a month's name or a long year imposes, if any."""
     if one.isalpha():
         return "mdy"
     if len(one) == 4:
         return "ymd"
-    if two.isalpha() or (separator.startswith(".") and len(three) == 4):
+    return "dmy" if two.isalpha() else ""
+
+
+def _roles_by_custom(order: str, separator: str) -> str:
+    """Return the order to try. Points put the day first; only dashes put a short year first."""
+    if separator.startswith("."):
         return "dmy"
-    return order
+    return "" if order == "ymd" and separator != "-" else order
 
 
 def _year(text: str) -> int:

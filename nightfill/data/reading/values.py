@@ -5,18 +5,20 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from nightfill.data.reading.cells import Unreadable, as_text
 from nightfill.data.reading.notation import (
+    CURRENCY,
     AmbiguousError,
     Notation,
     date_readings,
     excel_date,
     number_readings,
 )
-from nightfill.data.schema import LARGEST_NUMBER, Column, Kind
+from nightfill.data.schema import LARGEST_NUMBER, TEXT, Column, Kind
 from nightfill.settings.sources import Source
 
 _NOTHING = {
@@ -34,6 +36,8 @@ _NOTHING = {
     "0000-00-00",
 }
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d\d")
+_INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
 _CODES = {"sku", "location", "supplier", "order_id", "replaces", "supplier_sku", "customer"}
 
 
@@ -51,25 +55,26 @@ class Values:
     def __init__(self, table: str, source: Source, shop_zone: str, point_is_decimal: bool) -> None:
         self._section = f"[[sources.{table}]]"
         self._numbers = Notation(number_readings, source.decimal)
-        self._dates = Notation(date_readings, source.date_order)
+        self._dates = Notation(partial(date_readings, setting=source.date_order), source.date_order)
         self._shop_zone = ZoneInfo(shop_zone)
         self._source_zone = ZoneInfo(source.timezone or shop_zone)
         self._point_is_decimal = point_is_decimal
+        self._currencies: dict[str, str] = {}
 
     def learn(self, column: Column, cells: Iterable[Any]) -> None:
         """Note what these cells show of the file's decimal mark or order of dates."""
-        texts = (cell.strip().rstrip("% ") for cell in cells if isinstance(cell, str))
+        texts = (cell.strip() for cell in cells if isinstance(cell, str))
         if column.kind is Kind.DATE:
             self._dates.learn(texts)
-        elif column.kind in (Kind.NUMBER, Kind.WHOLE):
-            self._numbers.learn(texts)
+        elif column.kind.arrow != TEXT:
+            self._numbers.learn(_without_unit(column, text) for text in texts)
 
     def read(self, column: Column, cell: Any) -> str | float | date | None:
         """Return the cell's value: "" or None where it is blank."""
         if isinstance(cell, Unreadable):
             raise BadValueError(cell.reason)
         text = as_text(cell)
-        is_text = column.kind in (Kind.TEXT, Kind.WEEKDAYS)
+        is_text = column.kind.arrow == TEXT
         if not text or (not is_text and text.lower() in _NOTHING):
             if column.required:
                 raise BadValueError(
@@ -110,16 +115,25 @@ class Values:
         elif is_share and text.lower() in ("true", "yes", "false", "no"):
             number = float(text.lower() in ("true", "yes"))
         else:
-            is_percent = is_share and text.endswith("%")
-            digits = text.rstrip("% ") if is_percent else text
+            self._require_one_currency(column, text)
             usual = "." if self._point_is_decimal and "." in text else None
-            number = self._numbers.read(digits, usual) / (100 if is_percent else 1)
+            number = self._numbers.read(_without_unit(column, text), usual)
+            number /= 100 if text.endswith("%") else 1
         if abs(number) > LARGEST_NUMBER:
             raise BadValueError(f"{_quoted(text)} is beyond the limit of {LARGEST_NUMBER:,.0f}.")
         is_within = column.least <= number <= column.most and number > column.above
         if not is_within or (column.kind is Kind.WHOLE and not number.is_integer()):
             raise ValueError
         return number
+
+    def _require_one_currency(self, column: Column, text: str) -> None:
+        if column.kind is Kind.MONEY and (sign := CURRENCY.search(text)):
+            earlier = self._currencies.setdefault(column.name, sign[0])
+            if sign[0] != earlier:
+                raise BadValueError(
+                    f"{_quoted(text)} is not in {earlier}, as others are. Write the amount alone; "
+                    "an offer's currency has a column of its own."
+                )
 
     def _date(self, cell: Any, text: str) -> date:
         if isinstance(cell, date):
@@ -159,10 +173,17 @@ class Values:
         return "Write digits, without a unit" + (f', and with decimal = "{mark}".' if mark else ".")
 
 
+def _without_unit(column: Column, text: str) -> str:
+    """Drop the currency of an amount and the % of a share. A quantity of "2 BOX" is no number."""
+    if column.kind is Kind.MONEY:
+        return CURRENCY.sub("", text, count=1).strip()
+    return text.removesuffix("%").strip() if column.most == 1 else text
+
+
 def _code(cell: Any, text: str) -> str:
     """Return a key, unless a spreadsheet has visibly damaged it."""
     is_rounded = isinstance(cell, float) and abs(cell) >= 1e15
-    if is_rounded or re.fullmatch(r"\d[.,]\d+E\+\d\d", text) or isinstance(cell, date):
+    if is_rounded or _SCIENTIFIC.fullmatch(text) or isinstance(cell, date):
         raise BadValueError(
             f"{_quoted(text)} looks like a code that a spreadsheet turned into a number or a date. "
             "Export it again with this column as text."
@@ -174,7 +195,7 @@ def _code(cell: Any, text: str) -> str:
         )
     if text.startswith('="') and text.endswith('"'):  # How exports keep Excel off leading zeros.
         text = text[2:-1]
-    return unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
 
 
 def _weekdays(text: str) -> str:
