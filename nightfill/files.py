@@ -23,9 +23,14 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def to_json(value: object) -> str:
+    """Return `value` as JSON. It may hold dates, paths and NumPy's numbers."""
+    return json.dumps(value, indent=2, ensure_ascii=False, default=_plain) + "\n"
+
+
 def write_json(path: Path, value: object) -> None:
-    """Write `value` as JSON. It may hold dates, paths and NumPy's numbers."""
-    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, default=_plain) + "\n")
+    """Replace `path` in one step with `value` as JSON."""
+    write_text(path, to_json(value))
 
 
 def read_json(path: Path) -> Any:

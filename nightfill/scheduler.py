@@ -101,12 +101,14 @@ class Scheduler:
     def _environment(self) -> dict[str, str]:
         """Return Airflow's settings. The user's own `AIRFLOW__` variables override the defaults."""
         defaults = {
+            "AIRFLOW__API__BASE_URL": self.url,
             "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
             "AIRFLOW__CORE__DEFAULT_TIMEZONE": self._timezone,
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
             # Each slot is a waiting process, and a Spark job fills the machine by itself.
             "AIRFLOW__CORE__PARALLELISM": "3",
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
+            "AIRFLOW__DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
             "AIRFLOW__LOGGING__UVICORN_LOGGING_LEVEL": "WARNING",
         }
         fixed = {
@@ -148,9 +150,9 @@ class Scheduler:
             signal.signal(number, signal.SIG_IGN)
         # Listed first: a task's processes can no longer be traced once their parent has gone.
         family = psutil.Process().children(recursive=True)
-        for process in self._processes.values():
+        # The API server goes last, because a task that is being stopped reports to it.
+        for process in reversed(self._processes.values()):
             process.terminate()
-        for process in self._processes.values():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(STOP_TIMEOUT_SECONDS)
             with suppress(ProcessLookupError):

@@ -1,5 +1,6 @@
 """The `nightfill` command. Exit 0 on success, 2 for bad input or settings, 1 otherwise."""
 
+import os
 import pkgutil
 import sys
 
@@ -48,6 +49,8 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     """Run the command line, and print an error that the user can act on without a traceback."""
+    # The driver's linear algebra is small, and waiting threads would spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         build_app()(prog_name="nightfill")
     except NightfillError as error:

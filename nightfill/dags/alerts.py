@@ -4,18 +4,18 @@ import secrets
 from typing import Any
 
 from nightfill.dags.shop import load_shop
+from nightfill.errors import NightfillError
 from nightfill.orderbook import mail
 from nightfill.runs import load_run
+from nightfill.settings import load_settings
 
 
 def task_failed(context: Any) -> None:
     """Send the task's own error message, which locates bad input, and a link to its log."""
     task = context["task_instance"]
-    run_id = task.xcom_pull(task_ids="start")
-    failure = load_run(load_shop()[0], run_id).failure() if run_id else None
     _send(
         f"{task.task_id} failed in {task.dag_id}",
-        f"{failure['message'] if failure else context.get('exception')}\n\n"
+        f"{_reason(task.xcom_pull(task_ids='start')) or context.get('exception')}\n\n"
         f"Airflow run: {task.run_id}\nLog: {task.log_url}\n\n"
         "Mend the cause and trigger the DAG again. What was published before is untouched.",
     )
@@ -32,6 +32,19 @@ def orders_late(context: dict[str, Any]) -> None:
             f"The night has not finished {minutes} minutes after its scheduled start.\n\n"
             f"Airflow run: {dag_run['dag_run_id']}\nState: {dag_run['state']}",
         )
+
+
+def _reason(run_id: str | None) -> str | None:
+    home, _ = load_shop()
+    try:
+        if run_id is None:
+            # No run was opened, most likely because the settings are wrong.
+            load_settings(home)
+            return None
+        failure = load_run(home, run_id).failure()
+    except NightfillError as error:
+        return str(error)
+    return failure["message"] if failure else None
 
 
 def _send(subject: str, body: str) -> None:

@@ -8,22 +8,24 @@ current.json                       the version that live nights use
 ```
 """
 
-import shutil
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
-from pathlib import Path
+from pathlib import PurePosixPath
 
 import lightgbm
 import numpy as np
 from pydantic import BaseModel
 
+from nightfill.data.lake.store import Store
 from nightfill.errors import NightfillError
-from nightfill.files import read_json, write_json, write_text
+from nightfill.files import to_json
 from nightfill.models.spread import Spread
 
 FORMAT = 1
+_CURRENT = "models/current.json"
 
 
 class Manifest(BaseModel, frozen=True):
@@ -52,19 +54,24 @@ class Manifest(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Version:
-    """One training's folder. It is complete once it has a manifest."""
+    """One training's files. It is complete once it has a manifest."""
 
-    folder: Path
+    store: Store
+    name: str
 
     @property
     def manifest(self) -> Manifest:
         """What it was trained on and for."""
-        record = read_json(self.folder / "manifest.json")
+        record = json.loads(self._read("manifest.json"))
         if record["format"] != FORMAT:
             raise NightfillError(
-                f"{self.folder} was written by a newer nightfill. Upgrade this one."
+                f"Model {self.name} was written by a newer nightfill. Upgrade this one."
             )
         return Manifest.model_validate(record)
+
+    def count_models(self) -> int:
+        """Return how many LightGBM models it holds."""
+        return sum(file.endswith(".txt") for file in self.store.listing(f"models/{self.name}"))
 
     def mean(self, pool: int, band: int) -> lightgbm.Booster | None:
         """Return the model of a pool's mean demand over a band of days."""
@@ -75,57 +82,61 @@ class Version:
         model = self._booster(f"spread-{band}.txt")
         if model is None:
             return None
-        tables = read_json(self.folder / f"spread-{band}.json")
+        tables = json.loads(self._read(f"spread-{band}.json"))
         return Spread(model, **{name: np.array(values) for name, values in tables.items()})
 
     def save_mean(self, pool: int, band: int, model: lightgbm.Booster) -> None:
         """Store what `mean` returns."""
-        write_text(self.folder / f"mean-{pool}-{band}.txt", model.model_to_string())
+        self._write(f"mean-{pool}-{band}.txt", model.model_to_string())
 
     def save_spread(self, band: int, spread: Spread) -> None:
         """Store what `spread` returns."""
         tables = {name: values for name, values in vars(spread).items() if name != "model"}
-        write_json(self.folder / f"spread-{band}.json", tables)
-        write_text(self.folder / f"spread-{band}.txt", spread.model.model_to_string())
+        self._write(f"spread-{band}.json", to_json(tables))
+        self._write(f"spread-{band}.txt", spread.model.model_to_string())
 
     def complete(self, manifest: Manifest) -> None:
         """Mark the version as whole."""
-        write_text(self.folder / "manifest.json", manifest.model_dump_json(indent=2))
+        self._write("manifest.json", manifest.model_dump_json(indent=2))
 
-    def _booster(self, name: str) -> lightgbm.Booster | None:
-        path = self.folder / name
-        return _parse(path.read_text(encoding="utf-8")) if path.exists() else None
+    def _booster(self, file: str) -> lightgbm.Booster | None:
+        exists = self.store.exists(f"models/{self.name}/{file}")
+        return _parse(self._read(file)) if exists else None
+
+    def _read(self, file: str) -> str:
+        return self.store.read_text(f"models/{self.name}/{file}")
+
+    def _write(self, file: str, text: str) -> None:
+        self.store.write_text(f"models/{self.name}/{file}", text)
 
 
 @dataclass(frozen=True)
 class Registry:
-    """A folder of versions."""
+    """The versions in the folder `models` of a store."""
 
-    folder: Path
+    store: Store
 
     def version(self, name: str) -> Version:
         """Return the version of this name."""
-        return Version(self.folder / name)
+        return Version(self.store, name)
 
     def current(self) -> Version | None:
         """Return the version that was promoted last."""
-        pointer = self.folder / "current.json"
-        return self.version(read_json(pointer)["version"]) if pointer.exists() else None
+        if not self.store.exists(_CURRENT):
+            return None
+        return self.version(json.loads(self.store.read_text(_CURRENT))["version"])
 
     def promote(self, version: Version) -> None:
         """Make a version the current one."""
-        write_json(self.folder / "current.json", {"version": version.folder.name})
+        self.store.write_text(_CURRENT, to_json({"version": version.name}))
 
     def prune(self, keep: Collection[str]) -> int:
         """Delete the versions but the current one and those named, and return how many went."""
+        names = {PurePosixPath(file).parent.name for file in self.store.listing("models")}
         current = self.current()
-        unused = [
-            folder
-            for folder in self.folder.glob("*/")
-            if folder.name not in keep and Version(folder) != current
-        ]
-        for folder in unused:
-            shutil.rmtree(folder)
+        unused = [name for name in names - {"models", *keep} if self.version(name) != current]
+        for name in unused:
+            self.store.delete_folder(f"models/{name}")
         return len(unused)
 
 

@@ -3,10 +3,11 @@
 import hashlib
 from collections.abc import Iterable
 
+from nightfill.data.lake import Lake
+from nightfill.data.lake.store import Store
 from nightfill.data.registry import Registry, Version
 from nightfill.features.catalogue import FEATURES
 from nightfill.files import read_json, write_json
-from nightfill.home import Home
 from nightfill.jobs.check import SHOP
 from nightfill.runs import Kind, Run
 
@@ -26,14 +27,15 @@ def recipe(run: Run) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def home_registry(home: Home) -> Registry:
-    """Return the registry of the live nights."""
-    return Registry(home.state / "models")
+def home_registry(run: Run) -> Registry:
+    """Return the registry of the live nights: in the home, or wherever the lake was put."""
+    lake = run.settings.lake
+    return Registry(Lake(run.home, lake).store if lake.url else Store(str(run.home.state)))
 
 
 def registry(run: Run) -> Registry:
     """Return where the run's training goes. Backfills and previews keep theirs to themselves."""
-    return home_registry(run.home) if run.owns_current_models else _own_registry(run)
+    return home_registry(run) if run.owns_current_models else _own_registry(run)
 
 
 def pinned(run: Run) -> Version | None:
@@ -42,15 +44,13 @@ def pinned(run: Run) -> Version | None:
     if not pin.exists():
         return None
     record = read_json(pin)
-    return (_own_registry(run) if record["own"] else home_registry(run.home)).version(
-        record["version"]
-    )
+    return (_own_registry(run) if record["own"] else home_registry(run)).version(record["version"])
 
 
 def pin(run: Run, version: Version) -> None:
     """Fix the run's version, whatever is promoted meanwhile."""
-    own = version.folder.parent == _own_registry(run).folder
-    write_json(run.folder / "model.json", {"version": version.folder.name, "own": own})
+    own = version.store == _own_registry(run).store
+    write_json(run.folder / "model.json", {"version": version.name, "own": own})
 
 
 def fitting(run: Run) -> Version | None:
@@ -59,17 +59,17 @@ def fitting(run: Run) -> Version | None:
         return pinned(run)
     candidates = [pinned(run)]
     if run.kind in (Kind.LIVE, Kind.PREVIEW):
-        candidates.append(home_registry(run.home).current())
+        candidates.append(home_registry(run).current())
     wanted = run.date, recipe(run), ladder(run), run.settings.forecast.retrain_days
     return next((one for one in candidates if one and one.manifest.fits(*wanted)), None)
 
 
-def prune(home: Home, keep: Iterable[Run]) -> int:
+def prune(run: Run, keep: Iterable[Run]) -> int:
     """Delete the versions that no kept run uses or is training, and return how many went."""
     runs = list(keep)
-    used = {version.folder.name for run in runs if (version := pinned(run))}
-    return home_registry(home).prune(used | {run.id for run in runs})
+    used = {version.name for kept in runs if (version := pinned(kept))}
+    return home_registry(run).prune(used | {kept.id for kept in runs})
 
 
 def _own_registry(run: Run) -> Registry:
-    return Registry(run.folder / "models")
+    return Registry(Store(str(run.folder)))

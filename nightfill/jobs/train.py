@@ -26,7 +26,7 @@ def run(run: Run) -> Facts:
         LESSON.path(run).unlink()
     version = models.pinned(run)
     assert version, "the features job pins a version or plans a training"
-    count = len(list(version.folder.glob("*.txt")))
+    count = version.count_models()
     manifest = version.manifest
     return {
         "rows": count,

@@ -40,6 +40,10 @@ _COMMON = {
     # Spark fills the cores with tasks, so threads inside a task would only compete.
     "spark.executorEnv.OMP_NUM_THREADS": "1",
     "spark.executorEnv.OPENBLAS_NUM_THREADS": "1",
+    # glibc would hand each large array back to the system, and page faults would then take a
+    # third of a task's time.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(1 << 30),
     # A file in the current folder must not shadow a module.
     "spark.executorEnv.PYTHONSAFEPATH": "1",
 }

@@ -71,6 +71,11 @@ class Store:
         system, root = _connect(self.url)
         system.delete_file(f"{root}/{name}")
 
+    def delete_folder(self, name: str) -> None:
+        """Delete a folder with its files."""
+        system, root = _connect(self.url)
+        system.delete_dir(f"{root}/{name}")
+
 
 @cache
 def _connect(url: str) -> tuple[fs.FileSystem, str]:
