@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
 from nightfill.desk.results import Results
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import Status, lines, nights, orders
+from nightfill.ordering.budgets import covered
 
 
 @dataclass(frozen=True)
@@ -28,18 +30,25 @@ def budget_use(book: Reader, results: Results) -> list[BudgetUse]:
     """Return each budget's use: spent before + proposed + what edits and cancellations changed."""
     if results.budgets.empty:
         return []
-    tonight = LINES.join(nights).where(nights.c.run_id == results.run.id)
-    edited = book.rows(tonight.where(orders.c.edited_count > 0, lines.c.edited_by.is_not(None)))
-    decisions = results.decided((line.sku, line.location) for line in edited)
+    query = sa.select(
+        *lines.c["sku", "quantity", "proposed", "unit_cost"],
+        *orders.c["supplier", "location", "status"],
+    ).select_from(lines.join(orders).join(nights))
+    is_edited = (orders.c.edited_count > 0) & lines.c.edited_by.is_not(None)
+    edited = book.frame(query.where(nights.c.run_id == results.run.id, is_edited))
+    decisions = results.decided(zip(edited.sku, edited.location, strict=True))
+    edited["category"] = [decision and decision["category"] for decision in decisions]
+    standing = edited.quantity.where(edited.status != Status.CANCELLED, 0)
+    # An edit may have moved the line into another price tier than the proposal's.
+    proposed_cost = [
+        decision["unit_cost"] if decision and decision["supplier"] == supplier else unit_cost
+        for decision, supplier, unit_cost in zip(
+            decisions, edited.supplier, edited.unit_cost, strict=True
+        )
+    ]
+    changes = standing * edited.unit_cost - edited.proposed * proposed_cost
     uses = []
     for budget, row in zip(results.run.settings.budgets, results.budgets.itertuples(), strict=True):
-        change = sum(
-            (line.quantity * (line.status != Status.CANCELLED) - line.proposed) * line.unit_cost
-            for line, decision in zip(edited, decisions, strict=True)
-            if budget.supplier in (None, line.supplier)
-            and budget.location in (None, line.location)
-            and budget.category in (None, decision and decision["category"])
-        )
-        used = row.spent + row.ordered + change
+        used = row.spent + row.ordered + changes[covered(budget, edited)].sum()
         uses.append(BudgetUse(row.name, row.period, budget.supplier, row.amount, used))
     return uses

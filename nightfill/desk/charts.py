@@ -80,10 +80,15 @@ def price_charts(table: pd.DataFrame, price: float, seen: Floats) -> list[Markup
         Line("Revenue", prices, table.revenue.to_numpy(), TEAL),
         Line("Profit", prices, table.profit.to_numpy(), GREEN),
     ]
-    size = {"width": 360, "height": 220}
     return [
-        chart(demand, title="Demand across prices", x_label="Price", **size),
-        chart(earnings, title="Revenue and profit across prices", x_label="Price", **size),
+        chart(demand, title="Demand across prices", x_label="Price", width=360, height=220),
+        chart(
+            earnings,
+            title="Revenue and profit across prices",
+            x_label="Price",
+            width=360,
+            height=220,
+        ),
     ]
 
 

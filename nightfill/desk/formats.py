@@ -50,8 +50,6 @@ TEMPLATES = Environment(
     loader=PackageLoader("nightfill.desk"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
     auto_reload=False,
 )
 TEMPLATES.filters.update(

@@ -1,10 +1,11 @@
 """One run's results, held in memory so that no page has to scan a file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -60,12 +61,14 @@ class Results:
         found = self.decisions.table.take(pa.array(rows, pa.int64())).to_pylist()
         return [None if row is None else each for row, each in zip(rows, found, strict=True)]
 
-    def exceptions_with(self, **values: str) -> list[dict[str, Any]]:
-        """Return the exceptions that have these values in these columns."""
+    def exceptions_with(self, **values: Sequence[str]) -> list[dict[str, Any]]:
+        """Return the exceptions that have one of these values in each of these columns."""
         table = self.exceptions.table
-        for name, value in values.items():
-            table = table.filter(pc.equal(table[name], value))
-        return list(table.to_pylist())
+        rows = np.arange(len(table))
+        for name, allowed in values.items():
+            found = pc.is_in(table[name].take(rows), pa.array(allowed, pa.string()))
+            rows = rows[found.to_numpy()]
+        return list(table.take(rows).to_pylist())
 
 
 def _keys(table: pa.Table) -> Iterable[tuple[str, str]]:

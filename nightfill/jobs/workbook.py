@@ -10,13 +10,15 @@ from nightfill.runs import Facts, Run
 def run(run: Run) -> Facts:
     """Lay the run's orders and exceptions out for a buyer."""
     lines = proposed.read_lines(run, ["name", "position", "forecast", "safety_stock", "reason"])
+    exceptions = proposed.read_exceptions(run)
+    names = run.view.read("products", columns=["sku", "name"]).astype("str")
     morning = Morning(
         day=run.date,
         currency=run.settings.currencies.shop,
-        service_level=run.facts()["order"].get("service_level"),
+        service_level=run.facts()["order"]["service_level"],
         notes=proposed.notes(run),
         lines=lines,
-        exceptions=proposed.read_exceptions(run),
+        exceptions=exceptions.merge(names, on="sku", how="left").fillna({"name": ""}),
         budgets=pd.read_parquet(run.outputs / "budgets.parquet"),
         minimums=proposed.read_suppliers(run).min_order_value,
     )

@@ -117,9 +117,10 @@ def _keep_decisions(
         change.db.execute(statement, [{"line_id": line_id} for line_id in replaced.id.tolist()])
 
     key = ["supplier", *SERIES]
-    kept = kept.merge(wanted[[*key, "quantity"]], on=key, how="left")
+    kept = kept.merge(wanted[[*key, "quantity", "flagged"]], on=key, how="left")
     proposed = kept.quantity.fillna(0) + kept.id.map(pinned).fillna(0)
-    change.update(lines, kept[["id"]].assign(proposed=proposed, revision=change.number))
+    news = kept[["id"]].assign(proposed=proposed, flagged=kept.flagged.eq(True))
+    change.update(lines, news.assign(revision=change.number))
 
     decided = today[today.edited_by.notna()].drop_duplicates(SERIES, keep="last")
     decided = decided.merge(replaced[SERIES], on=SERIES, how="left_anti")

@@ -37,7 +37,7 @@ def _pages_for(text: str) -> FPDF:
     pdf = _Pages()
     pdf.set_margins(14, 16)
     # Otherwise "{nb}" in a product's name would be replaced by the number of pages.
-    pdf.alias_nb_pages(None)
+    pdf.alias_nb_pages("")
     pdf.add_font("text", fname=Path(_font_folder().name, "figo.ttf"))
     pdf.add_font("text", "B", Path(_font_folder().name, "figbo.ttf"))
     # Both are slow, so an order pays for them only if it needs them.

@@ -3,21 +3,30 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from string import ascii_uppercase
 from typing import Any
 
 import pandas as pd
 from xlsxturbo.types import HeaderFormat, SheetOptions
 
-UNITS = "General"
-ESTIMATE = "#,##0.0"
-MONEY = "#,##0.00"
-PRICE = "#,##0.00####"
+# "_W" leaves the width of a letter between a figure and the text in the next column.
+UNITS = "General_W"
+ESTIMATE = "#,##0.0_W"
+MONEY = "#,##0.00_W"
+PRICE = "#,##0.00####_W"
 SHARE = "0.0%"
-DATE = "yyyy-mm-dd"
+DATE = "yyyy-mm-dd_W"
 TEXT = "@"
 """Keeps 0017 from turning into 17 when somebody retypes a cell."""
 
-HEADER: HeaderFormat = {"bold": True, "bg_color": "#1F3A5F", "font_color": "#FFFFFF"}
+HEADER: HeaderFormat = {
+    "bold": True,
+    "bg_color": "#1F3A5F",
+    "font_color": "#FFFFFF",
+    "align_vertical": "top",
+}
+HEADER_HEIGHT = 30
+"""In points: room for the filter buttons below the headings."""
 LONGEST_TEXT = 32_000
 """A little under what a cell can hold."""
 
@@ -45,7 +54,17 @@ def table(
         | ({"bg_color": column.fill} if column.fill else {})
         for column in columns
     }
+    headings = {
+        f"{letter}{first_row + 1}": {
+            "value": column.heading,
+            "format": {**HEADER, "align_horizontal": "right"},
+        }
+        for letter, column in zip(ascii_uppercase, columns, strict=False)
+        if column.number_format != TEXT
+    }
     layout: Any = {
+        "cells": headings | options.pop("cells", {}),
+        "row_heights": {first_row: HEADER_HEIGHT},
         "startrow": first_row,
         "freeze_panes": True,
         "autofilter": True,

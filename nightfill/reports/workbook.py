@@ -31,6 +31,7 @@ LINE_COLUMNS = (
     Column("Order", "quantity", 11, UNITS, fill="#FFF8DC"),
     Column("Proposed", "quantity", 11, UNITS),
     Column("Pack size", "pack_size", 10, UNITS),
+    Column("Minimum", "min_quantity", 10, UNITS),
     Column("Unit cost", "unit_cost", 10, PRICE),
     Column("Value", "value", 11, MONEY),
     Column("Arrives", "expected_on", 11, DATE),
@@ -60,6 +61,7 @@ EXCEPTION_COLUMNS = (
     Column("Money at risk", "money_at_risk", 14, MONEY),
     Column("Kind", "kind", 20),
     Column("SKU", "sku", 15),
+    Column("Product", "name", 32),
     Column("Location", "location", 13),
     Column("Supplier", "supplier", 24),
     Column("What to look at", "message", 120),
@@ -144,7 +146,7 @@ def _supplier_sheets(
             cells=cells, validations={"Order": check}, freeze_panes=(HEADER_ROW + 1, 2),
         )  # fmt: skip
         order, proposed, cost = (
-            f"{c}{HEADER_ROW + 2}:{c}{HEADER_ROW + 1 + len(part)}" for c in "DEG"
+            f"{c}{HEADER_ROW + 2}:{c}{HEADER_ROW + 1 + len(part)}" for c in "DEH"
         )
         totals = {"Date": morning.day, "Lines": len(part), "Value": part.value.sum()}
         yield pd.DataFrame([totals]), name, {

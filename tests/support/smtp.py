@@ -29,11 +29,15 @@ class Inbox:
     def settings(self):
         return {"host": "127.0.0.1", "port": self.port, "security": "none", "sender": "a@shop.test"}
 
+    @property
+    def toml(self):
+        return "[mail]\n" + "".join(f"{key} = {value!r}\n" for key, value in self.settings.items())
+
 
 @contextmanager
-def smtp_server(**options):
+def smtp_server():
     inbox = Inbox()
-    server = Controller(inbox, hostname="127.0.0.1", port=inbox.port, **options)
+    server = Controller(inbox, hostname="127.0.0.1", port=inbox.port)
     server.start()
     try:
         yield inbox

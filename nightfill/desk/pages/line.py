@@ -75,7 +75,7 @@ def line_page(visit: Visitor, subject: About) -> Response:
         subject=subject,
         decision=subject.decision,
         day=day,
-        exceptions=results.exceptions_with(**subject.key),
+        exceptions=results.exceptions_with(sku=[subject.sku], location=[subject.location]),
         sales_chart=charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day),
         arithmetic=arithmetic(subject.decision),
         drivers=series.drivers(),

@@ -48,16 +48,20 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
     )
     trail = sa.select(events).where(events.c.order_id == order_id).order_by(events.c.id.desc())
     others = sa.select(orders.c.id).where(approval.APPROVABLE, orders.c.id != order_id)
-    about_supplier = results.exceptions_with(sku="", supplier=order.supplier)
+    others = others.order_by(approval.ROUTINE, orders.c.id < order_id, orders.c.id)
+    skus = [line.sku for line in page.rows if line.flagged]
     return visit.page(
         "order.html",
         order=order,
         lines=page,
         decisions=results.decided((line.sku, order.location) for line in page.rows),
-        exceptions=[each for each in about_supplier if each["location"] in ("", order.location)],
+        exceptions=results.exceptions_with(
+            sku=[""], supplier=[order.supplier], location=["", order.location]
+        ),
+        line_exceptions=results.exceptions_with(sku=skus, location=[order.location]),
         email=results.suppliers.email.get(order.supplier, ""),
         events=visit.book.rows(trail.limit(LISTED_EVENTS)),
-        next_id=visit.book.db.scalar(others.order_by(orders.c.id < order_id, orders.c.id).limit(1)),
+        next_id=visit.book.db.scalar(others.limit(1)),
     )
 
 

@@ -83,12 +83,17 @@ def _apply(change: Change, results: Results, edit: Edit, terms: dict[str, object
     )
     if line is None:
         raise StaleError("Today's orders do not have this line. Add it at the desk.")
-    if line.quantity == edit.quantity:
+    if line.quantity == edit.quantity and line.edited_by:
         return False
     # A workbook has no revision. It is stale where it shows another quantity than the book has,
     # unless the difference is this buyer's own earlier edit.
     if line.quantity != edit.proposed and line.edited_by != change.who:
-        raise StaleError(f"{line.edited_by or 'A new run'} has made it {line.quantity:g} since.")
+        if line.edited_by:
+            raise StaleError(f"{line.edited_by} has made it {line.quantity:g} since.")
+        raise StaleError(
+            f"The night proposes {line.quantity:g}, not {edit.proposed:g}. Download the workbook "
+            "again, and change only its Order column."
+        )
     editing.set_quantity(change, line, edit.quantity, terms, "Uploaded in the workbook.")
     return True
 

@@ -1,0 +1,115 @@
+"""The order book's rules, through whole nights."""
+
+import pandas as pd
+import pytest
+
+from nightfill import night
+from nightfill.orderbook import accounts
+from nightfill.runs import start_run
+from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
+from tests.support.homes import read_orders, run_night, write_home
+from tests.support.smtp import attachments, smtp_server
+
+MONDAY = pd.Timestamp("2026-06-01")
+DAY = pd.Timedelta(days=1)
+
+
+def needing(path, need, day, **tables):
+    """A shop where a product that never sold lacks `need` of its min_stock, at two locations."""
+    places = pd.DataFrame({"location": ["north", "south"]})
+    days = pd.DataFrame({"date": pd.date_range(MONDAY - 30 * DAY, day - DAY)})
+    return write_home(
+        path,
+        sales=places.merge(days, how="cross").assign(sku="other", quantity=1),
+        stock=places.assign(sku="other", date=day - DAY, on_hand=9),
+        limits=places.assign(sku="tea", min_stock=need),
+        offers=pd.DataFrame(
+            [{"sku": "tea", "supplier": "Acme", "unit_cost": 2, "lead_time_days": 5}]
+        ),
+        **tables,
+    )
+
+
+def quantities(desk, status):
+    return [order.value / 2 for order in desk.orders() if order.status == status]
+
+
+def test_a_rerun_replaces_its_own_proposal(tmp_path):
+    home = needing(tmp_path, 5, MONDAY)
+    for _ in range(3):
+        run = run_night(home, MONDAY)
+    assert read_orders(run).quantity.tolist() == quantities(Desk(home), "proposed") == [5, 5]
+
+
+def test_an_approved_order_is_supply_and_a_draft_is_not(tmp_path):
+    home = needing(tmp_path, 12, MONDAY)
+    run_night(home, MONDAY)
+    desk = Desk(home)
+    desk.post("/approve", order_id=desk.orders()[0].id)
+
+    needing(tmp_path, 20, MONDAY + DAY)
+    assert read_orders(run_night(home, MONDAY + DAY)).quantity.tolist() == [8, 20]
+
+    listed = pd.DataFrame({"order_id": ["4711", "4712"], "location": ["north", "south"]}).assign(
+        sku="tea", supplier="Acme", quantity=12, ordered_on=MONDAY + DAY, status=["open", "draft"]
+    )
+    needing(tmp_path, 20, MONDAY + 2 * DAY, purchase_orders=listed)
+    assert read_orders(run_night(home, MONDAY + 2 * DAY)).quantity.tolist() == [8, 20]
+    assert desk.lines("approved")["tea"].erp_order_id == "4711"
+
+
+def test_an_approval_made_while_the_night_runs_is_netted_out(desk, home):
+    first = desk.lines()["tea"].quantity
+    run = start_run(home)
+    names = [job.name for job in night.jobs_of(run)]
+    night.run_jobs(run, names[:3])
+    desk.post("/line/edit", line_id=desk.lines()["tea"].id, quantity=first + 12, why="More.")
+    desk.post("/approve", order_id=[order.id for order in desk.orders()])
+    night.run_jobs(run, names[3:])
+    assert desk.lines("proposed") == {}
+
+
+def test_a_published_night_blocks_approval_of_the_one_before(desk, home):
+    run = start_run(home)
+    names = [job.name for job in night.jobs_of(run)]
+    night.run_jobs(run, names[: names.index("propose")])
+    assert desk.post("/approve-routine").status_code == 409
+    assert f"nightfill job propose --run {run.id}" in desk.text("/")
+
+
+@pytest.mark.parametrize("days", [-7, 1], ids=["backfill", "preview"])
+def test_a_run_that_is_not_live_never_touches_the_book(desk, home, days):
+    run = start_run(home, (TODAY + days * DAY).date())
+    assert not {"book", "propose"} & {job.name for job in night.jobs_of(run)}
+
+
+def test_an_override_changes_the_next_runs_forecast_and_order(desk, home):
+    period = {"starts_on": TODAY.date(), "ends_on": (TODAY + 9 * DAY).date()}
+    desk.post("/line/override?sku=0017", daily_units=300, why="A fair.", **period)
+    forecast = pd.read_parquet(run_night(home, TODAY).outputs / "forecast.parquet")
+    means = forecast[forecast.sku == "0017"].sort_values("date")["mean"]
+    assert means[:10].tolist() == pytest.approx([300] * 10)
+    assert means[10:].max() < 20
+    assert desk.lines()["0017"].quantity > 200
+
+
+def test_rules_approve_todays_routine_orders_and_buyers_get_one_morning_mail(desk, home):
+    with desk.site.book.change("test") as change:
+        accounts.save_account(change, "ana", accounts.Role.BUYER, "ana@shop.test", PASSWORD)
+        accounts.save_account(change, "vic", accounts.Role.VIEWER, "vic@shop.test", PASSWORD)
+    with smtp_server() as inbox:
+        rule = "[[desk.auto_approve]]\nmax_value = 10000\n"
+        write_home(home.path, f"{SETTINGS}{rule}{inbox.toml}morning_summary = true\n")
+        for _ in range(2):
+            run_night(home, TODAY)
+    assert "tea" in desk.lines("approved")
+    assert "jam" in desk.lines("proposed")
+    assert inbox.recipients == [["ana@shop.test"]]
+    assert "Orders to review: " in inbox.messages[0].get_body().get_content()
+    assert list(attachments(inbox.messages[0])) == [f"orders-{TODAY.date()}.xlsx"]
+
+
+def test_rules_approve_nothing_for_a_past_date(tmp_path):
+    home = needing(tmp_path, 5, MONDAY, settings="[[desk.auto_approve]]\nmax_value = 10000\n")
+    run_night(home, MONDAY)
+    assert quantities(Desk(home), "proposed") == [5, 5]
