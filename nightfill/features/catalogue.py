@@ -59,6 +59,11 @@ LEVEL = Formula("level", "the level", lambda moments: moments.level)
 LEVEL_UNITS = Formula(
     "level_units", "the units that the level rests on", lambda moments: moments.level_units
 )
+LAST_RATE = Formula(
+    "rate_until_last_sale",
+    "demand on a usual day, over the 91 days up to the last sale",
+    lambda moments: moments.mean_until_last_sale(s.SALES, 91),
+)
 TRAFFIC = (s.VIEWS, s.CART_ADDS, s.FAVOURITES)
 USUAL_PRICE = Mean(s.PRICE, 28)
 
@@ -73,7 +78,6 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         *(Versus(_stocked_sales(days), LEVEL) for days in (28, 56, 112, YEAR, 2 * YEAR)),
         *(Versus(Mean(s.UNITS, days), LEVEL) for days in (7, 28, 91)),
         *(Versus(Mean(s.SALES, 7, lag), LEVEL) for lag in (7, 14, 21, 28)),
-        Versus(Mean(s.SALES, 1, 6), LEVEL),
         *(Versus(Mean(s.SALES, 28, lag), LEVEL) for lag in (28, 56, 84)),
     ),
     "Trend": (
@@ -108,11 +112,15 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         *(Mean(s.SALE_SIZE, days) for days in (28, 91, YEAR)),
         Versus(Mean(s.SALE_SIZE, 14), Mean(s.SALE_SIZE, 182)),
         Since(s.SELLING),
+        Since(s.SELLING_ELSEWHERE),
         Formula(
             "sales_missed",
             "the days with a sale that were due since the last one",
-            lambda moments: moments.since(s.SELLING, s.SEEN) * moments.mean(s.SELLING, -182, 0),
+            lambda moments: (
+                moments.since(s.SELLING, s.SEEN) * moments.mean_until_last_sale(s.SELLING, 91)
+            ),
         ),
+        LAST_RATE,
     ),
     "Availability": (
         *(Mean(s.IN_STOCK, days) for days in (1, 7, 28, 91)),
@@ -137,7 +145,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
             for days in (7, 28)
         ),
     ),
-    "Price": (
+    "Price and promotions": (
         attribute(
             "regular_price",
             "the regular price",
@@ -153,19 +161,17 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         *(Less(Ahead(s.PRICE), Mean(s.PRICE, days)) for days in (7, 28, 182)),
         Less(Ahead(s.LIFT), Mean(s.LIFT, 28)),
         Less(Ahead(s.CATEGORY_CUT), Mean(s.CATEGORY_CUT, 28)),
-    ),
-    "Competitors": (
-        *(Less(Mean(s.PRICE, days), Mean(s.COMPETITOR, days)) for days in (1, 7, 28)),
-        *(Less(Mean(s.COMPETITOR, 1), Mean(s.COMPETITOR, days)) for days in (7, 28, 91)),
-        Less(Ahead(s.PRICE), Mean(s.COMPETITOR, 1)),
-    ),
-    "Promotions": (
         *(Mean(s.PROMOTED, days) for days in (1, 7, 28, 182)),
         Since(s.PROMOTED),
         Ahead(s.PROMOTED),
         Less(Ahead(s.PROMOTED), Mean(s.PROMOTED, 14)),
         Ahead(s.PROMOTED, year_ago=True),
         Less(Ahead(s.CATEGORY_PROMOTED), Mean(s.CATEGORY_PROMOTED, 28)),
+    ),
+    "Competitors": (
+        *(Less(Mean(s.PRICE, days), Mean(s.COMPETITOR, days)) for days in (1, 7, 28)),
+        *(Less(Mean(s.COMPETITOR, 1), Mean(s.COMPETITOR, days)) for days in (7, 28, 91)),
+        Less(Ahead(s.PRICE), Mean(s.COMPETITOR, 1)),
     ),
     "Category and location": (
         *(Versus(Mean(s.UNITS, days), Mean(s.CATEGORY_SALES, days)) for days in (7, 28, 182)),

@@ -50,6 +50,11 @@ class Feature(ABC):
         return {signal.table for signal in self.signals} or {"sales"}
 
     @property
+    def shop_wide(self) -> bool:
+        """Whether it moves with the date alone, for many series at once."""
+        return bool(self.signals) and all(signal.scope != "series" for signal in self.signals)
+
+    @property
     def by_band(self) -> bool:
         """Whether it describes the days being forecast, and so differs between horizons."""
         return any(field.by_band for field in vars(self).values() if isinstance(field, Feature))
@@ -246,10 +251,15 @@ class Formula(Feature):
     meaning: str
     formula: Callable[[Moments], Floats]
     table: str = "sales"
+    of_the_date: bool = False
 
     @property
     def name(self) -> str:
         return self.title
+
+    @property
+    def shop_wide(self) -> bool:
+        return self.of_the_date
 
     @property
     def doc(self) -> str:
@@ -272,6 +282,8 @@ def attribute(
 
 def of_date(name: str, doc: str, of: Callable[[pd.DatetimeIndex], Floats]) -> Feature:
     """Return a feature of the morning's date."""
-    return Formula(
-        name, doc, lambda moments: np.asarray(of(moments.scene.shop.days.dates))[moments.day]
-    )
+
+    def values(moments: Moments) -> Floats:
+        return np.asarray(of(moments.scene.shop.days.dates))[moments.day]
+
+    return Formula(name, doc, values, of_the_date=True)

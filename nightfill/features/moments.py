@@ -59,7 +59,7 @@ class Moments:
         """Return the signal's total from offset `start` up to, not including, `end`."""
         total = self._span(signal, "values", lambda: self._filled(signal), start, end)
         if signal.hindsight:
-            running = self._running(signal, "values", lambda: self._filled(signal))
+            running = self._totals(signal)
             told = self.remember(
                 (signal, "told"), lambda: running.between(self.series, self._settled_day, self.day)
             )
@@ -81,9 +81,7 @@ class Moments:
 
         def until(one: Signal, limit: Ints) -> Floats:
             ends = (np.minimum(self.day + offset, limit) for offset in (start, end))
-            return self._running(one, "values", lambda: self._filled(one)).between(
-                self.series, *ends
-            )
+            return self._totals(one).between(self.series, *ends)
 
         return (until(signal, seen_until) - until(missed, resumed_until)).round(6)
 
@@ -104,6 +102,15 @@ class Moments:
     def mean(self, signal: Signal, start: int, end: int) -> Floats:
         """Return the signal's mean over these days, or NaN where nothing was seen of it."""
         return ratio(self.total(signal, start, end), self.weight(signal, start, end))
+
+    def mean_until_last_sale(self, signal: Signal, days: int) -> Floats:
+        """Return the mean, of a signal with a `per`, over the `days` that end with the last sale."""
+        assert signal.per, "a mean needs the weight of each day"
+        end = self._latest(SELLING) + 1
+        total, weight = (
+            self._totals(one).between(self.series, end - days, end) for one in (signal, signal.per)
+        )
+        return ratio(total, weight)
 
     def slope(self, signal: Signal, days: int) -> Floats:
         """Return the least-squares change a day over the last `days`, of a signal with a `per`."""
@@ -133,7 +140,7 @@ class Moments:
     def since(self, signal: Signal, counting: Signal) -> Floats:
         """Return the total of `counting` since the last day on which the signal was above 0."""
         last = self._latest(signal)
-        running = self._running(counting, "values", lambda: self._filled(counting))
+        running = self._totals(counting)
         total = running.between(self._rows(counting), last + 1, self.day)
         return np.where((last >= 0) & (self.day > 0), total, np.nan)
 
@@ -216,6 +223,9 @@ class Moments:
     def _running(self, signal: Signal, kind: str, values: Callable[[], Daily]) -> RunningTotal:
         return self.remember((signal.values, kind), lambda: RunningTotal(values()))
 
+    def _totals(self, signal: Signal) -> RunningTotal:
+        return self._running(signal, "values", lambda: self._filled(signal))
+
     def _span(
         self, signal: Signal, kind: str, values: Callable[[], Daily], start: int, end: int
     ) -> Floats:
@@ -231,7 +241,7 @@ class Moments:
     def _trailing_totals(self, signal: Signal, days: int) -> Floats:
         if days == 1:
             return self._filled(signal).astype(np.float32, copy=False)
-        sums = self._running(signal, "values", lambda: self._filled(signal)).sums
+        sums = self._totals(signal).sums
         totals = sums[:, 1:].astype(np.float32)
         totals[:, days - 1 :] = sums[:, days:] - sums[:, :-days]
         return totals

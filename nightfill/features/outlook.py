@@ -1,15 +1,18 @@
-"""All that forecasting needs of a shard, once its history has been turned into features."""
+"""All that forecasting and the desk need of a shard, once its history has been turned into features."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
+from nightfill.arrays import Floats, Ints
 from nightfill.features.catalogue import LEVEL
 from nightfill.features.signals import Scene
 from nightfill.features.table import Rows
+from nightfill.history.prices import log_price_ratio
 from nightfill.history.series import is_launching
+
+RECENT_DAYS = 91
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,19 @@ class Outlook:
     rows: Rows
     baseline: Floats
     """Level times day shape times lift: series by day ahead."""
+    lift: Floats
+    log_price: Floats
+    """log(planned price / regular price): series by day ahead."""
+    elasticity: Floats
+    recently_sold: Floats
+    recently_on_shelf: Floats
+    prices_seen: Floats
+    """The lowest and the highest price of each four weeks of the history."""
+
+    def take(self, rows: Ints) -> "Outlook":
+        """Return the outlook of some of the series."""
+        arrays = (values[rows] for values in list(vars(self).values())[2:])
+        return Outlook(self.series.iloc[rows], self.rows.take(rows), *arrays)
 
 
 def outlook(scene: Scene, rows: Rows) -> Outlook:
@@ -34,4 +50,21 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         stale=shop.stale[scene.place],
     )
     level = np.where(series.has_sold | series.launching, rows.column(LEVEL), 0)
-    return Outlook(series, rows, level[:, None] * scene.opportunity[:, shop.days.past :])
+    past, prices = shop.days.past, panel.prices
+    recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
+    return Outlook(
+        series,
+        rows,
+        baseline=level[:, None] * scene.opportunity[:, past:],
+        lift=scene.lift[:, past:],
+        log_price=log_price_ratio(prices.daily[:, past:], prices.regular),
+        elasticity=scene.patterns.lift.elasticity[scene.category],
+        recently_sold=panel.sold[:, recent],
+        recently_on_shelf=scene.history.on_shelf[:, recent],
+        prices_seen=np.hstack(
+            [
+                end.reduceat(prices.daily[:, :past], blocks, axis=1)
+                for end in (np.minimum, np.maximum)
+            ]
+        ),
+    )

@@ -11,7 +11,6 @@ from scipy.sparse import csr_array
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.shop import Shop
-from nightfill.models.lift import log_price_ratio
 from nightfill.models.patterns import Patterns, category_of
 
 Daily = Floats | Bools
@@ -135,7 +134,7 @@ def _price(scene: Scene) -> Floats:
     prices = scene.history.panel.prices
     # Without a price, a promotion's discount still says how far it is cut.
     said = prices.known | (prices.daily != 1).any(axis=1)
-    return np.where(said[:, None], log_price_ratio(prices), np.float32(np.nan))
+    return np.where(said[:, None], prices.log_ratio, np.float32(np.nan))
 
 
 def _competitor_gap(scene: Scene) -> Floats | None:

@@ -12,6 +12,8 @@ from nightfill.history.shop import Shop
 
 REGULAR_DAYS = 91
 PLANNED_DAYS = 28
+PRICE_RANGE = (0.3, 2.0)
+"""Beyond these multiples of the regular price, demand is not taken to move any further."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,18 @@ class Prices:
     """Today's price outside promotions; NaN where it is not known."""
     planned: Floats
     """The mean over the next four weeks; NaN where it is not known."""
+
+    @property
+    def log_ratio(self) -> Floats:
+        """log(price / regular price) on every day."""
+        return log_price_ratio(self.daily, self.regular)
+
+
+def log_price_ratio(price: Floats, regular: Floats) -> Floats:
+    """Return log(price / regular price), for prices by series and day."""
+    regular = np.where(regular > 0, regular, 1).astype(np.float32)
+    logs: Floats = np.log((price / regular[:, None]).clip(*PRICE_RANGE))
+    return logs
 
 
 def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop: Shop) -> Prices:

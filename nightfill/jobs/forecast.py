@@ -15,7 +15,7 @@ from nightfill.jobs import models
 from nightfill.jobs.features import OUTLOOK
 from nightfill.jobs.work import Work
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.models.forecaster import band_factors, distribution, pool_of, spread_by_day
+from nightfill.models.forecaster import daily_mean, distribution, pool_of
 from nightfill.runs import Facts, Run
 from nightfill.spark import map_tasks
 
@@ -41,32 +41,27 @@ def save_forecast(run: Run, shard: Shard, series: pd.DataFrame, demand: Demand) 
 def _forecast(run: Run, shard: Shard) -> int:
     outlook, version, horizons = (
         OUTLOOK.load(run, shard.index),
-        models.pinned(run),
+        models.used_by(run),
         models.ladder(run),
     )
-    assert version, "the train job pins a version"
-    series, rows = outlook.series, outlook.rows
-    is_new = ~series.has_sold.to_numpy()
-    factors = band_factors(version, rows, pool_of(series.category, version.manifest.pools))
-    # The models learn from series that have sold, and know nothing of others.
-    factors[is_new] = 1
-    daily_mean = spread_by_day(outlook.baseline, factors, horizons)
-    _override(run, series, daily_mean)
-    demand = distribution(version, rows, daily_mean, horizons, is_new)
+    series = outlook.series
+    daily = daily_mean(version, outlook, pool_of(series.category, version.manifest.pools), horizons)
+    _override(run, series, daily)
+    demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
     save_forecast(run, shard, series, demand)
     _write(run, shard, "forecast", series, _daily_columns(run, demand))
     _write(run, shard, "demand", series, _total_columns(demand))
     return len(series)
 
 
-def _override(run: Run, series: pd.DataFrame, daily_mean: Floats) -> None:
+def _override(run: Run, series: pd.DataFrame, daily: Floats) -> None:
     path = run.folder / "book" / "overrides.parquet"
     if not path.exists():
         return
     overrides = pd.read_parquet(path)
-    span, day = Days(run.date, 0, daily_mean.shape[1]).spans(overrides.starts_on, overrides.ends_on)
+    span, day = Days(run.date, 0, daily.shape[1]).spans(overrides.starts_on, overrides.ends_on)
     row = SeriesIndex(series).find(overrides)[span]
-    daily_mean[row[row >= 0], day[row >= 0]] = overrides.daily_units.to_numpy()[span][row >= 0]
+    daily[row[row >= 0], day[row >= 0]] = overrides.daily_units.to_numpy()[span][row >= 0]
 
 
 def _daily_columns(run: Run, demand: Demand) -> dict[str, np.ndarray]:

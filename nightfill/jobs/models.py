@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from nightfill.data.lake import Lake
 from nightfill.data.lake.store import Store
 from nightfill.data.registry import Registry, Version
+from nightfill.errors import NightfillError
 from nightfill.features.catalogue import FEATURES
 from nightfill.files import read_json, write_json
 from nightfill.jobs.check import SHOP
@@ -45,6 +46,15 @@ def pinned(run: Run) -> Version | None:
         return None
     record = read_json(pin)
     return (_own_registry(run) if record["own"] else home_registry(run)).version(record["version"])
+
+
+def used_by(run: Run) -> Version:
+    """Return the version of a run whose training is behind it."""
+    if version := pinned(run):
+        return version
+    raise NightfillError(
+        f"Run {run.id} has no models yet. Run its `features` and `train` jobs first."
+    )
 
 
 def pin(run: Run, version: Version) -> None:

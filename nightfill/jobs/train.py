@@ -24,8 +24,7 @@ def run(run: Run) -> Facts:
         version = _train(run)
         models.pin(run, version)
         LESSON.path(run).unlink()
-    version = models.pinned(run)
-    assert version, "the features job pins a version or plans a training"
+    version = models.used_by(run)
     count = version.count_models()
     manifest = version.manifest
     return {

@@ -25,6 +25,8 @@ COMMON: dict[str, Any] = {
     "bin_construct_sample_cnt": 10_000,
     "verbosity": -1,
 }
+# A thousand rows of one date are one observation of that date, but a split counts them all.
+TRUST = [0.1 if feature.shop_wide else 1.0 for feature in FEATURES]
 
 
 def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:
@@ -47,6 +49,7 @@ def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | No
         "min_data_in_leaf": settings.rows_per_leaf,
         "feature_fraction": settings.column_share,
         "lambda_l2": 10,
+        "feature_contri": TRUST,
         "max_delta_step": 1.5,
         # Demand never rises with price.
         "monotone_constraints": [-int(price_slope(feature, -1)) for feature in FEATURES],

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.features.table import Rows, bands
+from nightfill.features.outlook import Outlook
+from nightfill.features.table import Rows
 from nightfill.history.windows import ratio
 from nightfill.models.boosting import factor
 from nightfill.models.demand import LEVELS, Demand
@@ -57,16 +58,19 @@ def band_factors(models: Models, rows: Rows, pool: Ints) -> Floats:
     return factors
 
 
-def spread_by_day(daily_baseline: Floats, factors: Floats, horizons: Sequence[int]) -> Floats:
-    """Return the daily mean: the baseline, times the factor of each day's band."""
-    return daily_baseline * factors.repeat([end - start for start, end in bands(horizons)], axis=1)
+def daily_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
+    """Return the forecast by series and day: the baseline, times the factor of each day's band."""
+    factors = band_factors(models, outlook.rows, pool)
+    # The models learn from series that have sold, and know nothing of others.
+    factors[~outlook.series.has_sold.to_numpy()] = 1
+    return outlook.baseline * factors.repeat(np.diff(horizons, prepend=0), axis=1)
 
 
 def distribution(
-    models: Models, rows: Rows, daily_mean: Floats, horizons: Sequence[int], is_new: Bools
+    models: Models, rows: Rows, daily: Floats, horizons: Sequence[int], is_new: Bools
 ) -> Demand:
     """Return the demand around a daily mean. Series that are new have no spread of their own."""
-    totals = daily_mean.cumsum(axis=1, dtype=float)[:, np.array(horizons) - 1]
+    totals = daily.cumsum(axis=1, dtype=float)[:, np.array(horizons) - 1]
     quantiles = np.zeros((len(rows), len(horizons), len(LEVELS)))
     learned = False
     for band, mean in enumerate(totals.T):
@@ -84,7 +88,7 @@ def distribution(
     # A longer span cannot hold less.
     quantiles = np.maximum.accumulate(quantiles, axis=1)
     return Demand(
-        daily_mean.astype(np.float32),
+        daily.astype(np.float32),
         np.array(horizons),
         quantiles.astype(np.float32),
         rows.whole_units,

@@ -20,8 +20,6 @@ from nightfill.history.windows import ratio
 from nightfill.models.totals import Totals, group_sum
 
 BLOCK_DAYS = 28
-PRICE_RANGE = (0.3, 2.0)
-"""Beyond these multiples of the regular price, demand is not taken to move any further."""
 PRIOR_ELASTICITY = -1.0
 
 
@@ -36,18 +34,11 @@ class Lift:
 
     def daily(self, prices: Prices, category: Ints) -> Floats:
         """Return each series' lift on each day."""
-        exponent = self.elasticity[category, None].astype(np.float32) * log_price_ratio(prices)
+        exponent = self.elasticity[category, None].astype(np.float32) * prices.log_ratio
         if prices.promoted is not None:
             exponent += self.promotion[category, None].astype(np.float32) * prices.promoted
         lift: Floats = np.exp(exponent)
         return lift
-
-
-def log_price_ratio(prices: Prices) -> Floats:
-    """Return log(price / regular price) by series and day."""
-    regular = np.where(prices.regular > 0, prices.regular, 1).astype(np.float32)
-    logs: Floats = np.log((prices.daily / regular[:, None]).clip(*PRICE_RANGE))
-    return logs
 
 
 def lift_totals(history: History, category: Ints, categories: int) -> Totals:
@@ -58,7 +49,7 @@ def lift_totals(history: History, category: Ints, categories: int) -> Totals:
     def blocks(values: NDArray[Any]) -> NDArray[Any]:
         return values[:, past % block : past].reshape(-1, block)
 
-    log_price = blocks(log_price_ratio(prices))
+    log_price = blocks(prices.log_ratio)
     promoted = (
         np.zeros(log_price.shape, bool) if prices.promoted is None else blocks(prices.promoted)
     )

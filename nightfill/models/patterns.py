@@ -8,7 +8,7 @@ import pandas as pd
 from nightfill.arrays import Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.series import positions
-from nightfill.models.lift import Lift, log_price_ratio
+from nightfill.models.lift import Lift
 from nightfill.models.shape import Shape
 from nightfill.models.totals import Totals, group_sum
 
@@ -37,7 +37,7 @@ def market_totals(history: History, category: Ints, categories: int, locations: 
         "category_demand": history.capped,
         "category_exposure": history.exposure,
         "category_listed": listed,
-        "category_price_cut": -log_price_ratio(prices) * listed,
+        "category_price_cut": -prices.log_ratio * listed,
         "category_series": np.ones(len(category)),
         "category_priced": priced,
         "category_log_price": np.log(np.where(priced, prices.regular, 1)),

@@ -17,7 +17,7 @@ from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
 from nightfill.features.table import Rows
 from nightfill.history.windows import ratio
-from nightfill.models.boosting import COMMON, factor, training_matrix
+from nightfill.models.boosting import COMMON, TRUST, factor, training_matrix
 from nightfill.models.demand import LEVELS
 
 FEWEST_ROWS = 3_000
@@ -79,7 +79,11 @@ def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread
     if not overshoot.any():
         return None
     matrix = _inputs(training_matrix(rows, band), rows, band, mean)
-    model = lightgbm.train({**COMMON, **PARAMETERS}, lightgbm.Dataset(matrix, overshoot), TREES)
+    model = lightgbm.train(
+        {**COMMON, **PARAMETERS, "feature_contri": [*TRUST, 1, 1]},
+        lightgbm.Dataset(matrix, overshoot),
+        TREES,
+    )
     upside = factor(model, matrix) ** (1 / UPSIDE_POWER)
 
     count = int(np.clip(len(rows) // (2 * ROWS_PER_CLASS), 1, MOST_SIZES))

@@ -37,9 +37,9 @@ class Forecast(Section):
     """How far back a night reads."""
     retrain_days: int = Field(7, ge=0)
     """A model fits a night for so many days after it was trained."""
-    rows_per_model: int = Field(50_000, ge=1_000, le=20_000_000)
+    rows_per_model: int = Field(80_000, ge=1_000, le=20_000_000)
     """The most training rows of one model."""
-    series_per_model: int = Field(2_000, ge=1)
+    series_per_model: int = Field(8_000, ge=1)
     """A category with so many series gets models of its own. Smaller ones share."""
     boosting: Boosting = Boosting()
     """LightGBM's parameters."""

@@ -1,0 +1,62 @@
+"""What drives one series' forecast, and what another price would make of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nightfill.arrays import Floats
+from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, price_slope
+from nightfill.features.outlook import Outlook
+from nightfill.features.table import BY_BAND, bands
+from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
+from nightfill.models.forecaster import Models, daily_mean
+
+DRIVER_DAYS = 7
+NOTABLE = 0.01
+
+
+def drivers(models: Models, one: Outlook, pool: int) -> list[tuple[str, float]]:
+    """Return the factors that take the series' level to its first week's forecast, largest first.
+
+    The model's share is split among the families of features by their Shapley values.
+    """
+    level = float(one.rows.column(LEVEL)[0])
+    baseline, lift = one.baseline[0, :DRIVER_DAYS], one.lift[0, :DRIVER_DAYS]
+    if not baseline.any():
+        return []
+    plain = (baseline / lift).mean()
+    logs = dict.fromkeys(CATALOGUE, 0.0)
+    logs["Calendar"] += np.log(plain / level)
+    logs["Price and promotions"] += np.log(baseline.mean() / plain)
+    if one.series.has_sold.iloc[0] and (model := models.mean(pool, 0)):
+        shares = np.asarray(model.predict(one.rows.matrix(0), pred_contrib=True, num_threads=1))[0]
+        by_feature = dict(zip(FEATURES, shares[:-1], strict=True))
+        for family, features in CATALOGUE.items():
+            logs[family] += sum(by_feature[feature] for feature in features)
+        logs["Recent sales"] += shares[-1]
+    notable = [family for family, effect in logs.items() if abs(effect) >= NOTABLE]
+    return [
+        (name, float(np.exp(logs[name])))
+        for name in sorted(notable, key=lambda name: -abs(logs[name]))
+    ]
+
+
+def units_at_prices(
+    models: Models, one: Outlook, pool: int, horizons: Sequence[int], prices: Floats
+) -> Floats:
+    """Return the series' demand over the next four weeks at each price, all else held fixed."""
+    copies = one.take(np.zeros(len(prices), int))
+    change = log_price_ratio(prices[:, None], copies.series.price.to_numpy()) - copies.log_price
+    elasticity = float(one.elasticity[0])
+    by_band = np.column_stack([change[:, start:end].mean(axis=1) for start, end in bands(horizons)])
+    slopes = np.array([price_slope(feature, elasticity) for feature in BY_BAND])
+    features = copies.rows.by_band + slopes[:, None] * by_band[:, None, :]
+    repriced = replace(
+        copies,
+        rows=replace(copies.rows, by_band=features.astype(np.float32)),
+        baseline=copies.baseline * np.exp(elasticity * change),
+    )
+    daily = daily_mean(models, repriced, np.full(len(prices), pool), horizons)
+    units: Floats = daily[:, :PLANNED_DAYS].sum(axis=1)
+    return units
