@@ -12,7 +12,6 @@ from nightfill.runs import Kind, Run, home_lock, list_runs, start_run
 from nightfill.settings import load_settings
 
 LONGEST_BACKFILL_DAYS = 1_100
-ORDER_FILES = ("orders.csv", "transfers.csv")
 
 
 def backfill_runs(home: Home, first: date, last: date) -> Iterator[Run]:
@@ -85,7 +84,6 @@ def _copy(source: Run, target: Run, patterns: list[str]) -> None:
             shutil.copy(path, copy)
 
 
-def read_order_files(run: Run) -> dict[str, bytes]:
-    """Return the orders and transfers that a run wrote, to compare them with another's."""
-    paths = [run.outputs / name for name in ORDER_FILES]
-    return {path.name: path.read_bytes() for path in paths if path.exists()}
+def orders_csv(run: Run) -> bytes:
+    """Return the orders that a run wrote, to compare them with another's."""
+    return (run.outputs / "orders.csv").read_bytes()

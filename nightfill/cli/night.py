@@ -22,7 +22,8 @@ def run_and_report(run: "Run") -> None:
 
     clock = time.perf_counter()
     spark.warm_up(run.settings.spark)
-    console.print(f"Night before {run.date:%A %d %B %Y} ({run.kind})", style="bold")
+    kind = "replay" if run.replay_of else run.kind
+    console.print(f"Night before {run.date:%A %d %B %Y} ({kind})", style="bold")
     reports = []
     for step in night.jobs_of(run):
         with console.status(step.doc):

@@ -21,13 +21,13 @@ def replay(
     day: Annotated[date, date_option("--date", "The night to repeat.")], home: HomeOption = HERE
 ) -> None:
     """Repeat a kept night from the data, settings, models and order book that it saw."""
-    from nightfill.reruns import read_order_files, recorded_night, start_replay
+    from nightfill.reruns import orders_csv, recorded_night, start_replay
 
     original = recorded_night(home, day)
-    expected = read_order_files(original)
+    expected = orders_csv(original)
     run = start_replay(original)
     run_and_report(run)
-    if read_order_files(run) != expected:
+    if orders_csv(run) != expected:
         raise NightfillError(
             f"The orders differ from those in {original.outputs}. Compare the versions of "
             "nightfill in the two run.json files: a replay is exact under the same one."

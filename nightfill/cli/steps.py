@@ -68,15 +68,10 @@ def job(
     from nightfill.runs import load_run
 
     run, step = load_run(home, run_id), night.find_job(name)
-    jobs = night.jobs_of(run)
-    if step not in jobs:
+    if step not in night.jobs_of(run):
         console.print(f"A {run.kind} run has no job {name}.")
         return
-    done = run.facts()
-    if missing := [
-        earlier.name for earlier in jobs[: jobs.index(step)] if earlier.name not in done
-    ]:
-        raise InputError(f"{name} needs these jobs of run {run.id} first: {', '.join(missing)}.")
+    night.check_turn(run, step)
     facts = night.run_job(run, step)
     print_notes([facts])
     console.print(f"{name} took {facts['seconds']:.1f} s.")

@@ -4,7 +4,7 @@ Waits for the eve's data, reads each source, forecasts, orders, and publishes `o
 
 - A scheduled or manual run is for the shop's local date. Give a logical date to choose another.
 - A backfill never touches the order book, the current models or a supplier.
-- To redo a night, trigger the DAG again. A cleared task goes on with the data that its run pinned.
+- Clear a failed task to go on from there. To redo a night from new data, trigger the DAG again.
 """  # noqa: D415
 
 from datetime import timedelta

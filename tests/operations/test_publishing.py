@@ -92,6 +92,15 @@ def test_a_slow_night_does_not_replace_the_orders_of_one_that_started_later(home
     assert (home.outputs(MONDAY) / "orders.csv").read_text() == "newer"
 
 
+def test_a_published_run_cannot_be_rewritten_but_its_later_jobs_can_be_retried(home):
+    run = publish(start_run(home, MONDAY))
+    for job in night.NIGHT:
+        run.record(job.name, {"started_at": run.started_at})
+    night.check_turn(run, night.find_job("propose"))
+    with pytest.raises(InputError, match="is published"):
+        night.check_turn(run, night.find_job("order"))
+
+
 def test_only_the_newest_nights_are_kept_but_no_output_is_deleted(home):
     runs = [publish(start_run(home, MONDAY + days * DAY)) for days in range(6)]
     assert list_runs(home) == runs[2:]

@@ -44,6 +44,15 @@ def nightfill(*args, **options):
 
 
 def write_grocer(path, day, settings="", tables=None):
-    """Write a small generated shop, as it stands on the morning of `day`."""
-    shop = generate_shop(day, size=Size(series=24, locations=2, days=120, categories=3))
+    """Write a generated shop just large enough to train on, as it stands on `day`."""
+    shop = generate_shop(day, size=Size(series=160, locations=2, days=200, categories=3))
     return write_home(path, settings, **{name: shop.tables[name] for name in tables or shop.tables})
+
+
+def published_orders(home, day):
+    return (home.outputs(day) / "orders.csv").read_bytes()
+
+
+def fingerprint(folder):
+    """Return the content of every file under a folder."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,18 +1,19 @@
 """Waiting for processes, and looking at what they leave behind."""
 
 import ipaddress
+import socket
 import time
 from contextlib import suppress
 
 import psutil
 
 
-def wait_until(condition, seconds=300):
+def wait_until(condition, seconds=300, every=0.2):
     """Return the condition's first true value. The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {condition}"
-        time.sleep(0.2)
+        time.sleep(every)
     return value
 
 
@@ -37,3 +38,8 @@ def listening_addresses(processes):
             listening = [each for each in process.net_connections() if each.status == "LISTEN"]
             addresses |= {ipaddress.ip_address(each.laddr.ip) for each in listening}
     return {str(getattr(address, "ipv4_mapped", None) or address) for address in addresses}
+
+
+def answers(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,142 @@
+"""Kills, a full disk and overlapping runs."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import zip_longest
+
+import pandas as pd
+import pytest
+
+from nightfill import night
+from nightfill.data.lake import Lake
+from nightfill.data.tables import TABLES
+from nightfill.files import read_json
+from nightfill.home import Home
+from nightfill.jobs.models import home_registry
+from nightfill.reruns import orders_csv
+from nightfill.runs import Kind, newest_live_run, start_run
+from nightfill.settings import load_settings
+from tests.support.homes import command, published_orders, run_night, write_home
+from tests.support.processes import family_of, living, wait_until
+
+
+@pytest.fixture(scope="module")
+def earlier(grocer):
+    """A home that has run today's night on other sales, and now has the grocer's own."""
+    home = grocer.home()
+    sales = pd.read_parquet(home.inputs / "sales.parquet")
+    # This setting keeps that night's models from fitting, so the next night has to train.
+    settings = home.settings_file.read_text() + "[forecast]\nrows_per_model = 5000"
+    write_home(home.path, settings, sales=sales.assign(quantity=sales.quantity * 2))
+    assert orders_csv(run_night(home, grocer.today)) != grocer.orders
+    return grocer.home(path=home.path)
+
+
+def copy_of(home, path):
+    return Home(shutil.copytree(home.path, path, dirs_exist_ok=True))
+
+
+def assert_whole(home, grocer, earlier):
+    """The outputs, the lake and the models are those from before the night, or from after it."""
+    folder = home.outputs(grocer.today)
+    assert sorted(os.listdir(folder)) == sorted(os.listdir(grocer.night.outputs))  # noqa: PTH208
+    before = newest_live_run(earlier)
+    is_old = read_json(folder / "run.json")["id"] == before.id
+    expected = orders_csv(before) if is_old else grocer.orders
+    assert published_orders(home, grocer.today) == expected
+    view = Lake(home, load_settings(home).lake).view()
+    tables = {name: view.read(name) for name in TABLES if view.has(name)}
+    totals = [run.view.read("sales").quantity.sum() for run in (before, grocer.night)]
+    assert tables["sales"].quantity.sum() in totals
+    assert home_registry(newest_live_run(home)).current().manifest.trained_for == grocer.today
+    assert newest_live_run(home).date == grocer.today
+
+
+@contextmanager
+def before_each_shared_change(home, action):
+    """Call `action` before this process changes a file that other runs read."""
+    shared = tuple(str(home.path / name) for name in ("outputs", "state/lake/", "state/models"))
+    armed = [True]
+
+    def hook(event, arguments):
+        changes = event in ("os.rename", "os.remove", "shutil.copyfile", "ctypes.dlsym")
+        paths = [str(each) for each in arguments[:2]] if changes and armed else []
+        if any(path.startswith(shared) or path == "renameat2" for path in paths):
+            armed.clear()
+            action()
+            armed.append(True)
+
+    sys.addaudithook(hook)
+    yield
+    armed.clear()
+
+
+def test_wherever_a_night_stops_the_home_is_whole_and_a_rerun_is_right(grocer, earlier, tmp_path):
+    """A copy of the home at some instant is what a kill at that instant would leave."""
+    home, stops = copy_of(earlier, tmp_path / "home"), []
+
+    def copy():
+        stops.append(copy_of(home, tmp_path / str(len(stops))))
+
+    with before_each_shared_change(home, copy):
+        run_night(home, grocer.today)
+    assert len(stops) > 10
+    for stopped in [*stops, home]:
+        assert_whole(stopped, grocer, earlier)
+    for stopped in (stops[1], stops[-1]):
+        assert orders_csv(run_night(stopped, grocer.today)) == grocer.orders
+
+
+def test_a_night_killed_while_it_trains_leaves_nothing_in_the_way(grocer, earlier, tmp_path):
+    home = copy_of(earlier, tmp_path)
+    models = set(home.state.glob("models/*/*"))
+    with subprocess.Popen(command("run", "--home", home.path)) as process:
+        wait_until(
+            lambda: process.poll() or set(home.state.glob("models/*/*")) - models, every=0.01
+        )
+        family = family_of(process)
+        process.kill()
+    wait_until(lambda: not living(family))
+    assert_whole(home, grocer, earlier)
+    assert orders_csv(run_night(home, grocer.today)) == grocer.orders
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    mount = ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", tmp_path]
+    if sys.platform != "linux" or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small tmpfs")
+    yield tmp_path
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def test_a_full_disk_at_any_job_leaves_the_home_whole(grocer, earlier, small_disk):
+    home, filler = copy_of(earlier, small_disk / "home"), small_disk / "filler"
+    run = start_run(home)
+    for job in night.jobs_of(run):
+        filler.write_bytes(bytes(shutil.disk_usage(small_disk).free))
+        with pytest.raises(Exception, match=r"No space left|disk is full|disk I/O error"):
+            night.run_job(run, job)
+        filler.unlink()
+        assert_whole(home, grocer, earlier)
+        night.run_job(run, job)
+    assert published_orders(home, grocer.today) == grocer.orders
+
+
+def test_a_night_a_training_and_a_backfill_do_not_disturb_each_other(grocer):
+    alone = run_night(grocer.home(), grocer.days_ago(2), Kind.BACKFILL)
+    home = grocer.home()
+    runs = [start_run(home, kind=Kind.TRAINING), start_run(home, alone.date, Kind.BACKFILL)]
+    # The night runs in a process of its own, while the other two alternate job by job here.
+    with subprocess.Popen(command("run", "--home", home.path)) as live:
+        wait_until(lambda: live.poll() or list(home.state.glob("runs/*-live-*/view.json")))
+        for jobs in zip_longest(*map(night.jobs_of, runs)):
+            for run, job in zip(runs, jobs, strict=True):
+                if job:
+                    night.run_job(run, job)
+    assert live.returncode == 0
+    assert published_orders(home, grocer.today) == grocer.orders
+    assert published_orders(home, alone.date) == orders_csv(alone)
