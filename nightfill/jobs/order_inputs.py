@@ -2,9 +2,12 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pandas as pd
 
 from nightfill.data.lake import Shard, View
+from nightfill.jobs.forecast import load_forecast
+from nightfill.models.demand import Demand
 from nightfill.ordering.offers import in_shop_terms
 from nightfill.ordering.position import counted_stock
 from nightfill.ordering.purchases import purchases_on
@@ -12,6 +15,32 @@ from nightfill.ordering.terms import TABLES, Terms, plain_text
 from nightfill.runs import Run
 from nightfill.settings import Settings
 from nightfill.settings.ordering import Currencies
+
+SHARDS_PER_BATCH = 4
+
+
+def batches(run: Run) -> list[Shard]:
+    """Return the parts of the range, one per task: a few neighbouring shards each.
+
+    Ordering holds no history, so it can take more series at once, and pay less for each table's
+    joins. A number of shards that the user has set is kept.
+    """
+    count = len(run.shards)
+    sizes = range(2, 1 if run.settings.spark.shards else SHARDS_PER_BATCH + 1)
+    count //= max((size for size in sizes if count % (2 * size) == 0), default=1)
+    return [Shard(index, count) for index in range(count)]
+
+
+def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand]:
+    """Return the series of a batch and, row for row, their demand."""
+    size = len(run.shards) // batch.count
+    shards = run.shards[batch.index * size : (batch.index + 1) * size]
+    series, demands = zip(*(load_forecast(run, shard) for shard in shards), strict=True)
+    arrays = {
+        name: np.concatenate([getattr(demand, name) for demand in demands])
+        for name in ("daily_mean", "quantiles", "whole_units")
+    }
+    return pd.concat(series, ignore_index=True), Demand(horizons=demands[0].horizons, **arrays)
 
 
 def shop_currencies(view: View, settings: Settings) -> Currencies:
@@ -57,7 +86,7 @@ def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFram
     first = counts.date.min().date()
     stock = view.read("stock", shard, first=first, last=eve)
     columns = ["sku", "location", "date", "quantity"]
-    sales = view.read("sales", shard, first=first, last=eve, columns=columns)
+    sales = view.read("sales", shard, first=first + timedelta(1), last=eve, columns=columns)
     fresh = counts.location[counts.age <= run.settings.checks.max_age_days]
     held = series.stale | ~series.location.isin(fresh)
     return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())

@@ -12,8 +12,13 @@ from typing import TypeVar
 import pandas as pd
 
 from nightfill.data.lake import Shard
-from nightfill.jobs.forecast import load_forecast
-from nightfill.jobs.order_inputs import read_purchases, read_stock, read_terms
+from nightfill.jobs.order_inputs import (
+    batches,
+    read_forecast,
+    read_purchases,
+    read_stock,
+    read_terms,
+)
 from nightfill.jobs.suppliers import RECORD
 from nightfill.jobs.work import Work
 from nightfill.ordering.budgets import NO_BUDGETS
@@ -26,7 +31,7 @@ from nightfill.spark import map_tasks
 
 Result = TypeVar("Result")
 
-SHARDS_PER_GROUP = 16
+SHARDS_PER_GROUP = 4
 LINES_PER_SHARD = 2**32
 """Lines are numbered across the shop as shard * this + their number in the shard."""
 
@@ -63,18 +68,18 @@ def decide_shards(
     """Return what `finish` makes of each shard's final lines, and the state of the budgets."""
     run = morning.run
     if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
-        return map_tasks(partial(_decide_alone, morning, finish), run.shards), NO_BUDGETS
+        return map_tasks(partial(_decide_alone, morning, finish), batches(run)), NO_BUDGETS
     # A budget ranks packs across baskets, so under budgets one task settles them all.
-    groups = 1 if run.settings.budgets else math.ceil(len(run.shards) / SHARDS_PER_GROUP)
-    map_tasks(partial(_propose_for_groups, morning, groups), run.shards)
+    groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
+    map_tasks(partial(_propose_for_groups, morning, groups), batches(run))
     budgets = map_tasks(partial(_settle, run), range(groups))[0]
-    return map_tasks(partial(_finish_settled, run, groups, finish), run.shards), budgets
+    return map_tasks(partial(_finish_settled, run, groups, finish), batches(run)), budgets
 
 
 def _propose(morning: Morning, shard: Shard) -> Decided:
     run = morning.run
     terms = read_terms(run.view, run.settings, shard, morning.currencies)
-    series, demand = load_forecast(run, shard)
+    series, demand = read_forecast(run, shard)
     purchases = pd.concat(read_purchases(run, terms, shard), ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
     proposal = propose(terms, run.date, series, demand, stock, purchases, RECORD.load(run))
@@ -101,13 +106,15 @@ def _propose_for_groups(morning: Morning, groups: int, shard: Shard) -> None:
 
 
 def _settle(run: Run, group: int) -> pd.DataFrame:
-    lines, steps = zip(*(_TIED.load(run, group, shard.index) for shard in run.shards), strict=True)
+    lines, steps = zip(
+        *(_TIED.load(run, group, shard.index) for shard in batches(run)), strict=True
+    )
     steps_together = pd.concat(steps, ignore_index=True)
     spending = RECORD.load(run).spending
     settled = settle(run.date, pd.concat(lines), steps_together, run.settings.budgets, spending)
     changes = settled.changes.set_axis(settled.changes.index % LINES_PER_SHARD)
     shard_of = settled.changes.index // LINES_PER_SHARD
-    for shard in run.shards:
+    for shard in batches(run):
         _CHANGES.save(run, changes[shard_of == shard.index], group, shard.index)
     return settled.budgets
 

@@ -4,7 +4,13 @@ import operator
 from functools import partial
 
 from nightfill.data.lake import Shard
-from nightfill.jobs.order_inputs import has_booked, read_purchases, read_terms, shop_currencies
+from nightfill.jobs.order_inputs import (
+    batches,
+    has_booked,
+    read_purchases,
+    read_terms,
+    shop_currencies,
+)
 from nightfill.jobs.work import Work
 from nightfill.ordering.suppliers import Record, observe
 from nightfill.runs import Facts, Run
@@ -16,11 +22,11 @@ RECORD = Work[Record]("suppliers")
 
 def run(run: Run) -> Facts:
     """Store the shop's `Record`. A supplier's lines lie in every shard, so it is their sum."""
-    observe_shard = partial(_observe, run, shop_currencies(run.view, run.settings))
     if run.view.rows("purchase_orders") or has_booked(run):
-        record = reduce_tasks(observe_shard, run.shards, operator.add)
+        observe_shard = partial(_observe, run, shop_currencies(run.view, run.settings))
+        record = reduce_tasks(observe_shard, batches(run), operator.add)
     else:
-        record = observe_shard(run.shards[0])
+        record = Record()
     RECORD.save(run, record)
     return {"rows": int(record.lead_times.lines.sum())}
 

@@ -63,9 +63,9 @@ class Calendar:
 
 def on_weekdays(weekdays: pd.Series, first: date, days: int) -> Bools:
     """Return, for each text such as "Mon,Thu", which days it names. Blank names them all."""
-    text = weekdays.fillna("").astype("str")
-    named = np.column_stack([text.str.contains(name) | (text == "") for name in WEEKDAYS])
-    return named[:, (first.weekday() + np.arange(days)) % 7]
+    codes, texts = pd.factorize(weekdays.fillna(""))
+    named = np.array([[name in text or not text for name in WEEKDAYS] for text in texts], bool)
+    return named.reshape(-1, 7)[codes][:, (first.weekday() + np.arange(days)) % 7]
 
 
 def trading_days(terms: Terms, locations: pd.Series, first: date, days: int) -> Bools:
@@ -85,6 +85,8 @@ def order_days(terms: Terms, first: date, last: date) -> list[date]:
 def _closed(closures: pd.DataFrame, routes: pd.DataFrame, first: date, days: int) -> Bools:
     """Return route by day: whether a closure names the route's supplier, location or both."""
     closed = np.zeros((len(routes), days), bool)
+    if closures.empty:
+        return closed
     starts = days_until(closures.starts_on, first).clip(0, days).astype(int)
     stops = (days_until(closures.ends_on, first) + 1).clip(0, min(days, LONGEST_CLOSURE_DAYS))
     ahead = closures.assign(start=starts, stop=stops.astype(int))[stops > starts]

@@ -22,6 +22,8 @@ def regular_offers(offers: Offers, demand: Demand, need: Floats, costs: Costs) -
     """
     rows = offers.days("row")
     contested = np.bincount(rows)[rows] > 1
+    if not contested.any():
+        return np.arange(len(offers))
     cost = np.zeros(len(offers))
     cost[contested] = total_unit_cost(
         offers.take(contested), demand.take(rows[contested]), need[contested], costs

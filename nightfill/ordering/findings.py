@@ -11,6 +11,7 @@ from nightfill.ordering.terms import KEY, Terms
 from nightfill.ordering.words import say
 
 COLUMNS = ["kind", *KEY, "supplier", "message", "money_at_risk"]
+NONE = pd.DataFrame(columns=COLUMNS, dtype="str").astype({"money_at_risk": float})
 USUAL_DAYS = 182
 FEWEST_USUAL_ORDERS = 4
 
@@ -19,11 +20,13 @@ def finding(
     rows: pd.DataFrame, kind: str, where: pd.Series, money: pd.Series, message: str
 ) -> pd.DataFrame:
     """Return an exception for each row `where` it applies. Keys that the rows lack are blank."""
+    if not where.any():
+        return NONE
     keys = rows.reindex(columns=[*KEY, "supplier"], fill_value="")[where]
     found = keys.assign(
         kind=kind, message=say(rows, where, message), money_at_risk=money[where].fillna(0).round(2)
     )
-    return found[COLUMNS].astype({**dict.fromkeys(COLUMNS, "str"), "money_at_risk": float})
+    return found[COLUMNS]
 
 
 def margin_at_risk(terms: Terms, rows: pd.DataFrame) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.errors import InputError
 from nightfill.ordering.calendars import Calendar
-from nightfill.ordering.suppliers import LEAD_LEVELS, MEDIAN, Record
+from nightfill.ordering.suppliers import MEDIAN, Record
 from nightfill.ordering.terms import (
     KEY,
     Terms,
@@ -107,21 +107,20 @@ def in_shop_terms(
     )
 
 
-def offers_on(
-    terms: Terms, day: date, series: pd.DataFrame, record: Record | None = None
-) -> Offers:
-    """Return the series' valid offers. Without a `record`, suppliers keep their word."""
-    facts = describe_series(terms, day, series)
+def offers_on(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
+    """Return the series' valid offers, were suppliers to keep their word."""
+    return offers_for(terms, day, describe_series(terms, day, series), Record())
+
+
+def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: Record) -> Offers:
+    """Return the valid offers of the series that `describe_series` has described."""
     table, tier_units, tier_costs = _with_tiers(
         match(facts[KEY], terms.offers[valid_on(terms.offers, day)])
     )
     table = table.join(facts.drop(columns=KEY), on="row")
     supplier = look_up(terms.suppliers, table.supplier)
     quoted_days = table.lead_time_days.to_numpy()
-    if record:
-        leads = record.lead_days(table.supplier, quoted_days)
-    else:
-        leads = quoted_days.astype(int)[:, None].repeat(len(LEAD_LEVELS), axis=1)
+    leads = record.lead_days(table.supplier, quoted_days)
 
     calendar = Calendar(terms, day, table, int(leads.max(initial=0)))
     order_in_days = calendar.next_order(0)
@@ -137,7 +136,7 @@ def offers_on(
         lowest_cost=tier_costs.min(axis=1),
         min_order_value=supplier.min_order_value.fillna(0),
         order_cost=supplier.order_cost.fillna(0),
-        fill_rate=record.fill_rate(table.supplier) if record else 1.0,
+        fill_rate=record.fill_rate(table.supplier),
         quoted_days=quoted_days,
         usual_days=leads[:, MEDIAN],
         slowest_days=leads[:, -1],

@@ -124,13 +124,15 @@ def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:
 
 def heirs_of(facts: pd.DataFrame, products: pd.DataFrame, bought: Bools) -> Ints:
     """Return, for each series that is no longer `bought`, the successor that is, or -1."""
+    heirs = np.full(len(facts), -1)
+    if not (products["replaces"] != "").any():
+        return heirs
     old = (
         facts.loc[~bought, KEY].rename(columns={"sku": "ancestor"}).rename_axis("old").reset_index()
     )
     pairs = old.merge(ancestry(products), on="ancestor", how="inner")
     pairs = pairs.assign(heir=rows_of(facts, pairs)).query("heir >= 0")
     pairs = pairs[bought[pairs.heir]].sort_values("sku").drop_duplicates("old")
-    heirs = np.full(len(facts), -1)
     heirs[pairs.old] = pairs.heir
     return heirs
 
@@ -139,8 +141,12 @@ def rows_of(series: pd.DataFrame, table: pd.DataFrame) -> Ints:
     """Return the position among `series` of each row's sku and location, or -1."""
     if table.empty:
         return np.zeros(0, int)
-    index = pd.MultiIndex.from_frame(plain_text(series[KEY]))
-    rows: Ints = index.get_indexer(pd.MultiIndex.from_frame(plain_text(table[KEY])))
+    codes = [
+        pd.factorize(pd.concat([series[key].astype("str"), table[key].astype("str")]))[0]
+        for key in KEY
+    ]
+    pairs = codes[0] * (codes[1].max() + 1) + codes[1]
+    rows: Ints = pd.Index(pairs[: len(series)]).get_indexer(pairs[len(series) :])
     return rows
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.curves import Curves
 from nightfill.ordering.position import NEVER, Supply
@@ -23,6 +23,8 @@ _PARTS = np.where(LEVELS[:-1] < 0.8, 3, 6)
 _BAND = np.repeat(np.arange(len(_PARTS)), _PARTS)
 _WITHIN_BAND = np.concatenate([(np.arange(parts) + 0.5) / parts for parts in _PARTS])
 _WEIGHTS = (np.diff(LEVELS) / _PARTS)[_BAND]
+_SERIES_AT_ONCE = 512
+"""So many series' scenarios fit the processor's cache."""
 # Roots of primes share no rational relation, so the draws of different spans are unrelated.
 _STRIDES = np.sqrt([5, 2, 3, 7, 11, 13, 19, 23, 29, 31, 43, 47, 53, 59, 61, 71])
 
@@ -61,14 +63,15 @@ def project(
 ) -> Unmet:
     """Return the demand left for an order that arrives after `arrival_days`."""
     totals = demand.total_quantiles(cover_days)
-    scenarios = totals[:, _BAND] + np.diff(totals)[:, _BAND] * _WITHIN_BAND
-    counted = np.where(demand.whole_units[:, None], np.rint(scenarios), scenarios).clip(0)
-    shelf = _Shelf(supply, arrival_days, cover_days, shelf_life_days)
-    unmet = shelf.play(demand, counted, _lumpiness(demand, totals, arrival_days, cover_days))
-    # Only the shift is taken from the scenarios. With ample stock it is exactly none, and the
-    # forecast's own quantiles come through untouched.
+    lumpiness = _lumpiness(demand, totals, arrival_days, cover_days)
+    lost = np.zeros(totals.shape)
+    for start in range(0, len(totals), _SERIES_AT_ONCE):
+        rows = np.arange(start, min(start + _SERIES_AT_ONCE, len(totals)))
+        shelf = _Shelf(
+            supply.take(rows), arrival_days[rows], cover_days[rows], shelf_life_days[rows]
+        )
+        lost[rows] = _lost_earlier(shelf, demand.take(rows), totals[rows], lumpiness[rows])
     available = supply.available(cover_days)[:, None]
-    lost = _quantiles(scenarios - available) - _quantiles(unmet + scenarios - counted)
     in_cover = np.maximum.accumulate(totals - available - lost, axis=1)
     # A gap before a late delivery is in `in_cover`, but does not carry on beyond that delivery.
     late = available > supply.available(arrival_days + 1)[:, None]
@@ -142,9 +145,22 @@ class _Shelf:
         )
 
 
-def _split(
-    totals: Floats, share: Floats, concentration: Floats, whole: Floats, step: int
-) -> Floats:
+def _lost_earlier(shelf: _Shelf, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
+    """Return by how much each quantile of unmet demand is below that of demand less supply.
+
+    Only this shift is taken from the scenarios. With ample stock it is exactly none, and the
+    forecast's own quantiles come through untouched.
+    """
+    scenarios = totals[:, _BAND] + np.diff(totals)[:, _BAND] * _WITHIN_BAND
+    counted = np.where(demand.whole_units[:, None], np.rint(scenarios), scenarios).clip(0)
+    unmet = shelf.play(demand, counted, lumpiness) + scenarios - counted
+    plain = scenarios - shelf.supply.available(shelf.cover_days)[:, None]
+    shift, moved = np.zeros(totals.shape), (abs(unmet - plain) > 1e-9).any(axis=1)
+    shift[moved] = _quantiles(plain[moved]) - _quantiles(unmet[moved])
+    return shift
+
+
+def _split(totals: Floats, share: Floats, concentration: Floats, whole: Bools, step: int) -> Floats:
     """Return the part of each total that falls in a span with a `share` of the expected demand.
 
     variance = total * share * (1 - share) * (total + concentration) / (1 + concentration)

@@ -9,12 +9,13 @@ import pandas as pd
 from nightfill.arrays import Bools, Ints
 from nightfill.models.demand import Demand
 from nightfill.ordering.choice import regular_offers
+from nightfill.ordering.gaps import cover_gaps, faster_offers
 from nightfill.ordering.lines import Rule, decide
-from nightfill.ordering.offers import Offers, offers_on
+from nightfill.ordering.offers import Offers, offers_for
 from nightfill.ordering.policy import Valuation, value_units
 from nightfill.ordering.position import Supply, heirs_of, supply_of
 from nightfill.ordering.settlement import coupled
-from nightfill.ordering.steps import steps_of
+from nightfill.ordering.steps import NO_STEPS, steps_of
 from nightfill.ordering.suppliers import Record
 from nightfill.ordering.terms import Terms, describe_series
 from nightfill.settings.ordering import Costs
@@ -53,7 +54,8 @@ def propose(
     `stock` is as `position.counted_stock` returns it, with `held` set where the data is too old
     to order from. `purchases` are as `purchases.purchases_on` returns them.
     """
-    facts, offers = describe_series(terms, day, series), offers_on(terms, day, series, record)
+    facts = describe_series(terms, day, series)
+    offers = offers_for(terms, day, facts, record)
     rows = offers.days("row")
     in_time = offers["lead_time_days"] < offers["ends_in_days"]
     bought = _any(rows, in_time & (offers["max_stock"] != 0), len(facts))
@@ -62,18 +64,23 @@ def propose(
     free = _any(rows, offers.tier_costs.min(axis=1) == 0, len(facts))
     held = stock.held.to_numpy() | free
 
-    position = supply.stock[rows] + supply.take(rows).on_order(offers.days("cover_days"))
-    chosen = regular_offers(offers, demand, offers.need(position), terms.costs)
-    regular = np.zeros(len(offers), bool)
-    regular[chosen] = True
-    offers = replace(offers, table=offers.table.assign(regular=regular))
+    by_offer = supply.take(rows)
+    offers, regular = _choose(offers, demand, by_offer, terms.costs)
+    gaps, gap_steps, gap_units = [], [], np.zeros(len(offers))
+    if (faster := np.flatnonzero(faster_offers(offers, regular) & ~held[rows])).size:
+        valuation, lines = cover_gaps(
+            offers.take(faster),
+            offers.take(regular[faster]),
+            demand.take(rows[faster]),
+            by_offer.take(faster),
+            terms.costs,
+        )
+        lines = lines.set_axis(faster)
+        gaps, gap_steps = [lines[lines.gap]], [_steps(terms, valuation, lines, lines.gap)]
+        by_offer = _with_gaps(by_offer, gaps[0], regular)
+        gap_units = by_offer.ordered[:, -1]
 
-    gap_lines, gap_steps = _cover_gaps(terms, offers, chosen, demand, supply, held)
-    gaps = gap_lines.set_index("row").reindex(rows)[["quantity", "lead_time_days", "fill_rate"]]
-    gap_units, due_days, fill_rate = gaps.fillna(0).to_numpy(float).T * regular
-    by_offer = supply.take(rows).with_delivery(
-        due_days.astype(int), gap_units, gap_units * fill_rate
-    )
+    chosen = np.unique(regular)
     valuation = value_units(
         offers.take(chosen), demand.take(rows[chosen]), by_offer.take(chosen), terms.costs
     )
@@ -83,6 +90,7 @@ def propose(
         position=lines.position - gap_units[chosen],
         rules=lines.rules | Rule.GAP_COVER.where(gap_units[chosen] > 0),
     )
+    steps = pd.concat([_steps(terms, valuation, lines, ~lines.gap), *gap_steps], ignore_index=True)
     facts = facts.join(parts).assign(
         stock=supply.stock,
         on_order=supply.on_order(np.full(len(facts), OUTLOOK_DAYS)),
@@ -90,67 +98,31 @@ def propose(
         stale=stock.held,
         costs_nothing=free,
     )
-    return Proposal(
-        facts,
-        pd.concat([lines, gap_lines]),
-        pd.concat([_steps(terms, valuation, lines), gap_steps], ignore_index=True),
-        offers,
-        by_offer,
-    )
+    return Proposal(facts, pd.concat([lines, *gaps]), steps, offers, by_offer)
 
 
-def value_instead(
-    offers: Offers, regular: Offers, demand: Demand, supply: Supply, costs: Costs
-) -> Valuation:
-    """Value orders that stand in for the `regular` offers until those can deliver.
-
-    Each unit bears what it costs more than the regular supplier's.
-    """
-    until = regular.days("lead_time_days")
-    until = np.where(offers["lead_time_days"] < until, until, offers.covers[:, -1])
-    table = offers.table.assign(
-        cover_days=np.minimum(offers.days("cover_days"), until),
-        shortage_cost=regular["shortage_cost"],
-        service_target=np.nan,
-        min_stock=np.nan,
-    )
-    shortened = replace(offers, table=table, covers=np.minimum(offers.covers, until[:, None]))
-    premium = (offers["unit_cost"] - regular["unit_cost"]).clip(0)
-    return value_units(shortened, demand, supply, costs, premium)
-
-
-def _cover_gaps(
-    terms: Terms, offers: Offers, chosen: Ints, demand: Demand, supply: Supply, held: Bools
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the lines, and their steps, with which a faster supplier bridges a gap at a gain."""
+def _choose(offers: Offers, demand: Demand, supply: Supply, costs: Costs) -> tuple[Offers, Ints]:
+    """Return the offers with the `regular` ones marked, and each one's regular offer."""
     rows = offers.days("row")
-    regular = offers.take(chosen[np.searchsorted(rows[chosen], rows)])
-    faster = offers.table.order_day.to_numpy() & ~held[rows]
-    faster &= offers["lead_time_days"] < regular["lead_time_days"]
-    candidates = np.flatnonzero(faster)
-    demand, supply = demand.take(rows[candidates]), supply.take(rows[candidates])
-    offers, regular = offers.take(candidates), regular.take(candidates)
+    position = supply.stock + supply.on_order(offers.days("cover_days"))
+    chosen = regular_offers(offers, demand, offers.need(position), costs)
+    regular = chosen[np.searchsorted(rows[chosen], rows)]
+    table = offers.table.assign(regular=regular == np.arange(len(offers)))
+    return replace(offers, table=table), regular
 
-    valuation = value_instead(offers, regular, demand, supply, terms.costs)
-    # A supplier of lower priority only comes in where the regular one is not in time.
-    arrival = regular.days("lead_time_days")
-    in_time = demand.total_mean(arrival) <= supply.available(arrival)
-    outranked = in_time & (offers["priority"] > regular["priority"])
-    # The maximum holds over the regular supplier's cover, with all that is due within it.
-    later = supply.on_order(regular.days("cover_days")) - supply.on_order(
-        valuation.offers.days("cover_days")
+
+def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
+    """Add each gap line to the supply of its series' regular offer."""
+    figures = gaps[["lead_time_days", "quantity", "fill_rate"]].set_axis(regular[gaps.index])
+    due_days, units, fill_rate = (
+        figures.reindex(range(len(regular)), fill_value=0).to_numpy(float).T
     )
-    valuation.offers.table["max_stock"] -= later
-    lines = decide(valuation, outranked).set_axis(candidates).assign(gap=True)
-    steps = _steps(terms, valuation, lines)
-    lines = lines[(lines.quantity > 0) & (lines.gain > 0)]
-    lines = lines.sort_values("gain", ascending=False, kind="stable").drop_duplicates("row")
-    return lines, steps[steps.line.isin(lines.index)]
+    return supply.with_delivery(due_days.astype(int), units, units * fill_rate)
 
 
-def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
-    rows = np.flatnonzero(coupled(lines, terms.budgets))
-    return steps_of(valuation.take(rows), lines.iloc[rows])
+def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame, among: Bools) -> pd.DataFrame:
+    rows = np.flatnonzero(among & coupled(lines, terms.budgets))
+    return steps_of(valuation.take(rows), lines.iloc[rows]) if rows.size else NO_STEPS
 
 
 def _any(rows: Ints, flags: Bools, length: int) -> Bools:

@@ -61,6 +61,8 @@ def purchases_on(
 
 def _quotes(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
     """Return each line's lead time and cost by its supplier's offer, as the ERP lists neither."""
+    if lines.empty:
+        return pd.DataFrame(columns=["lead_time_days", "unit_cost"], dtype=float)
     offers = terms.offers[terms.offers.sku.isin(lines.sku.unique())]
     offers = offers.assign(valid=valid_on(offers, day))
     columns = ["valid", "from_quantity", "unit_cost", "lead_time_days"]

@@ -9,11 +9,11 @@ import pandas as pd
 from nightfill.errors import InputError
 from nightfill.models.demand import Demand
 from nightfill.ordering.decisions import dates
+from nightfill.ordering.gaps import value_instead
 from nightfill.ordering.lines import gain_of, room_for
 from nightfill.ordering.offers import Offers, in_packs
 from nightfill.ordering.policy import value_units
 from nightfill.ordering.position import Supply
-from nightfill.ordering.proposal import value_instead
 from nightfill.settings.ordering import Costs
 
 

@@ -11,6 +11,12 @@ from nightfill.ordering.policy import Valuation
 STEPS_UP_TO_PROPOSAL = 10
 STEPS_BEYOND_PROPOSAL = 14
 TOP_UP_DAYS = 365
+_COLUMNS = {
+    **dict.fromkeys(["line", "step"], int),
+    **dict.fromkeys(["units", "part", "unit_cost", "money", "rate"], float),
+    "extra": bool,
+}
+NO_STEPS = pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
 def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:

@@ -1,8 +1,8 @@
 """What the purchase lines say of each supplier: how late, how short, and how much is spent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -26,26 +26,31 @@ _KEYS = {
     "receipts": _ORDER,
     "spending": [*_ORDER, "location", "category"],
 }
+_SUMS = {"lead_times": ["lines"], "receipts": ["lines", "delivered"], "spending": ["value"]}
+
+
+def _nothing(table: str) -> pd.DataFrame:
+    return pd.DataFrame(columns=[*_KEYS[table], *_SUMS[table]], dtype=float)
 
 
 @dataclass(frozen=True)
 class Record:
     """Counts and sums over purchase lines. The records of shards add up to the shop's."""
 
-    lead_times: pd.DataFrame
+    lead_times: pd.DataFrame = field(default_factory=partial(_nothing, "lead_times"))
     """The `lines` that took so many `days` if `arrived`, or else at least so many."""
-    receipts: pd.DataFrame
+    receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
-    spending: pd.DataFrame
+    spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
     """The `value` ordered."""
-    quote_weight: float
+    quote_weight: float = 1.0
 
     def __add__(self, other: "Record") -> "Record":
-        tables = (
-            _summed(pd.concat([getattr(self, name), getattr(other, name)]), name) for name in _KEYS
-        )
-        lead_times, receipts, spending = tables
-        return Record(lead_times, receipts, spending, self.quote_weight)
+        tables = {
+            name: _summed(pd.concat([getattr(self, name), getattr(other, name)]), name)
+            for name in _KEYS
+        }
+        return Record(**tables, quote_weight=self.quote_weight)
 
     def lead_days(self, suppliers: pd.Series, quoted_days: Floats) -> Ints:
         """Return lead times at `LEAD_LEVELS`, a row for each supplier and quote given."""
@@ -55,6 +60,8 @@ class Record:
 
     def fill_rate(self, suppliers: pd.Series) -> Floats:
         """Return the share of an order that each supplier delivers, shrunk towards all of it."""
+        if self.receipts.empty:
+            return np.ones(len(suppliers))
         orders = self.receipts.assign(weight=_recency(self.receipts))
         orders["missing"] = orders.weight * (1 - orders.delivered / orders.lines)
         totals = orders.groupby("supplier")[["weight", "missing"]].sum()
@@ -64,6 +71,8 @@ class Record:
     @cached_property
     def _ratios(self) -> pd.DataFrame:
         seen = self.lead_times
+        if seen.empty:
+            return pd.DataFrame(columns=LEAD_LEVELS, dtype=float)
         # The lines of one order travel together, so together they count as one observation.
         weight = _recency(seen) * seen.lines / seen.groupby(_ORDER).lines.transform("sum")
         observed = seen.assign(ratio=(seen.days + 1) / (seen.quoted_days + 1), weight=weight)
@@ -108,9 +117,9 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFra
     spent = pd.concat([purchases, booked], ignore_index=True)
     spent["category"] = look_up(terms.products, spent.sku).category.fillna("")
     return Record(
-        _summed(timed[[*_KEYS["lead_times"], "lines"]], "lead_times"),
-        _summed(closed[[*_KEYS["receipts"], "lines", "delivered"]], "receipts"),
-        _summed(spent[[*_KEYS["spending"], "value"]], "spending"),
+        _summed(timed, "lead_times"),
+        _summed(closed, "receipts"),
+        _summed(spent, "spending"),
         terms.ordering.quote_weight,
     )
 
@@ -118,6 +127,8 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFra
 def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> Floats:
     """Return the days of each line's wait on which its supplier was closed: those are no delay."""
     closures = terms.closures[terms.closures.supplier != ""]
+    if closures.empty:
+        return np.zeros(len(purchases))
     spans = closures[["supplier", "location"]].assign(
         before=days_until(closures.starts_on, day) - 1, until=days_until(closures.ends_on, day)
     )
@@ -131,7 +142,7 @@ def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Seri
 
 
 def _summed(rows: pd.DataFrame, table: str) -> pd.DataFrame:
-    return rows.groupby(_KEYS[table], as_index=False).sum().round(6)
+    return rows.groupby(_KEYS[table], as_index=False)[_SUMS[table]].sum().round(6)
 
 
 def _recency(rows: pd.DataFrame) -> pd.Series:

@@ -33,7 +33,13 @@ class Terms:
 
 def plain_text(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table with categories as strings, which compare and join across tables."""
-    return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
+    columns = {
+        name: column.array.categories.array.take(column.array.codes, allow_fill=True)
+        if column.dtype == "category"
+        else column.array
+        for name, column in table.items()
+    }
+    return pd.DataFrame(columns, index=table.index, copy=False)
 
 
 def days_until(dates: pd.Series, day: date) -> Floats:
@@ -60,7 +66,11 @@ def match(keys: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     on = list(keys.columns)
     keys = keys.assign(row=np.arange(len(keys)))
     general = table.location == ""
+    if table.empty:
+        return table.assign(row=0)
     named = keys.merge(table[~general], on=on, how="inner")
+    if not general.any():
+        return named
     others = keys[~keys.row.isin(named.row)].merge(
         table[general].drop(columns="location"),
         on=[column for column in on if column != "location"],
@@ -75,16 +85,18 @@ def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFra
     `net_price` is without tax, and never below the regular price: a promotion sells at a loss on
     purpose, so its customers are worth no less than any others.
     """
-    series = plain_text(series).reset_index(drop=True)
-    product = look_up(terms.products, series.sku)
-    limits = match(series[KEY], terms.limits).set_index("row").reindex(series.index)
-    return series[KEY].assign(
-        name=product["name"].fillna(""),
-        category=product.category.fillna(""),
-        net_price=np.fmax(series.price, series.planned_price) / (1 + product.tax_rate.fillna(0)),
-        shelf_life_days=product.shelf_life_days.fillna(np.inf),
-        ends_in_days=np.nan_to_num(days_until(product.discontinued_on, day), nan=np.inf),
-        min_stock=limits.min_stock,
-        max_stock=limits.max_stock,
-        service_target=limits.service_level.fillna(terms.costs.service_level or np.nan),
-    )
+    keys = plain_text(series[KEY]).reset_index(drop=True)
+    product = look_up(terms.products, keys.sku)
+    limits = match(keys, terms.limits).set_index("row").reindex(keys.index)
+    price = np.fmax(series.price.to_numpy(), series.planned_price.to_numpy())
+    facts = {
+        "name": product["name"].fillna(""),
+        "category": product.category.fillna(""),
+        "net_price": price / (1 + product.tax_rate.fillna(0)),
+        "shelf_life_days": product.shelf_life_days.fillna(np.inf),
+        "ends_in_days": np.nan_to_num(days_until(product.discontinued_on, day), nan=np.inf),
+        "min_stock": limits.min_stock,
+        "max_stock": limits.max_stock,
+        "service_target": limits.service_level.fillna(terms.costs.service_level or np.nan),
+    }
+    return pd.DataFrame({**keys, **facts})
