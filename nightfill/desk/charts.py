@@ -55,12 +55,12 @@ def _daily_band(demand: Demand) -> tuple[Floats, Floats]:
     return low, high
 
 
-def stock_chart(with_order: pd.DataFrame, without: pd.DataFrame) -> Markup:
+def stock_chart(with_order: pd.DataFrame, without: pd.DataFrame, quantity: float) -> Markup:
     """Draw the closing stock of the coming days, with and without today's order."""
     days = without.date.to_numpy("datetime64[D]")
     layers: list[Layer] = [
-        Line("Without this order", days, without.stock.to_numpy(), GREY, dashed=True),
-        Line("With it", days, with_order.stock.to_numpy(), TEAL),
+        Line("Without", days, without.stock.to_numpy(), GREY, dashed=True),
+        Line(f"With {quantity:,g} more", days, with_order.stock.to_numpy(), TEAL),
     ]
     return _for_both_widths(layers, 760, 170, title="Projected stock")
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from nightfill.desk.results import Results
+from nightfill.jobs.proposed import line_terms
 from nightfill.orderbook.book import RefusedError
 
 LARGEST_QUANTITY = 10**9
@@ -31,12 +32,4 @@ def checked_terms(
         raise RefusedError(
             f"{' '.join(terms.problems)} The nearest that fits is {terms.nearest:g}."
         )
-    return {
-        "supplier_sku": terms.supplier_sku,
-        "pack_size": float(lookup.offers.pack_size[lookup.offers.supplier == supplier].iloc[0]),
-        "unit_cost": terms.unit_cost,
-        "price": terms.supplier_unit_cost * terms.price_per,
-        "price_per": terms.price_per,
-        "currency": terms.currency,
-        "expected_on": terms.expected_on,
-    }
+    return line_terms(lookup, supplier, quantity)

@@ -5,8 +5,9 @@ from functools import partial
 import pandas as pd
 import sqlalchemy as sa
 
-from nightfill.errors import NightfillError
+from nightfill.errors import InputError, NightfillError
 from nightfill.jobs import proposed
+from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval, mail
 from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.proposal import BASKET, SERIES, Proposal, propose
@@ -60,16 +61,16 @@ def _proposal(run: Run) -> Proposal:
 
 
 def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
-    from nightfill.jobs.order_lookup import LineLookup
-
-    terms = [
-        LineLookup(run, line.sku, line.location).terms(line.quantity, line.supplier)
-        for line in lines.itertuples()
-    ]
-    return lines.assign(
-        unit_cost=[each.unit_cost for each in terms],
-        price=[each.supplier_unit_cost * each.price_per for each in terms],
-    )
+    if lines.empty:
+        return lines
+    rows = lines.to_dict("records")
+    for row in rows:
+        try:
+            lookup = LineLookup(run, row["sku"], row["location"])
+            row |= proposed.line_terms(lookup, row["supplier"], row["quantity"])
+        except InputError:
+            row["flagged"] = True
+    return pd.DataFrame(rows).astype({"expected_on": "datetime64[s]"})
 
 
 def _mail_buyers(book: OrderBook, run: Run) -> list[str]:

@@ -1,9 +1,11 @@
 """A run's orders, read back for the workbook, the order book and the desk."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
+from nightfill.ordering.quotes import Line
 from nightfill.runs import Run
 
 SERIES = ["sku", "location"]
@@ -18,6 +20,20 @@ def read_lines(run: Run, decided: Sequence[str]) -> pd.DataFrame:
     )
     lines = lines.astype({"expected_on": "datetime64[s]"})
     return lines.merge(decisions, on=SERIES, how="left")
+
+
+def line_terms(lookup: Line, supplier: str, quantity: float) -> dict[str, Any]:
+    """Return the order book's columns for a quantity from a supplier, at its price tier."""
+    terms, offers = lookup.terms(quantity, supplier), lookup.offers
+    return {
+        "supplier_sku": terms.supplier_sku,
+        "pack_size": float(offers.pack_size[offers.supplier == supplier].iloc[0]),
+        "unit_cost": terms.unit_cost,
+        "price": terms.supplier_unit_cost * terms.price_per,
+        "price_per": terms.price_per,
+        "currency": terms.currency,
+        "expected_on": terms.expected_on,
+    }
 
 
 def read_exceptions(run: Run) -> pd.DataFrame:

@@ -125,12 +125,13 @@ class OrderBook:
     def __init__(self, home: Home, database_url: str | None = None) -> None:
         self.home = home
         home.state.mkdir(parents=True, exist_ok=True)
+        # The pool has no limit, as a request that reads on one connection may write on a second.
         if database_url:
-            self.engine = sa.create_engine(database_url, pool_pre_ping=True)
+            self.engine = sa.create_engine(database_url, pool_pre_ping=True, max_overflow=-1)
         else:
             sqlite_file(home).touch(mode=0o600)
             url = sa.URL.create("sqlite", database=str(sqlite_file(home)))
-            self.engine = sa.create_engine(url, connect_args={"timeout": 60})
+            self.engine = sa.create_engine(url, connect_args={"timeout": 60}, max_overflow=-1)
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         try:
             with FileLock(home.state / "orderbook.lock"):

@@ -85,7 +85,8 @@ def amend(change: Change, line: Row, quantity: float, expected_on: date, why: st
         f"Changed the delivery from {line.quantity:g} on {line.expected_on} "
         f"to {quantity:g} on {expected_on}"
     )
-    _write(change, line, what, why, quantity=quantity, expected_on=expected_on, supply=Supply.OPEN)
+    awaited = {"supply": Supply.OPEN, "settled_on": None}
+    _write(change, line, what, why, quantity=quantity, expected_on=expected_on, **awaited)
 
 
 def write_off(change: Change, line: Row, why: str) -> None:

@@ -21,7 +21,7 @@ TERMS = [
 """The columns of a line that come from the product and the supplier's offer."""
 
 Reprice = Callable[[pd.DataFrame], pd.DataFrame]
-"""Gives lines the terms that hold at their quantity, which may fall in another price tier."""
+"""Gives lines the run's terms at their quantity, and flags those that have no offer any more."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def propose(change: Change, proposal: Proposal, reprice: Reprice) -> bool:
     if proposal.pin:
         supply.settle(change, proposal.pin, night_id, proposal.day)
     _lapse_earlier_proposals(change, proposal.day)
-    fresh = _keep_decisions(change, proposal.day, wanted, pinned)
+    fresh = _keep_decisions(change, proposal.day, wanted, pinned, reprice)
 
     order_ids = _orders_for(change, proposal, night_id, fresh[BASKET].drop_duplicates())
     fresh = fresh.merge(order_ids, on=BASKET, how="left").assign(revision=change.number)
@@ -97,7 +97,7 @@ def _lapse_earlier_proposals(change: Change, day: date) -> None:
 
 
 def _keep_decisions(
-    change: Change, day: date, wanted: pd.DataFrame, pinned: pd.Series
+    change: Change, day: date, wanted: pd.DataFrame, pinned: pd.Series, reprice: Reprice
 ) -> pd.DataFrame:
     """Clear the day's earlier proposal but for what buyers edited, and return the lines to add.
 
@@ -117,10 +117,12 @@ def _keep_decisions(
         change.db.execute(statement, [{"line_id": line_id} for line_id in replaced.id.tolist()])
 
     key = ["supplier", *SERIES]
-    kept = kept.merge(wanted[[*key, "quantity", "flagged"]], on=key, how="left")
-    proposed = kept.quantity.fillna(0) + kept.id.map(pinned).fillna(0)
-    news = kept[["id"]].assign(proposed=proposed, flagged=kept.flagged.eq(True))
-    change.update(lines, news.assign(revision=change.number))
+    _refresh(
+        change,
+        kept.merge(wanted[[*key, "quantity", "flagged"]], on=key, how="left"),
+        pinned,
+        reprice,
+    )
 
     decided = today[today.edited_by.notna()].drop_duplicates(SERIES, keep="last")
     decided = decided.merge(replaced[SERIES], on=SERIES, how="left_anti")
@@ -132,6 +134,18 @@ def _keep_decisions(
         quantity=fresh.quantity.mask(held, 0),
         proposed_at_edit=np.where(held, 0.0, np.nan),
     )
+
+
+def _refresh(change: Change, kept: pd.DataFrame, pinned: pd.Series, reprice: Reprice) -> None:
+    """Give kept lines the new run's proposal and prices. Their quantities stay the buyers'."""
+    kept = kept.assign(
+        proposed=kept.quantity.fillna(0) + kept.id.map(pinned).fillna(0),
+        flagged=kept.flagged.eq(True),
+    )
+    query = sa.select(*lines.c["id", "quantity", *TERMS]).join(orders)
+    standing = change.frame(query.where(orders.c.status == Status.PROPOSED))
+    kept = reprice(kept.drop(columns="quantity").merge(standing, on="id"))
+    change.update(lines, kept[["id", "proposed", "flagged", *TERMS]].assign(revision=change.number))
 
 
 def _orders_for(

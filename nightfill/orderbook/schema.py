@@ -114,10 +114,10 @@ lines = Table(
     Column("proposed_at_edit", Double),
     Column("supply", Text, nullable=False, server_default=Supply.OPEN.value),
     Column("erp_order_id", Text),
-    Column("listed_on", Date),
+    # When it was listed or counted. The index spares a night the book's whole past.
+    Column("settled_on", Date, index=True),
     Column("doubt", Text, nullable=False, server_default=""),
     Index("ix_lines_order_sku", "order_id", "sku", unique=True),
-    Index("ix_lines_supply", "supply", "order_id"),
     # A run remembers lines by id, so a deleted line's id must never come back.
     sqlite_autoincrement=True,
 )

@@ -31,16 +31,16 @@ def take_turn(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
     return lock
 
 
-def is_sending(book: OrderBook) -> bool:
-    """Return whether a sender is at work. If none is, clear up after any that died."""
+def catch_up(book: OrderBook) -> bool:
+    """Do what the last sender left undone. Return False if one is at work, and will do it."""
     turn = take_turn(book)
     if turn is None:
-        return True
+        return False
     try:
         _clear_up(book)
     finally:
         turn.release()
-    return False
+    return True
 
 
 def send_approved(
@@ -53,17 +53,19 @@ def send_approved(
             query = sa.select(orders).where(orders.c.status == Status.APPROVED)
             waiting = reader.rows(query.order_by(orders.c.id))
         for order in waiting:
-            with book.read() as reader:
-                document = purchase_order(reader, order, desk)
-            message = _message(document, emails.get(order.supplier, ""), settings)
+            try:
+                message = _message(book, order, emails.get(order.supplier, ""), desk, settings)
+            # Whatever is wrong with one order's documents, it must not hold up the others.
+            except Exception as error:
+                _note_problem(
+                    book, who, orders.c.id == order.id, f"Its documents failed: {error!r}"
+                )
+                continue
             with mail.route(book.home, settings) as deliver:
                 if _claim(book, who, order):
                     _hand_over(book, who, order, message, deliver)
     except mail.NoRouteError as error:
-        with book.change(who) as change:
-            unsent = sa.select(orders.c.id).where(orders.c.status == Status.APPROVED)
-            ids = change.db.scalars(unsent).all()
-            change.set_orders(ids, "Could not send", str(error), problem=str(error))
+        _note_problem(book, who, sa.true(), str(error))
     finally:
         try:
             _clear_up(book)
@@ -88,7 +90,16 @@ def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
     )
 
 
-def _message(order: PurchaseOrder, email: str, settings: Mail) -> EmailMessage:
+def _note_problem(book: OrderBook, who: str, which: sa.ColumnElement[bool], why: str) -> None:
+    """Note on approved orders why they did not leave."""
+    with book.change(who) as change:
+        unsent = sa.select(orders.c.id).where(which, orders.c.status == Status.APPROVED)
+        change.set_orders(change.db.scalars(unsent).all(), "Could not send", why, problem=why)
+
+
+def _message(book: OrderBook, row: Row, email: str, desk: Desk, settings: Mail) -> EmailMessage:
+    with book.read() as reader:
+        order = purchase_order(reader, row, desk)
     files = {f"{order.reference}.pdf": order.pdf(), f"{order.reference}.xlsx": order.xlsx()}
     return mail.compose(settings, mail.addresses(email), order.subject(), order.letter(), files)
 

@@ -22,11 +22,9 @@ def open_lines(book: Reader) -> pd.DataFrame:
         orders.c.id.label("book_order_id"),
         *orders.c["reference", "supplier", "location", "ordered_on", "night_id", "status"],
     ).join(orders)
-    return book.frame(
-        query.where(
-            orders.c.status.in_(COMMITTED), lines.c.supply == Supply.OPEN, lines.c.quantity > 0
-        ).order_by(lines.c.id)
-    )
+    is_open = lines.c.settled_on.is_(None) & (lines.c.supply == Supply.OPEN)
+    is_ordered = orders.c.status.in_(COMMITTED) & (lines.c.quantity > 0)
+    return book.frame(query.where(is_open, is_ordered)).sort_values("id", ignore_index=True)
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,9 @@ def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
     claimed = book.frame(
         sa.select(lines.c.erp_order_id.label("order_id"), lines.c.sku, orders.c.location)
         .join(orders)
-        .where(recent, lines.c.supply == Supply.LISTED)
+        .where(
+            lines.c.settled_on >= since - timedelta(WINDOW_DAYS), lines.c.supply == Supply.LISTED
+        )
     )
     taken = pd.MultiIndex.from_frame(erp[ERP_KEY]).isin(pd.MultiIndex.from_frame(claimed))
     return erp[~(taken | erp.reference.isin(references) | erp.order_id.isin(references))]
@@ -132,7 +132,7 @@ def findings(book: Reader, pin: Pin, day: date, *, has_erp: bool) -> pd.DataFram
             *orders.c["reference", "supplier", "location"],
         )
         .join(orders)
-        .where(lines.c.supply == Supply.LISTED, lines.c.listed_on == day, lines.c.doubt != "")
+        .where(lines.c.supply == Supply.LISTED, lines.c.settled_on == day, lines.c.doubt != "")
     )
     doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
     doubts = doubtful.assign(
@@ -185,7 +185,7 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
         (settled.supply == Supply.LISTED) | (settled.expected_on == settled.expected_on_now)
     ]
     columns = settled[["id", "supply", "erp_order_id", "doubt"]]
-    change.update(lines, columns.assign(listed_on=day, revision=change.number))
+    change.update(lines, columns.assign(settled_on=day, revision=change.number))
     for supply, group in settled.groupby("supply"):
         why = "The ERP lists them." if supply == Supply.LISTED else "Stock was counted since."
         for order_id, count in group.book_order_id.value_counts().items():

@@ -84,7 +84,7 @@ class PurchaseOrder:
                 "value": amount,
                 "format": {"bold": True, "num_format": sheets.MONEY},
             }
-            cells[f"J{row}"] = str(currency)
+            cells[f"J{row}"] = str(currency)[: sheets.LONGEST_TEXT]
         content = BytesIO()
         sheet = sheets.table("Order", self.rows, COLUMNS, first_row, cells=cells)
         xlsxturbo.dfs_to_xlsx([sheet], content)

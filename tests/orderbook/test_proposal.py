@@ -30,6 +30,7 @@ def test_a_rerun_keeps_an_edit_and_shows_where_it_differs(shop):
     shop.night({"quantity": 30}, {"sku": "zinc", "quantity": 2})
     tea, zinc = shop.lines()
     assert (tea.quantity, tea.proposed_at_edit, tea.proposed, zinc.quantity) == (12, 20, 30, 2)
+    assert tea.unit_cost == 3, "the kept line takes the new run's price"
 
 
 def test_a_rerun_does_not_bring_back_what_a_buyer_cut_and_approved(shop):

@@ -8,11 +8,15 @@ from types import SimpleNamespace
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from nightfill.home import Home
-from nightfill.orderbook import approval, sending
+from nightfill.orderbook import approval, mail, sending
 from nightfill.orderbook.book import OrderBook
-from tests.orderbook.shop import Shop
+from nightfill.reports.purchase_order import PurchaseOrder
+from nightfill.settings.desk import Mail
+from tests.orderbook.shop import LINE, MONDAY, Shop, table
 from tests.support.smtp import attachments
 from tests.support.system import free_port, require
 
@@ -162,7 +166,24 @@ def test_a_kill_in_the_middle_of_sending_neither_repeats_nor_loses_an_order(appr
     sender.join(120)
     inbox.reply = None
 
-    assert not sending.is_sending(approved.book)
+    assert sending.catch_up(approved.book)
     assert approved.statuses() == ["uncertain", "approved"]
     approved.send(inbox)
     assert inbox.recipients == [["orders@acme.test"], ["orders@bolt.test"]]
+
+
+@settings(max_examples=8)
+@given(text=st.text(max_size=60))
+@example(text="x" * 40_000)
+@example(text="é@ü.test")
+def test_any_text_makes_a_message_with_the_usual_headers(text):
+    names = dict.fromkeys(["sku", "supplier_sku", "name", "currency"], text)
+    lines = table(LINE, [names]).assign(expected_on=pd.Timestamp(MONDAY))
+    order = PurchaseOrder("NF-1", MONDAY, text, text, text, lines)
+    files = {"a.pdf": order.pdf(), "a.xlsx": order.xlsx()}
+    message = mail.compose(Mail(), mail.addresses(text), order.subject(), order.letter(), files)
+    parsed = message_from_bytes(message.as_string().encode(), policy=policy.default)
+    assert set(parsed) - {"To"} == {
+        "From", "Subject", "Date", "Message-ID", "MIME-Version", "Content-Type",
+    }  # fmt: skip
+    assert attachments(parsed) == files

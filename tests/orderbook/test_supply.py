@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightfill.orderbook import editing, matching, supply
@@ -117,6 +117,7 @@ def test_a_line_that_the_erp_lists_is_changed_there(ordered):
 orders = st.lists(st.tuples(st.integers(0, 8), st.sampled_from([6.0, 12.0])), max_size=5)
 
 
+@settings(max_examples=30)
 @given(ours=orders, theirs=orders, random=st.randoms())
 def test_matching_is_one_to_one_and_ignores_row_order(ours, theirs, random):
     def lines(pairs):

@@ -19,6 +19,7 @@ from nightfill.ordering.explanation import arithmetic
 
 router = APIRouter(prefix="/line")
 LISTED_ORDERS, LISTED_EVENTS = 8, 20
+DAYS_AFTER_ARRIVAL = 21
 
 
 @dataclass(frozen=True)
@@ -107,14 +108,14 @@ def _main_order(
 
 
 def _stock_chart(subject: Subject, supplier: str | None, quantity: float) -> str:
-    demand = subject.series.demand()
-    lookup = subject.line
-    if lookup.offers.empty:
+    if subject.line.offers.empty:
         return ""
+    demand, arrival = subject.series.demand(), subject.line.terms(quantity, supplier).expected_on
+    days = max(charts.FUTURE_DAYS, (arrival - subject.results.run.date).days + DAYS_AFTER_ARRIVAL)
     with_order, without = (
-        lookup.projection(demand, units, supplier, charts.FUTURE_DAYS) for units in (quantity, 0)
+        subject.line.projection(demand, units, supplier, days) for units in (quantity, 0)
     )
-    return charts.stock_chart(with_order, without)
+    return charts.stock_chart(with_order, without, quantity)
 
 
 def _quote(

@@ -35,12 +35,13 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
     status = night_status(visit.site, results.run if results else None)
     if results is None:
         return visit.page("no_night.html", status=status)
-    is_sending = sending.is_sending(visit.site.book)
+    is_sending = not sending.catch_up(visit.site.book)
     day = results.run.date
     groups = {
         "review": APPROVABLE,
         "routine": ROUTINE,
         "approved": orders.c.status.in_([Status.APPROVED, Status.SENDING]),
+        "failed": (orders.c.status == Status.APPROVED) & (orders.c.problem != ""),
         "uncertain": orders.c.status == Status.UNCERTAIN,
         "sent": (orders.c.status == Status.SENT) & (orders.c.ordered_on == day),
     }

@@ -124,7 +124,7 @@ def mark_sent(visit: Buyer, order_id: OrderId, seen: Seen, why: Why) -> Response
     """Record that the supplier has the order."""
     with visit.change() as change:
         sending.mark_sent(change, order_id, seen, why)
-    sending.is_sending(visit.site.book)  # Writes the ERP's file, unless a sender is about to.
+    sending.catch_up(visit.site.book)
     return visit.done("The order is marked as sent.")
 
 

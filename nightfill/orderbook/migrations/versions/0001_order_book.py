@@ -137,7 +137,7 @@ def upgrade() -> None:
         sa.Column("proposed_at_edit", sa.Double(), nullable=True),
         sa.Column("supply", sa.Text(), server_default="open", nullable=False),
         sa.Column("erp_order_id", sa.Text(), nullable=True),
-        sa.Column("listed_on", sa.Date(), nullable=True),
+        sa.Column("settled_on", sa.Date(), nullable=True),
         sa.Column("doubt", sa.Text(), server_default="", nullable=False),
         sa.ForeignKeyConstraint(
             ["order_id"],
@@ -148,5 +148,5 @@ def upgrade() -> None:
     )
     op.create_index("ix_lines_order_sku", "lines", ["order_id", "sku"], unique=True)
     op.create_index(op.f("ix_lines_sku"), "lines", ["sku"], unique=False)
-    op.create_index("ix_lines_supply", "lines", ["supply", "order_id"], unique=False)
+    op.create_index(op.f("ix_lines_settled_on"), "lines", ["settled_on"], unique=False)
     op.execute("insert into clock (revision) values (0)")
