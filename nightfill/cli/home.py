@@ -59,7 +59,7 @@ def check(home: HomeOption = HERE, day: DateOption = None) -> None:
     from nightfill.data.ingest.commit import draft_version
     from nightfill.data.ingest.reading import Occasion, Problems
     from nightfill.data.lake import Lake
-    from nightfill.data.review import review
+    from nightfill.review import review
     from nightfill.settings import load_settings
 
     settings, problems = load_settings(home), Problems()
@@ -68,7 +68,7 @@ def check(home: HomeOption = HERE, day: DateOption = None) -> None:
     with tempfile.TemporaryDirectory(prefix="nightfill-check-") as folder:
         base = Lake(home, settings.lake).view()
         draft = draft_version(occasion, settings, base, Path(folder), {}, problems)
-        doubts = review(draft.view, day, settings.checks.max_age_days, draft.pulls)
+        doubts = review(draft, settings, day, problems)
     for name in draft.view.manifest.tables:
         span = draft.view.span(name)
         dates = f"  {span.first} to {span.last}" if span else ""

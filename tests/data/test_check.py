@@ -3,10 +3,12 @@
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from nightfill.cli.home import check, init
 from nightfill.data.tables import TABLES
 from nightfill.data.templates import reference_page
+from nightfill.errors import InputError
 from tests.data.shelf import DAY, ONE_SALE
 from tests.support.homes import nightfill
 
@@ -50,12 +52,12 @@ def test_check_warns_of_what_would_spoil_the_orders(shelf, capsys):
         "sku,supplier,unit_cost,price_per,lead_time_days,valid_to\n"
         "A,Acme,150,,2,\nB,Acme,150,100,2,\nC,Acme,0,,2,\nD,Bolt,1,,,\nE,Acme,1,,2,2024-03-31",
     )
-    check(shelf.home, DAY)
+    with pytest.raises(InputError, match="has a lead_time_days for: Bolt"):
+        check(shelf.home, DAY)
     warnings = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Warning")]
     assert [line.removeprefix("Warning. ") for line in warnings] == [
         "In sales but not in products: G.",
         "Selling, but without a valid offer: E, F, G.",
-        "Suppliers with no lead time in offers or in suppliers: Bolt.",
         "Offered at a cost of 0: C.",
         "Costs more than it sells for (is price_per missing?): A.",
         "Sales end more than 2 days before 2024-03-31: north 2024-03-20.",

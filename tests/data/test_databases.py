@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from nightfill.data.reading.database import Query
 from nightfill.jobs import ingest
 from nightfill.runs import Kind, start_run
+from nightfill.settings.sources import Source
 from tests.data.mariadb import mariadb_server
 from tests.data.shelf import DAY, ONE_SALE, rows_of
 from tests.support.homes import nightfill, read_orders, run_night, write_home
@@ -112,6 +114,14 @@ def test_postgresql_casts_are_not_taken_for_parameters(shelf):
     query += "generate_series(:first::date, :last::date, '1 day') d"
     shelf.configure(source("sales", postgres_url(), query, "history_days = 2"))
     assert shelf.read("sales", "date") == [("2024-03-30",), ("2024-03-31",), ("2024-04-01",)]
+
+
+def test_a_result_is_streamed_in_large_batches(url, tmp_path, monkeypatch):
+    monkeypatch.setattr("nightfill.data.reading.database._ROWS_IN_BATCH", 40)
+    load(url, "order_lines", order_lines(*[("A", "2024-03-30", 1)] * 100))
+    query = Query.of(Source(url=url, query="select * from order_lines"), "sales", tmp_path)
+    with query.open(DAY, DAY) as sheet:
+        assert [len(batch.row_numbers) for batch in sheet.batches([0])] == [40, 40, 20]
 
 
 def test_a_query_cannot_write(shelf, url):

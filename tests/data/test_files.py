@@ -68,6 +68,15 @@ def test_keys_are_text(shelf):
     assert shelf.read("sales", "sku") == [(sku,) for sku in skus]
 
 
+def test_a_row_of_totals_is_skipped_and_a_supplier_called_total_is_not(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    rows = 'supplier,"Lead time\n(days)"\nAcme,7\nBolt,14\n'
+    shelf.put("suppliers.csv", rows + "Total,21")
+    assert shelf.read("suppliers", "lead_time_days") == [(14,), (7,)]
+    shelf.put("suppliers.csv", rows + "Total,3")
+    assert shelf.read("suppliers", "lead_time_days") == [(14,), (3,), (7,)]
+
+
 def test_parquet_columns_of_any_fitting_type_are_read(shelf):
     rows = {
         "sku": [4006381333931.0],

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from nightfill.data.ingest.reading import Changes, Occasion, replaced_spans, span_of, stage
+from nightfill.data.lake.columns import is_within
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin, Part, Span
 from nightfill.data.lake.parts import Staging
 from nightfill.data.reading.convert import Clock, Conversion
@@ -96,9 +94,7 @@ def _read_slice(
     The query is asked for a little more. A timestamp's shop date can differ from its own by a
     day, and `between :first and :last` ends at the last day's first instant.
     """
-    is_within = (pc.field("date") >= pa.scalar(days.first)) & (
-        pc.field("date") <= pa.scalar(days.last)
-    )
     with query.open(days.first - _DAY, days.last + 2 * _DAY) as sheet:
-        batches = (rows.filter(is_within) for rows in Conversion(sheet, layout, clock).rows())
-        return stage(staging, layout, ORIGIN, order, batches)
+        batches = Conversion(sheet, layout, clock).rows()
+        within = (rows.filter(is_within(rows, days)) for rows in batches)
+        return stage(staging, layout, ORIGIN, order, within)

@@ -71,7 +71,7 @@ class Problems:
     def raise_any(self) -> None:
         """Raise what was gathered as one error."""
         if self.messages:
-            raise InputError("\n".join(self.messages))
+            raise InputError("\n".join(dict.fromkeys(self.messages)))
 
 
 def stage(

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightfill.arrays import Ints
+from nightfill.arrays import Bools, Ints
+from nightfill.data.lake.manifest import Span
 from nightfill.data.schema import TEXT
 
 _EPOCH = date(1970, 1, 1)
@@ -49,9 +51,20 @@ def day_numbers(rows: pa.Table) -> Ints:
     return np.asarray(whole(rows, "date").view(pa.int32()))
 
 
-def day_number(day: date) -> int:
-    """Return a date as days since 1970."""
-    return (day - _EPOCH).days
+def is_within(rows: pa.Table, span: Span) -> Bools:
+    """Mark the rows whose `date` is in the span."""
+    days = day_numbers(rows)
+    return (days >= (span.first - _EPOCH).days) & (days <= (span.last - _EPOCH).days)
+
+
+def last_of_each(ids: Ints) -> Ints:
+    """Return the position of the last of each id."""
+    return np.flatnonzero(~pd.Index(ids).duplicated(keep="last"))
+
+
+def distinct(rows: pa.Table, columns: list[str]) -> pa.Table:
+    """Return the distinct combinations of some columns."""
+    return without_unused_text(rows.select(columns).take(last_of_each(key_ids(rows, columns))))
 
 
 def same_text(text: str, length: int) -> pa.Array:

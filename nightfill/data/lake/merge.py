@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from nightfill.arrays import Bools
 from nightfill.data.lake.buckets import buckets_of
-from nightfill.data.lake.columns import codes, combine, day_number, day_numbers, whole
+from nightfill.data.lake.columns import codes, combine, is_within, whole
 from nightfill.data.lake.manifest import Part, Span
 from nightfill.data.lake.overlap import Overlap, without_repeats
 from nightfill.data.lake.parts import PartWriter, Staging, quarter_of, read_part
@@ -105,9 +105,9 @@ def _without_replaced(staging: Staging, table: Table, part: Part, replaced: Repl
 
 
 def _is_replaced(rows: pa.Table, replaced: Replaced) -> Bools:
-    days, origins = day_numbers(rows), codes(rows, "origin")
+    origins = codes(rows, "origin")
     result = np.zeros(len(rows), bool)
     for code, origin in enumerate(whole(rows, "origin").dictionary.to_pylist()):
-        for first, last in replaced.get(origin, ()):
-            result |= (origins == code) & (days >= day_number(first)) & (days <= day_number(last))
+        for span in replaced.get(origin, ()):
+            result |= (origins == code) & is_within(rows, span)
     return result

@@ -13,13 +13,21 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.arrays import Ints
 from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
-from nightfill.data.lake.columns import codes, combine, day_numbers, whole, without_unused_text
+from nightfill.data.lake.columns import (
+    codes,
+    combine,
+    day_numbers,
+    distinct,
+    whole,
+    without_unused_text,
+)
 from nightfill.data.lake.manifest import ALWAYS, Part, Span
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
@@ -148,11 +156,6 @@ class PartWriter:
         return [part]
 
 
-def distinct(rows: pa.Table, columns: list[str]) -> pa.Table:
-    """Return the distinct combinations of some columns of combined rows."""
-    return rows.group_by(columns, use_threads=False).aggregate([])
-
-
 def quarter_of(day: date) -> int:
     """Return the number of calendar quarters before a day's."""
     return day.year * 4 + (day.month - 1) // 3
@@ -162,15 +165,17 @@ def _quarters(rows: pa.Table) -> Ints:
     days = day_numbers(rows)
     first = days.min()
     calendar = np.arange(first, days.max() + 1).astype("datetime64[D]").tolist()
-    return np.array([quarter_of(day) for day in calendar], np.int16).take(days - first)
+    quarters: Ints = np.array([quarter_of(day) for day in calendar], np.int16)[days - first]
+    return quarters
 
 
 def _spans_by_origin(table: Table, rows: pa.Table) -> Iterable[tuple[str, Span]]:
     if not table.dated:
         return [(origin, ALWAYS) for origin in pc.unique(rows["origin"]).to_pylist()]
-    groups = rows.group_by("origin", use_threads=False)
-    spans = groups.aggregate([("date", "min"), ("date", "max")]).to_pylist()
-    return [(span["origin"], Span(span["date_min"], span["date_max"])) for span in spans]
+    days, origins = day_numbers(rows), whole(rows, "origin").dictionary.to_pylist()
+    spans = pd.Series(days).groupby(codes(rows, "origin")).agg(["min", "max"])
+    dates = spans.to_numpy().astype("datetime64[D]").tolist()
+    return [(origins[code], Span(*ends)) for code, ends in zip(spans.index, dates, strict=True)]
 
 
 def _name_by_content(draft: Path) -> str:

@@ -11,9 +11,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.data.lake.buckets import Shard
-from nightfill.data.lake.columns import combine, day_number, day_numbers, key_ids, whole
+from nightfill.data.lake.columns import (
+    combine,
+    day_numbers,
+    is_within,
+    key_ids,
+    last_of_each,
+    whole,
+)
 from nightfill.data.lake.manifest import Manifest, Span
-from nightfill.data.lake.parts import distinct, read_part
+from nightfill.data.lake.parts import read_part
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
 from nightfill.data.tables import TABLES
@@ -78,7 +85,7 @@ class View:
             needed = [*needed, *declared.key]
         rows = self._read_parts(declared, shard, span, list(dict.fromkeys(needed)))
         if has_rival_sources:
-            rows = rows.take(_last_of_each(key_ids(rows, declared.key)))
+            rows = rows.take(last_of_each(key_ids(rows, declared.key)))
         if declared.dated and (first or last):
             rows = _within(declared, rows, span)
         return self._to_frame(declared, rows.select(wanted))
@@ -90,7 +97,7 @@ class View:
         for part in self.manifest.parts("stock"):
             with self.store.open(str(part.count_dates)) as file:
                 tables.append(pq.ParquetFile(file).read())
-        counts = self._to_frame(stock, distinct(combine(tables), columns))
+        counts = self._to_frame(stock, combine(tables))
         return counts.drop_duplicates().sort_values(columns, ignore_index=True)
 
     def _read_parts(
@@ -118,19 +125,13 @@ class View:
 
 
 def _within(table: Table, rows: pa.Table, span: Span) -> pa.Table:
-    days = day_numbers(rows)
-    is_early = days < day_number(span.first)
-    keep = ~is_early & (days <= day_number(span.last))
+    keep = is_within(rows, span)
     if table.carries_forward:
-        early = np.flatnonzero(is_early)
-        early = early[np.argsort(days[early], kind="stable")]
+        early = np.flatnonzero(~keep & is_within(rows, Span(date.min, span.first)))
+        early = early[np.argsort(day_numbers(rows)[early], kind="stable")]
         series = key_ids(rows, [name for name in table.key if name != "date"])
-        keep[early[_last_of_each(series[early])]] = True
+        keep[early[last_of_each(series[early])]] = True
     return rows if keep.all() else rows.filter(keep)
-
-
-def _last_of_each(ids: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(~pd.Index(ids).duplicated(keep="last"))
 
 
 def _categorical(text: pa.DictionaryArray, blank: str) -> pd.Categorical:

@@ -90,7 +90,7 @@ class Query:
             )
             with engine.connect() as connection:
                 connection.exec_driver_sql(self.dialect.read_only)
-                streaming = connection.execution_options(yield_per=_ROWS_IN_BATCH)
+                streaming = connection.execution_options(stream_results=True)
                 with streaming.execute(self._statement(dates)) as result:
                     name = self.name + (f" from {first} to {last}" if self.takes_dates else "")
                     yield Sheet(name, list(result.keys()), lambda at: _batches(result, at))
@@ -111,7 +111,7 @@ class Query:
 
 def _batches(result: sa.Result[Any], positions: list[int]) -> Iterator[Batch]:
     start = 1
-    for rows in result.partitions():
+    for rows in result.partitions(_ROWS_IN_BATCH):
         columns = list(zip(*rows, strict=True))
         cells = {at: Cells.of_objects(columns[at]) for at in positions}
         yield Batch(cells, start + np.arange(len(rows)))

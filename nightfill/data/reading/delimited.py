@@ -34,16 +34,11 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
             raise InputError(f"{name} is empty. Export it again; with no rows, keep the header.")
         if "\0" in lines[0]:
             raise UnicodeError
-        grids = {
-            mark: [
-                next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
-                for line in lines
-            ]
-            for mark in ",;\t|"
-        }
-    delimiter = max(grids, key=lambda mark: max(map(layout.likeness, grids[mark])))
-    titles = layout.header_row(grids[delimiter])
-    header = [cell.strip() for cell in grids[delimiter][titles]]
+        grids = {mark: _records(lines, mark) for mark in ",;\t|"}
+    delimiter = max(grids, key=lambda mark: max(map(layout.likeness, grids[mark].values())))
+    records = grids[delimiter]
+    titles = list(records)[layout.header_row(list(records.values()))]
+    header = [cell.strip() for cell in records[titles]]
     if len(header) > MOST_COLUMNS:
         raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns. Export fewer.")
 
@@ -57,6 +52,14 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
             )
 
     return Sheet(name, header, batches, point_is_decimal=delimiter == ",", typed_by_people=True)
+
+
+def _records(lines: list[str], delimiter: str) -> dict[int, list[str]]:
+    """Return each record by the number of lines above it. A quoted cell may span lines."""
+    reader, records, above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), {}, 0
+    for record in reader:
+        records[above], above = record, reader.line_num
+    return records
 
 
 class _Guarded(io.TextIOBase):

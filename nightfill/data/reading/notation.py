@@ -15,6 +15,7 @@ _ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = {name.lower(): number for number, name in enumerate(month_name) if name}
 _EXCEL_EPOCH = datetime.combine(date(1899, 12, 30), time())
 _EXCEL_DAYS = range(20_000, 3_000_000)
+_SERIAL = re.compile(r"\d{5}(\.\d+)?")
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/., ]+)(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?"
@@ -117,12 +118,13 @@ def excel_date(days: float) -> date:
 
 
 def _plain_date(text: str) -> date | None:
-    if re.fullmatch(r"\d{5}(\.\d+)?", text):
+    if _SERIAL.fullmatch(text):
         is_date = int(float(text)) in _EXCEL_DAYS
         return (_EXCEL_EPOCH + timedelta(float(text))).date() if is_date else None
-    with suppress(ValueError):
+    try:
         return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
-    return None
+    except ValueError:
+        return None
 
 
 def _roles_by_form(one: str, two: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from nightfill.arrays import Bools
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
+from nightfill.data.reading.notation import number_readings
 
 _TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal):?", re.I)
 
@@ -65,15 +66,29 @@ def _is_decoration(batch: Batch, sheet: Sheet, layout: Layout, positions: dict[s
     if not required:
         return result
     result |= np.logical_and.reduce([_is_header(cells[at], sheet.header[at]) for at in required])
-    # A supplier or a product may be called Total, so the word alone is not enough.
-    is_incomplete = np.logical_or.reduce([blank[position] for position in required])
-    if is_incomplete.any():
-        result |= is_incomplete & np.logical_or.reduce([*map(_is_total, cells.values())])
     if "date" in positions:
         result |= _is_total(cells[positions["date"]])
-    elif table.name == "stock":
-        result |= np.logical_or.reduce([_is_total(cells[at]) for at in {0, *required}])
+    # A supplier or a product may be called Total, so the word alone is not enough.
+    is_incomplete = np.logical_or.reduce([blank[position] for position in required])
+    if "date" not in positions or is_incomplete.any():
+        is_labelled = np.logical_or.reduce([*map(_is_total, cells.values())])
+        result |= is_labelled & (is_incomplete | (table.name == "stock"))
+        is_data = ~result & ~is_labelled
+        for row in np.flatnonzero(is_labelled & ~result)[-1:]:
+            result[row] = any(_is_sum(cells[at], row, is_data) for at in positions.values())
     return result
+
+
+def _is_sum(cells: Cells, row: int, is_data: Bools) -> bool:
+    """Whether a row's number is the sum of several others, under either decimal mark."""
+    readings = [number_readings(as_text(value)) for value in cells.values]
+    for mark in ".,":
+        numbers = np.array([reading.get(mark, 0.0) for reading in readings])[cells.codes]
+        if np.count_nonzero(numbers[is_data]) > 1 and np.isclose(
+            numbers[is_data].sum(), numbers[row]
+        ):
+            return True
+    return False
 
 
 def _is_header(cells: Cells, name: str) -> Bools:

@@ -65,7 +65,7 @@ class Values:
         """Note what these cells show of the file's decimal mark or order of dates."""
         texts = (cell.strip() for cell in cells if isinstance(cell, str))
         if column.kind is Kind.DATE:
-            self._dates.learn(texts)
+            self._dates.learn(text for text in texts if not text[:4].isdigit())
         elif column.kind.arrow != TEXT:
             self._numbers.learn(_without_unit(column, text) for text in texts)
 

@@ -94,10 +94,10 @@ def _values(
     # openpyxl gives a cell's formula or its result, never both; only the two together show a
     # formula that was never calculated.
     with _workbook(path, results=True) as results, _workbook(path, results=False) as formulas:
-        formula_rows = _rows(formulas[title], _LAST_ROW_OF_EXCEL)
-        for row in _rows(results[title], _LAST_ROW_OF_EXCEL):
+        formula_rows = _rows(formulas[title], _LAST_ROW_OF_EXCEL, max(positions) + 1)
+        for row in _rows(results[title], _LAST_ROW_OF_EXCEL, max(positions) + 1):
             written = next(formula_rows) if has_formulas else row
-            yield [_value(row[at], written[at]) if at < len(row) else None for at in positions]
+            yield [_value(row[at], written[at]) for at in positions]
 
 
 def _value(cell: Any, written: Any) -> Any:
@@ -111,9 +111,9 @@ def _value(cell: Any, written: Any) -> Any:
     return value
 
 
-def _rows(sheet: Any, most: int) -> Iterator[Any]:
+def _rows(sheet: Any, most: int, width: int | None = None) -> Iterator[Any]:
     sheet.reset_dimensions()  # Some programs state a size that is too small.
-    return islice(sheet.iter_rows(), most)
+    return islice(sheet.iter_rows(max_col=width), most)
 
 
 @contextmanager

@@ -1,18 +1,24 @@
 """Doubts about tables that are each valid: what would make a night's orders poor or absent."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 import pandas as pd
 
+from nightfill.data.ingest import Ingested
+from nightfill.data.ingest.reading import Problems
 from nightfill.data.lake import Shard, View
 from nightfill.data.reading.header import plain
 from nightfill.data.tables import TABLES
+from nightfill.jobs.order_inputs import read_terms
+from nightfill.ordering.terms import Terms, valid_on
+from nightfill.settings import Settings
 
 RECENT_DAYS = 91
 _SERIES_IN_SHARD = 50_000
 _EXAMPLES = 5
+_NO_LEAD_TIME = "Neither offers nor suppliers has a lead_time_days for"
 _ROWS_THAT_MAKE_SILENCE_ODD = 5
 """A day with no sale has under 1% chance where a usual one has this many."""
 
@@ -20,24 +26,29 @@ Doubts = Iterator[tuple[str, Iterable[str]]]
 """What is doubtful, and the skus, locations or suppliers of which it is true."""
 
 
-def review(view: View, day: date, max_age_days: int, valid: Container[str]) -> list[str]:
-    """Return every doubt about the `valid` tables, as the night of `day` would find them."""
-    eve = day - timedelta(1)
+def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -> list[str]:
+    """Return the doubts that the night of `day` would have, and note what would stop it."""
+    view, eve = draft.view, day - timedelta(1)
     found: dict[str, set[str]] = defaultdict(set)
-    found["Nothing will be ordered without"] = {
-        name for name in ("stock", "offers") if name in valid and not view.has(name)
-    }
-    sales_span = view.span("sales")
-    last = min(eve, sales_span.last) if sales_span else eve
-    count, daily_rows = 1 + view.series_estimate() // _SERIES_IN_SHARD, []
+    absent = {name for name in ("stock", "offers") if name in draft.pulls and not view.has(name)}
+    found["Nothing will be ordered without"] = absent
+    span, daily_rows = view.span("sales"), []
+    last = min(eve, span.last) if span else eve
+    count = 1 + view.series_estimate() // _SERIES_IN_SHARD
     for shard in (Shard(index, count) for index in range(count)):
         sales = view.read("sales", shard, first=last - timedelta(RECENT_DAYS - 1), last=last)
         daily_rows.append(sales.groupby(["location", "date"]).size())
-        for doubt, names in (*_unknown_names(view, shard, last), *_offers(view, shard, sales, day)):
+        doubts = list(_unknown_names(view, shard, last))
+        if view.has("offers"):
+            with problems.gathering():
+                doubts += _offers(view, shard, read_terms(view, settings, shard), sales, day)
+        for doubt, names in doubts:
             found[doubt].update(names)
     rows = pd.concat(daily_rows).groupby(level=[0, 1]).sum()
-    for doubt, names in (*_ages(view, rows, eve, max_age_days), *_gaps(view, rows)):
+    for doubt, names in (*_ages(view, rows, eve, settings.checks.max_age_days), *_gaps(view, rows)):
         found[doubt].update(names)
+    if (untimed := found.pop(_NO_LEAD_TIME, None)) and "suppliers" in draft.pulls:
+        problems.messages.append(f"{_NO_LEAD_TIME}: {_some(untimed)}. Give it in either table.")
     return [f"{doubt}: {_some(names)}." for doubt, names in found.items() if names]
 
 
@@ -54,32 +65,21 @@ def _unknown_names(view: View, shard: Shard, last: date) -> Doubts:
                 yield f"In {name} but not in {listing}", set(rows[column].cat.categories) - known
 
 
-def _offers(view: View, shard: Shard, sales: pd.DataFrame, day: date) -> Doubts:
-    if not view.has("offers"):
-        return
-    offers, today = view.read("offers", shard), pd.Timestamp(day)
-    offers = offers[~(offers.valid_from > today) & ~(offers.valid_to < today)]
-    offers = offers.astype({"sku": str, "supplier": str, "location": str})
-    products = view.read("products", shard).astype({"sku": str}).set_index("sku")
-    ended = products.index[products.discontinued_on <= today]
+def _offers(view: View, shard: Shard, terms: Terms, sales: pd.DataFrame, day: date) -> Doubts:
+    offers, products = terms.offers[valid_on(terms.offers, day)], terms.products.set_index("sku")
+    ended = products.index[products.discontinued_on <= pd.Timestamp(day)]
     sold = sales[["sku", "location"]].drop_duplicates().astype(str)
     pairs = pd.MultiIndex.from_frame(offers[["sku", "location"]])
     is_offered = sold.sku.isin(offers.sku[offers.location == ""])
     is_offered |= pd.MultiIndex.from_frame(sold).isin(pairs)
     yield "Selling, but without a valid offer", sold.sku[~is_offered & ~sold.sku.isin(ended)]
-    suppliers = view.read("suppliers").dropna(subset="lead_time_days")
-    is_untimed = offers.lead_time_days.isna() & ~offers.supplier.isin(list(suppliers.supplier))
-    yield "Suppliers with no lead time in offers or in suppliers", offers.supplier[is_untimed]
+    offers = offers[offers.sku.isin(sold.sku)]
+    yield _NO_LEAD_TIME, offers.supplier[offers.lead_time_days.isna()]
     yield "Offered at a cost of 0", offers.sku[offers.unit_cost == 0]
-    local = offers[offers.currency == ""]
-    cost = (local.unit_cost / local.price_per.fillna(1)).groupby(local.sku).min()
-    price = _highest_prices(view, shard, sales, products, day) / (1 + products.tax_rate).reindex(
-        cost.index
-    ).fillna(1)
-    yield (
-        "Costs more than it sells for (is price_per missing?)",
-        cost.index[cost > price.reindex(cost.index)],
-    )
+    cost = offers.groupby("sku").unit_cost.min()
+    price = _highest_prices(view, shard, sales, products, day).reindex(cost.index)
+    net_price = price / (1 + products.tax_rate.reindex(cost.index).fillna(0))
+    yield "Costs more than it sells for (is price_per missing?)", cost.index[cost > net_price]
 
 
 def _highest_prices(
