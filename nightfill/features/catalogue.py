@@ -64,6 +64,11 @@ LAST_RATE = Formula(
     "demand on a usual day, over the 91 days up to the last sale",
     lambda moments: moments.mean_until_last_sale(s.SALES, 91),
 )
+SALES_MISSED = Formula(
+    "sales_missed",
+    "the days with a sale that were due since the last one",
+    lambda moments: moments.since(s.SELLING, s.SEEN) * moments.mean_until_last_sale(s.SELLING, 91),
+)
 TRAFFIC = (s.VIEWS, s.CART_ADDS, s.FAVOURITES)
 USUAL_PRICE = Mean(s.PRICE, 28)
 
@@ -113,13 +118,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Versus(Mean(s.SALE_SIZE, 14), Mean(s.SALE_SIZE, 182)),
         Since(s.SELLING),
         Since(s.SELLING_ELSEWHERE),
-        Formula(
-            "sales_missed",
-            "the days with a sale that were due since the last one",
-            lambda moments: (
-                moments.since(s.SELLING, s.SEEN) * moments.mean_until_last_sale(s.SELLING, 91)
-            ),
-        ),
+        SALES_MISSED,
         LAST_RATE,
     ),
     "Availability": (

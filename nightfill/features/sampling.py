@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.signals import Scene
 from nightfill.history.days import expand, first_true
 from nightfill.history.series import KEY
 
 HALF_LIFE_DAYS = 365
+HELD_OUT_SHARE = 0.25
 
 
 def recency(days: int) -> Floats:
@@ -36,6 +37,11 @@ def moment_keys(scene: Scene, series: Ints, day: Ints) -> Ints:
     ordinal = (scene.shop.days.first.toordinal() + day).astype(np.uint64)
     keys: Ints = pd.util.hash_array(pd.util.hash_array(_series_keys(scene)[series] + ordinal))
     return keys
+
+
+def held_out(scene: Scene) -> Bools:
+    """Return the series that no model learns from, so that their errors are honest."""
+    return uniform(_series_keys(scene)) < HELD_OUT_SHARE
 
 
 def uniform(keys: Ints, draw: int = 0) -> Floats:

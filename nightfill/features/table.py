@@ -10,7 +10,7 @@ from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import FEATURES
 from nightfill.features.kinds import Band, Feature
 from nightfill.features.moments import AbsentError, Moments
-from nightfill.features.sampling import moment_keys
+from nightfill.features.sampling import held_out, moment_keys
 from nightfill.features.signals import (
     LIKELY_OUT,
     MISSED_OPPORTUNITY,
@@ -31,6 +31,7 @@ class Rows:
 
     key: Ints
     """A hash of the series and the date, which orders and samples rows without regard to shards."""
+    held_out: Bools
     whole_units: Bools
     morning: Floats
     """Row by feature."""
@@ -79,6 +80,7 @@ def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
 
     return Rows(
         key=moment_keys(moments.scene, moments.series, moments.day),
+        held_out=held_out(moments.scene)[moments.series],
         whole_units=moments.scene.history.panel.whole_units[moments.series],
         morning=_compute(MORNING, moments, spans[0]),
         by_band=np.stack([_compute(BY_BAND, moments, band) for band in spans], axis=2),

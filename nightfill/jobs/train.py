@@ -5,17 +5,20 @@ from itertools import product
 
 import numpy as np
 
+from nightfill.arrays import Floats
 from nightfill.data.registry import Manifest, Version
 from nightfill.features.table import Rows
 from nightfill.jobs import models
 from nightfill.jobs.features import LESSON, SAMPLE
+from nightfill.jobs.work import Work
 from nightfill.models.boosting import fit_mean
 from nightfill.models.forecaster import band_factors
 from nightfill.models.spread import fit_spread
 from nightfill.runs import Facts, Run
 from nightfill.spark import map_tasks
 
-SPREAD_ROWS_PER_MODEL_ROW = 2
+PREDICTED = Work[tuple[Rows, Floats]]("predicted")
+"""By pool: the rows that the spread is learned from, and their mean totals up to each horizon."""
 
 
 def run(run: Run) -> Facts:
@@ -23,7 +26,8 @@ def run(run: Run) -> Facts:
     if LESSON.path(run).exists():
         version = _train(run)
         models.pin(run, version)
-        LESSON.path(run).unlink()
+        for scratch in (LESSON, SAMPLE, PREDICTED):
+            scratch.delete(run)
     version = models.used_by(run)
     count = version.count_models()
     manifest = version.manifest
@@ -38,6 +42,7 @@ def _train(run: Run) -> Version:
     registry, pools, bands = models.registry(run), range(len(lesson.share)), range(len(horizons))
     version = registry.version(run.id)
     map_tasks(partial(_fit_mean, run, version), product(pools, bands))
+    map_tasks(partial(_predict, run, version, len(pools)), pools)
     map_tasks(partial(_fit_spread, run, version, len(pools)), bands)
     version.complete(
         Manifest(
@@ -54,7 +59,10 @@ def _train(run: Run) -> Version:
 
 def _sample(run: Run, pool: int, most: int) -> Rows:
     rows = Rows.stack([SAMPLE.load(run, pool, shard.index) for shard in run.shards])
-    return rows.take(np.argsort(rows.key)[:most])
+    order = np.argsort(rows.key)[: run.settings.forecast.rows_per_model]
+    # Rows that are held out are kept for longer, as the far tail is read from them.
+    limit = np.where(rows.held_out[order], 3 * most, most)
+    return rows.take(order[np.arange(len(order)) < limit])
 
 
 def _fit_mean(run: Run, version: Version, task: tuple[int, int]) -> None:
@@ -64,10 +72,14 @@ def _fit_mean(run: Run, version: Version, task: tuple[int, int]) -> None:
         version.save_mean(pool, band, model)
 
 
+def _predict(run: Run, version: Version, pools: int, pool: int) -> None:
+    rows = _sample(run, pool, run.settings.forecast.rows_per_model // pools)
+    totals = (rows.baseline * band_factors(version, rows, np.full(len(rows), pool))).cumsum(axis=1)
+    PREDICTED.save(run, (rows, totals), pool)
+
+
 def _fit_spread(run: Run, version: Version, pools: int, band: int) -> None:
-    most = SPREAD_ROWS_PER_MODEL_ROW * run.settings.forecast.rows_per_model // pools
-    samples = [_sample(run, pool, most) for pool in range(pools)]
-    rows, pool = Rows.stack(samples), np.repeat(range(pools), [len(one) for one in samples])
-    mean = (rows.baseline * band_factors(version, rows, pool))[:, : band + 1].sum(axis=1)
-    if spread := fit_spread(rows, band, models.ladder(run)[band], mean):
+    rows, totals = zip(*(PREDICTED.load(run, pool) for pool in range(pools)), strict=True)
+    mean = np.concatenate(totals)[:, band]
+    if spread := fit_spread(Rows.stack(rows), band, models.ladder(run)[band], mean):
         version.save_spread(band, spread)

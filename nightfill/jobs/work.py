@@ -1,6 +1,7 @@
 """Arrays that one job leaves for the next, in the run's scratch folder."""
 
 import pickle
+import shutil
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,10 @@ class Work(Generic[T]):
         with pa.input_stream(self.path(run, *part), compression="lz4", buffer_size=2**16) as stream:
             value: T = pickle.load(stream)
         return value
+
+    def delete(self, run: Run) -> None:
+        """Free the space of every part."""
+        shutil.rmtree(self.path(run).parent)
 
     def path(self, run: Run, *part: int) -> Path:
         """Return where a value is stored."""

@@ -31,7 +31,7 @@ TRUST = [0.1 if feature.shop_wide else 1.0 for feature in FEATURES]
 
 def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:
     """Return the model of one band's total, or None where there is too little to learn from."""
-    usable = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0)
+    usable = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0) & ~rows.held_out
     if usable.sum() < FEWEST_ROWS or not rows.capped[usable, band].any():
         return None
     rows = rows.take(usable)

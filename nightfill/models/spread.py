@@ -1,8 +1,8 @@
 """The distribution of demand around its mean, up to one horizon.
 
-A LightGBM model learns each series' upside: how far demand tends to overshoot. Errors divided by
-it have much the same distribution among series of one size, and that distribution is taken from
-the data as it is, heavy tail and all.
+A LightGBM model learns each series' upside: how far demand can overshoot. Errors divided by it
+have much the same distribution among series of one size. That distribution is taken as it is,
+heavy tail and all, from series that no model has learned from.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import btdtrib, gammaincinv
 
 from nightfill.arrays import Bools, Floats
-from nightfill.features.catalogue import LEVEL_UNITS
+from nightfill.features.catalogue import LAST_RATE, LEVEL, LEVEL_UNITS, SALES_MISSED
 from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
 from nightfill.features.table import Rows
@@ -20,10 +20,14 @@ from nightfill.history.windows import ratio
 from nightfill.models.boosting import COMMON, TRUST, factor, training_matrix
 from nightfill.models.demand import LEVELS
 
-FEWEST_ROWS = 3_000
-ROWS_PER_CLASS = 3_000
+FEWEST_ROWS = 1_000
+ROWS_PER_SIZE = 5_000
 MOST_SIZES = 10
-UPSIDE_POWER = 1.5
+UPSIDE_POWER = 3
+"""The upside is this root of the mean of this power of the overshoot, so the tail decides it."""
+LARGEST_OVERSHOOT = 15
+SILENT_SALES_MISSED = 5
+"""A series that has missed so many sales either stays silent or comes back in full."""
 LEVEL_DRIFT = 0.2
 """The share by which a level that is known exactly today is off over the coming weeks."""
 PARAMETERS = {
@@ -34,69 +38,55 @@ PARAMETERS = {
     "min_data_in_leaf": 300,
     "feature_fraction": 0.25,
     "lambda_l2": 10,
+    "feature_contri": [*TRUST, 1, 1],
 }
 TREES = 60
 
 
 @dataclass(frozen=True)
 class Spread:
-    """The model of the upside, and the quantiles of standardised errors by class of series."""
+    """The model of the upside, and the quantiles of errors in units of it.
+
+    A table has a row per size of series: its log(mean), then its quantiles at `LEVELS`.
+    """
 
     model: lightgbm.Booster
-    sizes: Floats
-    """The middle log(mean) of each class of size."""
-    widths: Floats
-    """For each size, the middle log(upside) of its narrow and of its wide half."""
-    errors: Floats
-    """By size, half and `LEVELS`."""
+    selling: Floats
+    silent: Floats
 
     def quantiles(self, rows: Rows, band: int, mean: Floats) -> Floats:
         """Return the quantiles of the total up to the band's end: row by `LEVELS`."""
-        upside = factor(self.model, _inputs(rows.matrix(band), rows, band, mean)) ** (
-            1 / UPSIDE_POWER
-        )
-        place = np.interp(_size(mean), self.sizes, np.arange(len(self.sizes)))
-        errors = np.zeros((len(rows), len(LEVELS)))
-        for size, weight in ((np.floor(place), 1 - place % 1), (np.ceil(place), place % 1)):
-            (narrow, wide), tables = self.widths[size.astype(int)].T, self.errors[size.astype(int)]
-            towards_wide = ratio(np.log(upside) - narrow, wide - narrow, 0.5).clip(0, 1)[:, None]
-            errors += weight[:, None] * (
-                tables[:, 0] * (1 - towards_wide) + tables[:, 1] * towards_wide
+        errors = np.empty((len(rows), len(LEVELS)))
+        for table, among in ((self.selling, ~_is_silent(rows)), (self.silent, _is_silent(rows))):
+            size = _size(mean[among])
+            errors[among] = np.column_stack(
+                [np.interp(size, table[:, 0], one) for one in table.T[1:]]
             )
-        return mean[:, None] + (upside * _plain_deviation(rows, mean))[:, None] * errors
+        return mean[:, None] + _upside(self.model, rows, band, mean)[:, None] * errors
 
 
 def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread | None:
     """Return the spread around `mean`, or None where there is too little to learn it from."""
     usable = (rows.seen_days[:, : band + 1].sum(axis=1) >= horizon_days / 2) & (mean > 0)
-    if usable.sum() < FEWEST_ROWS:
+    learning, checking = usable & ~rows.held_out, usable & rows.held_out
+    if min(learning.sum(), checking.sum()) < FEWEST_ROWS:
         return None
-    rows, mean = rows.take(usable), mean[usable]
     # Spreading a count over the half unit on either side makes its quantiles continuous.
     jitter = (uniform(rows.key, draw=100) - 0.5) * rows.whole_units
-    error = (rows.demand[:, : band + 1].sum(axis=1) + jitter - mean) / _plain_deviation(rows, mean)
-    overshoot = error.clip(0, 30) ** UPSIDE_POWER
-    if not overshoot.any():
-        return None
-    matrix = _inputs(training_matrix(rows, band), rows, band, mean)
-    model = lightgbm.train(
-        {**COMMON, **PARAMETERS, "feature_contri": [*TRUST, 1, 1]},
-        lightgbm.Dataset(matrix, overshoot),
-        TREES,
-    )
-    upside = factor(model, matrix) ** (1 / UPSIDE_POWER)
+    error = rows.demand[:, : band + 1].sum(axis=1) + jitter - mean
 
-    count = int(np.clip(len(rows) // (2 * ROWS_PER_CLASS), 1, MOST_SIZES))
-    by_size = np.array_split(np.argsort(mean, kind="stable"), count)
-    halves = [np.array_split(one[np.argsort(upside[one], kind="stable")], 2) for one in by_size]
-    return Spread(
-        model,
-        sizes=np.array([np.median(_size(mean[one])) for one in by_size]),
-        widths=np.array([[np.log(np.median(upside[half])) for half in pair] for pair in halves]),
-        errors=np.array(
-            [[_quantiles(error[half] / upside[half]) for half in pair] for pair in halves]
-        ),
-    )
+    lesson = rows.take(learning)
+    overshoot = error[learning] / _first_guess(lesson, band, mean[learning])
+    if overshoot.max() <= 0:
+        return None
+    matrix = _inputs(training_matrix(lesson, band), lesson, band, mean[learning])
+    data = lightgbm.Dataset(matrix, overshoot.clip(0, LARGEST_OVERSHOOT) ** UPSIDE_POWER)
+    model = lightgbm.train(COMMON | PARAMETERS, data, TREES)
+
+    rows, mean = rows.take(checking), mean[checking]
+    error, silent = error[checking] / _upside(model, rows, band, mean), _is_silent(rows)
+    classes = (one if one.sum() >= FEWEST_ROWS / 2 else slice(None) for one in (~silent, silent))
+    return Spread(model, *(_table(error[one], mean[one]) for one in classes))
 
 
 def plain_quantiles(rows: Rows, mean: Floats) -> Floats:
@@ -119,8 +109,26 @@ def _plain_variance(rows: Rows, mean: Floats) -> Floats:
     return dispersion * mean + doubt * mean**2
 
 
-def _plain_deviation(rows: Rows, mean: Floats) -> Floats:
-    return np.sqrt(_plain_variance(rows, mean) + rows.whole_units / 4 + 1e-12)
+def _first_guess(rows: Rows, band: int, mean: Floats) -> Floats:
+    """The plain deviation, widened by how far demand lies below the rate that it once had."""
+    days = ratio(rows.baseline[:, : band + 1].sum(axis=1), rows.column(LEVEL), 0)
+    comeback = (np.nan_to_num(rows.column(LAST_RATE)) * days - mean).clip(0)
+    return np.sqrt(_plain_variance(rows, mean) + comeback**2 / 2 + rows.whole_units / 4 + 1e-12)
+
+
+def _upside(model: lightgbm.Booster, rows: Rows, band: int, mean: Floats) -> Floats:
+    learned = factor(model, _inputs(rows.matrix(band), rows, band, mean))
+    return _first_guess(rows, band, mean) * learned ** (1 / UPSIDE_POWER)
+
+
+def _is_silent(rows: Rows) -> Bools:
+    return rows.column(SALES_MISSED) > SILENT_SALES_MISSED
+
+
+def _table(errors: Floats, mean: Floats) -> Floats:
+    count = int(np.clip(len(errors) // ROWS_PER_SIZE, 1, MOST_SIZES))
+    sizes = np.array_split(np.argsort(mean, kind="stable"), count)
+    return np.array([[np.median(_size(mean[one])), *_quantiles(errors[one])] for one in sizes])
 
 
 def _size(mean: Floats) -> Floats:

@@ -37,8 +37,8 @@ class Forecast(Section):
     """How far back a night reads."""
     retrain_days: int = Field(7, ge=0)
     """A model fits a night for so many days after it was trained."""
-    rows_per_model: int = Field(80_000, ge=1_000, le=20_000_000)
-    """The most training rows of one model."""
+    rows_per_model: int = Field(100_000, ge=1_000, le=20_000_000)
+    """The most rows sampled for one model. A quarter of them only check its errors."""
     series_per_model: int = Field(8_000, ge=1)
     """A category with so many series gets models of its own. Smaller ones share."""
     boosting: Boosting = Boosting()
