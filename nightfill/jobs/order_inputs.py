@@ -23,10 +23,10 @@ def batches(run: Run) -> list[Shard]:
     """Return the parts of the range, one per task: a few neighbouring shards each.
 
     Ordering holds no history, so it can take more series at once, and pay less for each table's
-    joins. A number of shards that the user has set is kept.
+    joins. Their number stays even, so that no core waits for the last.
     """
     count = len(run.shards)
-    sizes = range(2, 1 if run.settings.spark.shards else SHARDS_PER_BATCH + 1)
+    sizes = range(2, SHARDS_PER_BATCH + 1)
     count //= max((size for size in sizes if count % (2 * size) == 0), default=1)
     return [Shard(index, count) for index in range(count)]
 

@@ -1,5 +1,7 @@
 """One series' offers and supply as a run saw them, read without Spark."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -26,7 +28,7 @@ class LineLookup(Line):
         else:
             columns = ["supplier", "regular", "lead_time_days", "stock", *_OF_OFFERS, *_OF_SUPPLY]
             rows = pd.DataFrame(columns=columns)
-        arrays = {
+        arrays: dict[str, Any] = {
             name: np.array(rows.pop(name).tolist(), kind)
             for name, kind in (_OF_OFFERS | _OF_SUPPLY).items()
         }

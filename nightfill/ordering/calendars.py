@@ -58,14 +58,16 @@ class Calendar:
             following = later
 
     def _at(self, table: Ints, days: Ints | int) -> Ints:
-        return table[self._route, np.clip(days, 0, table.shape[1] - 1)]
+        found: Ints = table[self._route, np.clip(days, 0, table.shape[1] - 1)]
+        return found
 
 
 def on_weekdays(weekdays: pd.Series, first: date, days: int) -> Bools:
     """Return, for each text such as "Mon,Thu", which days it names. Blank names them all."""
     codes, texts = pd.factorize(weekdays.fillna(""))
     named = np.array([[name in text or not text for name in WEEKDAYS] for text in texts], bool)
-    return named.reshape(-1, 7)[codes][:, (first.weekday() + np.arange(days)) % 7]
+    by_day: Bools = named.reshape(-1, 7)[codes][:, (first.weekday() + np.arange(days)) % 7]
+    return by_day
 
 
 def trading_days(terms: Terms, locations: pd.Series, first: date, days: int) -> Bools:

@@ -107,7 +107,7 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (
             sells & (rows.slowest_days > rows.quoted_days),
             "The cover allows for late deliveries: the lead time in days is quoted as "
-            "{quoted_days:.0f}, but has been {usual_days:.0f} as a rule and up to "
+            "{quoted_days:.0f}, but has been {usual_days:.0f} as a rule and may reach "
             "{slowest_days:.0f}.",
         ),
         (

@@ -72,7 +72,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str]]:
     """Return the cases in which one rule loses to another, or leaves the shelf empty."""
-    unmet = (rows.need - rows.quantity).round(9) > 0
+    unmet = (rows.min_stock - rows.after).round(9) > 0
     runs_out = rows.after < rows.forecast - 0.5
     money = (rows.target - rows.after).clip(lower=0) * rows.shortage_cost
     capped = Rule.MAX_STOCK.moved(rows)
@@ -95,10 +95,10 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
         ),
         (
             "max_stock",
-            capped & unmet & ~too_large,
+            (capped | (rows.max_stock == 0)) & unmet & ~too_large,
             money,
-            "With packs of {pack_size:exact}, the max_stock of {max_stock:exact} leaves no room "
-            "for the min_stock of {min_stock:exact}.",
+            "The max_stock of {max_stock:exact} leaves no room for the packs that would reach "
+            "the min_stock of {min_stock:exact}.",
         ),
         (
             "shelf_life",
@@ -119,6 +119,13 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             Rule.BUDGET.moved(rows) & (unmet | runs_out),
             money,
             "The budget cuts the order to {quantity:exact}." + left_short,
+        ),
+        (
+            "gap_uncovered",
+            (rows.gap_quantity < rows.gap_proposed) & (unmet | runs_out),
+            money,
+            "{gap_supplier} could cover a gap, but its minimum, its order cost or a budget "
+            "stands in the way." + left_short,
         ),
     ]
 

@@ -17,7 +17,8 @@ from nightfill.settings.ordering import Costs
 def faster_offers(offers: Offers, regular: Ints) -> Bools:
     """Return which offers can be ordered today and beat their series' `regular` offer to it."""
     arrival = offers["lead_time_days"]
-    return (offers["order_in_days"] == 0) & (arrival < arrival[regular])
+    faster: Bools = (offers["order_in_days"] == 0) & (arrival < arrival[regular])
+    return faster
 
 
 def cover_gaps(

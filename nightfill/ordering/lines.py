@@ -89,7 +89,8 @@ def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:
     required = np.minimum(quantities, offers.round_up(need)[:, None])
     for_demand = valuation.gain(required)
     for_need = np.minimum(quantities, need[:, None]) * offers["shortage_cost"][:, None]
-    return valuation.gain(quantities) + (for_need - for_demand).clip(0)
+    gain: Floats = valuation.gain(quantities) + (for_need - for_demand).clip(0)
+    return gain
 
 
 def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
@@ -104,7 +105,8 @@ def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
     gains = valuation.gain(options)
     holding = np.minimum(gains[:, :1] - gains, extra * prices[:, :1]).clip(0)
     best = np.argmax((options * (prices[:, :1] - prices) - holding).round(9), axis=1)
-    return options[np.arange(len(options)), best]
+    raised: Floats = options[np.arange(len(options)), best]
+    return raised
 
 
 def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:

@@ -177,7 +177,8 @@ def _split(totals: Floats, share: Floats, concentration: Floats, whole: Bools, s
     spread = np.sqrt(totals * (totals + (concentration * whole)[:, None]) * scale[:, None])
     part = totals * share[:, None] + spread * draws
     part[whole] = np.rint(part[whole])
-    return np.clip(part, 0, totals)
+    within: Floats = np.clip(part, 0, totals)
+    return within
 
 
 def _lumpiness(demand: Demand, totals: Floats, arrival_days: Ints, cover_days: Ints) -> Floats:

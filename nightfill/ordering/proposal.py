@@ -78,7 +78,7 @@ def propose(
         lines = lines.set_axis(faster)
         gaps, gap_steps = [lines[lines.gap]], [_steps(terms, valuation, lines, lines.gap)]
         by_offer = _with_gaps(by_offer, gaps[0], regular)
-        gap_units = by_offer.ordered[:, -1]
+        gap_units += by_offer.ordered[:, -1]
 
     chosen = np.unique(regular)
     valuation = value_units(

@@ -66,7 +66,10 @@ class Record:
         orders["missing"] = orders.weight * (1 - orders.delivered / orders.lines)
         totals = orders.groupby("supplier")[["weight", "missing"]].sum()
         rate = (1 - totals.missing / (totals.weight + self.quote_weight)).round(3)
-        return np.maximum(rate.reindex(suppliers, fill_value=1.0).to_numpy(float), LOWEST_FILL_RATE)
+        rates: Floats = np.maximum(
+            rate.reindex(suppliers, fill_value=1.0).to_numpy(float), LOWEST_FILL_RATE
+        )
+        return rates
 
     @cached_property
     def _ratios(self) -> pd.DataFrame:
@@ -78,7 +81,8 @@ class Record:
         observed = seen.assign(ratio=(seen.days + 1) / (seen.quoted_days + 1), weight=weight)
         quotes = seen[["supplier"]].drop_duplicates()
         quotes = quotes.assign(ratio=1.0, weight=self.quote_weight, arrived=True)
-        return ratio_quantiles(pd.concat([observed[quotes.columns], quotes]), LEAD_LEVELS)
+        quantiles = ratio_quantiles(pd.concat([observed[quotes.columns], quotes]), LEAD_LEVELS)
+        return quantiles + _unseen_tail(observed, quantiles.iloc[:, MEDIAN])
 
 
 def ratio_quantiles(observations: pd.DataFrame, levels: Floats) -> pd.DataFrame:
@@ -97,6 +101,23 @@ def ratio_quantiles(observations: pd.DataFrame, levels: Floats) -> pd.DataFrame:
     return pd.DataFrame(
         {level: steps[later <= 1 - level].groupby("supplier").ratio.min() for level in levels}
     )
+
+
+def _unseen_tail(observed: pd.DataFrame, medians: pd.Series) -> pd.DataFrame:
+    """Return how far the top quantiles lie beyond what was observed.
+
+    After n orders, the next is slower than all of them with chance 1 / (n + 1). That tail is taken
+    to be exponential, with the mean distance from the median as its scale. So a supplier that has
+    always been on time gets none.
+    """
+    distance = (observed.ratio - observed.supplier.map(medians)).abs()
+    # An order still under way has only shown its distance if it is already slower than most.
+    known = observed.arrived | (observed.ratio > observed.supplier.map(medians))
+    sums = observed.assign(distance=distance * observed.weight)[known].groupby("supplier")
+    sums = sums[["weight", "distance"]].sum().reindex(medians.index, fill_value=0)
+    orders = sums.weight + 1
+    beyond = -np.log(np.outer(orders, 1 - LEAD_LEVELS)).clip(max=0)
+    return pd.DataFrame(beyond, medians.index, LEAD_LEVELS).mul(sums.distance / orders, axis=0)
 
 
 def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFrame) -> Record:

@@ -23,7 +23,7 @@ def test_suppliers_are_as_late_as_they_have_been():
     steady = order(SELLING, suppliers=[{"lead_time_days": 14, "order_days": "Mon"}])
     assert late.decision.cover_days == steady.decision.cover_days == 21
     assert late.quantity > steady.quantity + 5
-    assert "quoted as 7, but has been 14 as a rule and up to 16" in late.decision.reason
+    assert "quoted as 7, but has been 14 as a rule and may reach" in late.decision.reason
 
 
 def test_one_late_delivery_widens_the_cover_but_does_not_replace_the_quote():
