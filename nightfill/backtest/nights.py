@@ -141,5 +141,7 @@ class _SimulatedView(View):
         return rows[list(columns)] if columns else rows
 
     def _simulated(self, table: str, shard: Shard | None) -> list[pd.DataFrame]:
-        shards = [shard] if shard else self.night.shards
+        # The order jobs read several neighbouring shards as one.
+        buckets = (shard or Shard(0, 1)).buckets
+        shards = [each for each in self.night.shards if each.buckets.start in buckets]
         return [SIMULATED.load(self.night, each.index)[table] for each in shards]
