@@ -63,7 +63,7 @@ def test_a_buyers_morning_orders_nothing_twice(home, page, start_desk):
 
         page.get_by_role("link", name="Plum jam").first.click()
         expect(page.locator(".banner")).to_contain_text("at risk")
-        expect(page.get_by_text("Prices seen")).to_be_visible()
+        expect(page.get_by_role("img", name="Demand across prices")).to_be_visible()
         page.get_by_label("Quantity").fill("7")
         expect(page.locator(".quote")).to_contain_text("not a whole number of packs")
         page.get_by_label("Quantity").press("ArrowUp")
@@ -74,6 +74,8 @@ def test_a_buyers_morning_orders_nothing_twice(home, page, start_desk):
         expect(page.get_by_role("status")).to_contain_text("Saved")
 
         page.get_by_role("link", name="Morning").click()
+        page.get_by_role("link", name="To review").click()
+        page.get_by_role("link", name="Today").click()
         button(page, "routine order").click()
         expect(button(page, "^Send")).to_be_visible()
         page.get_by_label("Tick all").check()

@@ -15,7 +15,11 @@ def exceptions(visit: Visitor, choice: Chosen) -> Response:
     results = visit.results
     keep = pc.equal(results.exceptions.table["kind"], choice.show) if choice.show else None
     page = results.exceptions.page(choice, keep)
-    return visit.page("exceptions.html", exceptions=page, kinds=results.kinds)
+    views = [
+        (kind, f"{kind.replace('_', ' ').capitalize()} ({count:,})")
+        for kind, count in results.kinds.items()
+    ]
+    return visit.page("exceptions.html", exceptions=page, views=[("", "All"), *views])
 
 
 @router.get("/products")

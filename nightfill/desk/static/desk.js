@@ -83,6 +83,15 @@ for (const part of all("[data-load]")) {
   fetch(part.dataset.load).then(parse).then((answer) => part.replaceChildren(...answer.body.childNodes));
 }
 
+// While orders are being sent the page follows along, unless the buyer is ticking or typing.
+if (document.querySelector("[data-reloads]")) {
+  const isBusy = () => ticks.some((tick) => tick.checked) || document.activeElement.matches("input");
+  setTimeout(function follow() {
+    if (isBusy()) setTimeout(follow, 1000);
+    else location.reload();
+  }, 1000);
+}
+
 // The keyboard.
 function stepByPack(field, direction) {
   const packs = Number(field.value) / field.dataset.pack;
