@@ -85,9 +85,8 @@ def main() -> None:
     print("quantile  came within  loss, days  the quote's loss")
     for level in LEAD_LEVELS:
         learned, quoted = (pinball_days(orders.days, orders[by], level) for by in (level, "quoted"))
-        print(
-            f"{level:8.1%} {(orders.days <= orders[level]).mean():12.1%} {learned:11.1f} {quoted:17.1f}"
-        )
+        within = (orders.days <= orders[level]).mean()
+        print(f"{level:8.1%} {within:12.1%} {learned:11.1f} {quoted:17.1f}")
 
 
 if __name__ == "__main__":

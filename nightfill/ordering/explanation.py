@@ -75,7 +75,7 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     return [
         (
             wanted,
-            "Forecast {forecast:units} for {cover_days:.0f} days + safety stock "
+            "Forecast {forecast:units} for {cover_days:days} + safety stock "
             "{safety_stock:units} - position {position:units}",
         ),
         (
@@ -88,11 +88,11 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (
             ~wanted & sells & (rows.position > 0),
             "The position of {position:units} is enough for a forecast of {forecast:units} in "
-            "{cover_days:.0f} days.",
+            "{cover_days:days}.",
         ),
         (
             ~wanted & sells & (rows.position <= 0),
-            "With a forecast of {forecast:units} in {cover_days:.0f} days, a unit is too unlikely "
+            "With a forecast of {forecast:units} in {cover_days:days}, a unit is too unlikely "
             "to sell.",
         ),
         (~wanted & ~sells, "Hardly any demand is expected, and the position is {position:units}."),
@@ -105,14 +105,13 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "It is ordered to the service level set for it, {service_level:.1%}.",
         ),
         (
-            sells & (rows.slowest_days > rows.quoted_days),
-            "The cover allows for late deliveries: the lead time in days is quoted as "
-            "{quoted_days:.0f}, but has been {usual_days:.0f} as a rule and may reach "
-            "{slowest_days:.0f}.",
+            wanted & (rows.slowest_days > rows.quoted_days),
+            "That allows for late deliveries: the lead time is quoted as {quoted_days:days}, is "
+            "usually {usual_days:.0f} and may reach {slowest_days:.0f}.",
         ),
         (
             sells & (rows.next_order_days > 7),
-            "A closure puts the next order off for {next_order_days:.0f} days.",
+            "A closure puts the next order off for {next_order_days:days}.",
         ),
         (
             rows.predecessor_stock > 0,
@@ -126,7 +125,7 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     pack, least = Rule.PACK.moved(rows), Rule.MIN_QUANTITY.moved(rows)
     spoils = Rule.SHELF_LIFE.moved(rows)
     return [
-        (spoils, "More would outlast its shelf life of {shelf_life_days:.0f} days."),
+        (spoils, "More would outlast its shelf life of {shelf_life_days:days}."),
         (Rule.END_OF_LIFE.moved(rows), "More would be left over when it is discontinued."),
         (
             Rule.FALLING_DEMAND.moved(rows),

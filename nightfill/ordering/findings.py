@@ -105,7 +105,7 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             Rule.SHELF_LIFE.moved(rows) & (rows.quantity == 0),
             money,
             "Too much of a pack of {pack_size:exact} would spoil within the shelf life of "
-            "{shelf_life_days:.0f} days, so none is ordered. Ask for a smaller pack or minimum.",
+            "{shelf_life_days:days}, so none is ordered. Ask for a smaller pack or minimum.",
         ),
         (
             "supplier_minimum",
@@ -113,6 +113,13 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             money,
             "The order is worth {proposed_value:money}, and waits for the supplier's minimum of "
             "{min_order_value:money}." + left_short,
+        ),
+        (
+            "order_cost",
+            Rule.ORDER_COST.moved(rows) & ~Rule.BUDGET.moved(rows) & (unmet | runs_out),
+            money,
+            "The order waits, as it would not earn the order cost of {order_cost:money}."
+            + left_short,
         ),
         (
             "budget",

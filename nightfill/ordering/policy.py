@@ -16,18 +16,14 @@ from functools import cached_property
 import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.demand import Demand
 from nightfill.ordering.curves import Curves
 from nightfill.ordering.offers import Offers, in_packs
 from nightfill.ordering.position import Supply
-from nightfill.ordering.projection import Unmet, chance_of_selling, project
-from nightfill.ordering.suppliers import LEAD_WEIGHTS
+from nightfill.ordering.projection import Unmet
+from nightfill.ordering.prospects import Prospects, Span, later_rate, prospects_of
 from nightfill.settings.ordering import Costs
 
-LOOK_AHEAD_CYCLES = (1, 3, 9)
-"""The longer spans end when so many more cycles' worth of demand is expected to have come."""
-SURPLUS_SHARES = np.array([0.02, 0.08, 0.25, 0.6, 1.0])
-"""Units far beyond the need are valued at these shares of what sells before a write-off."""
 MOST_OVERLAPPING_ORDERS = 64
 
 
@@ -92,71 +88,87 @@ class Valuation:
         return np.where(totals[:, 1] > totals[:, 0], above, below)
 
 
+@dataclass(frozen=True)
+class _Stakes:
+    """What one unit costs, as columns: if it is lacking, held for a day, or written off."""
+
+    shortage: Floats
+    holding: Floats
+    write_off: Floats
+
+
 def value_units(
     offers: Offers, demand: Demand, supply: Supply, costs: Costs, premium: Floats | float = 0.0
 ) -> Valuation:
     """Value the units of an order. `premium` is what each costs more than it would later."""
-    arrival, cost = offers.days("lead_time_days"), offers["unit_cost"][:, None]
-    expiry = np.minimum(arrival + offers["shelf_life_days"], offers["ends_in_days"])
-    last_day = np.clip(expiry, arrival + 1, arrival + costs.write_off_days).astype(int)
-    covers = np.minimum(offers.covers, last_day[:, None])
-    cover = np.minimum(offers.days("cover_days"), last_day)
-    ends = [np.minimum(end, last_day) for end in _span_ends(demand, arrival, cover, costs)]
-    ends.append(np.where(expiry <= last_day, last_day, ends[-1]))
-
-    unmet = project(demand, supply, arrival, cover, offers["shelf_life_days"])
-    longer = [unmet.until(end) for end in ends]
-    units = _unit_numbers(unmet.in_cover, longer[-1], _later_rate(demand) * costs.write_off_days)
-    in_cover = _chance_in_cover(unmet, covers, units)
-
-    # An offer that costs nothing is held, but its figures must stay finite.
-    shortage, holding = offers["shortage_cost"][:, None].clip(1e-9), cost * costs.holding_rate / 365
-    write_off, premium = cost * (1 - costs.salvage_share), np.reshape(premium, (-1, 1))
-    cycle_days, wait_days = (cover - arrival)[:, None], _wait_days(demand, arrival, cover)[:, None]
-    chance, day, held_days = in_cover, cover, cycle_days - in_cover * (cycle_days - wait_days)
-    values = []
-    for end, quantiles in zip(ends, longer, strict=True):
-        by_end = np.maximum(chance, chance_of_selling(quantiles, units, demand))
-        held_days = held_days + (1 - (chance + by_end) / 2) * (end - day)[:, None]
-        chance, day = by_end, end
-        waste = write_off * (1 - chance) * (end == last_day)[:, None]
-        values.append(shortage * chance - holding * held_days - waste - premium)
-
-    # Selling gains the shortage cost and the rest of the cycle's holding. A perishable unit also
-    # bears this cycle's share of the risk that it spoils: its replacement will run the same risk.
-    stake = shortage + holding * (cycle_days - wait_days)
-    carrying = holding * cycle_days
-    carrying = carrying / _fresh_share(
-        carrying / stake, arrival - offers.days("order_in_days"), cycle_days
+    prospects = prospects_of(offers, demand, supply, costs.write_off_days)
+    units, cost = prospects.units, offers["unit_cost"][:, None]
+    stakes = _Stakes(
+        # An offer that costs nothing is held, but its figures must stay finite.
+        shortage=offers["shortage_cost"][:, None].clip(1e-9),
+        holding=cost * costs.holding_rate / 365,
+        write_off=cost * (1 - costs.salvage_share),
     )
-    spoils = (expiry < offers["ends_in_days"]) | (cover == last_day)
-    spoilage = waste * spoils[:, None] * np.minimum(1, cycle_days / np.maximum(held_days, 1e-9))
-    values.insert(0, stake * in_cover - carrying - spoilage - premium)
-    spans = [Curves(units, value) for value in values]
+    extra = np.reshape(premium, (-1, 1))
+    in_cycle, implied_level = _value_in_cycle(offers, prospects, stakes)
+    longer = [_value_over(span, prospects.last_day, stakes) for span in prospects.longer]
+    spans = [Curves(units, value - extra) for value in (in_cycle, *longer)]
 
     target = offers["service_target"]
-    to_target = Curves(units, in_cover - (1 - target[:, None])).last_positive()
+    to_target = Curves(units, prospects.cycle.chance - (1 - target[:, None])).last_positive()
     ideal = np.where(np.isnan(target), spans[0].last_positive(), to_target)
-    service_level = np.where(np.isnan(target), (1 - carrying / stake).clip(0)[:, 0], target)
-
-    # Beyond the last span, a surplus unit waits until demand has brought the stock down to it.
-    ahead = (units - (ideal + demand.total_mean(day) - demand.total_mean(cover))[:, None]).clip(0)
-    days_left = (last_day - day)[:, None]
-    days_more = ahead / np.maximum(_later_rate(demand), 1e-9)[:, None] * (days_left > 0)
-    lifetime = values[-1] - holding * np.minimum(days_more, days_left)
-    lifetime -= write_off * (days_more > days_left)
+    in_life = longer[-1] - _cost_of_surplus(prospects, ideal, stakes)
     # No unit loses more than its cost, since it could be thrown away when it arrives.
-    surplus = np.maximum(np.min([*values, lifetime], axis=0), -cost - premium)
+    surplus = np.maximum(np.min([in_cycle, *longer, in_life], axis=0), -cost) - extra
     return Valuation(
-        offers,
-        spans,
-        Curves(units, surplus),
-        ideal,
-        last_day,
-        day == last_day,
-        service_level,
-        unmet,
+        offers=offers,
+        spans=spans,
+        surplus=Curves(units, surplus),
+        ideal=ideal,
+        last_day=prospects.last_day,
+        written_off=prospects.longer[-1].end == prospects.last_day,
+        service_level=np.where(np.isnan(target), implied_level, target),
+        unmet=prospects.unmet,
     )
+
+
+def _value_in_cycle(offers: Offers, prospects: Prospects, stakes: _Stakes) -> tuple[Floats, Floats]:
+    """Return the value of buying each unit now and not next time, and the service level implied.
+
+    value = (shortage + holding saved by the sale) * P(sells) - cycle's holding / fresh share
+
+    A perishable unit also bears the cycle's share of the risk that it spoils: only a share, as
+    one bought next time would run the same risk.
+    """
+    arrival, cycle, life = offers.days("lead_time_days"), prospects.cycle, prospects.longer[-1]
+    cycle_days, lead_days = (cycle.end - arrival)[:, None], arrival - offers.days("order_in_days")
+    if_sold = stakes.shortage + stakes.holding * (cycle_days - prospects.wait_days)
+    holding = stakes.holding * cycle_days
+    holding = holding / _fresh_share(holding / if_sold, lead_days, cycle_days)
+
+    perishes = arrival + offers["shelf_life_days"] <= prospects.last_day
+    at_risk = perishes | (cycle.end == prospects.last_day)
+    cycles_share = np.minimum(1, cycle_days / np.maximum(life.held_days, 1e-9))
+    spoilage = stakes.write_off * (1 - life.chance) * cycles_share * at_risk[:, None]
+    return if_sold * cycle.chance - holding - spoilage, (1 - holding / if_sold).clip(0)[:, 0]
+
+
+def _value_over(span: Span, last_day: Ints, stakes: _Stakes) -> Floats:
+    """Return the value of each unit up to the end of a span, were nothing more to be ordered."""
+    waste = stakes.write_off * (1 - span.chance) * (span.end == last_day)[:, None]
+    value: Floats = stakes.shortage * span.chance - stakes.holding * span.held_days - waste
+    return value
+
+
+def _cost_of_surplus(prospects: Prospects, ideal: Floats, stakes: _Stakes) -> Floats:
+    """Return what each unit costs after the last span, until demand has made room for it."""
+    demand, end = prospects.unmet.demand, prospects.longer[-1].end
+    needed = ideal + demand.total_mean(end) - demand.total_mean(prospects.cycle.end)
+    days = (prospects.units - needed[:, None]).clip(0) / later_rate(demand).clip(1e-9)[:, None]
+    days_left = (prospects.last_day - end)[:, None]
+    written_off = (days > days_left) & (days_left > 0)
+    cost: Floats = stakes.holding * np.minimum(days, days_left) + stakes.write_off * written_off
+    return cost
 
 
 def _fresh_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:
@@ -181,62 +193,3 @@ def _fresh_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:
     again = ndtr(ndtri(risk) * np.sqrt((1 - overlap) / (1 + overlap)))
     share: Floats = (((1 - again) / (1 - risk)) ** (1 / k)).prod(axis=1, keepdims=True)
     return share.round(9)
-
-
-def _span_ends(demand: Demand, arrival: Ints, cover: Ints, costs: Costs) -> list[Ints]:
-    """Return the days by which some more cycles' demand is expected. The less sells, the later.
-
-    Steady demand never gets as far as a write-off, however slow it is.
-    """
-    running, so_far = demand.daily_mean.cumsum(axis=1, dtype=float), demand.total_mean(cover)
-    ends = []
-    for cycles in LOOK_AHEAD_CYCLES:
-        steady_days = np.minimum(cycles * (cover - arrival), costs.write_off_days // 4)
-        wanted = so_far * (1 + steady_days / cover) * (1 - 1e-6) + 1e-9
-        known_days = np.minimum((running < wanted[:, None]).sum(axis=1) + 1, running.shape[1])
-        later_days = (wanted - running[:, -1]).clip(0) / np.maximum(_later_rate(demand), 1e-15)
-        days = known_days + np.ceil(later_days.clip(max=costs.write_off_days + cover))
-        ends.append(np.maximum(days.astype(int), cover))
-    return ends
-
-
-def _later_rate(demand: Demand) -> Floats:
-    """Return the daily demand beyond the forecast's last day."""
-    days = demand.daily_mean.shape[1]
-    return demand.total_mean(days + 1) - demand.total_mean(days)
-
-
-def _wait_days(demand: Demand, arrival: Ints, cover: Ints) -> Floats:
-    """Return the nights that a unit which sells in its cycle spends on the shelf, on average."""
-    nights = np.arange(demand.daily_mean.shape[1]) - arrival[:, None]
-    sales = demand.daily_mean * ((nights >= 0) & (nights < (cover - arrival)[:, None]))
-    total, evenly = sales.sum(axis=1, dtype=float), (cover - arrival - 1) / 2
-    waited: Floats = np.divide((sales * nights).sum(axis=1), total, out=evenly, where=total > 0)
-    return waited
-
-
-def _unit_numbers(in_cover: Floats, in_life: Floats, sold_until_write_off: Floats) -> Floats:
-    """Return the units whose value is worked out: densest where the chance of selling falls."""
-    top = in_life[:, -1:].clip(0)
-    marks = np.column_stack([
-        in_cover[:, (LEVELS > 0.7) | (np.arange(len(LEVELS)) % 2 == 0)],
-        in_life[:, 3::4],
-        top + sold_until_write_off[:, None] * SURPLUS_SHARES,
-    ])  # fmt: skip
-    marks = np.pad(np.rint(np.sort(marks, axis=1)).clip(1), ((0, 0), (1, 0)), constant_values=1)
-    rank = np.arange(marks.shape[1])
-    distinct: Floats = np.maximum.accumulate(marks - rank, axis=1) + rank
-    return distinct
-
-
-def _chance_in_cover(unmet: Unmet, covers: Ints, units: Floats) -> Floats:
-    """Return the chance that each unit sells before the next order comes, however late that is."""
-    chance = chance_of_selling(unmet.in_cover, units, unmet.demand)
-    rows = np.flatnonzero(covers[:, 0] < covers[:, -1])
-    if rows.size:
-        uncertain = unmet.take(rows)
-        chance[rows] = sum(
-            weight * chance_of_selling(uncertain.until(days), units[rows], uncertain.demand)
-            for weight, days in zip(LEAD_WEIGHTS, covers[rows].T, strict=True)
-        )
-    return chance

@@ -18,8 +18,8 @@ _DIGITS = {
 def say(rows: pd.DataFrame, where: pd.Series | Bools, template: str) -> pd.Series:
     """Return the template, filled in from each row `where` it applies.
 
-    Besides Python's own formats there are `units` (one decimal at most), `exact`, `money` and
-    `price`. The rows' text is only ever a value, so braces in it do no harm.
+    Besides Python's own formats there are `units` (one decimal at most), `exact`, `money`,
+    `price` and `days`. The rows' text is only ever a value, so braces in it do no harm.
     """
     chosen = np.flatnonzero(where)
     pattern, columns = "", []
@@ -30,6 +30,9 @@ def say(rows: pd.DataFrame, where: pd.Series | Bools, template: str) -> pd.Serie
             if spec in _DIGITS:
                 decimals, spec = _DIGITS[spec]
                 values = values.astype(float).round(decimals) + 0.0  # Adding 0 turns -0 into 0.
+            elif spec == "days":
+                counts = values.astype(int).astype("str")
+                values, spec = counts + np.where(counts == "1", " day", " days"), ""
             pattern += f"{{:{spec}}}"
             columns.append(values.tolist())
     sentences = list(map(pattern.format, *columns)) if columns else [pattern] * len(chosen)

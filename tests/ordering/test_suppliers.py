@@ -22,8 +22,16 @@ def test_suppliers_are_as_late_as_they_have_been():
     late = order(SELLING, suppliers=QUOTING_7, purchase_orders=deliveries([12, 13, 14, 15, 16] * 4))
     steady = order(SELLING, suppliers=[{"lead_time_days": 14, "order_days": "Mon"}])
     assert late.decision.cover_days == steady.decision.cover_days == 21
-    assert late.quantity > steady.quantity + 5
-    assert "quoted as 7, but has been 14 as a rule and may reach" in late.decision.reason
+    assert steady.quantity + 5 < late.quantity < steady.quantity + 50
+    assert "quoted as 7 days, is usually 14 and may reach" in late.decision.reason
+
+
+def test_a_rare_delay_is_covered_for_its_days_and_no_more():
+    def quantity(days_taken):
+        history = deliveries(days_taken)
+        return order([{"sells": 50}], suppliers=QUOTING_7, purchase_orders=history).quantity
+
+    assert 2 * 50 < quantity(([7] * 19 + [11]) * 6) - quantity([7]) < 4 * 50 + 20
 
 
 def test_one_late_delivery_widens_the_cover_but_does_not_replace_the_quote():

@@ -1,0 +1,135 @@
+"""Each unit's chance of selling, and its time on the shelf, over the cover and beyond."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nightfill.arrays import Floats, Ints
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering.offers import Offers
+from nightfill.ordering.position import Supply
+from nightfill.ordering.projection import Unmet, chance_of_selling, project
+from nightfill.ordering.suppliers import LEAD_WEIGHTS
+
+LOOK_AHEAD_CYCLES = (1, 3, 9)
+"""The longer spans end when so many more cycles' worth of demand is expected to have come."""
+SURPLUS_SHARES = np.array([0.02, 0.08, 0.25, 0.6, 1.0])
+"""Units far beyond the need are valued at these shares of what sells before a write-off."""
+UNITS_FOR_LATENESS = 10
+
+
+@dataclass(frozen=True)
+class Span:
+    """What becomes of each unit from its arrival up to a day."""
+
+    end: Ints
+    chance: Floats
+    """Offer by unit: that it sells."""
+    held_days: Floats
+    """Offer by unit: the nights that it is expected to spend on the shelf."""
+
+
+@dataclass(frozen=True)
+class Prospects:
+    """The prospects of the units of an order, for each of some offers."""
+
+    units: Floats
+    """Offer by unit: the number in the order of each unit that is worked out."""
+    cycle: Span
+    """Until the next order arrives."""
+    longer: list[Span]
+    """Ever further. The last reaches the shelf life or the end of life, where there is one."""
+    wait_days: Floats
+    """The nights on the shelf of a unit that sells in its cycle."""
+    last_day: Ints
+    """The day on which what is unsold spoils, is discontinued or is written off."""
+    unmet: Unmet
+
+
+def prospects_of(offers: Offers, demand: Demand, supply: Supply, write_off_days: int) -> Prospects:
+    """Return the prospects of an order placed on each offer's next order day."""
+    arrival = offers.days("lead_time_days")
+    expiry = np.minimum(arrival + offers["shelf_life_days"], offers["ends_in_days"])
+    last_day = np.clip(expiry, arrival + 1, arrival + write_off_days).astype(int)
+    covers = np.minimum(offers.covers, last_day[:, None])
+    cover = np.minimum(offers.days("cover_days"), last_day)
+    ends = [np.minimum(end, last_day) for end in _span_ends(demand, arrival, cover, write_off_days)]
+    if (expiry <= last_day).any():
+        ends.append(np.where(expiry <= last_day, last_day, ends[-1]))
+
+    unmet = project(demand, supply, arrival, cover, offers["shelf_life_days"])
+    by_end = [unmet.until(end) for end in ends]
+    if_late = unmet.until(covers[:, -1])
+    units = _unit_numbers(unmet.in_cover, if_late, by_end[-1], later_rate(demand) * write_off_days)
+
+    cycle_days, wait_days = (cover - arrival)[:, None], _wait_days(demand, arrival, cover)[:, None]
+    chance = _chance_in_cover(unmet, covers, units)
+    spans = [Span(cover, chance, cycle_days - chance * (cycle_days - wait_days))]
+    for end, quantiles in zip(ends, by_end, strict=True):
+        before = spans[-1]
+        chance = np.maximum(before.chance, chance_of_selling(quantiles, units, demand))
+        unsold_days = (1 - (before.chance + chance) / 2) * (end - before.end)[:, None]
+        spans.append(Span(end, chance, before.held_days + unsold_days))
+    return Prospects(units, spans[0], spans[1:], wait_days, last_day, unmet)
+
+
+def _span_ends(demand: Demand, arrival: Ints, cover: Ints, write_off_days: int) -> list[Ints]:
+    """Return the days by which some more cycles' demand is expected. The less sells, the later.
+
+    Steady demand never gets as far as a write-off, however slow it is.
+    """
+    running, so_far = demand.daily_mean.cumsum(axis=1, dtype=float), demand.total_mean(cover)
+    ends = []
+    for cycles in LOOK_AHEAD_CYCLES:
+        steady_days = np.minimum(cycles * (cover - arrival), write_off_days // 4)
+        wanted = so_far * (1 + steady_days / cover) * (1 - 1e-6) + 1e-9
+        known_days = np.minimum((running < wanted[:, None]).sum(axis=1) + 1, running.shape[1])
+        later_days = (wanted - running[:, -1]).clip(0) / np.maximum(later_rate(demand), 1e-15)
+        days = known_days + np.ceil(later_days.clip(max=write_off_days + cover))
+        ends.append(np.maximum(days.astype(int), cover))
+    return ends
+
+
+def later_rate(demand: Demand) -> Floats:
+    """Return the daily demand beyond the forecast's last day."""
+    days = demand.daily_mean.shape[1]
+    return demand.total_mean(days + 1) - demand.total_mean(days)
+
+
+def _wait_days(demand: Demand, arrival: Ints, cover: Ints) -> Floats:
+    """Return the nights that a unit which sells in its cycle spends on the shelf, on average."""
+    nights = np.arange(demand.daily_mean.shape[1]) - arrival[:, None]
+    sales = demand.daily_mean * ((nights >= 0) & (nights < (cover - arrival)[:, None]))
+    total, evenly = sales.sum(axis=1, dtype=float), (cover - arrival - 1) / 2
+    waited: Floats = np.divide((sales * nights).sum(axis=1), total, out=evenly, where=total > 0)
+    return waited
+
+
+def _unit_numbers(
+    in_cover: Floats, if_late: Floats, in_life: Floats, sold_until_write_off: Floats
+) -> Floats:
+    """Return the units whose value is worked out: densest where the chance of selling falls."""
+    top = in_life[:, -1:].clip(0)
+    marks = np.column_stack([
+        in_cover[:, (LEVELS > 0.7) | (np.arange(len(LEVELS)) % 2 == 0)],
+        np.linspace(in_cover[:, -1], if_late[:, -1], UNITS_FOR_LATENESS, axis=1),
+        in_life[:, 3::4],
+        top + sold_until_write_off[:, None] * SURPLUS_SHARES,
+    ])  # fmt: skip
+    marks = np.pad(np.rint(np.sort(marks, axis=1)).clip(1), ((0, 0), (1, 0)), constant_values=1)
+    rank = np.arange(marks.shape[1])
+    distinct: Floats = np.maximum.accumulate(marks - rank, axis=1) + rank
+    return distinct
+
+
+def _chance_in_cover(unmet: Unmet, covers: Ints, units: Floats) -> Floats:
+    """Return the chance that each unit sells before the next order comes, however late that is."""
+    chance = chance_of_selling(unmet.in_cover, units, unmet.demand)
+    rows = np.flatnonzero(covers[:, 0] < covers[:, -1])
+    if rows.size:
+        uncertain = unmet.take(rows)
+        chance[rows] = sum(
+            weight * chance_of_selling(uncertain.until(days), units[rows], uncertain.demand)
+            for weight, days in zip(LEAD_WEIGHTS, covers[rows].T, strict=True)
+        )
+    return chance
