@@ -11,7 +11,7 @@ from nightfill.backtest.stage import SCENE, STATE
 from nightfill.data.lake import Shard
 from nightfill.data.tables import TABLES
 from nightfill.ordering.terms import plain_text
-from nightfill.settings.ordering import Costs
+from nightfill.settings import Settings
 from nightfill.simulation import accuracy, costs
 from nightfill.simulation.rules import recent_mean
 from nightfill.spark import reduce_tasks
@@ -25,7 +25,7 @@ class Result:
     """The outcome of a backtest."""
 
     plan: Plan
-    cost_settings: Costs
+    settings: Settings
     tables: list[str]
     """The input tables that the shop has."""
     counts: pd.Series
@@ -62,7 +62,7 @@ def collect(plan: Plan, counts: pd.Series, nights: pd.DataFrame) -> Result:
     below = sums["times_below"]
     return Result(
         plan=plan,
-        cost_settings=plan.run.settings.costs,
+        settings=plan.run.settings,
         tables=[name for name in TABLES if view.has(name)],
         counts=counts,
         nights=nights,

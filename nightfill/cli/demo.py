@@ -25,6 +25,18 @@ country = "{country}"
 [costs]
 holding_rate = 0.25       # of unit cost, a year
 lost_margin_share = 1.0   # of the margin, for each unit not sold
+
+[currencies]
+shop = "GBP"
+
+[desk]
+company = "Harbour Street Grocers"
+address = "1 Harbour Street, Bristol"
+"""
+BUDGET = """
+[[budgets]]
+amount = 150_000
+period = "month"
 """
 
 
@@ -51,6 +63,8 @@ def demo(
 
         shop = generate_shop(day, seed=seed)
         write_home(home, shop)
+        with home.settings_file.open("a") as settings:
+            settings.write(BUDGET)
         _marker(home).parent.mkdir()
         _marker(home).write_text(_fingerprint(home))
     products, locations = len(shop.tables["products"]), len(shop.tables["locations"])

@@ -99,4 +99,5 @@ def _mean_premium(scene: Scene, branch: Branch) -> Floats:
         lines.unit_cost > 0
     )
     units = branch.opening + np.bincount(lines.row, lines.delivered, count)
-    return ratio(np.bincount(lines.row, lines.delivered * premium, count), units, 0)
+    paid = np.bincount(lines.row, lines.delivered * premium, count).astype(float)
+    return ratio(paid, units, 0)

@@ -17,6 +17,7 @@ from nightfill.reports.charts import (
     RED,
     TEAL,
     Dots,
+    Layer,
     Line,
     Spans,
     chart,
@@ -57,9 +58,15 @@ def stock_against_fill_rate(figures: pd.DataFrame, colours: dict[str, str]) -> M
         Dots(rule, row.mean_stock, 100 * row.fill_rate, colours[rule], radius=7)
         for rule, row in figures.iterrows()
     ]
-    axes = {"x_label": "Mean stock value", "y_label": "Fill rate, %"}
-    title = "Stock value against fill rate"
-    return chart(dots, title=title, width=HALF, height=360, y_from_zero=False, **axes)
+    return chart(
+        dots,
+        title="Stock value against fill rate",
+        width=HALF,
+        height=440,
+        y_from_zero=False,
+        x_label="Mean stock value",
+        y_label="Fill rate, %",
+    )
 
 
 def stock_over_time(result: Result, colours: dict[str, str]) -> Markup:
@@ -79,10 +86,16 @@ def stock_over_time(result: Result, colours: dict[str, str]) -> Markup:
 def calibration(share_below: pd.Series) -> Markup:
     """Draw how often demand lay below each quantile, against how often it should have."""
     levels, observed = 100 * share_below.index.to_numpy(float), 100 * share_below.to_numpy()
-    layers = [
+    layers: list[Layer] = [
         Line("Perfect", [0, 100], [0, 100], GREY, dashed=True),
         Line(NIGHTFILL, levels, observed, BLUE),
         Dots("", levels, observed, BLUE, radius=2.5),
     ]
-    axes = {"x_label": "Quantile, %", "y_label": "Demand was below it, %"}
-    return chart(layers, title="Calibration of the quantiles", width=HALF, height=360, **axes)
+    return chart(
+        layers,
+        title="Calibration of the quantiles",
+        width=HALF,
+        height=360,
+        x_label="Quantile, %",
+        y_label="Demand was below it, %",
+    )

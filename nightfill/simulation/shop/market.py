@@ -146,7 +146,8 @@ def _footfall(locations: pd.DataFrame, calendar: Calendar) -> Floats:
 
 
 def _region_rows(locations: pd.DataFrame) -> Ints:
-    return np.searchsorted(REGIONS, locations.region.to_numpy(str))
+    rows: Ints = np.searchsorted(REGIONS, locations.region.to_numpy(str))
+    return rows
 
 
 def _drift(shape: tuple[int, int], memory: float, rng: np.random.Generator) -> Floats:
