@@ -5,7 +5,6 @@ name: nightfill
 x-environment: &environment
   NIGHTFILL_SPARK_MASTER: spark://spark-master:7077
   NIGHTFILL_SPARK_SECRET: ${SPARK_SECRET:?set it in .env}
-  PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
 
 x-service: &service
   build:
@@ -82,7 +81,8 @@ services:
     command: nightfill airflow --host 0.0.0.0 --port 8080
     environment:
       <<: *environment
-      AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg://airflow@postgres:5432/airflow
+      AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: >-
+        postgresql+psycopg://airflow:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/airflow
     ports:
       - 127.0.0.1:8080:8080
     stop_grace_period: 1m

@@ -111,6 +111,10 @@ class Scheduler:
             "AIRFLOW__DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
             "AIRFLOW__LOGGING__UVICORN_LOGGING_LEVEL": "WARNING",
         }
+        database = os.environ.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "")
+        if database.startswith("postgresql+psycopg:"):
+            # Airflow would ask for asyncpg as a second driver, but psycopg does both jobs.
+            defaults["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_ASYNC"] = database
         fixed = {
             "AIRFLOW_HOME": self.folder,
             "NIGHTFILL_HOME": self._home.path,

@@ -107,11 +107,11 @@ def test_a_cluster_on_s3_gives_the_same_orders_though_a_worker_is_killed(grocer)
         with subprocess.Popen(command("run"), **options) as night:
             stack.callback(night.kill)
             wait_until(lambda: night.poll() or list(home.state.glob("runs/*/jobs/history.json")))
-            for process in wait_until(lambda: night.poll() or mid_task(doomed), every=0.01):
+            for process in wait_until(lambda: night.poll() or if_busy(doomed), every=0.01):
                 process.kill()
             messages = night.communicate()[1]
         assert night.returncode == 0, messages
-        assert "Lost task" in messages
+        assert "Lost executor" in messages
         status = httpx.get(f"http://127.0.0.1:{native.ports[8081]}/json/", trust_env=False).json()
         assert sorted(worker["state"] for worker in status["workers"]) == ["ALIVE", "DEAD"]
     assert published_orders(home, grocer.today) == grocer.orders
@@ -120,8 +120,8 @@ def test_a_cluster_on_s3_gives_the_same_orders_though_a_worker_is_killed(grocer)
     assert VARIABLES["SPARK_SECRET"] not in (home.outputs(grocer.today) / "run.json").read_text()
 
 
-def mid_task(worker):
-    """Return a worker's processes, if it is in the middle of a task."""
+def if_busy(worker):
+    """Return a worker's processes, if it has started a task and is computing."""
     family = living(family_of(worker))
     # The worker starts an executor, which starts a daemon, which forks the process of the task.
     return len(family) >= 4 and family[-1].status() == psutil.STATUS_RUNNING and family
