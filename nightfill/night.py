@@ -56,6 +56,7 @@ NIGHT = (
     Job("features", Group.FORECASTING, "Compute the features.", spark=True, training=True),
     Job("train", Group.FORECASTING, "Train the models, unless the current ones fit.", training=True, pins=("model.json", "models")),
     Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
+    Job("monitor", Group.FORECASTING, "Score an earlier forecast against what then sold.", live_only=True),
     Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
     Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
     Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),

@@ -42,11 +42,11 @@ class Manifest(BaseModel, frozen=True):
     """The categories with models of their own."""
 
     def fits(
-        self, day: date, recipe: str, horizons_days: tuple[int, ...], retrain_days: int
+        self, day: date, recipe: str, horizons_days: tuple[int, ...], within_days: int
     ) -> bool:
         """Return whether the version may forecast a night."""
         return (
-            0 <= (day - self.trained_for).days <= retrain_days
+            0 <= (day - self.trained_for).days <= within_days
             and self.recipe == recipe
             and self.horizons_days[: len(horizons_days)] == horizons_days
         )

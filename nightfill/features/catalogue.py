@@ -19,7 +19,9 @@ from nightfill.features.kinds import (
     attribute,
     of_date,
 )
-from nightfill.features.signals import Scene
+from nightfill.features.level import level, level_units, stocked_opportunity
+from nightfill.features.moments import Moments
+from nightfill.features.scene import Scene
 from nightfill.history.panel import ATTRIBUTES
 from nightfill.history.windows import ratio
 
@@ -34,8 +36,13 @@ def _stocked_sales(days: int) -> Feature:
     return Formula(
         f"stocked_sales_{days}d",
         f"demand on a usual day, likely stock-outs aside, over the last {days} days",
-        lambda moments: ratio(moments.total(s.SALES, -days, 0), moments.stocked_weight(days)),
+        lambda moments: ratio(moments.total(s.SALES, -days, 0), stocked_opportunity(moments, days)),
     )
+
+
+def _age_days(moments: Moments) -> Floats:
+    start = moments.scene.history.start[moments.series]
+    return np.where(start == 0, YEAR, (moments.day - start).clip(max=YEAR)).astype(float)
 
 
 def _volume_litres(scene: Scene) -> Floats:
@@ -47,18 +54,16 @@ def _volume_litres(scene: Scene) -> Floats:
 def _price_in_category(scene: Scene) -> Floats:
     market, regular = scene.patterns.market, scene.history.panel.prices.regular
     usual = ratio(market["category_log_price"], market["category_priced"])[scene.category]
-    return np.log(np.where(regular > 0, regular, np.nan)) - usual
+    return np.asarray(np.log(np.where(regular > 0, regular, np.nan)) - usual)
 
 
 def _locations_of_sku(scene: Scene) -> Floats:
     sku = scene.history.panel.series.sku_code.to_numpy()
-    return np.bincount(sku)[sku].astype(float)
+    return np.asarray(np.bincount(sku)[sku], float)
 
 
-LEVEL = Formula("level", "the level", lambda moments: moments.level)
-LEVEL_UNITS = Formula(
-    "level_units", "the units that the level rests on", lambda moments: moments.level_units
-)
+LEVEL = Formula("level", "the level", level)
+LEVEL_UNITS = Formula("level_units", "the units that the level rests on", level_units)
 LAST_RATE = Formula(
     "rate_until_last_sale",
     "demand on a usual day, over the 91 days up to the last sale",
@@ -199,17 +204,13 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Formula(
             "age_days",
             "days since the launch, up to a year; a year for what is older than the history",
-            lambda moments: np.where(
-                (start := moments.scene.history.start[moments.series]) == 0,
-                YEAR,
-                (moments.day - start).clip(max=YEAR),
-            ).astype(float),
+            _age_days,
         ),
     ),
     "Calendar": (
-        of_date("day_of_year", "the day of the year", lambda dates: dates.dayofyear),
+        of_date("day_of_year", "the day of the year", lambda dates: dates.day_of_year),
         of_date("day_of_month", "the day of the month", lambda dates: dates.day),
-        of_date("weekday", "the day of the week", lambda dates: dates.dayofweek),
+        of_date("weekday", "the day of the week", lambda dates: dates.day_of_week),
         Versus(Ahead(s.SHAPE), Mean(s.SHAPE, 28)),
         Versus(Mean(s.SHAPE, 7), Mean(s.SHAPE, 91)),
         *(
@@ -234,5 +235,7 @@ FEATURES = tuple(sorted(_ALL, key=lambda feature: feature.by_band))
 
 def price_slope(feature: Feature, elasticity: float) -> float:
     """Return how far a feature moves when the logarithm of the planned price rises by 1."""
-    planned = feature.a if isinstance(feature, Less) else None
-    return {Ahead(s.PRICE): 1.0, Ahead(s.LIFT): elasticity}.get(planned, 0.0)
+    if not isinstance(feature, Less):
+        return 0.0
+    slopes: dict[Feature, float] = {Ahead(s.PRICE): 1.0, Ahead(s.LIFT): elasticity}
+    return slopes.get(feature.a, 0.0)

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from typing_extensions import override
 
 from nightfill.arrays import Floats
 from nightfill.features.moments import Moments
-from nightfill.features.signals import OPPORTUNITY, SALES, SEEN, SQUARES, Scene, Signal
+from nightfill.features.scene import Scene, Scope
+from nightfill.features.signals import SALES, SEEN, SQUARES, Signal
 from nightfill.history.windows import ratio
 
 YEAR = 364
@@ -21,54 +23,54 @@ Band = tuple[int, int]
 class Feature(ABC):
     """One column of the models' input."""
 
-    @property
     @abstractmethod
-    def name(self) -> str:
-        """The column's name."""
-
-    @property
-    @abstractmethod
-    def doc(self) -> str:
-        """What it measures."""
+    def label(self) -> tuple[str, str]:
+        """Return the column's name, and what it measures."""
 
     @abstractmethod
     def compute(self, moments: Moments, band: Band) -> Floats:
         """Return its value at each moment."""
 
     @property
-    def signals(self) -> tuple[Signal, ...]:
-        """The signals that it is made from."""
+    def name(self) -> str:
+        """The column's name."""
+        return self.label()[0]
+
+    @property
+    def doc(self) -> str:
+        """What it measures."""
+        return self.label()[1]
+
+    @property
+    def parts(self) -> tuple["Feature | Signal", ...]:
+        """Itself, and the features and signals that it is made from."""
         fields = vars(self).values()
-        nested = (
-            signal for field in fields if isinstance(field, Feature) for signal in field.signals
-        )
-        return (*(field for field in fields if isinstance(field, Signal)), *nested)
+        nested = (part for field in fields if isinstance(field, Feature) for part in field.parts)
+        return (self, *(field for field in fields if isinstance(field, Signal)), *nested)
 
     @property
     def tables(self) -> set[str]:
         """The input tables that it needs."""
-        return {signal.table for signal in self.signals} or {"sales"}
+        return {part.table for part in self.parts if isinstance(part, Signal | Formula)} or {
+            "sales"
+        }
 
     @property
     def shop_wide(self) -> bool:
         """Whether it moves with the date alone, for many series at once."""
-        return bool(self.signals) and all(signal.scope != "series" for signal in self.signals)
+        scopes = {part.scope for part in self.parts if isinstance(part, Signal | Formula)}
+        return bool(scopes) and "series" not in scopes
 
     @property
     def by_band(self) -> bool:
         """Whether it describes the days being forecast, and so differs between horizons."""
-        return any(field.by_band for field in vars(self).values() if isinstance(field, Feature))
+        return any(isinstance(part, Ahead) for part in self.parts)
 
 
-def _window(days: int, lag: int) -> str:
-    span = "the day" if days == 1 else f"the {days} days"
-    return (
-        f"{span} up to {lag} days before the eve"
-        if lag
-        else "the eve"
-        if days == 1
-        else f"the last {days} days"
-    )
+def _window(days: int, lag: int = 0) -> str:
+    if lag:
+        return f"the {days} days up to {lag} days before the eve"
+    return "the eve" if days == 1 else f"the last {days} days"
 
 
 @dataclass(frozen=True)
@@ -79,14 +81,12 @@ class Mean(Feature):
     days: int
     lag: int = 0
 
-    @property
-    def name(self) -> str:
-        return f"{self.signal.name}_{self.days}d" + (f"_lag{self.lag}" if self.lag else "")
+    @override
+    def label(self) -> tuple[str, str]:
+        name = f"{self.signal.name}_{self.days}d" + (f"_lag{self.lag}" if self.lag else "")
+        return name, f"{self.signal.doc}, over {_window(self.days, self.lag)}"
 
-    @property
-    def doc(self) -> str:
-        return f"{self.signal.doc}, over {_window(self.days, self.lag)}"
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         return moments.mean(self.signal, -self.days - self.lag, -self.lag)
 
@@ -98,20 +98,12 @@ class Ahead(Feature):
     signal: Signal
     year_ago: bool = False
 
-    @property
-    def name(self) -> str:
-        return f"{self.signal.name}_ahead" + ("_year_ago" if self.year_ago else "")
+    @override
+    def label(self) -> tuple[str, str]:
+        name, doc = f"{self.signal.name}_ahead", f"{self.signal.doc}, over the days forecast"
+        return (f"{name}_year_ago", f"{doc}, a year ago") if self.year_ago else (name, doc)
 
-    @property
-    def doc(self) -> str:
-        return f"{self.signal.doc}, over the days forecast" + (
-            ", a year ago" if self.year_ago else ""
-        )
-
-    @property
-    def by_band(self) -> bool:
-        return True
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         start, end = (min(day - YEAR, 0) for day in band) if self.year_ago else band
         return moments.mean(self.signal, start, end)
@@ -119,21 +111,23 @@ class Ahead(Feature):
 
 @dataclass(frozen=True)
 class Slope(Feature):
-    """A signal's trend."""
+    """A signal's change a day: the weighted least-squares line through seven equal parts."""
 
     signal: Signal
     days: int
 
-    @property
-    def name(self) -> str:
-        return f"{self.signal.name}_slope_{self.days}d"
+    @override
+    def label(self) -> tuple[str, str]:
+        doc = f"the daily change in {self.signal.doc}, over {_window(self.days)}"
+        return f"{self.signal.name}_slope_{self.days}d", doc
 
-    @property
-    def doc(self) -> str:
-        return f"the daily change in {self.signal.doc}, over {_window(self.days, 0)}"
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
-        return moments.slope(self.signal, self.days)
+        starts = range(-self.days, 0, self.days // 7)
+        totals, weights = _blocks(moments, self.signal, starts)
+        day = np.array(starts)[:, None]
+        distance = day - ratio((weights * day).sum(axis=0), weights.sum(axis=0))
+        return ratio((totals * distance).sum(axis=0), (weights * distance**2).sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -144,14 +138,13 @@ class Highest(Feature):
     days: int
     weekly: bool = False
 
-    @property
-    def name(self) -> str:
-        return f"{self.signal.name}_top_{'week' if self.weekly else 'day'}_{self.days}d"
+    @override
+    def label(self) -> tuple[str, str]:
+        period = "week" if self.weekly else "day"
+        doc = f"{self.signal.doc}, in the best {period} of {_window(self.days)}"
+        return f"{self.signal.name}_top_{period}_{self.days}d", doc
 
-    @property
-    def doc(self) -> str:
-        return f"{self.signal.doc}: the best {'week' if self.weekly else 'day'} of {_window(self.days, 0)}"
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         summed = 7 if self.weekly else 1
         return moments.highest(self.signal, self.days, summed) / summed
@@ -164,29 +157,31 @@ class Dispersion(Feature):
     days: int
     weekly: bool = False
 
-    @property
-    def name(self) -> str:
-        return f"{'weekly' if self.weekly else 'daily'}_dispersion_{self.days}d"
+    @override
+    def label(self) -> tuple[str, str]:
+        period = "weekly" if self.weekly else "daily"
+        doc = f"variance over mean of {period} units, over {_window(self.days)}"
+        return f"{period}_dispersion_{self.days}d", doc
 
-    @property
-    def doc(self) -> str:
-        return f"variance over mean of {'weekly' if self.weekly else 'daily'} units, in {_window(self.days, 0)}"
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         sold = moments.total(SALES, -self.days, 0)
         if not self.weekly:
             mean = ratio(sold, moments.total(SEEN, -self.days, 0))
             return ratio(moments.total(SQUARES, -self.days, 0), sold) - mean
-        rate, error, weeks = (
-            moments.mean(SALES, -self.days, 0),
-            np.zeros(len(moments)),
-            np.zeros(len(moments)),
-        )
-        for start in range(-self.days, 0, 7):
-            opportunity = moments.total(OPPORTUNITY, start, start + 7)
-            error += np.square(moments.total(SALES, start, start + 7) - rate * opportunity)
-            weeks += opportunity > 0
+        totals, weights = _blocks(moments, SALES, range(-self.days, 0, 7))
+        error = np.square(totals - moments.mean(SALES, -self.days, 0) * weights).sum(axis=0)
+        weeks = (weights > 0).sum(axis=0)
         return ratio(error * weeks, sold * (weeks - 1))
+
+
+def _blocks(moments: Moments, signal: Signal, starts: range) -> tuple[Floats, Floats]:
+    """Return a signal's totals and weights in spans that follow each other: span by moment."""
+    spans = [(start, start + starts.step) for start in starts]
+    return (
+        np.array([moments.total(signal, *span) for span in spans]),
+        np.array([moments.weight(signal, *span) for span in spans]),
+    )
 
 
 @dataclass(frozen=True)
@@ -195,50 +190,44 @@ class Since(Feature):
 
     signal: Signal
 
-    @property
-    def name(self) -> str:
-        return f"days_since_{self.signal.name}"
+    @override
+    def label(self) -> tuple[str, str]:
+        return f"days_since_{self.signal.name}", f"days seen since {self.signal.doc} was above 0"
 
-    @property
-    def doc(self) -> str:
-        return f"days seen since {self.signal.doc} was last above 0"
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         return moments.since(self.signal, SEEN)
 
 
 @dataclass(frozen=True)
 class Versus(Feature):
-    """One feature against another, as (a - b) / (a + b): from -1 to 1, and 0 where they agree."""
+    """A ratio of two features, as (a - b) / (a + b): from -1 to 1, and 0 where they agree."""
 
     a: Feature
     b: Feature
 
-    @property
-    def name(self) -> str:
-        return f"{self.a.name}_vs_{self.b.name}"
+    @override
+    def label(self) -> tuple[str, str]:
+        return f"{self.a.name}_vs_{self.b.name}", f"{self.a.doc}; against {self.b.doc}"
 
-    @property
-    def doc(self) -> str:
-        return f"{self.a.doc}; against {self.b.doc}"
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         a, b = self.a.compute(moments, band), self.b.compute(moments, band)
         return ratio(a - b, abs(a) + abs(b))
 
 
 @dataclass(frozen=True)
-class Less(Versus):
+class Less(Feature):
     """One feature minus another. Of logarithms, that is their ratio."""
 
-    @property
-    def name(self) -> str:
-        return f"{self.a.name}_less_{self.b.name}"
+    a: Feature
+    b: Feature
 
-    @property
-    def doc(self) -> str:
-        return f"{self.a.doc}; less {self.b.doc}"
+    @override
+    def label(self) -> tuple[str, str]:
+        return f"{self.a.name}_less_{self.b.name}", f"{self.a.doc}; less {self.b.doc}"
 
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         return self.a.compute(moments, band) - self.b.compute(moments, band)
 
@@ -251,24 +240,13 @@ class Formula(Feature):
     meaning: str
     formula: Callable[[Moments], Floats]
     table: str = "sales"
-    of_the_date: bool = False
+    scope: Scope = "series"
 
-    @property
-    def name(self) -> str:
-        return self.title
+    @override
+    def label(self) -> tuple[str, str]:
+        return self.title, self.meaning
 
-    @property
-    def shop_wide(self) -> bool:
-        return self.of_the_date
-
-    @property
-    def doc(self) -> str:
-        return self.meaning
-
-    @property
-    def tables(self) -> set[str]:
-        return {self.table}
-
+    @override
     def compute(self, moments: Moments, band: Band) -> Floats:
         return self.formula(moments)
 
@@ -286,4 +264,4 @@ def of_date(name: str, doc: str, of: Callable[[pd.DatetimeIndex], Floats]) -> Fe
     def values(moments: Moments) -> Floats:
         return np.asarray(of(moments.scene.shop.days.dates))[moments.day]
 
-    return Formula(name, doc, values, of_the_date=True)
+    return Formula(name, doc, values, scope="region")

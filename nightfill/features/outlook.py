@@ -1,4 +1,4 @@
-"""All that forecasting and the desk need of a shard, once its history has been turned into features."""
+"""What forecasting and the desk need of a shard, once its history has become features."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.features.catalogue import LEVEL
-from nightfill.features.signals import Scene
+from nightfill.features.scene import Scene
 from nightfill.features.table import Rows
 from nightfill.history.prices import log_price_ratio
 from nightfill.history.series import is_launching

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.features.signals import Scene
+from nightfill.features.scene import Scene
 from nightfill.history.days import expand, first_true
 from nightfill.history.series import KEY
 

@@ -9,6 +9,7 @@ import numpy as np
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import FEATURES
 from nightfill.features.kinds import Band, Feature
+from nightfill.features.level import level
 from nightfill.features.moments import AbsentError, Moments
 from nightfill.features.sampling import held_out, moment_keys
 from nightfill.features.signals import (
@@ -31,6 +32,8 @@ class Rows:
 
     key: Ints
     """A hash of the series and the date, which orders and samples rows without regard to shards."""
+    days_ago: Ints
+    """How long before the run date the morning was."""
     held_out: Bools
     whole_units: Bools
     morning: Floats
@@ -80,12 +83,13 @@ def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
 
     return Rows(
         key=moment_keys(moments.scene, moments.series, moments.day),
+        days_ago=moments.scene.shop.days.past - moments.day,
         held_out=held_out(moments.scene)[moments.series],
         whole_units=moments.scene.history.panel.whole_units[moments.series],
         morning=_compute(MORNING, moments, spans[0]),
         by_band=np.stack([_compute(BY_BAND, moments, band) for band in spans], axis=2),
         baseline=by_band(moments.ahead, OPPORTUNITY, MISSED_OPPORTUNITY)
-        * moments.level[:, None].astype(np.float32),
+        * level(moments)[:, None].astype(np.float32),
         capped=by_band(moments.total, SALES),
         demand=by_band(moments.total, UNITS),
         seen_days=by_band(moments.ahead, SEEN, LIKELY_OUT),

@@ -69,4 +69,4 @@ def latest(happened: Bools) -> Ints:
 
 def first_true(happened: Bools) -> Ints:
     """Return each row's first true column, or the number of columns where none is."""
-    return np.where(happened.any(axis=1), happened.argmax(axis=1), happened.shape[1])
+    return np.asarray(np.where(happened.any(axis=1), happened.argmax(axis=1), happened.shape[1]))

@@ -88,7 +88,10 @@ def find_faults(
     usual_units = np.fmax(
         _lower_quartile(units, active, None), _lower_quartile(units, active, RECENT_WEEKS)
     )
-    explained = (spoken_for > 0) | (counted & (stocked == 0))
+    # Bare shelves explain the whole silence that they are part of.
+    bare = counted & (stocked == 0) & ~sold
+    bare_later = latest(bare[:, ::-1]) > latest(sold[:, ::-1])
+    explained = (spoken_for > 0) | bare_later[:, ::-1]
     absent = trading & started & ~sold & ~explained & (usual_units >= BUSY_UNITS)
 
     usual_sellers = _lower_quartile(sellers, active, RECENT_WEEKS)

@@ -109,9 +109,9 @@ class _Grid:
         cells = series.astype(np.int64) * self.days.past + day
         totals = np.bincount(cells, values, minlength=self.shape[0] * self.shape[1])
         # Rounding forgets the order in which fractions were added, and a sale that was returned.
-        totals = totals.round(6).astype(np.float32).reshape(self.shape)
-        np.add.at(totals, self.heirs, totals[self.ancestors])
-        return totals
+        daily = totals.round(6).astype(np.float32).reshape(self.shape)
+        np.add.at(daily, self.heirs, daily[self.ancestors])
+        return daily
 
     def highest(self, rows: pd.DataFrame, column: str) -> Floats:
         """Return values, with NaN where there is no row. An heir takes its line's highest."""

@@ -30,8 +30,7 @@ class Calendar:
     @property
     def special(self) -> Bools:
         """Whether anything is on: region by day."""
-        special: Bools = self.events.any(axis=2)
-        return special
+        return np.asarray(self.events.any(axis=2))
 
 
 @dataclass(frozen=True)

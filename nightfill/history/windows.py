@@ -18,11 +18,19 @@ class RunningTotal:
 
     def before(self, rows: Ints, day: Ints) -> Floats:
         """Return the total of each given row over the days before its `day`."""
-        return self.sums.take(rows * (self.days + 1) + day.clip(0, self.days)).astype(float)
+        return np.asarray(self.sums.take(rows * (self.days + 1) + day.clip(0, self.days)), float)
 
     def between(self, rows: Ints, start: Ints, end: Ints) -> Floats:
         """Return the total of each given row from its `start` up to, not including, its `end`."""
         return self.before(rows, end) - self.before(rows, start)
+
+    def trailing(self, days: int) -> Floats:
+        """Return the total over the `days` that end with each column."""
+        totals = self.sums[:, 1:].astype(np.float32)
+        np.subtract(
+            self.sums[:, days:], self.sums[:, :-days], out=totals[:, days - 1 :], casting="unsafe"
+        )
+        return totals
 
     def around(self, rows: Ints, day: Ints, radius: int) -> Floats:
         """Return the total of each given row over its `day` and `radius` days on either side."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Ints
-from nightfill.data.lake import Shard
+from nightfill.data.lake import Shard, View
 from nightfill.errors import InputError, NightfillError
 from nightfill.history import feeds
 from nightfill.history.days import Days
@@ -21,30 +21,43 @@ from nightfill.spark import reduce_tasks
 
 SHOP = Work[Shop]("shop")
 REPORTED_DAYS = 7
+MOST_FINDINGS = 20
 
 
 def run(run: Run) -> Facts:
     """Store the `Shop` that every shard shares. Fail if no location's sales are fresh."""
-    view, days = run.view, _days(run)
+    days = _days(run)
     counts = reduce_tasks(partial(_tally, run, days), run.shards, feeds.add_tallies)
-    listed = view.read("locations").astype({"location": str, "region": str, "open_days": str})
-    named = counts.index.unique("location")
-    others = (
-        view.read(table, columns=["location"]).location.unique() for table in ("offers", "limits")
-    )
-    locations = pd.Index(sorted({*named, *listed.location}.union(*others) - {""}) or [""])
-    listed = listed.set_index("location")[["region", "open_days"]].reindex(locations, fill_value="")
-    sold = feeds.by_day(counts.sellers, locations, days) > 0
-    if not sold.any():
+    if not counts.sellers.any():
         raise _no_sales(run, days)
+    shop, faults = _assess(run, counts, days)
+    SHOP.save(run, shop)
+    findings = _findings(shop, faults)
+    if shop.stale[shop.sells].all():
+        remedy = (
+            f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
+            "list the days that the shop was shut in `closures`, or a day of little trade in "
+            f"`events`. checks.max_age_days is {run.settings.checks.max_age_days}."
+        )
+        raise NightfillError(
+            "\n".join(["No location's sales are fit to order from.", *findings, remedy])
+        )
+    check = {
+        "name": "sales are fresh",
+        "passed": not shop.stale.any(),
+        "age_days": int(shop.sales_age_days.max()),
+        "stale": list(shop.locations[shop.stale]),
+    }
+    return {"rows": int(counts.sellers.sum()), "checks": [check], "warnings": findings}
 
-    span = {"first": days.first, "last": days.last}
+
+def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Faults]:
+    view, named = run.view, counts.index.unique("location")
+    listed = _locations(view, named)
+    locations, read = listed.index, partial(view.read, first=days.first, last=days.last)
+    sold = feeds.by_day(counts.sellers, locations, days) > 0
     calendar = build_calendar(
-        listed.region,
-        view.read("events", **span),
-        view.read("weather", **span),
-        run.settings.shop.country,
-        days,
+        listed.region, read("events"), read("weather"), run.settings.shop.country, days
     )
     is_open = trading_days(locations, listed.open_days, view.read("closures"), sold, days)
     counted = _counted(view.count_dates(), locations, days)
@@ -57,38 +70,32 @@ def run(run: Run) -> Facts:
         special=calendar.special[calendar.region, : days.past],
     )
     # Nobody is waiting for the sales of a public holiday.
-    awaited = faults.any & ~calendar.holiday[: days.past]
-    age = feeds.age_in_days(awaited, sold & ~faults.any)
-    stale = (age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1]
-    traffic = {name: feeds.by_day(counts[name], named, days).any(axis=0) for name in TRAFFIC}
+    age = feeds.age_in_days(faults.any & ~calendar.holiday[: days.past], sold & ~faults.any)
+    traffic = {name: feeds.by_day(counts[name], named, days).sum(axis=0) > 0 for name in TRAFFIC}
     shop = Shop(
         days=days,
         locations=locations,
         calendar=calendar,
-        sells=sold.any(axis=1),
+        sells=sold.sum(axis=1) > 0,
         is_open=is_open,
         missing=faults.any | faults.all_but_shut,
         counted=counted,
         has_promotions=view.has("promotions"),
         traffic_known={name: known for name, known in traffic.items() if known.any()},
         sales_age_days=age,
-        stale=stale,
+        stale=(age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1],
     )
-    SHOP.save(run, shop)
-    findings = _findings(shop, faults)
-    if stale[sold.any(axis=1)].all():
-        raise NightfillError(
-            "\n".join(["No location's sales are fresh enough to order from.", *findings[:10]])
-            + f"\nBring in the sales up to {days.eve} and run again. If the shop was shut, say so in"
-            f" `closures`. The limit is checks.max_age_days = {run.settings.checks.max_age_days}."
-        )
-    check = {
-        "name": "sales are fresh",
-        "passed": not stale.any(),
-        "age_days": int(age.max()),
-        "stale": list(locations[stale]),
-    }
-    return {"rows": int(counts.sellers.sum()), "checks": [check], "warnings": findings[:20]}
+    return shop, faults
+
+
+def _locations(view: View, named: pd.Index) -> pd.DataFrame:
+    """Return the region and open days of every location that any table names."""
+    listed = view.read("locations", columns=["location", "region", "open_days"]).astype(str)
+    others = (
+        view.read(table, columns=["location"]).location.unique() for table in ("offers", "limits")
+    )
+    names = sorted({*named, *listed.location}.union(*others) - {""}) or [""]
+    return listed.set_index("location").reindex(names, fill_value="")
 
 
 def _days(run: Run) -> Days:
@@ -139,4 +146,4 @@ def _findings(shop: Shop, faults: feeds.Faults) -> list[str]:
             zip(shop.locations, days[:, -REPORTED_DAYS:], strict=True)
         )
         if bad.any()
-    ]
+    ][:MOST_FINDINGS]

@@ -12,7 +12,7 @@ from nightfill.features.catalogue import FEATURES
 from nightfill.features.moments import Moments
 from nightfill.features.outlook import Outlook, outlook
 from nightfill.features.sampling import recency, training_moments
-from nightfill.features.signals import Scene
+from nightfill.features.scene import Scene
 from nightfill.features.table import Rows, feature_rows
 from nightfill.jobs import models
 from nightfill.jobs.check import SHOP

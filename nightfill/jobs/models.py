@@ -64,13 +64,20 @@ def pin(run: Run, version: Version) -> None:
 
 
 def fitting(run: Run) -> Version | None:
-    """Return a version that spares the run a training: the one it was given, or the current."""
+    """Return a version that spares the run a training."""
     if run.replay_of:
         return pinned(run)
+    if run.kind is Kind.TRAINING:
+        return None
+    return predecessor(run, within_days=run.settings.forecast.retrain_days)
+
+
+def predecessor(run: Run, within_days: int) -> Version | None:
+    """Return the version that the run was given, or else the current one, if it could use it."""
     candidates = [pinned(run)]
-    if run.kind in (Kind.LIVE, Kind.PREVIEW):
+    if run.kind is not Kind.BACKFILL:
         candidates.append(home_registry(run).current())
-    wanted = run.date, recipe(run), ladder(run), run.settings.forecast.retrain_days
+    wanted = run.date, recipe(run), ladder(run), within_days
     return next((one for one in candidates if one and one.manifest.fits(*wanted)), None)
 
 

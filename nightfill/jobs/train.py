@@ -11,30 +11,58 @@ from nightfill.features.table import Rows
 from nightfill.jobs import models
 from nightfill.jobs.features import LESSON, SAMPLE
 from nightfill.jobs.work import Work
-from nightfill.models.boosting import fit_mean
-from nightfill.models.forecaster import band_factors
+from nightfill.models.boosting import factor, fit_mean
+from nightfill.models.forecaster import SHARED_POOL, band_factors
+from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
 from nightfill.runs import Facts, Run
 from nightfill.spark import map_tasks
 
+LONGEST_REPRIEVE_DAYS = 28
+"""Models older than this give way to new ones without a contest."""
 PREDICTED = Work[tuple[Rows, Floats]]("predicted")
 """By pool: the rows that the spread is learned from, and their mean totals up to each horizon."""
 
 
 def run(run: Run) -> Facts:
     """Settle which version the run forecasts with."""
+    warnings = []
     if LESSON.path(run).exists():
-        version = _train(run)
+        current, version = models.predecessor(run, LONGEST_REPRIEVE_DAYS), _train(run)
+        if current and _is_worse(run, version, current):
+            warnings.append(
+                f"The new models did worse on recent days. {current.name} stays in use."
+            )
+            version = current
+        else:
+            models.registry(run).promote(version)
         models.pin(run, version)
         for scratch in (LESSON, SAMPLE, PREDICTED):
             scratch.delete(run)
     version = models.used_by(run)
-    count = version.count_models()
-    manifest = version.manifest
-    return {
-        "rows": count,
-        "models": {**manifest.model_dump(), "trained": manifest.version == run.id},
+    used = {**version.manifest.model_dump(), "trained": version.name == run.id}
+    return {"rows": version.count_models(), "models": used, "warnings": warnings}
+
+
+def _is_worse(run: Run, new: Version, current: Version) -> bool:
+    """Compare on the held-out series' days since the current version: neither learned from them."""
+    age_days = (run.date - current.manifest.trained_for).days
+    pools = range(len(new.manifest.pools) + 1)
+    cases = map_tasks(partial(_forecast_both, run, (new, current), age_days), pools)
+    return is_worse(*np.hstack(cases))
+
+
+def _forecast_both(run: Run, versions: tuple[Version, Version], age_days: int, pool: int) -> Floats:
+    rows, _ = PREDICTED.load(run, pool)
+    rows = rows.take(rows.held_out & (rows.days_ago <= age_days) & (rows.baseline[:, 0] > 0))
+    new, current = versions
+    then = {
+        one: current.manifest.pools.get(name, SHARED_POOL)
+        for name, one in new.manifest.pools.items()
     }
+    boosters = new.mean(pool, 0), current.mean(then.get(pool, SHARED_POOL), 0)
+    factors = (factor(booster, rows.matrix(0)) for booster in boosters)
+    return np.array([rows.capped[:, 0], *(rows.baseline[:, 0] * one for one in factors)])
 
 
 def _train(run: Run) -> Version:
@@ -53,7 +81,6 @@ def _train(run: Run) -> Version:
             pools=lesson.pools,
         )
     )
-    registry.promote(version)
     return version
 
 

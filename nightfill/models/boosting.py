@@ -61,7 +61,7 @@ def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:
     """Return what a model multiplies each row's starting figure by."""
     if model is None or not len(matrix):
         return np.ones(len(matrix))
-    return np.exp(np.asarray(model.predict(matrix, raw_score=True, num_threads=1)))
+    return np.asarray(np.exp(model.predict(matrix, raw_score=True, num_threads=1)))
 
 
 def training_matrix(rows: Rows, band: int) -> Floats:
@@ -73,6 +73,6 @@ def training_matrix(rows: Rows, band: int) -> Floats:
     matrix = rows.matrix(band)
     optional = sorted({table for feature in FEATURES for table in feature.tables} - {"sales"})
     for draw, table in enumerate(optional, 1):
-        columns = [table in feature.tables for feature in FEATURES]
+        columns = np.array([table in feature.tables for feature in FEATURES])
         matrix[np.ix_(uniform(rows.key, draw) < BLANKED_SHARE, columns)] = np.nan
     return matrix

@@ -33,7 +33,7 @@ PRIOR_DEVIATION = {
 PASSING = ("drift", "wobble", "day")
 """The terms that say nothing of days to come beyond what a series' level already does."""
 YEAR_DAYS = 365.25
-LEARNING_ROUNDS = 4
+LEARNING_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def time_kernels(days: Days) -> Kernels:
 
 def region_kernels(events: Floats, weather: Mapping[str, Floats]) -> Kernels:
     """Return the kernels of one region's events (day by name) and weather (by day)."""
-    kernels = {}
+    kernels: dict[str, Floats] = {}
     if events.any():
         # An event never seen before is taken to be somewhat like the others.
         events = np.column_stack([events, 0.5 * events.max(axis=1)])

@@ -54,7 +54,7 @@ class Demand:
         known = np.minimum(days, self.daily_mean.shape[1])
         later_rate = self.daily_mean[:, -7:].mean(axis=1)
         total: Floats = self._running_mean[np.arange(len(self)), known]
-        return total + (days - known) * later_rate
+        return np.asarray(total + (days - known) * later_rate)
 
     def total_quantiles(self, days: Ints | int) -> Floats:
         """Return the quantiles of the total over each series' first `days`: series by `LEVELS`.
@@ -78,4 +78,4 @@ class Demand:
         growth = np.maximum(1, mean / np.maximum(mean_above, 1e-9))
         distance = np.sign(squared) * np.sqrt(abs(squared)) * growth[:, None]
         lowest = np.where(self.whole_units, -0.5, 0.0)
-        return np.maximum(mean[:, None] + distance, lowest[:, None])
+        return np.asarray(np.maximum(mean[:, None] + distance, lowest[:, None]))

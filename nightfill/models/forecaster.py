@@ -52,7 +52,7 @@ def band_factors(models: Models, rows: Rows, pool: Ints) -> Floats:
     factors = np.ones(rows.baseline.shape)
     for one in np.unique(pool):
         members = rows.take(pool == one)
-        for band in range(factors.shape[1]):
+        for band in range(rows.baseline.shape[1]):
             if model := models.mean(int(one), band):
                 factors[pool == one, band:] = factor(model, members.matrix(band))[:, None]
     return factors

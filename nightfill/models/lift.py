@@ -93,11 +93,12 @@ def fit_lift(totals: Totals) -> Lift:
     def promotion(sums: Floats, slope: Floats, prior: Floats | float, doubt: float) -> Floats:
         log_ratio, price_gap, evidence = _pooled(sums)
         beyond_price = log_ratio - slope * price_gap
-        return np.maximum(0, (evidence * beyond_price + prior * doubt**-2) / (evidence + doubt**-2))
+        shrunk = (evidence * beyond_price + prior * doubt**-2) / (evidence + doubt**-2)
+        return np.asarray(np.maximum(0, shrunk))
 
     cheaper, promoted = totals["cheaper_days"], totals["promoted_days"]
     shop_elasticity = elasticity(cheaper.sum(axis=0), PRIOR_ELASTICITY, doubt=1.0)
-    shop_promotion = promotion(promoted.sum(axis=0), shop_elasticity, 0.0, doubt=0.7)
+    shop_promotion = promotion(promoted.sum(axis=0), shop_elasticity, 0.0, doubt=1.5)
     slopes = elasticity(cheaper, shop_elasticity, doubt=0.3)
     return Lift(slopes, promotion(promoted, slopes, shop_promotion, doubt=0.2))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.series import positions
 from nightfill.models.lift import Lift
@@ -33,7 +33,7 @@ def market_totals(history: History, category: Ints, categories: int, locations: 
     prices, place = history.panel.prices, history.panel.series.place.to_numpy()
     listed = np.arange(prices.daily.shape[1]) >= history.start[:, None]
     priced = prices.regular > 0
-    by_category: dict[str, Floats] = {
+    by_category: dict[str, Floats | Bools] = {
         "category_demand": history.capped,
         "category_exposure": history.exposure,
         "category_listed": listed,

@@ -21,7 +21,7 @@ MOST_CELLS = 256
 """With more pairs of location and category than this, pairs get no shape of their own."""
 MOST_GROUPS = 500
 FEWEST_PURCHASES = 200
-GROUPS_TO_LEARN_FROM = 4
+GROUPS_TO_LEARN_FROM = 3
 LAUNCH_DAYS = 28
 """A product's first weeks follow its launch, not the calendar, and are left out."""
 ANY_REGION = -1
@@ -127,7 +127,7 @@ class _TierFitter:
     def _kernels(self, region: int) -> Kernels:
         def local(values: Floats) -> Floats:
             if region != ANY_REGION:
-                return values[region]
+                return np.asarray(values[region])
             known = (~np.isnan(values)).sum(axis=0).astype(float)
             return ratio(np.nansum(values, axis=0), known)
 

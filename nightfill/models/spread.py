@@ -106,14 +106,15 @@ def _plain_variance(rows: Rows, mean: Floats) -> Floats:
     dispersion = np.nan_to_num(rows.column(Dispersion(91)), nan=1)
     dispersion = np.maximum(dispersion, np.where(rows.whole_units, 1, 0.1 * mean.clip(1e-3, 1)))
     doubt = LEVEL_DRIFT**2 + (dispersion / rows.column(LEVEL_UNITS)).clip(max=1)
-    return dispersion * mean + doubt * mean**2
+    return np.asarray(dispersion * mean + doubt * mean**2)
 
 
 def _first_guess(rows: Rows, band: int, mean: Floats) -> Floats:
     """The plain deviation, widened by how far demand lies below the rate that it once had."""
     days = ratio(rows.baseline[:, : band + 1].sum(axis=1), rows.column(LEVEL), 0)
     comeback = (np.nan_to_num(rows.column(LAST_RATE)) * days - mean).clip(0)
-    return np.sqrt(_plain_variance(rows, mean) + comeback**2 / 2 + rows.whole_units / 4 + 1e-12)
+    variance = _plain_variance(rows, mean) + comeback**2 / 2 + rows.whole_units / 4
+    return np.asarray(np.sqrt(variance + 1e-12))
 
 
 def _upside(model: lightgbm.Booster, rows: Rows, band: int, mean: Floats) -> Floats:
@@ -132,7 +133,7 @@ def _table(errors: Floats, mean: Floats) -> Floats:
 
 
 def _size(mean: Floats) -> Floats:
-    return np.log(mean + 1e-3)
+    return np.asarray(np.log(mean + 1e-3))
 
 
 def _inputs(matrix: Floats, rows: Rows, band: int, mean: Floats) -> Floats:
@@ -146,4 +147,4 @@ def _quantiles(errors: Floats) -> Floats:
     last = 10 / len(errors)
     inner, outer = np.quantile(errors, [1 - 10 * last, 1 - last])
     beyond = outer + (outer - inner) * np.log10(last / (1 - LEVELS))
-    return np.where(last > 1 - LEVELS, beyond, quantiles)
+    return np.asarray(np.where(last > 1 - LEVELS, beyond, quantiles))

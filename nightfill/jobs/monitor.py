@@ -1,0 +1,66 @@
+"""Score the latest published forecast that has run its course against what then sold."""
+
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from nightfill.data.lake import Shard
+from nightfill.features.outlook import RECENT_DAYS
+from nightfill.history.feeds import add_tallies
+from nightfill.history.series import KEY, positions
+from nightfill.jobs import models
+from nightfill.jobs.check import SHOP
+from nightfill.jobs.features import OUTLOOK
+from nightfill.models.scoring import error_sums, scorecard
+from nightfill.runs import Facts, Run
+from nightfill.spark import reduce_tasks
+
+
+def run(run: Run) -> Facts:
+    """Write `accuracy.parquet`, and warn of each category that has drifted."""
+    horizon_days = models.ladder(run)[0]
+    ages = range(horizon_days, min(RECENT_DAYS, SHOP.load(run).days.past) + 1)
+    earlier = (run.date - timedelta(age) for age in ages)
+    day = next((day for day in earlier if _parts(run, day)), None)
+    if day is None:
+        return {"rows": 0}
+    sums = reduce_tasks(partial(_score, run, day, horizon_days), run.shards, add_tallies)
+    card = scorecard(sums).reset_index().assign(forecast_on=day, horizon_days=horizon_days)
+    card.to_parquet(run.outputs / "accuracy.parquet", index=False)
+    warnings = [
+        f"The forecast of {day} for {row.category or 'products without a category'} has drifted: "
+        f"bias {row.bias:+.0%}, and {row.above_q95:.0%} of series sold more than their q95."
+        for row in card[card.drift].itertuples()
+    ]
+    check = {
+        "name": "forecasts hold",
+        "passed": not warnings,
+        "drifted": list(card.category[card.drift]),
+    }
+    return {"rows": int(card.series.sum()), "checks": [check], "warnings": warnings[:10]}
+
+
+def _parts(run: Run, day: date) -> list[Path]:
+    return sorted((run.home.outputs(day) / "demand.parquet").glob("part-*.parquet"))
+
+
+def _score(run: Run, day: date, horizon_days: int, shard: Shard) -> pd.DataFrame:
+    outlook, shop = OUTLOOK.load(run, shard.index), SHOP.load(run)
+    start = (day - run.date).days
+    span = slice(start, start + horizon_days or None)
+    # What sold is the demand only where neither the shelf nor the feed failed.
+    fair = ~(outlook.recently_on_shelf[:, span] < 1).any(axis=1)
+    fair &= ~shop.missing[positions(outlook.series.location, shop.locations), span].any(axis=1)
+    sold = outlook.series.assign(sold=outlook.recently_sold[:, span].sum(axis=1))[fair]
+    parts = _parts(run, day)
+    then = [Shard(index, len(parts)).buckets for index in range(len(parts))]
+    forecasts = pd.read_parquet(
+        [
+            part
+            for part, buckets in zip(parts, then, strict=True)
+            if buckets.start < shard.buckets.stop and shard.buckets.start < buckets.stop
+        ]
+    )
+    return error_sums(sold.merge(forecasts[forecasts.horizon_days == horizon_days], on=KEY))

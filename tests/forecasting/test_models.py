@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from nightfill.history.recovery import recover_sold_out
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.forecaster import assign_pools
+from nightfill.settings.forecast import Forecast
+from tests.forecasting.shop import daily, day, forecast_night, forecast_of, poisson
+from tests.support.homes import read_orders, run_night, write_home
+
+
+@pytest.mark.parametrize(
+    ("rungs", "reach", "ladder"),
+    [
+        ((7, 14, 28, 56), 10, (7, 14, 28)),
+        ((7, 14, 28, 56), 29, (7, 14, 28, 56)),
+        ((14, 7), 10, (7, 14, 28)),
+        ((7,), 900, (7, 365)),
+    ],
+)
+def test_the_ladder_reaches_as_far_as_orders_must_last(rungs, reach, ladder):
+    assert Forecast(horizons_days=rungs).ladder(reach) == ladder
+
+
+@pytest.mark.parametrize(
+    ("sizes", "own"), [([300, 200, 60, 50], "ab"), ([300, 200, 60], "a"), ([300], ""), ([5, 5], "")]
+)
+def test_small_categories_share_a_model_that_has_enough_to_learn_from(sizes, own):
+    assert list(assign_pools(pd.Series(sizes, list("abcd")[: len(sizes)]), 100)) == list(own)
+
+
+def test_a_span_between_rungs_gets_the_spread_of_its_demand():
+    horizons = np.array([7, 14])
+    quantiles = stats.norm.ppf(LEVELS, 100 * horizons[:, None], 10 * np.sqrt(horizons)[:, None])
+    demand = Demand(np.full((1, 14), 100.0), horizons, quantiles[None], np.array([False]))
+    for days in (3, 7, 10):
+        exact = stats.norm.ppf(LEVELS, 100 * days, 10 * np.sqrt(days))
+        assert demand.total_quantiles(days)[0] == pytest.approx(exact)
+
+
+def test_the_demand_that_selling_out_hid_is_recovered():
+    demand = np.random.default_rng(0).negative_binomial(5, 0.5, (200, 120)).astype(np.float32)
+    sold = demand.clip(max=7)
+    hidden = recover_sold_out(sold, np.ones_like(sold), demand >= 7)
+    assert sold.sum() < 0.91 * demand.sum()
+    assert (sold + hidden).sum() == pytest.approx(demand.sum(), rel=0.03)
+
+
+def test_the_shape_repeats_weekdays_and_events_and_skips_days_that_never_sell(tmp_path):
+    dates = pd.date_range(end=day(27), periods=228)
+    markets = dates[3::17]
+    shape = np.array([1, 1, 1, 1, 1.5, 2, 0])[dates.day_of_week] * np.where(
+        dates.isin(markets), 1.6, 1
+    )
+    sales = pd.concat(daily(f"s{n}", poisson(30 * shape[:200], 200, n)) for n in range(8))
+    events = pd.DataFrame({"date": markets, "name": "Market"})
+    run = forecast_night(write_home(tmp_path, sales=sales, events=events))
+    assert forecast_of(run, "s0")[:28] == pytest.approx(30 * shape[200:], rel=0.1)
+
+
+def test_a_price_cut_sells_as_earlier_cuts_did(tmp_path):
+    price = np.where(np.arange(128) // 4 % 5 == 2, 1.5, 2.0)
+    rate = 40 * (price / 2) ** -2
+    sales = pd.concat(daily(f"s{n}", poisson(rate[:100], 100, n)) for n in range(5))
+    prices = pd.concat(daily(f"s{n}", price, "price") for n in range(5))
+    prices["date"] += pd.Timedelta(days=28)
+    run = forecast_night(write_home(tmp_path, sales=sales, prices=prices))
+    assert forecast_of(run, "s0")[:28] == pytest.approx(rate[100:], rel=0.12)
+
+
+@pytest.mark.parametrize("days", [1, 10, 400])
+def test_a_shop_of_one_product_gets_a_sensible_order_whatever_its_age(tmp_path, days):
+    home = write_home(
+        tmp_path,
+        sales=daily("tea", np.full(days, 10)).drop(columns="location"),
+        stock=pd.DataFrame({"sku": ["tea", "never sold"], "date": day(-1), "on_hand": [30, 0]}),
+        offers=pd.DataFrame({"sku": ["tea", "never sold"], "supplier": "Leaf", "unit_cost": 1.0}),
+        suppliers=pd.DataFrame({"supplier": ["Leaf"], "lead_time_days": 3, "order_days": "Mon"}),
+        products=pd.DataFrame({"sku": ["tea", "never sold"], "price": 2.0}),
+    )
+    run = run_night(home, day(0))
+    assert forecast_of(run, "tea", "") == pytest.approx(10, rel=0.05)
+    orders = read_orders(run)
+    assert list(orders.sku) == ["tea"]
+    # Ten days sell 100, of which 30 are on hand. The rest is safety stock.
+    assert 70 <= orders.quantity[0] <= 220
