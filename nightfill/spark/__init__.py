@@ -50,7 +50,7 @@ def slots() -> int:
 
 def map_tasks(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return `function(item)` for each item, in order, each computed by a Spark task."""
-    from py4j.protocol import Py4JJavaError
+    from py4j.protocol import Py4JError
 
     from nightfill.spark.context import reason_of
 
@@ -60,7 +60,7 @@ def map_tasks(function: Callable[[Item], Result], items: Iterable[Item]) -> list
     tasks = _started().result().parallelize(items, len(items))
     try:
         outcomes = tasks.map(functools.partial(_attempt, function)).collect()
-    except Py4JJavaError as error:
+    except Py4JError as error:
         raise NightfillError(f"Spark lost a task: {reason_of(error)}") from error
     results = []
     for outcome in outcomes:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from py4j.java_gateway import GatewayParameters, JavaGateway, java_import, launch_gateway
-from py4j.protocol import INPUT_CONVERTER, Py4JJavaError
+from py4j.protocol import INPUT_CONVERTER, Py4JError, Py4JJavaError
 
 from nightfill.errors import InputError, NightfillError
 from nightfill.spark.java import DRIVER_OPTIONS, QUICK_START, find_java
@@ -69,9 +69,11 @@ def start_context(settings: Spark) -> SparkContext:
     return SparkContext(conf=conf, gateway=gateway, jsc=java_context)
 
 
-def reason_of(error: Py4JJavaError) -> str:
+def reason_of(error: Py4JError) -> str:
     """Return a Java error's message without its stack trace."""
-    return str(error.java_exception).splitlines()[0]
+    if isinstance(error, Py4JJavaError):
+        return str(error.java_exception).splitlines()[0]
+    return "its Java process has gone."
 
 
 def _start_java() -> JavaGateway:

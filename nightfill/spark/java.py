@@ -35,8 +35,13 @@ DRIVER_OPTIONS = (
     "-Dio.netty.tryReflectionSetAccessible=true",
     f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     "-Xms256m",
-    "-Xmx2g",
-    # The JVM reports its port on standard output, so its own warnings must go elsewhere.
+    "-Xmx1g",
+    # By default these reserve over a gigabyte of addresses, which counts under `ulimit -v`.
+    "-XX:CompressedClassSpaceSize=128m",
+    "-XX:ReservedCodeCacheSize=64m",
+    # The JVM reports its port on standard output, so its own messages must go elsewhere.
+    "-XX:+DisplayVMOutputToStderr",
+    "-XX:+ErrorFileToStderr",
     "-Xlog:disable",
     "-Xlog:all=warning:stderr",
 )

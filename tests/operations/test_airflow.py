@@ -1,5 +1,8 @@
 """`nightfill airflow` for real: one scheduler, which the tests use in turn and the last stops."""
 
+import os
+import subprocess
+import sys
 from datetime import datetime, time, timedelta
 
 import httpx
@@ -69,11 +72,11 @@ def test_a_manual_night_and_a_three_day_backfill_run_side_by_side(grocer, home, 
     airflow.finished_runs("scheduled")
     scheduled, days = newest_live_run(home), [grocer.days_ago(days) for days in (3, 2, 1)]
     airflow.request("POST", f"dags/{NIGHTLY}/dagRuns", {"logical_date": None})
-    span = {
-        "from_date": datetime.combine(days[0], time.min, grocer.zone).isoformat(),
-        "to_date": datetime.combine(days[-1], time(23, 59), grocer.zone).isoformat(),
-    }
-    airflow.request("POST", "backfills", {"dag_id": NIGHTLY, **span, "max_active_runs": 1})
+    first = datetime.combine(days[0], time.min, grocer.zone).isoformat()
+    last = datetime.combine(days[-1], time(23, 59), grocer.zone).isoformat()
+    backfill = f"airflow backfill create --dag-id {NIGHTLY} --from-date {first} --to-date {last}"
+    environment = {**os.environ, "AIRFLOW_HOME": str(home.state / "airflow")}
+    subprocess.run([sys.executable, "-m", *backfill.split()], env=environment, check=True)
     runs = [*airflow.finished_runs("manual"), *airflow.finished_runs("backfill", 3)]
     assert [run["state"] for run in runs] == ["success"] * 4
     assert [published_run(home, day).kind for day in days] == [Kind.BACKFILL] * 3
