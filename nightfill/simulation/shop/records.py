@@ -34,7 +34,7 @@ class Records:
         """Return a table with the sku and location of each of `series`, and more columns."""
         product, location = np.divmod(series, len(self.locations))
         names = pd.Categorical.from_codes(location, self.locations.location)
-        return pd.DataFrame({"sku": self._skus(product), "location": names, **columns})
+        return pd.DataFrame({"sku": self._skus(product), "location": names, **columns}, copy=False)
 
     def sales(self) -> pd.DataFrame:
         """Return a row for each day on which a series sold."""
@@ -131,14 +131,16 @@ class Records:
             interest = np.exp(2 * self.weeks.buzz[:, week + 1] + self.weeks.discount[:, week])
             counts = rng.poisson(usual_views * interest * (first_day <= day) * (day <= last_day))
             product = np.flatnonzero(counts)
-            viewed.append((np.full(len(product), day), product, counts[product]))
-        day_of_row, product, views = map(np.concatenate, zip(*viewed, strict=True))
+            viewed.append(
+                np.array([np.full(len(product), day), product, counts[product]], np.int32)
+            )
+        day_of_row, product, views = np.concatenate(viewed, axis=1)
         return self.keys(
             self._online(product),
             date=self.calendar.dates[day_of_row],
             views=views,
-            cart_adds=rng.binomial(views, 0.22),
-            favourites=rng.binomial(views, 0.03),
+            cart_adds=rng.binomial(views, 0.22).astype(np.int32),
+            favourites=rng.binomial(views, 0.03).astype(np.int32),
         )
 
     def baskets(self, rng: np.random.Generator) -> pd.DataFrame:
