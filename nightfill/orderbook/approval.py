@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from nightfill.orderbook.book import Change, RefusedError, Row, StaleError
+from nightfill.orderbook.book import Change, Reader, RefusedError, Row, StaleError
 from nightfill.orderbook.schema import Status, lines, orders
 from nightfill.settings.desk import AutoApproval
 
@@ -31,6 +31,12 @@ ROUTINE = (
     & ~FOLLOWS_ANOTHER
 )
 """Orders with nothing in them that asks for a buyer's eye."""
+
+
+def next_to_review(book: Reader, after: int = 0) -> int | None:
+    """Return the id of the next order to look at, going round. Routine orders come last."""
+    others = sa.select(orders.c.id).where(APPROVABLE, orders.c.id != after)
+    return book.db.scalar(others.order_by(ROUTINE, orders.c.id < after, orders.c.id).limit(1))
 
 
 def orders_as_seen(change: Change, which: sa.ColumnElement[bool], seen: int) -> Sequence[Row]:

@@ -1,6 +1,7 @@
 """A line's page: one product at one location, and everything behind its quantity."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -20,6 +21,9 @@ from nightfill.ordering.explanation import arithmetic
 router = APIRouter(prefix="/line")
 LISTED_ORDERS, LISTED_EVENTS = 8, 20
 DAYS_AFTER_ARRIVAL = 21
+OFFER_COLUMNS = [
+    "supplier", "regular", "order_day", "unit_cost", "pack_size", "min_quantity", "expected_on",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,16 @@ class Subject:
     def line(self) -> LineLookup:
         """Its offers and supply."""
         return self.results.line(self.sku, self.location)
+
+    @cached_property
+    def offers(self) -> list[Any]:
+        """Its valid offers, the regular one first."""
+        return list(self.line.offers.reindex(columns=OFFER_COLUMNS).itertuples())
+
+    @property
+    def suppliers(self) -> list[str]:
+        """Who offers it."""
+        return [offer.supplier for offer in self.offers]
 
     @property
     def key(self) -> dict[str, str]:
@@ -70,7 +84,6 @@ def line_page(visit: Visitor, subject: About) -> Response:
     placed = ordered.where(orders.c.status.in_(COMMITTED)).order_by(orders.c.id.desc())
     trail = sa.select(events).filter_by(**subject.key).order_by(events.c.id.desc())
     current = sa.select(overrides).filter_by(**subject.key).where(overrides.c.ends_on >= day)
-    offers = list(subject.line.offers.itertuples())
     return visit.page(
         "line.html",
         subject=subject,
@@ -80,12 +93,14 @@ def line_page(visit: Visitor, subject: About) -> Response:
         sales_chart=charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day),
         arithmetic=arithmetic(subject.decision),
         drivers=series.drivers(),
-        offers=offers,
+        offers=subject.offers,
         proposed=[
             (line, _quote(subject, line.supplier, line.quantity, line.proposed))
             for line in proposed
         ],
-        addable=[o for o in offers if o.supplier not in {line.supplier for line in proposed}],
+        addable=[
+            each for each in subject.suppliers if each not in {line.supplier for line in proposed}
+        ],
         stock_chart=_stock_chart(subject, *_main_order(visit, subject, ordered)),
         placed=visit.book.rows(placed.limit(LISTED_ORDERS)),
         overrides=visit.book.rows(current.order_by(overrides.c.starts_on)),
@@ -101,14 +116,13 @@ def _main_order(
     tonight = ordered.where(
         orders.c.night_id == (night and night.id), orders.c.status != Status.CANCELLED
     )
-    offers = subject.line.offers
-    offered = tonight.where(orders.c.supplier.in_(offers.supplier.tolist()))
+    offered = tonight.where(orders.c.supplier.in_(subject.suppliers))
     line = visit.book.row(offered.order_by(lines.c.quantity.desc()))
     return (line.supplier, line.quantity) if line else (None, 0)
 
 
 def _stock_chart(subject: Subject, supplier: str | None, quantity: float) -> str:
-    if subject.line.offers.empty:
+    if not subject.offers:
         return ""
     demand, arrival = subject.series.demand(), subject.line.terms(quantity, supplier).expected_on
     days = max(charts.FUTURE_DAYS, (arrival - subject.results.run.date).days + DAYS_AFTER_ARRIVAL)
@@ -122,16 +136,14 @@ def _quote(
     subject: Subject, supplier: str, quantity: float, proposed: float
 ) -> dict[str, Any] | None:
     """Price a quantity against the night's: this supplier's line, or else the regular one's."""
-    demand = subject.series.demand()
-    lookup = subject.line
-    if supplier not in set(lookup.offers.supplier):
+    if supplier not in subject.suppliers:
         return None
+    lookup, demand = subject.line, subject.series.demand()
     best = (proposed, supplier) if proposed else (subject.decision["quantity"], None)
-    return {
-        "terms": lookup.terms(quantity, supplier),
-        "is_proposal": quantity == best[0] and bool(proposed or not quantity),
-        "extra_cost": lookup.gain(demand, *best) - lookup.gain(demand, quantity, supplier),
-    }
+    extra_cost = None
+    if (quantity, supplier) != best:
+        extra_cost = lookup.gain(demand, *best) - lookup.gain(demand, quantity, supplier)
+    return {"terms": lookup.terms(quantity, supplier), "extra_cost": extra_cost}
 
 
 @router.get("/quote")

@@ -57,6 +57,7 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
         totals={name: visit.book.row(totals.where(which)) for name, which in groups.items()},
         exceptions=results.exceptions.table.slice(0, LISTED_EXCEPTIONS).to_pylist(),
         orders=_orders_page(visit.book, day, choice),
+        next_id=approval.next_to_review(visit.book),
         budgets=budget_use(visit.book, results),
     )
 

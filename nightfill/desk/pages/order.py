@@ -47,8 +47,6 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
         usual_order=[lines.c.edited_by.is_(None), ~lines.c.flagged, value.desc(), lines.c.id],
     )
     trail = sa.select(events).where(events.c.order_id == order_id).order_by(events.c.id.desc())
-    others = sa.select(orders.c.id).where(approval.APPROVABLE, orders.c.id != order_id)
-    others = others.order_by(approval.ROUTINE, orders.c.id < order_id, orders.c.id)
     skus = [line.sku for line in page.rows if line.flagged]
     return visit.page(
         "order.html",
@@ -61,7 +59,7 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
         line_exceptions=results.exceptions_with(sku=skus, location=[order.location]),
         email=results.suppliers.email.get(order.supplier, ""),
         events=visit.book.rows(trail.limit(LISTED_EVENTS)),
-        next_id=visit.book.db.scalar(others.limit(1)),
+        next_id=approval.next_to_review(visit.book, after=order_id),
     )
 
 

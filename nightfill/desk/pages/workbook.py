@@ -1,6 +1,7 @@
 """The workbook: out as the night wrote it, and back in with a buyer's quantities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from fastapi import APIRouter, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
@@ -18,6 +19,8 @@ from nightfill.orderbook.schema import Status, lines, orders
 
 router = APIRouter(prefix="/workbook")
 LISTED_PROBLEMS = 10
+T = TypeVar("T")
+Terms = dict[str, Any]
 
 
 def _files(results: Results) -> list[str]:
@@ -46,32 +49,18 @@ def upload(visit: Buyer, file: UploadFile) -> Response:
     """Save the workbook's changed quantities: all of them, or none."""
     results = visit.results
     edits = read_edits(file.file, results.run.date)
-    problems: list[str] = []
-    saved = 0
+
+    def price(edit: Edit) -> Terms:
+        return checked_terms(results, edit.sku, edit.location, edit.supplier, edit.quantity)
+
     # Pricing is the slow part, so it is done before the book is locked.
-    priced = []
-    for edit in edits:
-        try:
-            priced.append(
-                (
-                    edit,
-                    checked_terms(results, edit.sku, edit.location, edit.supplier, edit.quantity),
-                )
-            )
-        except InputError as error:
-            problems.append(f"{edit.place}: {error}")
-    _refuse_if_any(problems)
+    terms = dict(zip(edits, _for_all(edits, price), strict=True))
     with visit.change() as change:
-        for edit, terms in priced:
-            try:
-                saved += _apply(change, results, edit, terms)
-            except RefusedError as error:
-                problems.append(f"{edit.place}: {error}")
-        _refuse_if_any(problems)
+        saved = sum(_for_all(edits, lambda edit: _apply(change, results, edit, terms[edit])))
     return visit.done(f"Saved {counted(saved, 'changed line')} from the workbook.")
 
 
-def _apply(change: Change, results: Results, edit: Edit, terms: dict[str, object]) -> bool:
+def _apply(change: Change, results: Results, edit: Edit, terms: Terms) -> bool:
     """Save an edit, unless the book has it already. Return whether it was new."""
     line = change.row(
         editing.LINES.where(
@@ -98,7 +87,15 @@ def _apply(change: Change, results: Results, edit: Edit, terms: dict[str, object
     return True
 
 
-def _refuse_if_any(problems: Sequence[str]) -> None:
+def _for_all(edits: Sequence[Edit], step: Callable[[Edit], T]) -> list[T]:
+    """Take a step for every edit, and refuse with all the rows that fail, not just the first."""
+    done, problems = [], []
+    for edit in edits:
+        try:
+            done.append(step(edit))
+        except InputError as error:
+            problems.append(f"{edit.place}: {error}")
     if problems:
         heading = f"Nothing was saved. Mend {counted(len(problems), 'row')} and upload it again."
         raise RefusedError("\n".join([heading, *problems[:LISTED_PROBLEMS]]))
+    return done
