@@ -8,7 +8,8 @@ import pandas as pd
 
 from nightfill.errors import NightfillError
 from nightfill.jobs import order_files
-from nightfill.jobs.order_inputs import read_terms, shop_currencies
+from nightfill.jobs.check import SHOP
+from nightfill.jobs.order_inputs import shop_currencies
 from nightfill.jobs.order_lookup import offers_table
 from nightfill.jobs.order_stages import Decided, Morning, decide_shards
 from nightfill.jobs.suppliers import RECORD
@@ -17,7 +18,7 @@ from nightfill.ordering.budgets import NO_BUDGETS
 from nightfill.ordering.decisions import ORDER_COLUMNS, by_series, order_lines, published
 from nightfill.ordering.explanation import reasons
 from nightfill.ordering.lines import Rule
-from nightfill.ordering.position import last_counts
+from nightfill.ordering.position import latest_counts
 from nightfill.runs import Facts, Run
 
 EARLIER_NIGHTS = 56
@@ -73,9 +74,7 @@ def orders_only(run: Run) -> pd.DataFrame:
 def _morning(run: Run) -> Morning | None:
     """Return what the tasks share, or None for a shop that has no offers or no stock count."""
     view, limit = run.view, run.settings.checks.max_age_days
-    currencies = shop_currencies(view, run.settings)
-    terms = read_terms(view, run.settings, run.shards[0], currencies)
-    counts = last_counts(terms, run.date, view.count_dates())
+    counts = latest_counts(SHOP.load(run), run.date, view.count_dates())
     if counts.empty or not view.has("offers"):
         return None
     if (counts.age > limit).all():
@@ -84,7 +83,7 @@ def _morning(run: Run) -> Morning | None:
             f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
             f"run again. The limit is checks.max_age_days = {limit}."
         )
-    return Morning(run, counts, currencies)
+    return Morning(run, counts, shop_currencies(view, run.settings))
 
 
 def _order_lines(day: date, decided: Decided) -> pd.DataFrame:

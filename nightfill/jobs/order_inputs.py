@@ -1,6 +1,7 @@
 """What the ordering jobs read from the lake and from the order book."""
 
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -82,11 +83,11 @@ def has_booked(run: Run) -> bool:
 
 def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
     """Return each series' last count and its sales since, and whether it is `held` as stale."""
-    view, eve = run.view, run.date - timedelta(1)
-    first = counts.date.min().date()
-    stock = view.read("stock", shard, first=first, last=eve)
-    columns = ["sku", "location", "date", "quantity"]
-    sales = view.read("sales", shard, first=first + timedelta(1), last=eve, columns=columns)
-    fresh = counts.location[counts.age <= run.settings.checks.max_age_days]
-    held = series.stale | ~series.location.isin(fresh)
+    read, eve = partial(run.view.read, shard=shard), run.date - timedelta(1)
+    days = counts.date.dt.date
+    stock = pd.concat(plain_text(read("stock", first=day, last=day)) for day in days.unique())
+    fresh = counts.age <= run.settings.checks.max_age_days
+    # A location that closed down long ago must not make every night read years of sales.
+    sales = read("sales", first=days[fresh].min() + timedelta(1), last=eve)
+    held = series.stale | ~series.location.isin(counts.location[fresh])
     return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())

@@ -156,7 +156,7 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 
 def _shared_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     minimum, fixed = Rule.SUPPLIER_MINIMUM.moved(rows), Rule.ORDER_COST.moved(rows)
-    waits = (rows.quantity == 0) & ~Rule.BUDGET.moved(rows)
+    waits = rows.quantity == 0
     out_of_reach = rows.topped_up_value < rows.min_order_value
     return [
         (

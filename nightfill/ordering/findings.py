@@ -43,7 +43,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
     at_risk = margin_at_risk(terms, rows)
     rows = rows.assign(
         after=rows.position + rows.gap_quantity + rows.quantity,
-        target=np.fmax(rows.min_stock, rows.forecast),
+        target=np.fmax(rows.min_stock, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
     )
     wanted = ((rows.outlook >= 0.5) | (rows.need > 0)) & ~rows.ended & (rows.max_stock != 0)
     cases = [
@@ -73,12 +73,12 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
 def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str]]:
     """Return the cases in which one rule loses to another, or leaves the shelf empty."""
     unmet = (rows.min_stock - rows.after).round(9) > 0
-    runs_out = rows.after < rows.forecast - 0.5
+    runs_out = rows.after < rows.target - 0.5
     money = (rows.target - rows.after).clip(lower=0) * rows.shortage_cost
     capped = Rule.MAX_STOCK.moved(rows)
     too_large = capped & (rows.quantity == 0) & (rows.position + 1 <= rows.max_stock)
     too_large &= unmet | runs_out | (rows.position <= 0)
-    left_short = " The position stays at {after:units}, with {target:units} needed."
+    left_short = " That leaves a position of {after:units}, where {target:units} are needed."
     return [
         (
             "end_of_life",
@@ -109,14 +109,14 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
         ),
         (
             "supplier_minimum",
-            Rule.SUPPLIER_MINIMUM.moved(rows) & ~Rule.BUDGET.moved(rows) & (unmet | runs_out),
+            Rule.SUPPLIER_MINIMUM.moved(rows) & (rows.quantity == 0) & (unmet | runs_out),
             money,
             "The order is worth {proposed_value:money}, and waits for the supplier's minimum of "
             "{min_order_value:money}." + left_short,
         ),
         (
             "order_cost",
-            Rule.ORDER_COST.moved(rows) & ~Rule.BUDGET.moved(rows) & (unmet | runs_out),
+            Rule.ORDER_COST.moved(rows) & (rows.quantity == 0) & (unmet | runs_out),
             money,
             "The order waits, as it would not earn the order cost of {order_cost:money}."
             + left_short,

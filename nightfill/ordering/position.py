@@ -8,6 +8,7 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.series import ancestry
+from nightfill.history.shop import Shop
 from nightfill.ordering.calendars import LONGEST_CLOSURE_DAYS, trading_days
 from nightfill.ordering.suppliers import MEDIAN, Record
 from nightfill.ordering.terms import KEY, Terms, days_until, look_up, plain_text
@@ -61,6 +62,20 @@ def last_counts(terms: Terms, day: date, count_dates: pd.DataFrame) -> pd.DataFr
     first = (pd.Timestamp(day) + pd.Timedelta(days=past[0])).date()
     trading = trading_days(terms, counts.location, first, len(past))
     return counts.assign(age=(trading & (past > days_until(counts.date, day)[:, None])).sum(axis=1))
+
+
+def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
+    """Return each location's last count before `day`: its `date`, and its `age` in trading days.
+
+    As with sales, nobody is waiting for the count of a public holiday.
+    """
+    earlier = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
+    counts = earlier.groupby("location", as_index=False).date.max()
+    counts = counts[counts.location.isin(shop.locations)]
+    trading = (shop.is_open & ~shop.calendar.holiday)[shop.locations.get_indexer(counts.location)]
+    counted, columns = shop.days.column(counts.date), np.arange(len(shop.days))
+    since = (columns > counted[:, None]) & (columns < (day - shop.days.first).days)
+    return counts.assign(age=(trading & since).sum(axis=1) + (-1 - counted).clip(0))
 
 
 def counted_stock(

@@ -71,7 +71,10 @@ def settle(
 
     before_budget, quantity = (_total(kept.units, kept, lines) for kept in (filled, funded))
     basket = baskets.iloc[lines.basket].set_axis(lines.index)
-    moved, too_small = before_budget != lines.quantity, basket.proposed_value < basket.minimum
+    moved, too_small = (
+        (before_budget < lines.quantity) | (quantity > lines.quantity),
+        basket.proposed_value < basket.minimum,
+    )
     last_step = funded.sort_values("step").groupby("line").unit_cost.last()
     changes = basket[BASKET_FIGURES].assign(
         quantity=quantity,
@@ -80,7 +83,7 @@ def settle(
         rules=lines.rules
         | Rule.SUPPLIER_MINIMUM.where(moved & too_small)
         | Rule.ORDER_COST.where(moved & ~too_small)
-        | Rule.BUDGET.where(quantity < before_budget),
+        | Rule.BUDGET.where(quantity < np.minimum(before_budget, lines.quantity)),
     )
     ordered = [
         funded.money[covered(budget, lines).to_numpy()[funded.line]].sum() for budget in budgets

@@ -207,9 +207,27 @@ def test_the_night_fails_when_all_stock_is_stale(tmp_path):
 
 
 def test_closed_days_do_not_age_a_count(tmp_path):
-    home = small_shop(tmp_path, "sales", "stock", "offers")
-    write_home(home.path, closures=table("closures", [{"starts_on": 0, "ends_on": 2}]))
+    home = small_shop(tmp_path, "stock", "offers")
+    sales = table("sales", [{"date": day, "quantity": 5} for day in (*range(-30, 0), 3)])
+    write_home(home.path, sales=sales, closures=table("closures", [{"starts_on": 0, "ends_on": 2}]))
     assert read_orders(run_night(home, on(4))).quantity[0] > 0
+
+
+def test_the_forecast_reaches_beyond_the_longest_cover(tmp_path):
+    home = small_shop(tmp_path, "sales", "stock")
+    closures = table("closures", [{"supplier": "Acme", "starts_on": 3, "ends_on": 22}])
+    write_home(home.path, offers=table("offers", [{"lead_time_days": 60}]), closures=closures)
+    run = run_night(home, MONDAY)
+    assert read(run, "forecast").date.nunique() > read(run, "decisions").cover_days[0] == 81
+
+
+def test_without_an_erp_earlier_nights_say_what_is_usual(tmp_path):
+    home = small_shop(tmp_path, "sales", "stock", "offers")
+    for day in range(-4, 0):
+        home.outputs(on(day)).mkdir(parents=True)
+        earlier = pd.DataFrame({"supplier": ["Acme"], "value": 5.0})
+        earlier.to_parquet(home.outputs(on(day)) / "orders.parquet")
+    assert read(run_night(home, MONDAY), "exceptions").kind.tolist() == ["unusual_total"]
 
 
 def test_dates_are_the_shops(tmp_path, monkeypatch):
