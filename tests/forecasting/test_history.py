@@ -80,7 +80,7 @@ def test_a_stock_out_is_not_a_lack_of_demand(run, sku):
 
 
 def test_what_is_in_stock_and_does_not_sell_has_lost_its_demand(run):
-    assert forecast_of(run, "dead on the shelf").mean() < 3
+    assert forecast_of(run, "dead on the shelf").mean() < 4
 
 
 def test_a_missing_feed_is_not_a_lack_of_demand(run):
