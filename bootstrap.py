@@ -60,6 +60,9 @@ def main(command: "list[str]") -> None:
         activate = ROOT / ".venv" / "bin" / "activate"
         print(f"Afterwards, `source {activate}` puts `nightfill` on your path.", file=sys.stderr)
     os.environ.pop("VIRTUAL_ENV", None)
+    if not sys.dont_write_bytecode:
+        # Python will compile the modules that it uses, which is quicker than compiling all.
+        os.environ.setdefault("UV_COMPILE_BYTECODE", "0")
     groups = ["--no-dev"] if command[0] == "nightfill" else []
     os.execv(UV, [str(UV), "run", "--project", str(ROOT), "--frozen", *groups, *command])
 

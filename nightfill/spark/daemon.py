@@ -2,7 +2,11 @@
 
 import gc
 import importlib
+import os
 import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 PRELOADED = ("pyspark.worker", "pandas", "pyarrow.parquet", "lightgbm")
 
@@ -17,7 +21,17 @@ def main() -> None:
             importlib.import_module(name)
     # A worker collects garbage after every task; this spares it the libraries' objects.
     gc.freeze()
-    importlib.import_module("pyspark.daemon").manager()
+    daemon: Any = importlib.import_module("pyspark.daemon")
+    daemon.worker = partial(_serve_until_hang_up, daemon.worker)
+    daemon.manager()
+
+
+def _serve_until_hang_up(serve_task: Callable[..., int], *arguments: object) -> int:
+    """Let an idle worker end in silence when Spark exits, where it would print a traceback."""
+    try:
+        return serve_task(*arguments)
+    except ConnectionError:
+        os._exit(0)
 
 
 if __name__ == "__main__":
