@@ -1,11 +1,13 @@
 """The desk as a web application."""
 
+import logging
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from fastapi.staticfiles import StaticFiles
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from nightfill.desk import guard
@@ -29,6 +31,11 @@ def create_app(site: Site) -> FastAPI:
     @app.exception_handler(NightfillError)
     def refused(_: Request, error: NightfillError) -> Response:
         return refusal(409, str(error))
+
+    @app.exception_handler(OperationalError)
+    def unavailable(_: Request, error: OperationalError) -> Response:
+        logging.getLogger(__name__).error("The order book failed: %s", error.orig)
+        return refusal(503, "The order book is busy or out of reach. Reload in a minute.")
 
     @app.exception_handler(HTTPException)
     def failed(_: Request, error: HTTPException) -> Response:

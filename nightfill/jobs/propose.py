@@ -46,8 +46,11 @@ def _proposal(run: Run) -> Proposal:
     lines, exceptions = proposed.read_lines(run, ["name"]), proposed.read_exceptions(run)
     troubled = exceptions[SERIES].drop_duplicates().assign(flagged=True)
     lines = lines.merge(troubled, on=SERIES, how="left")
+    offers = run.view.read("offers", columns=["sku", "from_quantity"])
     lines = lines.assign(
-        flagged=lines.flagged.notna(), price=lines.supplier_unit_cost * lines.price_per
+        tiered=lines.sku.isin(offers.sku[offers.from_quantity > 0].astype("str")),
+        flagged=lines.flagged.notna(),
+        price=lines.supplier_unit_cost * lines.price_per,
     )
     baskets = lines[BASKET].drop_duplicates()
     baskets = baskets.assign(

@@ -31,7 +31,8 @@ class Proposal:
     run_id: str
     day: date
     lines: pd.DataFrame
-    """supplier, sku, location, quantity, min_quantity, flagged (has an exception) and `TERMS`."""
+    """supplier, sku, location, quantity, min_quantity and `TERMS`, with `flagged` where the series
+    has an exception and `tiered` where its price may depend on the quantity."""
     baskets: pd.DataFrame
     """supplier, location, min_order_value and unusual."""
     pin: supply.Pin | None
@@ -84,7 +85,8 @@ def _net_out(
     packs = np.ceil(((netted.quantity - netted.approved) / netted.pack_size).round(9))
     netted = netted.assign(quantity=packs * netted.pack_size, flagged=True)
     netted = netted[(netted.quantity > 0) & ~(netted.quantity < netted.min_quantity)]
-    return pd.concat([wanted[~(wanted.approved > 0)], reprice(netted)], ignore_index=True)
+    parts = [wanted[~(wanted.approved > 0)], netted[~netted.tiered], reprice(netted[netted.tiered])]
+    return pd.concat(parts, ignore_index=True)
 
 
 def _lapse_earlier_proposals(change: Change, day: date) -> None:

@@ -57,7 +57,7 @@ def table(
     headings = {
         f"{letter}{first_row + 1}": {
             "value": column.heading,
-            "format": {**HEADER, "align_horizontal": "right"},
+            "format": {**HEADER, "align_horizontal": "right", "num_format": "@_W"},
         }
         for letter, column in zip(ascii_uppercase, columns, strict=False)
         if column.number_format != TEXT

@@ -5,9 +5,12 @@ import pytest
 
 from nightfill import night
 from nightfill.orderbook import accounts
+from nightfill.orderbook.editing import LINES
+from nightfill.orderbook.schema import orders
 from nightfill.runs import start_run
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
 from tests.support.homes import read_orders, run_night, write_home
+from tests.support.postgres import postgres_url
 from tests.support.smtp import attachments, smtp_server
 
 MONDAY = pd.Timestamp("2026-06-01")
@@ -63,10 +66,12 @@ def test_an_approval_made_while_the_night_runs_is_netted_out(desk, home):
     run = start_run(home)
     names = [job.name for job in night.jobs_of(run)]
     night.run_jobs(run, names[:3])
-    desk.post("/line/edit", line_id=desk.lines()["tea"].id, quantity=first + 12, why="More.")
+    desk.post("/line/edit", line_id=desk.lines()["tea"].id, quantity=12, why="Less.")
     desk.post("/approve", order_id=[order.id for order in desk.orders()])
     night.run_jobs(run, names[3:])
-    assert desk.lines("proposed") == {}
+    with desk.site.book.read() as book:
+        (rest,) = book.rows(LINES.where(orders.c.status == "proposed"))
+    assert (rest.sku, rest.proposed, rest.quantity) == ("tea", first - 12, 0)
 
 
 def test_a_published_night_blocks_approval_of_the_one_before(desk, home):
@@ -113,3 +118,28 @@ def test_rules_approve_nothing_for_a_past_date(tmp_path):
     home = needing(tmp_path, 5, MONDAY, settings="[[desk.auto_approve]]\nmax_value = 10000\n")
     run_night(home, MONDAY)
     assert quantities(Desk(home), "proposed") == [5, 5]
+
+
+def test_the_night_and_the_desk_share_a_book_on_postgresql(home):
+    write_home(home.path, f'{SETTINGS}[desk]\ndatabase_url = "{postgres_url()}"\n')
+    run_night(home, TODAY)
+    desk = Desk(home)
+    with desk.site.book:
+        line = desk.lines()["tea"]
+        desk.post("/line/edit", line_id=line.id, quantity=240, why="A fair.")
+        desk.post("/approve-routine")
+        desk.post("/send")
+        assert desk.site.book.engine.name == "postgresql"
+        assert "480.00 of 1,000,000.00" in desk.text("/", q="ACME", sort="-value")
+        assert "A fair." in desk.text(f"/orders/{line.order_id}", q="tea")
+        assert "240 due" in desk.text("/line", sku="tea")
+
+
+def test_a_shop_with_sales_alone_has_a_desk_with_nothing_to_order(tmp_path):
+    days = pd.date_range(end=MONDAY - DAY, periods=30)
+    home = write_home(tmp_path, sales=pd.DataFrame({"sku": "tea", "date": days, "quantity": 2}))
+    run_night(home, MONDAY)
+    desk = Desk(home)
+    assert "No night has run for today" in desk.text("/")
+    for path in ("/", "/exceptions", "/products"):
+        assert "Nothing here" in desk.text(path, q="tea", sort="name")

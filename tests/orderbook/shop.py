@@ -15,7 +15,7 @@ MONDAY = date(2026, 6, 1)
 LINE = {
     "supplier": "acme", "sku": "tea", "location": "north", "quantity": 12.0, "name": "Tea",
     "supplier_sku": "T-1", "pack_size": 1.0, "min_quantity": 0.0, "unit_cost": 2.0, "price": 2.0,
-    "price_per": 1.0, "currency": "EUR", "flagged": False,
+    "price_per": 1.0, "currency": "EUR", "flagged": False, "tiered": True,
 }  # fmt: skip
 ERP_LINE = {
     "order_id": "4711", "supplier": "acme", "sku": "tea", "location": "north", "quantity": 12.0,

@@ -1,4 +1,5 @@
 import multiprocessing
+import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from email import message_from_bytes, policy
@@ -8,6 +9,8 @@ from types import SimpleNamespace
 import openpyxl
 import pandas as pd
 import pytest
+import trustme
+from aiosmtpd.smtp import AuthResult
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +20,7 @@ from nightfill.orderbook.book import OrderBook
 from nightfill.reports.purchase_order import PurchaseOrder
 from nightfill.settings.desk import Mail
 from tests.orderbook.shop import LINE, MONDAY, Shop, table
-from tests.support.smtp import attachments
+from tests.support.smtp import attachments, smtp_server
 from tests.support.system import free_port, require
 
 HOSTILE = '=1+1 <b>"../x"\r\nBcc: spy@else.test =?utf-8?q?=0A?='
@@ -126,6 +129,28 @@ def test_a_server_that_is_down_loses_nothing(approved, inbox):
 def test_nothing_is_sent_in_the_clear_when_encryption_was_asked_for(approved, inbox):
     approved.send(SimpleNamespace(settings=inbox.settings | {"security": "starttls"}))
     assert (approved.statuses(), inbox.messages) == (["approved", "approved"], [])
+
+
+def test_a_server_gets_the_password_only_under_a_trusted_certificate(approved, monkeypatch):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    monkeypatch.setenv("NIGHTFILL_SMTP_PASSWORD", "secret")
+    logins = []
+
+    def admit(*arguments):
+        logins.append(tuple(arguments[-1]))
+        return AuthResult(success=True)
+
+    with smtp_server(tls_context=context, authenticator=admit, auth_required=True) as inbox:
+        secure = SimpleNamespace(
+            settings=inbox.settings | {"security": "starttls", "username": "a"}
+        )
+        approved.send(secure)
+        assert (approved.statuses(), logins) == (["approved", "approved"], [])
+        with authority.cert_pem.tempfile() as path:
+            monkeypatch.setenv("SSL_CERT_FILE", path)
+            approved.send(secure)
+    assert (approved.statuses(), set(logins)) == (["sent", "sent"], {(b"a", b"secret")})
 
 
 def test_a_refused_message_waits_and_the_others_go(approved, inbox):

@@ -35,9 +35,9 @@ class Inbox:
 
 
 @contextmanager
-def smtp_server():
+def smtp_server(**options):
     inbox = Inbox()
-    server = Controller(inbox, hostname="127.0.0.1", port=inbox.port)
+    server = Controller(inbox, hostname="127.0.0.1", port=inbox.port, **options)
     server.start()
     try:
         yield inbox
