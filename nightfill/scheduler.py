@@ -25,7 +25,6 @@ from nightfill.errors import InputError, NightfillError
 from nightfill.files import write_json
 from nightfill.home import Home
 
-COMPONENTS = (("api-server",), ("dag-processor",), ("scheduler", "--skip-serve-logs"))
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 START_TIMEOUT_SECONDS = 600
 STOP_TIMEOUT_SECONDS = 15
@@ -68,13 +67,12 @@ class Scheduler:
         if self._launch("db", "migrate").wait() != 0:
             raise self._failure("db")
         del self._processes["db"]
-        for component in COMPONENTS:
-            self._launch(*component)
-        deadline = time.monotonic() + START_TIMEOUT_SECONDS
-        while not self._healthy():
-            if time.monotonic() > deadline:
-                raise NightfillError(f"Airflow did not start. Its logs are in {self.folder}.")
-            self._pause()
+        self._launch("api-server")
+        self._launch("dag-processor")
+        # A night may be due at once, and a task fails if the API server is not there to tell.
+        self._await("dag_processor")
+        self._launch("scheduler", "--skip-serve-logs")
+        self._await("scheduler")
 
     def watch(self) -> None:
         """Wait for a stop signal. If a component dies, fail, so that a supervisor restarts all."""
@@ -110,6 +108,8 @@ class Scheduler:
             "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "1",
             "AIRFLOW__DAG_PROCESSOR__PRINT_STATS_INTERVAL": "0",
             "AIRFLOW__LOGGING__UVICORN_LOGGING_LEVEL": "WARNING",
+            # The API server shares its cores with Spark, and may need more than the default 5 s.
+            "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",
         }
         database = os.environ.get("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", "")
         if database.startswith("postgresql+psycopg:"):
@@ -140,14 +140,21 @@ class Scheduler:
             )
         return self._processes[name]
 
-    def _healthy(self) -> bool:
+    def _await(self, component: str) -> None:
+        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        while not self._reports_healthy(component):
+            if time.monotonic() > deadline:
+                raise NightfillError(f"Airflow did not start. Its logs are in {self.folder}.")
+            self._pause()
+
+    def _reports_healthy(self, component: str) -> bool:
         direct = build_opener(ProxyHandler({}))
         try:
             with direct.open(f"{self.url}/api/v2/monitor/health", timeout=10) as response:
                 health = json.load(response)
         except OSError:
             return False
-        return all(health[part]["status"] == "healthy" for part in ("scheduler", "dag_processor"))
+        return bool(health[component]["status"] == "healthy")
 
     def _stop(self) -> None:
         for number in STOP_SIGNALS:

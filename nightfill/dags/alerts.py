@@ -13,9 +13,10 @@ from nightfill.settings import load_settings
 def task_failed(context: Any) -> None:
     """Send the task's own error message, which locates bad input, and a link to its log."""
     task = context["task_instance"]
+    reason = _reason(task.xcom_pull(task_ids="start")) or context.get("exception")
     _send(
         f"{task.task_id} failed in {task.dag_id}",
-        f"{_reason(task.xcom_pull(task_ids='start')) or context.get('exception')}\n\n"
+        f"{reason or 'The task was killed, or could not start.'}\n\n"
         f"Airflow run: {task.run_id}\nLog: {task.log_url}\n\n"
         "Mend the cause and trigger the DAG again. What was published before is untouched.",
     )
