@@ -119,7 +119,7 @@ class _SimulatedView(View):
         return super().rows(table) + sum(map(len, simulated))
 
     def count_dates(self) -> pd.DataFrame:
-        locations = SHOP.load(hindsight(self.night.plan)).locations
+        locations = SHOP.load(self.night).locations
         eve = pd.Timestamp(self.night.date - timedelta(1))
         return pd.DataFrame({"location": locations, "date": eve})
 

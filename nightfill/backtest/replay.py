@@ -16,7 +16,9 @@ from nightfill.backtest.result import Result, collect
 from nightfill.backtest.stage import FILES, OPENING_STOCK, STATE, set_stage
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.errors import InputError, NightfillError
+from nightfill.history.shop import Shop
 from nightfill.home import Home
+from nightfill.jobs.check import SHOP
 from nightfill.jobs.order import orders_only
 from nightfill.jobs.order_inputs import read_terms
 from nightfill.night import NIGHT, Group, find_job, run_jobs
@@ -117,12 +119,14 @@ def _forecast(night: Night, earlier: Night | None) -> bool:
 
 def _order(plan: Plan, day: int) -> None:
     spark.map_tasks(partial(morning.prepare, plan, day), plan.run.shards)
+    order_jobs = partial(_run_order_jobs, SHOP.load(night_of(plan, day)))
     # Side by side, the runs of a shop with few shards still keep every core busy.
     with ThreadPoolExecutor() as pool:
-        list(pool.map(_run_order_jobs, simulated_nights(plan, day).values()))
+        list(pool.map(order_jobs, simulated_nights(plan, day).values()))
 
 
-def _run_order_jobs(night: SimulatedNight) -> None:
+def _run_order_jobs(shop: Shop, night: SimulatedNight) -> None:
+    SHOP.save(night, shop)
     run_jobs(night, ["suppliers"])
     orders_only(night).to_parquet(night.orders_file, index=False)
 

@@ -15,7 +15,7 @@ from nightfill.jobs.history import HISTORY
 from nightfill.jobs.order_inputs import read_terms
 from nightfill.jobs.work import Work
 from nightfill.ordering.offers import offers_on
-from nightfill.ordering.position import counted_stock, last_counts, rows_of
+from nightfill.ordering.position import counted_stock, latest_counts, rows_of
 from nightfill.simulation.accuracy import Scorecard
 from nightfill.simulation.branch import Branch
 from nightfill.simulation.deliveries import real_lines
@@ -132,7 +132,7 @@ def _opening_stock(plan: Plan, scene: Scene, shard: Shard) -> tuple[Floats, pd.S
 def _counted_stock(plan: Plan, scene: Scene, shard: Shard) -> pd.Series:
     """Return the last count, brought up to the first morning. NaN where that cannot be done."""
     view, real = plan.run.view, scene.purchases
-    counts = last_counts(scene.terms, plan.first, view.count_dates())
+    counts = latest_counts(SHOP.load(hindsight(plan)), plan.first, view.count_dates())
     if not view.has("purchase_orders"):
         # Nothing says what has arrived since an older count.
         counts = counts[counts.age <= plan.run.settings.checks.max_age_days]

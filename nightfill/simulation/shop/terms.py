@@ -19,7 +19,11 @@ def products_table(products: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
         return (calendar.dates[0] + day * DAY).where(day.abs() < NEVER)
 
     columns = ["sku", "name", "category", "department", "brand", "price", "tax_rate", "weight_kg"]
+    side_cm, slimness = 12 * np.cbrt(products.weight_kg), 1 + products.kind % 3 / 4
     return products[columns].assign(
+        length_cm=side_cm.round(1),
+        width_cm=(side_cm / slimness).round(1),
+        height_cm=(side_cm * slimness).round(1),
         shelf_life_days=products.shelf_life_days.astype("Int64"),
         launched_on=as_date(products.first_day),
         discontinued_on=as_date(products.last_day),
