@@ -5,7 +5,9 @@ import tempfile
 from collections import Counter
 from datetime import date, timedelta
 from pathlib import Path
+from string import ascii_uppercase
 
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -32,6 +34,54 @@ def test_a_rewritten_file_replaces_the_dates_it_spans_and_older_dates_stay(shelf
         ("A", "2024-03-02", 7),
         ("A", "2024-03-04", 5),
     ]
+
+
+def window(first, days, skus="AB"):
+    dates = (date.fromisoformat(first) + timedelta(offset) for offset in range(days))
+    return "".join(f"{sku},{day},1\n" for day in dates for sku in skus)
+
+
+@pytest.mark.parametrize("stray", ["2023-12-20", "2021-03-05"])
+def test_a_stray_date_in_a_rolling_file_erases_no_history(shelf, stray):
+    shelf.put("sales.csv", HEAD + window("2023-12-01", 100))
+    expected = totals(sales(shelf))
+    expected["A", stray] = 5
+    for first in ("2024-03-04", "2024-03-05"):
+        shelf.put("sales.csv", HEAD + f"A,{stray},5\n" + window(first, 14, "A"))
+        assert f"from {first} to" in shelf.ingest().notices[0].message
+    del expected["B", "2024-03-04"]
+    expected = {key: units for key, units in expected.items() if key[1] < "2024-03-05"}
+    expected |= {("A", f"2024-03-{day:02}"): 1 for day in range(5, 19)}
+    assert totals(sales(shelf)) == expected
+    shelf.configure('[[sources.sales]]\ndecimal = "."')
+    assert totals(sales(shelf)) == expected
+
+
+def test_a_late_sale_in_yesterdays_file_erases_none_of_the_days_between(shelf):
+    shelf.put("sales.csv", HEAD + window("2024-03-01", 5, ascii_uppercase))
+    shelf.ingest()
+    shelf.put("sales.csv", HEAD + "late,2024-03-03,1\n" + window("2024-03-06", 1, ascii_uppercase))
+    assert len(sales(shelf)) == 6 * 26 + 1
+
+
+def test_a_voided_sale_goes_even_where_sales_are_weeks_apart(shelf):
+    shelf.put("sales.csv", HEAD + "A,2024-01-01,1\nA,2024-02-01,2\nA,2024-03-01,3")
+    shelf.ingest()
+    shelf.put("sales.csv", HEAD + "A,2024-01-01,1\nA,2024-03-01,3")
+    assert shelf.read("sales", "quantity") == [(1,), (3,)]
+
+
+def test_a_year_mistyped_into_the_future_does_not_hide_the_size_of_the_shop(shelf):
+    shelf.put("sales.csv", HEAD + window("2024-03-01", 1, ascii_uppercase) + "A,2034-03-01,1")
+    assert shelf.ingest().view.series_estimate() == 26
+
+
+def test_setting_the_shops_zone_dates_the_timestamps_anew(shelf):
+    shelf.put("sales.csv", HEAD + "A,2024-03-01T20:00:00Z,1")
+    shelf.configure('[shop]\ntimezone = "UTC"')
+    shelf.ingest()
+    shelf.configure('[shop]\ntimezone = "Pacific/Auckland"')
+    assert sales(shelf) == [("A", "2024-03-02", 1)]
 
 
 def test_a_planned_price_that_vanishes_is_cancelled(shelf):
@@ -160,6 +210,40 @@ def test_an_unchanged_back_room_stays_in_its_locations_new_count(shelf):
     shelf.put("stock/front.csv", "sku,location,on_hand\nA,North,5")
     newest = shelf.ingest(date(2024, 4, 2)).view.read("stock", first=DAY, columns=["on_hand"])
     assert rows_of(newest) == [(5,), (50,)]
+
+
+def count_in_two_sources(shelf, front, back):
+    shelf.put("sales.csv", "sku,location,date,quantity\nA,North,2024-03-01,1")
+    for name, counts in {"front": front, "back": back}.items():
+        shelf.put(
+            f"{name}.csv", "sku,location,date,on_hand\n" + "".join(f"A,{c},1\n" for c in counts)
+        )
+    shelf.configure(
+        "".join(f'[[sources.stock]]\npath = "inputs/{n}.csv"\n' for n in ("front", "back"))
+    )
+    return shelf.ingest()
+
+
+def test_a_day_that_one_of_a_locations_sources_skips_is_no_count(shelf):
+    front = ["North,2024-03-30", "North,2024-03-31", "South,2024-03-31"]
+    ingested = count_in_two_sources(shelf, front, ["North,2024-03-30"])
+    assert rows_of(ingested.view.count_dates()) == [
+        ("North", "2024-03-30"),
+        ("South", "2024-03-31"),
+    ]
+    assert "inputs/back.csv has no count of North for 2024-03-31" in ingested.notices[0].message
+
+
+def test_sources_that_never_count_on_one_day_give_no_count(shelf):
+    ingested = count_in_two_sources(shelf, ["North,2024-03-31"], ["North,2024-03-30"])
+    assert ingested.view.count_dates().empty
+    assert len(ingested.notices) == 2
+
+
+def test_a_source_that_ended_long_ago_is_not_waited_for(shelf):
+    ingested = count_in_two_sources(shelf, ["North,2024-03-31"], ["North,2023-12-31"])
+    assert len(ingested.view.count_dates()) == 2
+    assert not ingested.notices
 
 
 def test_a_preview_does_not_fix_the_date_of_an_undated_count(shelf):

@@ -1,9 +1,9 @@
 """What can only be judged with every table at hand."""
 
-from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, timedelta
 
-from nightfill.data.ingest.pull import Pull
+from nightfill.data.ingest.pull import Notice, Pull
 from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.manifest import Manifest, Part
 from nightfill.data.lake.view import View
@@ -61,13 +61,30 @@ def only_location(manifest: Manifest, earlier: Manifest, pulls: Mapping[str, Pul
     return earlier.only_location
 
 
-def estimate_series(view: View) -> int:
+def lagging_counts(view: View, day: date) -> Iterator[Notice]:
+    """Name the sources for which a location's newest count is still waiting."""
+    partial = view.partial_counts()
+    if partial.empty:
+        return
+    partial, full = partial[partial.date.dt.date < day], view.count_dates()
+    newest = full[full.date.dt.date < day].groupby("location").date.max()
+    for (location, source), last in partial.groupby(["location", "source"]).date.max().items():
+        if location not in newest.index or newest[location] < last:
+            message = (
+                f"{source} has no count{f' of {location}' if location else ''} for "
+                f"{last:%Y-%m-%d}, so the other sources' stock of that day is not used. "
+                "Export them all on the same days, or remove a source that is no longer in use."
+            )
+            yield Notice(kind="partial_count", message=message)
+
+
+def estimate_series(view: View, day: date) -> int:
     """Count the pairs of sku and location in a sample of buckets, and scale the count up."""
     counts = [0]
     for table in ("sales", "stock"):
         if span := view.span(table):
             sample = Shard(0, min(32, 1 + view.rows(table) // _ROWS_TO_SAMPLE))
-            first = span.last - timedelta(800)
+            first = min(span.last, day) - timedelta(800)  # A mistyped year may lie far ahead.
             pairs = view.read(table, sample, first=first, columns=["sku", "location"])
             counts.append(len(pairs.drop_duplicates()) * sample.count)
     return max(counts)

@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from nightfill.data.ingest.across_tables import estimate_series, only_location, successor_roots
+from nightfill.data.ingest.across_tables import (
+    estimate_series,
+    lagging_counts,
+    only_location,
+    successor_roots,
+)
 from nightfill.data.ingest.configuration import check_configuration
 from nightfill.data.ingest.pull import Notice, Pull, pull_table
 from nightfill.data.ingest.reading import Occasion, Problems
@@ -81,10 +86,11 @@ def draft_version(
                 "with the columns sku, date and quantity; `nightfill init` writes templates."
             )
     if any(manifest.parts(name) != base.manifest.parts(name) for name in ("sales", "stock")):
-        estimate = estimate_series(View("draft", base.store, manifest))
+        estimate = estimate_series(View("draft", base.store, manifest), occasion.day)
         manifest = manifest.model_copy(update={"series_estimate": estimate})
     notices += [notice for pull in pulls.values() for notice in pull.notices]
-    return Ingested(View("draft", base.store, manifest), pulls, notices)
+    view = View("draft", base.store, manifest)
+    return Ingested(view, pulls, [*notices, *lagging_counts(view, occasion.day)])
 
 
 def _with_successors_together(manifest: Manifest, staging: Staging) -> Manifest:

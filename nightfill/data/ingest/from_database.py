@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-from nightfill.data.ingest.reading import Changes, Occasion, replaced_spans, span_of, stage
+from nightfill.data.ingest.reading import Changes, Occasion, span_of, stage
 from nightfill.data.lake.columns import is_within
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin, Part, Span
 from nightfill.data.lake.parts import Staging
@@ -46,7 +46,7 @@ def _read_whole(
     changes.origins[ORIGIN] = Origin(order=order, span=span, provisional=provisional)
     if layout.table.dated:
         withdrawn = known.span if known and known.provisional else None
-        changes.replaced[ORIGIN] = replaced_spans(span, occasion.today, withdrawn)
+        changes.rewrite(ORIGIN, changes.parts, occasion.today, withdrawn)
 
 
 def _read_windows(

@@ -5,14 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nightfill.data.ingest.reading import (
-    Changes,
-    Occasion,
-    Problems,
-    replaced_spans,
-    span_of,
-    stage,
-)
+from nightfill.data.ingest.reading import Changes, Occasion, Problems, span_of, stage
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin
 from nightfill.data.lake.parts import Staging
 from nightfill.data.reading import SourceDownError
@@ -87,7 +80,7 @@ def _read_file(
         provisional=conversion.is_undated and occasion.is_trial and not file.is_unchanged,
     )
     if layout.table.dated:
-        changes.replaced[file.name] = replaced_spans(span_of(parts), occasion.today, withdrawn)
+        changes.rewrite(file.name, parts, occasion.today, withdrawn)
 
 
 def _recounted(files: list[_File]) -> list[_File]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from nightfill.data.ingest.from_files import read_files
 from nightfill.data.ingest.reading import Changes, Occasion, Problems
+from nightfill.data.ingest.strays import Rewrite
 from nightfill.data.lake.manifest import Holding
 from nightfill.data.lake.merge import merge
 from nightfill.data.lake.overlap import Overlap
@@ -53,7 +54,7 @@ def pull_table(
     """Read what changed in a table's sources. The lake itself is not touched."""
     sources = sources or [Source()]
     pull = Pull(base_version=base.version, holdings=[], read=[], unplaced=[], notices=[])
-    holdings, orphans = _match(table, sources, base.manifest.tables.get(table.name, ()))
+    holdings, orphans = _match(table, sources, base.manifest.tables.get(table.name, ()), occasion)
     for orphan in orphans:
         message = f"{orphan.place} is no longer a source of {table.name}, so its rows are left out."
         pull.notices.append(Notice(kind="source_removed", message=message))
@@ -85,13 +86,32 @@ def _pull_source(
         name for part in changes.parts if "" in part.locations for name in part.origins
     ]
     pull.rows_read += sum(part.rows for part in changes.parts)
+    for name, parts in changes.rewritten.items():
+        rewrite = Rewrite(staging, table, name, held.parts, parts, changes.replaced[name])
+        pull.notices += _replace_span(rewrite, changes)
     overlap = Overlap(table, source.overlap)
     return Holding(
         place=_place(table, source),
-        settings_digest=_digest(source),
+        settings_digest=_digest(source, occasion),
         origins=changes.origins,
         parts=merge(staging, overlap, held.parts, changes.parts, changes.replaced),
     )
+
+
+def _replace_span(rewrite: Rewrite, changes: Changes) -> list[Notice]:
+    """Let a reading replace the days that it spans, but keep what only stray dates reach."""
+    name, span, main = rewrite.origin, rewrite.span, rewrite.main_stretch()
+    changes.replaced[name] = [*rewrite.cancelled, span]
+    if main == span:
+        return []
+    changes.parts = [*changes.parts, *rewrite.survivors(main)]
+    changes.origins[name] = changes.origins[name].model_copy(update={"span": main})
+    message = (
+        f"{name} has rows from {span.first} to {span.last}, but lacks many days that it had. It "
+        f"replaced its {rewrite.table.name} from {main.first} to {main.last}; on other days its "
+        "earlier rows stay, except those that it gives anew. Look for a mistyped date."
+    )
+    return [Notice(kind="stray_dates", message=message)]
 
 
 def _read_changes(
@@ -99,7 +119,7 @@ def _read_changes(
 ) -> Changes | None:
     """Return what changed, or None if the source has nothing to read."""
     table, source = layout.table, layout.source
-    is_reconfigured = held.settings_digest != _digest(source)
+    is_reconfigured = held.settings_digest != _digest(source, occasion)
     if source.url:
         from nightfill.data.ingest.from_database import read_database  # Slow to import.
 
@@ -117,7 +137,7 @@ def _read_changes(
 
 
 def _match(
-    table: Table, sources: Sequence[Source], holdings: Sequence[Holding]
+    table: Table, sources: Sequence[Source], holdings: Sequence[Holding], occasion: Occasion
 ) -> tuple[list[Holding], list[Holding]]:
     """Return what the lake holds from each source, and the holdings that no source claims.
 
@@ -125,7 +145,7 @@ def _match(
     it moves; so the likeness that is asked for falls in three steps.
     """
     tests: list[Callable[[Source, Holding], bool]] = [
-        lambda source, held: held.settings_digest == _digest(source),
+        lambda source, held: held.settings_digest == _digest(source, occasion),
         lambda source, held: held.place == _place(table, source),
         lambda source, held: True,
     ]
@@ -144,6 +164,7 @@ def _place(table: Table, source: Source) -> str:
     return source.url or source.path or f"inputs/{table.name}"
 
 
-def _digest(source: Source) -> str:
+def _digest(source: Source, occasion: Occasion) -> str:
+    """Hash all that decides a source's rows. The shop's zone gives timestamps their dates."""
     settings = source.model_dump_json(exclude=_WITHOUT_EFFECT_ON_ROWS, exclude_defaults=True)
-    return hashlib.sha256(settings.encode()).hexdigest()[:16]
+    return hashlib.sha256(f"{settings}{occasion.shop_zone}".encode()).hexdigest()[:16]

@@ -47,6 +47,18 @@ class Changes:
     read: list[str] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     replaced: dict[str, list[Span]] = field(default_factory=dict)
+    """For each origin, the days on which its earlier rows go, whatever it holds now."""
+    rewritten: dict[str, list[Part]] = field(default_factory=dict)
+    """The parts of each dated origin that was read whole. They replace the days that they span."""
+
+    def rewrite(self, name: str, parts: list[Part], today: date, withdrawn: Span | None) -> None:
+        """Note a whole reading of a dated origin, which may take the place of a `withdrawn` one.
+
+        The future is replaced too, since a plan that vanished is cancelled.
+        """
+        self.replaced[name] = [span for span in (Span(today, date.max), withdrawn) if span]
+        if parts:
+            self.rewritten[name] = parts
 
     def next_order(self, name: str) -> int:
         """The place of a new reading of one origin: after those of all the others."""
@@ -104,12 +116,3 @@ def stage(
 def span_of(parts: list[Part]) -> Span | None:
     """Return the days that the parts span, if there are any."""
     return Span.around([part.span for part in parts]) if parts else None
-
-
-def replaced_spans(new: Span | None, today: date, withdrawn: Span | None) -> list[Span]:
-    """Return the days on which an origin's earlier rows give way to a new reading.
-
-    Those are the days that it spans; the future, since a plan that vanished is cancelled; and
-    the days of an earlier reading that is `withdrawn`.
-    """
-    return [span for span in (new, Span(today, date.max), withdrawn) if span]

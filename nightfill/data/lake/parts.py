@@ -90,12 +90,18 @@ class Staging:
 
     def read_in_steps(self, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
         """Yield the parts' rows together in the order of their buckets, some buckets at a time."""
+        return (rows for _, rows in self.read_by_buckets(table, parts))
+
+    def read_by_buckets(
+        self, table: Table, parts: Sequence[Part]
+    ) -> Iterator[tuple[range, pa.Table]]:
+        """Yield each step of `read_in_steps` with its buckets."""
         steps = min(BUCKETS, -(-sum(part.rows for part in parts) // ROWS_IN_MEMORY))
         names = stored_schema(table).names
         for step in range(steps):
             buckets = Shard(step, steps).buckets
             rows = combine(read_part(self.store, part, buckets, names) for part in parts)
-            yield rows.take(np.argsort(rows["bucket"].to_numpy(), kind="stable"))
+            yield buckets, rows.take(np.argsort(rows["bucket"].to_numpy(), kind="stable"))
 
 
 class PartWriter:

@@ -19,7 +19,8 @@ from nightfill.data.lake.columns import (
     last_of_each,
     whole,
 )
-from nightfill.data.lake.manifest import Manifest, Span
+from nightfill.data.lake.counts import awaited_sources
+from nightfill.data.lake.manifest import Manifest, Part, Span
 from nightfill.data.lake.parts import read_part
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
@@ -91,10 +92,23 @@ class View:
         return self._to_frame(declared, rows.select(wanted))
 
     def count_dates(self) -> pd.DataFrame:
-        """The `location` and `date` of each stock count, whichever skus it lists."""
+        """The `location` and `date` of each full stock count, whichever skus it lists."""
+        counts = self._count_dates(self.manifest.parts("stock"))
+        partial = pd.MultiIndex.from_frame(self.partial_counts()[["location", "date"]])
+        return counts[~pd.MultiIndex.from_frame(counts).isin(partial)].reset_index(drop=True)
+
+    def partial_counts(self) -> pd.DataFrame:
+        """The `location` and `date` of each count that lacks the rows of a `source`."""
+        holdings = self.manifest.tables.get("stock", ())
+        if len(holdings) < 2:
+            return pd.DataFrame(columns=["location", "date", "source"])
+        awaited = awaited_sources([self._count_dates(holding.parts) for holding in holdings])
+        return awaited.assign(source=[holdings[at].place for at in awaited.source])
+
+    def _count_dates(self, parts: Sequence[Part]) -> pd.DataFrame:
         stock, columns = TABLES["stock"], ["location", "date"]
         tables = [stock.schema.empty_table().select(columns)]
-        for part in self.manifest.parts("stock"):
+        for part in parts:
             with self.store.open(str(part.count_dates)) as file:
                 tables.append(pq.ParquetFile(file).read())
         counts = self._to_frame(stock, combine(tables))
