@@ -51,7 +51,7 @@ _DATED = (
         (
             _SKU,
             _LOCATION,
-            Column("date", DATE, "The day counted. A file without it is the eve's count."),
+            Column("date", DATE, "The day counted. A file without dates is the eve's count."),
             Column("on_hand", NUMBER, "Units on the premises.", required=True),
             Column(
                 "reserved",
@@ -291,8 +291,20 @@ _SNAPSHOTS = (
         (
             _SKU,
             _LOCATION_OR_ALL,
-            Column("min_stock", NUMBER, "The fewest units.", least=0),
-            Column("max_stock", NUMBER, "The most units. 0 delists the product.", least=0),
+            Column(
+                "min_stock",
+                NUMBER,
+                "The fewest units.",
+                least=0,
+                also_called=("min", "minimum", "min_qty", "min_quantity"),
+            ),
+            Column(
+                "max_stock",
+                NUMBER,
+                "The most units. 0 delists the product.",
+                least=0,
+                also_called=("max", "maximum", "max_qty", "max_quantity"),
+            ),
             Column("service_level", NUMBER, "The chance of not selling out.", least=0, most=1),
         ),
         key=("sku", "location"),
@@ -321,7 +333,12 @@ _SNAPSHOTS = (
         (
             _STARTS_ON,
             _ENDS_ON,
-            Column("supplier", TEXT, "It takes no orders, and its lead time pauses."),
+            Column(
+                "supplier",
+                TEXT,
+                "It takes no orders, and its lead time pauses.",
+                also_called=("vendor",),
+            ),
             Column("location", TEXT, "It neither sells nor receives."),
         ),
         key=("supplier", "location", "starts_on", "ends_on"),

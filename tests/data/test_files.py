@@ -77,6 +77,35 @@ def test_a_row_of_totals_is_skipped_and_a_supplier_called_total_is_not(shelf):
     assert shelf.read("suppliers", "lead_time_days") == [(14,), (3,), (7,)]
 
 
+def test_the_stock_of_a_product_called_total_is_kept_and_a_row_of_totals_is_not(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    shelf.put("stock.csv", "name,sku,on_hand\nTotal,A,4\nOil,SUM,5\nTea,B,1\nRye,C,2\n,Total,12")
+    assert shelf.read("stock", "sku") == [("A",), ("B",), ("C",), ("SUM",)]
+    shelf.put("stock.csv", "sku,location,on_hand\nA,North,4\nTotal,,4\nB,North,1\nTotal,,1")
+    assert shelf.read("stock", "sku") == [("A",), ("B",)]
+
+
+def test_a_count_whose_date_column_is_left_blank_is_the_eves(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    shelf.put("stock.csv", "sku,on_hand,location,date,reserved\nA,6,,,\nB,1,,,")
+    assert shelf.read("stock", "date") == [("2024-03-31",)] * 2
+
+
+def test_a_databases_null_is_a_blank_in_optional_text(shelf):
+    shelf.put("sales.csv", HEAD + "NULL,2024-03-01,1")
+    shelf.put("closures.csv", "starts_on,ends_on,supplier,location\n20240301,20240302,NULL,NA")
+    shelf.put("suppliers.csv", "supplier,order_days\nAcme,\\N")
+    assert shelf.read("closures", "supplier", "location") == [("", "NA")]
+    assert shelf.read("suppliers", "order_days") == [("",)]
+    assert shelf.read("sales", "sku") == [("NULL",)]
+
+
+def test_names_that_look_alike_are_alike(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    shelf.put("products.csv", "sku,category\nA,Café bar\nB,Cafe\u0301\xa0bar")
+    assert shelf.read("products", "category") == [("Café bar",)] * 2
+
+
 def test_parquet_columns_of_any_fitting_type_are_read(shelf):
     rows = {
         "sku": [4006381333931.0],
@@ -203,7 +232,9 @@ REFUSALS = {
     "bad value": ("sales.csv", ONE_SALE + "\nA,2024-03-01,2 BOX", "row 4, column quantity"),
     "many bad": ("sales.csv", HEAD + "A,2024-02-30,1\n" * 50, "and 47 more rows"),
     "blank key": ("sales.csv", HEAD + " ,2024-03-01,1", "column sku: expected text, got nothing"),
-    "blank date": ("stock.csv", "sku,date,on_hand\nA,,1", "row 2, column date"),
+    "blank date": ("stock.csv", "sku,date,on_hand\nA,,1\nB,20240301,1", "row 2, column date"),
+    "limits by other names": ("limits.csv", "sku,Min,Max\nA,1,5", '"Max" looks like max_stock'),
+    "a vendor's closure": ("closures.csv", "starts_on,ends_on,Vendor", "looks like supplier"),
     "year 1900": ("sales.csv", HEAD + "A,1900-01-01,1", "1900-01-01 is outside"),
     "year 2099": ("sales.csv", HEAD + "A,2099-01-01,1", "2099-01-01 is outside"),
     "infinite": ("sales.csv", HEAD + "A,2024-03-01,1e999", "beyond the limit"),

@@ -44,10 +44,9 @@ class Conversion:
         table, source = layout.table, layout.source
         self._positions = layout.positions(sheet)
         self._values = Values(table.name, source, clock.shop_zone, sheet.point_is_decimal)
-        self._constants: dict[str, Any] = dict(source.constants)
-        self.is_undated = table.dated and "date" not in {*self._positions, *self._constants}
-        if self.is_undated:
-            self._constants["date"] = clock.count_date
+        self._may_be_undated = table.dated and not table.by_name["date"].required
+        self.is_undated = False
+        """Whether the rows give no date, and so are the eve's count. Known once they are read."""
         self._examples: dict[str, list[str]] = {}
         self._bad_rows: dict[str, int] = {}
 
@@ -55,6 +54,9 @@ class Conversion:
         """Stream the table's columns and each `row` number. At the end, raise any problems."""
         undecided = []
         for batch in data_rows(self._sheet, self._layout, self._positions):
+            if self._may_be_undated:
+                dates = self._cells(batch, self._layout.table.by_name["date"])
+                self.is_undated, self._may_be_undated = not dates.where(as_text).any(), False
             for column in self._layout.table.columns:
                 self._values.learn(column, self._cells(batch, column).values)
             try:
@@ -68,7 +70,9 @@ class Conversion:
 
     def _cells(self, batch: Batch, column: Column) -> Cells:
         if column.name not in self._positions:
-            return Cells.repeating(self._constants.get(column.name), len(batch.row_numbers))
+            return Cells.repeating(
+                self._layout.source.constants.get(column.name), len(batch.row_numbers)
+            )
         cells = batch.cells[self._positions[column.name]]
         if mapping := self._layout.source.values.get(column.name):
             return Cells([mapping.get(as_text(v), v) for v in cells.values], cells.codes)
@@ -95,13 +99,15 @@ class Conversion:
     def _read(self, column: Column, cells: Cells) -> tuple[list[Any], dict[int, ValueError]]:
         """Read each distinct value. Return them, and the errors of those that a row uses."""
         is_the_date = column.name == "date"
-        column = replace(column, required=True) if is_the_date else column
+        column = replace(column, required=not self.is_undated) if is_the_date else column
         values: list[Any] = []
         errors: dict[int, ValueError] = {}
         for code, cell in enumerate(cells.values):
             try:
                 value = self._values.read(column, cell)
-                values.append(self._within_limits(value) if is_the_date else value)
+                if is_the_date:
+                    value = self._within_limits(value or self._clock.count_date)
+                values.append(value)
             except BadValueError as error:
                 values.append("" if column.kind.arrow == TEXT else None)
                 errors[code] = error

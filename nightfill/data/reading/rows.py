@@ -12,6 +12,8 @@ from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import number_readings
 
 _TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal):?", re.I)
+_ROW_DATES = {"date", "ordered_on"}
+"""A complete row with one of these is a record, whatever it is called."""
 
 
 def data_rows(sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Iterator[Batch]:
@@ -69,22 +71,31 @@ def _is_decoration(batch: Batch, sheet: Sheet, layout: Layout, positions: dict[s
     if "date" in positions:
         result |= _is_total(cells[positions["date"]])
     # A supplier or a product may be called Total, so the word alone is not enough.
+    is_stock = table.name == "stock"
+    if is_stock and "location" in positions and not blank[positions["location"]].all():
+        required.append(positions["location"])
     is_incomplete = np.logical_or.reduce([blank[position] for position in required])
-    if "date" not in positions or is_incomplete.any():
-        is_labelled = np.logical_or.reduce([*map(_is_total, cells.values())])
-        result |= is_labelled & (is_incomplete | (table.name == "stock"))
-        is_data = ~result & ~is_labelled
-        for row in np.flatnonzero(is_labelled & ~result)[-1:]:
-            result[row] = any(_is_sum(cells[at], row, is_data) for at in positions.values())
+    has_dates = any(not blank[positions[name]].all() for name in positions.keys() & _ROW_DATES)
+    if has_dates and not is_incomplete.any():
+        return result
+    is_labelled = np.logical_or.reduce([*map(_is_total, cells.values())])
+    result |= is_labelled & is_incomplete
+    for row in [] if has_dates else np.flatnonzero(is_labelled & ~result)[-1:]:
+        others = ~result & (np.arange(len(result)) != row)
+        result[row] = any(
+            _is_sum(cells[at], row, is_data, fewest=1 if is_stock else 2)
+            for at in positions.values()
+            for is_data in (others, others & ~is_labelled)  # Subtotals may lie among them.
+        )
     return result
 
 
-def _is_sum(cells: Cells, row: int, is_data: Bools) -> bool:
-    """Whether a row's number is the sum of several others, under either decimal mark."""
+def _is_sum(cells: Cells, row: int, is_data: Bools, *, fewest: int) -> bool:
+    """Whether a row's number is the sum of at least `fewest` others, under either decimal mark."""
     readings = [number_readings(as_text(value)) for value in cells.values]
     for mark in ".,":
         numbers = np.array([reading.get(mark, 0.0) for reading in readings])[cells.codes]
-        if np.count_nonzero(numbers[is_data]) > 1 and np.isclose(
+        if np.count_nonzero(numbers[is_data]) >= fewest and np.isclose(
             numbers[is_data].sum(), numbers[row]
         ):
             return True

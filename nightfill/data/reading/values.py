@@ -35,6 +35,8 @@ _NOTHING = {
     "\\n",
     "0000-00-00",
 }
+_NULLS = {"NULL", "\\N"}
+"""How databases export no value. Other words, such as NA, may well be names."""
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d\d")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
@@ -75,7 +77,8 @@ class Values:
             raise BadValueError(cell.reason)
         text = as_text(cell)
         is_text = column.kind.arrow == TEXT
-        if not text or (not is_text and text.lower() in _NOTHING):
+        is_null = (text in _NULLS and not column.required) if is_text else text.lower() in _NOTHING
+        if not text or is_null:
             if column.required:
                 raise BadValueError(
                     f"expected {column.expectation}, got {_quoted(text)}. Fill it in, or leave "
@@ -100,7 +103,7 @@ class Values:
             case Kind.TEXT if column.choices:
                 return column.choices[column.choices.index(text.lower().replace("eled", "elled"))]
             case Kind.TEXT:
-                return _code(cell, text) if column.name in _CODES else text
+                return _as_it_looks(_code(cell, text) if column.name in _CODES else text)
             case Kind.WEEKDAYS:
                 return _weekdays(text)
             case Kind.DATE:
@@ -194,7 +197,12 @@ def _code(cell: Any, text: str) -> str:
             "Look for an unclosed quote, or export it again."
         )
     if text.startswith('="') and text.endswith('"'):  # How exports keep Excel off leading zeros.
-        text = text[2:-1]
+        return text[2:-1]
+    return text
+
+
+def _as_it_looks(text: str) -> str:
+    """Return one spelling for texts that differ only in what nobody can see."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
 
 
