@@ -33,7 +33,7 @@ def desk(
     from nightfill.desk.site import Site
     from nightfill.orderbook.accounts import has_accounts
 
-    _require_home(home)
+    home.require()
     site = Site(home)
     try:
         listener = socket.create_server((host, port))
@@ -52,11 +52,6 @@ def desk(
         uvicorn.Server(settings).run([listener])
 
 
-def _require_home(home: Home) -> None:
-    if not any(path.exists() for path in (home.settings_file, home.inputs, home.state)):
-        raise InputError(f"{home.path} is not a shop's home. Name one with --home.")
-
-
 @contextmanager
 def _change_book(home: Home) -> Iterator["Change"]:
     import getpass
@@ -64,7 +59,7 @@ def _change_book(home: Home) -> Iterator["Change"]:
     from nightfill.orderbook.book import OrderBook
     from nightfill.settings import load_settings
 
-    _require_home(home)
+    home.require()
     url = load_settings(home).desk.database_url
     with OrderBook(home, url) as book, book.change(getpass.getuser()) as change:
         yield change

@@ -36,7 +36,8 @@ ROUTINE = (
 def next_to_review(book: Reader, after: int = 0) -> int | None:
     """Return the id of the next order to look at, going round. Routine orders come last."""
     others = sa.select(orders.c.id).where(APPROVABLE, orders.c.id != after)
-    return book.db.scalar(others.order_by(ROUTINE, orders.c.id < after, orders.c.id).limit(1))
+    first = book.row(others.order_by(ROUTINE, orders.c.id < after, orders.c.id).limit(1))
+    return first.id if first else None
 
 
 def orders_as_seen(change: Change, which: sa.ColumnElement[bool], seen: int) -> Sequence[Row]:
