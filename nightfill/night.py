@@ -62,6 +62,7 @@ NIGHT = (
     Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
     Job("propose", Group.DELIVERY, "Put the orders before the buyers.", live_only=True),
+    Job("reorders", Group.DELIVERY, "Predict each customer's next basket, if the shop has baskets."),
     Job("housekeep", Group.DELIVERY, "Delete the runs and lake files that are past keeping."),
 )
 # fmt: on

@@ -1,0 +1,30 @@
+"""`nightfill reorders`: each customer's next basket, without the rest of the night."""
+
+from nightfill.cli.options import HERE, DateOption, HomeOption, console
+
+
+def reorders(home: HomeOption = HERE, day: DateOption = None) -> None:
+    """Predict which of their earlier products each customer buys in their next order."""
+    from nightfill import night, spark
+    from nightfill.cli.night import print_notes
+    from nightfill.jobs.reorders import publish_reorders, write_reorders
+    from nightfill.runs import Kind, delete_runs, home_lock, start_run
+
+    # Never a live run: it only borrows the first job of a night.
+    run = start_run(home, day, Kind.BACKFILL)
+    try:
+        spark.warm_up(run.settings.spark)
+        print_notes([night.run_job(run, night.find_job("ingest"))])
+        with console.status(night.find_job("reorders").doc):
+            facts = write_reorders(run, may_search=True)
+        with home_lock(home):
+            path = publish_reorders(run)
+    finally:
+        with home_lock(home):
+            delete_runs(home, [run])
+    if facts["examples"]:
+        kind = "newly tuned" if facts["tuned"] else "standing"
+        console.print(f"Learned from {facts['examples']:,} examples, with {kind} parameters.")
+    else:
+        console.print("Too few repeat orders to learn from: a chance is a share of past orders.")
+    console.print(f"{facts['rows']:,} products of {facts['customers']:,} customers: {path}")

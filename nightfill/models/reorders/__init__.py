@@ -1,0 +1,1 @@
+"""Which of their earlier products each customer will buy in their next order."""
