@@ -1,44 +1,44 @@
 """The level: what a series sells on a usual day. Times the opportunity, it is the baseline."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nightfill.arrays import Floats
 from nightfill.features import signals as s
 from nightfill.features.moments import Moments
+from nightfill.history.days import first_true
 from nightfill.history.windows import ratio
 
 WINDOW_WEIGHTS = {7: 0.4, 14: 0.3, 28: 0.2, 56: 0.07, 112: 0.025, 364: 0.005}
 """The weight of each trailing window. The last week's days lie in all of them."""
+SPARSE_GAP_DAYS = 30
+"""For a series that sells this seldom, a whole year counts as much as the recent weeks."""
 PRIOR_SALES = 0.3
 """How many sales' worth of evidence the level takes from similar series."""
+LEAD_IN_DAYS = 4
+"""A series that begins with a sale was waiting for it. This counts less with each further sale."""
 
 
 def level(moments: Moments) -> Floats:
     """Return the level. Recent days count most, and a new series leans on similar ones.
 
-    level = (weighted demand + a) / (weighted opportunity + a / prior)
+    level = (weighted demand + a) / (weighted opportunity + lead-in + a / prior)
     """
 
     def compute() -> Floats:
-        opportunity = np.sum(
-            [
-                weight * stocked_opportunity(moments, days)
-                for days, weight in WINDOW_WEIGHTS.items()
-            ],
-            axis=0,
-        )
-        prior_days = _prior_units(moments) / _prior(moments).clip(1e-4)
+        opportunity = _weighted(moments, lambda days: stocked_opportunity(moments, days))
+        unseen = _lead_in(moments) + _prior_units(moments) / _prior(moments).clip(1e-4)
         # What has not been on sale for a year is gone, not new.
         gone = (opportunity < 1e-6) & (moments.last_day(s.SELLING) >= 0)
-        return np.where(gone, 0, ratio(level_units(moments), opportunity + prior_days, 0))
+        return np.where(gone, 0, ratio(level_units(moments), opportunity + unseen, 0))
 
     return moments.remember(level, compute)
 
 
 def level_units(moments: Moments) -> Floats:
     """Return how many units of evidence the level rests on."""
-    sold = [weight * moments.total(s.SALES, -days, 0) for days, weight in WINDOW_WEIGHTS.items()]
-    return np.asarray(np.sum(sold, axis=0) + _prior_units(moments))
+    return _weighted(moments, lambda days: moments.total(s.SALES, -days, 0)) + _prior_units(moments)
 
 
 def stocked_opportunity(moments: Moments, days: int) -> Floats:
@@ -46,16 +46,32 @@ def stocked_opportunity(moments: Moments, days: int) -> Floats:
     return moments.total(s.OPPORTUNITY, -days, 0) - moments.total(s.MISSED_OPPORTUNITY, -days, 0)
 
 
+def _weighted(moments: Moments, total: Callable[[int], Floats]) -> Floats:
+    gap_days = ratio(np.ones(len(moments)), moments.mean_until_last_sale(s.SELLING, 364), 0)
+    sparse = np.square(gap_days / SPARSE_GAP_DAYS).clip(max=2) * total(364)
+    return np.asarray(sum(weight * total(days) for days, weight in WINDOW_WEIGHTS.items()) + sparse)
+
+
+def _lead_in(moments: Moments) -> Floats:
+    history = moments.scene.history
+    start = history.start[moments.series]
+    began_with_sale = (start > 0) & (start == first_true(history.demand > 0)[moments.series])
+    began_with_sale &= start != history.panel.series.launch_day.to_numpy()[moments.series]
+    sales = moments.total(s.SELLING, -moments.scene.shop.days.past, 0)
+    return np.asarray(began_with_sale * LEAD_IN_DAYS / sales.clip(1) ** 2)
+
+
 def _prior_units(moments: Moments) -> Floats:
     return PRIOR_SALES * np.fmin(moments.mean(s.SALE_SIZE, -364, 0), 1)
 
 
 def _prior(moments: Moments) -> Floats:
-    """The sku's rate elsewhere, else its category's, else its location's."""
-    prior = np.nan_to_num(moments.mean(s.LOCATION_SALES, -91, 0))
-    closer = [moments.mean(s.CATEGORY_SALES, -91, 0)]
-    if len(moments.scene.shop.locations) > 1:
-        closer.append(moments.mean(s.SALES_ELSEWHERE, -28, 0))
-    for rate in closer:
-        prior = np.where(rate > 0, rate, prior)
-    return prior
+    """The sku's rate elsewhere, else that of a typical series of its category, or of the shop."""
+    scene = moments.scene
+    logs, counts = (scene.patterns.market[f"category_{name}"] for name in ("log_rate", "selling"))
+    typical = np.exp(ratio(logs, counts, logs.sum() / max(counts.sum(), 1)))
+    prior: Floats = typical[scene.category[moments.series]]
+    if len(scene.shop.locations) < 2:
+        return prior
+    elsewhere = moments.mean(s.SALES_ELSEWHERE, -28, 0)
+    return np.where(elsewhere > 0, elsewhere, prior)

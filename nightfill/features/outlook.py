@@ -49,7 +49,8 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         sales_age_days=shop.sales_age_days[scene.place],
         stale=shop.stale[scene.place],
     )
-    level = np.where(series.has_sold | series.launching, rows.column(LEVEL), 0)
+    in_demand = (series.has_sold | series.launching) & ~panel.series.superseded
+    level = rows.column(LEVEL) * in_demand.to_numpy(float)
     past, prices = shop.days.past, panel.prices
     recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
     return Outlook(

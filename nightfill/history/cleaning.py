@@ -14,7 +14,7 @@ from nightfill.history.windows import RunningTotal, ratio
 BULK_FACTOR = 4
 """A bulk sale is this many times the series' high days: the 90th percentile of those with sales."""
 BULK_FACTOR_ON_EVENTS = 20
-SALES_TO_JUDGE_BULK = 5
+SALES_TO_JUDGE_BULK = 4
 IMPLAUSIBLE = 1e-3
 """A run of zeros less likely than this is taken for a stock-out."""
 
@@ -72,7 +72,7 @@ def _start(panel: Panel) -> Ints:
     """A series starts when it is launched, else when it is first stocked or sold.
 
     One that first sells within a usual gap between its sales of the start of the history was
-    there all along.
+    there all along. A launch long before the first sale was somewhere else.
     """
     selling = panel.sold > 0
     first_sale, past = first_true(selling), selling.shape[1]
@@ -81,7 +81,9 @@ def _start(panel: Panel) -> Ints:
     if panel.closing_stock is not None:
         start = np.minimum(start, first_true(panel.closing_stock > 0) + 1)
     launch_day = panel.series.launch_day.to_numpy()
-    return np.where(np.isnan(launch_day), start, launch_day).astype(int)
+    launched_here = first_sale - launch_day <= np.maximum(7, 3 * usual_gap)
+    launched_here |= ~np.isnan(launch_day) & (selling.sum(axis=1) < 2)
+    return np.where(launched_here, launch_day, start).astype(int)
 
 
 def _shelf(panel: Panel) -> tuple[Floats, Bools]:
@@ -89,7 +91,8 @@ def _shelf(panel: Panel) -> tuple[Floats, Bools]:
     on_shelf = np.full(panel.sold.shape, np.nan, np.float32)
     sold_out = np.zeros(panel.sold.shape, bool)
     if panel.closing_stock is not None:
-        selling, held, empty = panel.sold > 0, panel.closing_stock > 0, panel.closing_stock <= 0
+        # A count below 0 is a counting error, and says nothing of the shelf.
+        selling, held, empty = panel.sold > 0, panel.closing_stock > 0, panel.closing_stock == 0
         # What keeps selling without ever being held is made or fetched to order.
         empty[~held.any(axis=1) & ((empty & selling).sum(axis=1) >= 3)] = False
         on_shelf[held] = 1
@@ -138,7 +141,7 @@ def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> tuple[Bools, Bo
 def _cap_bulk_sales(sold: Floats, promoted: Bools | None, special: Bools) -> Floats:
     """Return sales with one-off peaks brought down towards the series' high days.
 
-    A peak stays on a promotion, and where the days around it, now or a year apart, are high too.
+    A peak stays on a promotion, or if two days around it, or one a year apart, are high too.
     The further a sale lies above the limit, the less of it is kept: limit ** 2 / sale.
     """
     count, past = (sold > 0).sum(axis=1), sold.shape[1]
@@ -151,13 +154,12 @@ def _cap_bulk_sales(sold: Floats, promoted: Bools | None, special: Bools) -> Flo
         high[row] * np.where(special[row, day], BULK_FACTOR_ON_EVENTS, BULK_FACTOR),
     )
 
-    near = day[:, None] + np.add.outer([-364, 0, 364], np.arange(-3, 4)).ravel()
-    others = np.where(
-        (near >= 0) & (near < past) & (near != day[:, None]),
-        sold[row[:, None], near.clip(0, past - 1)],
-        0,
-    )
-    one_off = (sale > limit) & (others.max(axis=1, initial=0) < sale / BULK_FACTOR)
+    def peaks_around(*shifts: int) -> Ints:
+        near = day[:, None] + np.add.outer(shifts, np.arange(-3, 4)).ravel()
+        is_high = sold[row[:, None], near.clip(0, past - 1)] >= sale[:, None] / BULK_FACTOR
+        return np.asarray((is_high & (near >= 0) & (near < past)).sum(axis=1))
+
+    one_off = (sale > limit) & (peaks_around(0) < 3) & (peaks_around(-364, 364) == 0)
     if promoted is not None:
         one_off &= ~promoted[row, day]
     capped = sold.copy()

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.cleaning import IMPLAUSIBLE
 from nightfill.history.days import Days, latest
 from nightfill.history.panel import TRAFFIC
 from nightfill.history.series import Tables
@@ -92,7 +93,8 @@ def find_faults(
     bare = counted & (stocked == 0) & ~sold
     bare_later = latest(bare[:, ::-1]) > latest(sold[:, ::-1])
     explained = (spoken_for > 0) | bare_later[:, ::-1]
-    absent = trading & started & ~sold & ~explained & (usual_units >= BUSY_UNITS)
+    silent = trading & started & ~sold & ~explained
+    absent = silent & (usual_units >= BUSY_UNITS) | _long_silence(units, sold, active, silent)
 
     usual_sellers = _lower_quartile(sellers, active, RECENT_WEEKS)
     judged = sold & (usual_sellers >= ROWS_TO_JUDGE)
@@ -129,6 +131,18 @@ def _count(rows: pd.DataFrame, days: Days, **weights: Floats | Bools | None) -> 
     )
     counts = {name: np.bincount(cells, weight, len(index)) for name, weight in weights.items()}
     return pd.DataFrame(counts, index, dtype=float)
+
+
+def _long_silence(units: Floats, sold: Bools, active: Bools, silent: Bools) -> Bools:
+    """Return the days since the last sale, where each could be empty by chance but not all."""
+    weekday = np.arange(sold.shape[1]) % 7
+    on = (weekday[:, None] == np.arange(7)).astype(float)
+    days = active @ on
+    empty_share = ((active & ~sold) @ on + 0.5) / (days + 1)
+    chance = np.maximum(empty_share, np.exp(-ratio((units * active) @ on, days, 0)))[:, weekday]
+    since = silent & ~active & (chance < 0.5)
+    unlikely: Bools = (np.log(chance) * since).sum(axis=1, keepdims=True) < np.log(IMPLAUSIBLE)
+    return since & unlikely
 
 
 def _lower_quartile(values: Floats, active: Bools, weeks: int | None) -> Floats:

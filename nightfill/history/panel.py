@@ -52,6 +52,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     series["launch_day"] = series.launch_day.where(
         series.launch_day <= np.where(sold.any(axis=1), first_true(sold > 0), np.inf)
     )
+    series["superseded"] = grid.superseded(sold)
     stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
     counted = shop.counted[series.place]
     return Panel(
@@ -121,6 +122,15 @@ class _Grid:
         highest[series, day] = values
         np.fmax.at(highest, self.heirs, highest[self.ancestors])
         return highest
+
+    def superseded(self, sold: Floats) -> Bools:
+        """Return the series whose successor has begun to sell, and so carries their demand."""
+        inherited = np.zeros(len(sold))
+        total = sold.sum(axis=1, dtype=float)
+        np.maximum.at(inherited, self.heirs, total[self.ancestors])
+        superseded = np.zeros(len(sold), bool)
+        superseded[self.ancestors[(total > inherited + 1e-3)[self.heirs]]] = True
+        return superseded
 
     def _cells(
         self, rows: pd.DataFrame, column: str, series: Ints, row: Ints | slice

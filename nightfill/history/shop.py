@@ -41,7 +41,7 @@ class Shop:
     locations: pd.Index
     calendar: Calendar
     sells: Bools
-    """Whether a location has ever sold, unlike a store room."""
+    """Whether a location sells these days, unlike a store room."""
     is_open: Bools
     """Location by day, past and ahead."""
     missing: Bools

@@ -33,7 +33,7 @@ def run(run: Run) -> Facts:
     shop, faults = _assess(run, counts, days)
     SHOP.save(run, shop)
     findings = _findings(shop, faults)
-    if shop.stale[shop.sells].all():
+    if shop.stale.any() and shop.stale[shop.sells].all():
         remedy = (
             f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
             "list the days that the shop was shut in `closures`, or a day of little trade in "
@@ -71,19 +71,20 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
     )
     # Nobody is waiting for the sales of a public holiday.
     age = feeds.age_in_days(faults.any & ~calendar.holiday[: days.past], sold & ~faults.any)
+    stale = (age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1]
     traffic = {name: feeds.by_day(counts[name], named, days).sum(axis=0) > 0 for name in TRAFFIC}
     shop = Shop(
         days=days,
         locations=locations,
         calendar=calendar,
-        sells=sold.sum(axis=1) > 0,
+        sells=stale | sold[:, -7 * feeds.RECENT_WEEKS :].any(axis=1),
         is_open=is_open,
         missing=faults.any | faults.all_but_shut,
         counted=counted,
         has_promotions=view.has("promotions"),
         traffic_known={name: known for name, known in traffic.items() if known.any()},
         sales_age_days=age,
-        stale=(age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1],
+        stale=stale,
     )
     return shop, faults
 

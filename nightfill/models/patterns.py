@@ -8,6 +8,7 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.series import positions
+from nightfill.history.windows import ratio
 from nightfill.models.lift import Lift
 from nightfill.models.shape import Shape
 from nightfill.models.totals import Totals, group_sum
@@ -32,6 +33,7 @@ def market_totals(history: History, category: Ints, categories: int, locations: 
     """Return one shard's part of the totals that features compare a series with."""
     prices, place = history.panel.prices, history.panel.series.place.to_numpy()
     listed = np.arange(prices.daily.shape[1]) >= history.start[:, None]
+    rate = ratio(history.capped.sum(axis=1), history.exposure.sum(axis=1), 0)
     priced = prices.regular > 0
     by_category: dict[str, Floats | Bools] = {
         "category_demand": history.capped,
@@ -39,6 +41,8 @@ def market_totals(history: History, category: Ints, categories: int, locations: 
         "category_listed": listed,
         "category_price_cut": -prices.log_ratio * listed,
         "category_series": np.ones(len(category)),
+        "category_selling": rate > 0,
+        "category_log_rate": np.log(np.where(rate > 0, rate, 1)),
         "category_priced": priced,
         "category_log_price": np.log(np.where(priced, prices.regular, 1)),
     }

@@ -103,7 +103,9 @@ def plain_quantiles(rows: Rows, mean: Floats) -> Floats:
 
 def _plain_variance(rows: Rows, mean: Floats) -> Floats:
     """Daily noise, plus doubt about the level: from how little it rests on, and from drift."""
-    dispersion = np.nan_to_num(rows.column(Dispersion(91)), nan=1)
+    # Days also differ by their weekday, which is no noise. Weeks do not, but there are few of them.
+    daily, weekly = (rows.column(Dispersion(91, weekly)) for weekly in (False, True))
+    dispersion = np.nan_to_num(np.fmin(daily, 2 * weekly), nan=1)
     dispersion = np.maximum(dispersion, np.where(rows.whole_units, 1, 0.1 * mean.clip(1e-3, 1)))
     doubt = LEVEL_DRIFT**2 + (dispersion / rows.column(LEVEL_UNITS)).clip(max=1)
     return np.asarray(dispersion * mean + doubt * mean**2)

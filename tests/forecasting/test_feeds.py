@@ -54,6 +54,12 @@ def test_a_quiet_shop_may_have_empty_days(tmp_path):
     assert not shop.missing.any()
 
 
+def test_a_quiet_location_is_stale_once_its_silence_is_too_long_for_chance(tmp_path):
+    sales = pd.concat([ending_in_silence(0), ending_in_silence(9, rate=2, location="B")])
+    shop, _ = check(tmp_path, sales=sales)
+    assert list(shop.sales_age_days) == [0, 9]
+
+
 def test_a_weekday_that_never_sells_is_not_missing(tmp_path):
     sales = ending_in_silence(0)
     shop, _ = check(tmp_path, sales=sales[sales.date.dt.day_of_week < 4])

@@ -40,6 +40,11 @@ def run(tmp_path_factory):
         "a newcomer": changed(np.zeros(DAYS), slice(-5, None), 4),
         "old model": changed(ten, slice(-3, None), 0),
         "new model": changed(np.zeros(DAYS), slice(-3, None), 10),
+        "ranged late": changed(np.zeros(DAYS), slice(-7, None), 10),
+        "first sale": changed(np.zeros(DAYS), -1, 1),
+        "monthly": changed(np.zeros(DAYS), slice(-2, None, -30), 300),
+        "weekly": changed(np.zeros(DAYS), slice(-2, None, -7), 70),
+        "two bulks": changed(two, [-50, -48], 900),
         "returned": changed(two, -2, -5),
     }
     sales = [daily(sku, values) for sku, values in sold.items()]
@@ -65,9 +70,9 @@ def run(tmp_path_factory):
         ),
         products=pd.DataFrame(
             {
-                "sku": ["new model", "launch"],
-                "replaces": ["old model", None],
-                "launched_on": [day(-3), day(10)],
+                "sku": ["new model", "launch", "ranged late"],
+                "replaces": ["old model", None, None],
+                "launched_on": [day(-3), day(10), day(-1000)],
             }
         ),
     )
@@ -89,7 +94,29 @@ def test_a_missing_feed_is_not_a_lack_of_demand(run):
 
 
 def test_one_bulk_sale_is_not_a_new_level(run):
-    assert forecast_of(run, "bulk").mean() == pytest.approx(2, rel=0.1)
+    for sku in ("bulk", "two bulks"):
+        assert forecast_of(run, sku).mean() == pytest.approx(2, rel=0.1)
+
+
+def test_a_rare_large_buyer_is_not_forecast_from_the_last_visit(run):
+    assert forecast_of(run, "monthly").mean() == pytest.approx(10, rel=0.35)
+
+
+def test_a_first_sale_is_not_yet_a_daily_rate(run):
+    assert 0 < forecast_of(run, "first sale").mean() < 0.3
+
+
+def test_a_weekly_rhythm_is_not_noise(run):
+    demand = pd.read_parquet(run.outputs / "demand.parquet")
+    week = demand.query("sku == 'weekly' and horizon_days == 7").iloc[0]
+    assert 40 < week.q05 < 70 < week.q95 < 120
+
+
+def test_negative_counts_hide_no_demand(tmp_path):
+    sold = np.resize([0.0, 2.0], 60)
+    stock = daily("tea", 11 - sold.cumsum(), "on_hand")
+    run = forecast_night(write_home(tmp_path, sales=daily("tea", sold), stock=stock))
+    assert forecast_of(run, "tea").mean() == pytest.approx(1, rel=0.15)
 
 
 @pytest.mark.parametrize(("sku", "peak"), [("promoted", 30), ("feast", 30), ("only sale", 6)])
@@ -106,6 +133,7 @@ def test_a_planned_promotion_sells_like_the_last_ones(run):
 
 def test_days_before_the_launch_do_not_lower_the_level(run):
     assert forecast_of(run, "a newcomer").mean() == pytest.approx(4, rel=0.1)
+    assert forecast_of(run, "ranged late").mean() == pytest.approx(10, rel=0.1)
 
 
 def test_no_series_sees_anothers_past(run):
@@ -120,6 +148,7 @@ def test_no_series_sees_anothers_past(run):
 def test_a_successor_inherits_the_history(run):
     history = HISTORY.load(run, 0)
     assert (history.panel.sold[history.panel.series.sku == "new model"][0] == 10).all()
+    assert not forecast_of(run, "old model").any()
 
 
 def test_a_return_is_no_negative_demand(run):
@@ -131,4 +160,5 @@ def test_what_never_sold_has_no_demand_unless_it_is_being_launched(run):
     for location in "AB":
         launch = forecast_of(run, "launch", location)
         assert not launch[:10].any()
-        assert launch[10:].all()
+        # Like a typical product, whatever the best seller sells.
+        assert 1 < launch[10:].mean() < 10
