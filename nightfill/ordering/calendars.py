@@ -70,13 +70,6 @@ def on_weekdays(weekdays: pd.Series, first: date, days: int) -> Bools:
     return by_day
 
 
-def trading_days(terms: Terms, locations: pd.Series, first: date, days: int) -> Bools:
-    """Return whether each location is open on each of some days."""
-    places = pd.DataFrame({"location": locations.to_numpy(), "supplier": ""})
-    shut = _closed(terms.closures[terms.closures.supplier == ""], places, first, days)
-    return on_weekdays(look_up(terms.locations, places.location).open_days, first, days) & ~shut
-
-
 def order_days(terms: Terms, first: date, last: date) -> list[date]:
     """Return the days, both ends included, whose weekday is some supplier's order day."""
     suppliers = look_up(terms.suppliers, terms.offers.supplier.drop_duplicates())

@@ -9,9 +9,8 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.series import ancestry
 from nightfill.history.shop import Shop
-from nightfill.ordering.calendars import LONGEST_CLOSURE_DAYS, trading_days
 from nightfill.ordering.suppliers import MEDIAN, Record
-from nightfill.ordering.terms import KEY, Terms, days_until, look_up, plain_text
+from nightfill.ordering.terms import KEY, days_until, look_up, plain_text
 
 NEVER = 10**6
 """A day that no cover reaches."""
@@ -52,16 +51,6 @@ class Supply:
             np.column_stack([self.ordered, ordered]),
             np.column_stack([self.expected, expected]),
         )
-
-
-def last_counts(terms: Terms, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
-    """Return each location's last count before `day`: its `date`, and its `age` in trading days."""
-    earlier = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
-    counts = earlier.groupby("location", as_index=False).date.max()
-    past = np.arange(-LONGEST_CLOSURE_DAYS, 0)
-    first = (pd.Timestamp(day) + pd.Timedelta(days=past[0])).date()
-    trading = trading_days(terms, counts.location, first, len(past))
-    return counts.assign(age=(trading & (past > days_until(counts.date, day)[:, None])).sum(axis=1))
 
 
 def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:

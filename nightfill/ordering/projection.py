@@ -23,6 +23,10 @@ _PARTS = np.where(LEVELS[:-1] < 0.8, 3, 6)
 _BAND = np.repeat(np.arange(len(_PARTS)), _PARTS)
 _WITHIN_BAND = np.concatenate([(np.arange(parts) + 0.5) / parts for parts in _PARTS])
 _WEIGHTS = (np.diff(LEVELS) / _PARTS)[_BAND]
+_SLOTS = np.pad(np.diff(LEVELS) / _PARTS, 1, mode="edge")
+_WINDOWS = (LEVELS + np.outer([-1, 1], np.minimum(_SLOTS[:-1], _SLOTS[1:]))).clip(
+    LEVELS[0], LEVELS[-1]
+)
 _SERIES_AT_ONCE = 512
 """So many series' scenarios fit the processor's cache."""
 # Roots of primes share no rational relation, so the draws of different spans are unrelated.
@@ -195,8 +199,16 @@ def _lumpiness(demand: Demand, totals: Floats, arrival_days: Ints, cover_days: I
 
 
 def _quantiles(scenarios: Floats) -> Floats:
+    """Return the mean of the scenarios that fall in a narrow window of probability at each level.
+
+    Unlike an interpolation between neighbours of unequal weight, that never rises when a scenario
+    falls, so more stock cannot raise an order.
+    """
     order = np.argsort(scenarios, axis=1, kind="stable")
     weights = _WEIGHTS[order]
-    levels = LEVELS[0] + weights.cumsum(axis=1) - weights / 2
-    by_level = Curves(levels, np.take_along_axis(scenarios, order, axis=1))
-    return by_level(np.broadcast_to(LEVELS, (len(scenarios), len(LEVELS))))
+    weighted = weights * np.take_along_axis(scenarios, order, axis=1)
+    running = (np.pad(values.cumsum(axis=1), ((0, 0), (1, 0))) for values in (weights, weighted))
+    ends = np.broadcast_to(_WINDOWS.ravel() - LEVELS[0], (len(scenarios), _WINDOWS.size))
+    below, above = np.split(Curves(*running)(ends), 2, axis=1)
+    means: Floats = (above - below) / (_WINDOWS[1] - _WINDOWS[0])
+    return means

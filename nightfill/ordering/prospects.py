@@ -116,7 +116,9 @@ def _unit_numbers(
         in_life[:, 3::4],
         top + sold_until_write_off[:, None] * SURPLUS_SHARES,
     ])  # fmt: skip
-    marks = np.pad(np.rint(np.sort(marks, axis=1)).clip(1), ((0, 0), (1, 0)), constant_values=1)
+    # The first unit past each quantile: up to the next one, the chance falls in a straight line.
+    marks = np.ceil(np.sort(marks, axis=1) + 0.5).clip(1)
+    marks = np.pad(marks, ((0, 0), (1, 0)), constant_values=1)
     rank = np.arange(marks.shape[1])
     distinct: Floats = np.maximum.accumulate(marks - rank, axis=1) + rank
     return distinct

@@ -2,7 +2,7 @@ import random
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.ordering.shop import deliveries, order
@@ -165,6 +165,26 @@ def test_row_order_changes_nothing(seed):
     due=st.integers(1, 20),
     holding_rate=st.sampled_from([0.1, 1, 10]),
     shelf_life_days=st.sampled_from([None, None, 4, 20]),
+)
+@example(
+    sells=90,
+    price=None,
+    lead_days=14,
+    order_days="",
+    pack=1,
+    due=20,
+    holding_rate=0.1,
+    shelf_life_days=None,
+)
+@example(
+    sells=90,
+    price=20,
+    lead_days=14,
+    order_days="",
+    pack=1,
+    due=17,
+    holding_rate=1,
+    shelf_life_days=None,
 )
 def test_more_stock_never_raises_an_unconstrained_order(
     sells, price, lead_days, order_days, pack, due, holding_rate, shelf_life_days
