@@ -22,7 +22,7 @@ class Boosting(Section):
     """The fewest training rows in a leaf."""
     column_share: float = Field(0.25, gt=0, le=1)
     """The share of the features that each tree may use."""
-    variance_power: float = Field(1.3, ge=1, lt=2)
+    variance_power: float = Field(1.4, ge=1, lt=2)
     """Tweedie's power: the variance of demand grows as its mean to this power."""
 
 
