@@ -17,6 +17,7 @@ COMMANDS = {
     "backtest": "backtest:backtest",
     "explain": "explain:explain",
     "what-if": "what_if:what_if",
+    "backorders": "backorders:backorders",
     "reorders": "reorders:reorders",
     "desk": "desk:desk",
     "users": "desk:users",

@@ -1,0 +1,1 @@
+"""The chance that a product goes on backorder, learned from labelled snapshots."""

@@ -1,0 +1,99 @@
+"""Cross-validate the trees, calibrate them on what they did not see, and fit them on all rows."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.features.sampling import uniform
+from nightfill.models.backorders.curves import Curves, reliability
+from nightfill.models.backorders.trees import Trees
+
+FOLDS = 5
+FEWEST_SKUS_TO_GROUP = 4 * FOLDS
+ROWS_A_BATCH = 50_000
+
+
+@dataclass(frozen=True)
+class Model:
+    """The trees, and for each stage the slope and the intercept that calibrate its log odds."""
+
+    trees: Trees
+    scalings: list[Floats]
+
+    def probability(self, rows: pd.DataFrame) -> Floats:
+        """Return each snapshot's chance of a backorder."""
+        matrix = rows.to_numpy(np.float32)
+        batches = np.array_split(matrix, 1 + len(matrix) // ROWS_A_BATCH)
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            log_odds = np.hstack(list(threads.map(self.trees.log_odds, batches)))
+        return _calibrated(log_odds, self.scalings)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What the model did on snapshots that it had not seen, and what it relies on."""
+
+    curves: Curves
+    reliability: pd.DataFrame
+    importances: pd.Series
+
+
+def learn(rows: pd.DataFrame, labels: Bools, skus: pd.Series) -> tuple[Model, Validation]:
+    """Learn from numeric columns. The result depends neither on row order nor on the cores."""
+    content = pd.util.hash_pandas_object(rows.assign(sku=skus), index=False).to_numpy()
+    order = np.lexsort((labels, content))
+    matrix, truth = rows.to_numpy(np.float32)[order], labels[order]
+    fold, draw = _folds(skus.iloc[order]), uniform(np.arange(len(truth), dtype=np.uint64))
+
+    def grow_without(held_out: int) -> Trees:
+        seen = fold != held_out
+        return Trees(matrix[seen], truth[seen], draw[seen])
+
+    # There is no fold number FOLDS, so the last trees see every row.
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        *partial_trees, trees = threads.map(grow_without, range(FOLDS + 1))
+    log_odds = np.empty((2, len(truth)))
+    for held_out, each in enumerate(partial_trees):
+        log_odds[:, fold == held_out] = each.log_odds(matrix[fold == held_out])
+    scalings = [_platt(stage, truth) for stage in log_odds]
+    probability = _calibrated(log_odds, scalings)
+    importances = pd.Series(trees.importances(), rows.columns).sort_values(ascending=False)
+    validation = Validation(
+        Curves.of(probability, truth), reliability(probability, truth), importances
+    )
+    return Model(trees, scalings), validation
+
+
+def _folds(skus: pd.Series) -> Ints:
+    """Keep a product's snapshots in one fold, or each would give away the others' labels."""
+    products, names = pd.factorize(skus)
+    groups = products if len(names) >= FEWEST_SKUS_TO_GROUP else np.arange(len(skus))
+    return np.asarray(groups % FOLDS)
+
+
+def _platt(log_odds: Floats, truth: Bools) -> Floats:
+    """Return the a and b of the likeliest P = expit(a · log odds + b).
+
+    A weak pull towards a = 1 and b = 0 keeps them finite where the classes separate.
+    """
+    known = ~np.isnan(log_odds)
+    terms, truth = np.column_stack([log_odds[known], np.ones(known.sum())]), truth[known]
+    unchanged = np.array([1.0, 0.0])
+
+    def loss(scaling: Floats) -> tuple[float, Floats]:
+        z, pull = terms @ scaling, scaling - unchanged
+        value = (np.logaddexp(0, z) - truth * z).sum() + pull @ pull / 20
+        return value, (expit(z) - truth) @ terms + pull / 10
+
+    return np.asarray(minimize(loss, unchanged, jac=True, bounds=[(0.01, None), (None, None)]).x)
+
+
+def _calibrated(log_odds: Floats, scalings: list[Floats]) -> Floats:
+    scouted, judged = (a * stage + b for stage, (a, b) in zip(log_odds, scalings, strict=True))
+    return np.asarray(expit(np.where(np.isnan(judged), scouted, judged)))
