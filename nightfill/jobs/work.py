@@ -4,14 +4,18 @@ import pickle
 import shutil
 import uuid
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
+from nightfill.errors import NightfillError
 from nightfill.runs import Run
 
 T = TypeVar("T")
+RELEASE = version("nightfill")
+"""Pickles fit only the code that wrote them, so no other release may find them."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,13 @@ class Work(Generic[T]):
 
     def load(self, run: Run, *part: int) -> T:
         """Return what `save` stored."""
-        with pa.input_stream(self.path(run, *part), compression="lz4", buffer_size=2**16) as stream:
+        path = self.path(run, *part)
+        if not path.exists():
+            raise NightfillError(
+                f"The working files of run {run.id} are gone, or were written by another release "
+                "of nightfill. Run its night again."
+            )
+        with pa.input_stream(path, compression="lz4", buffer_size=2**16) as stream:
             value: T = pickle.load(stream)
         return value
 
@@ -41,4 +51,5 @@ class Work(Generic[T]):
 
     def path(self, run: Run, *part: int) -> Path:
         """Return where a value is stored."""
-        return run.folder / "work" / self.name / f"{'-'.join(map(str, part)) or 'all'}.lz4"
+        name = "-".join(map(str, (RELEASE, *part)))
+        return run.folder / "work" / self.name / f"{name}.lz4"

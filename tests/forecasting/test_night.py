@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightfill.errors import NightfillError
 from nightfill.features.table import Rows
-from nightfill.jobs import models
+from nightfill.jobs import models, work
 from nightfill.jobs.features import OUTLOOK
 from nightfill.lookup import SeriesLookup
 from nightfill.runs import Kind
@@ -163,3 +164,9 @@ def test_the_drivers_take_the_level_to_the_forecast(trained):
             [factor for _, factor in series.drivers()]
         )
         assert explained == pytest.approx(series.demand().daily_mean[0, :7].mean(), rel=0.05)
+
+
+def test_another_release_does_not_read_a_runs_working_files(trained, monkeypatch):
+    monkeypatch.setattr(work, "RELEASE", "99.0")
+    with pytest.raises(NightfillError, match="Run its night again"):
+        SeriesLookup(trained, "any", "")
