@@ -12,26 +12,24 @@ from nightfill.errors import InputError
 MISS_COST, FALSE_ALARM_COST = 20.0, 1.0
 
 
-def _option(metavar: str, description: str, default: object = False) -> Any:
-    return typer.Option(metavar=metavar, help=description, show_default=default and str(default))
+def _option(metavar: str, description: str, default: str | bool = False) -> Any:
+    return typer.Option(metavar=metavar, help=description, show_default=default)
 
 
 def backorders(
     train: Annotated[Path, _option("FILE", "Labelled snapshots: parquet, CSV or XLSX.")],
     score: Annotated[Path, _option("FILE", "Snapshots to score, with the same columns.")],
     out: Annotated[Path, _option("FILE", "The .parquet or .csv to write. The report goes beside.")],
-    label: Annotated[str, _option("COLUMN", "The outcome.", "went_on_backorder")] = (
-        "went_on_backorder"
-    ),
+    label: Annotated[str, _option("COLUMN", "The outcome.", True)] = ("went_on_backorder"),
     missing: Annotated[
         list[str] | None, _option("VALUE", "A placeholder for no value, such as -99. Repeatable.")
     ] = None,
     ignore: Annotated[list[str] | None, _option("COLUMN", "No feature. Repeatable.")] = None,
     miss_cost: Annotated[
-        float | None, _option("COST", "Of a backorder that was not flagged.", MISS_COST)
+        float | None, _option("COST", "Of a backorder that was not flagged.", f"{MISS_COST:g}")
     ] = None,
     false_alarm_cost: Annotated[
-        float | None, _option("COST", "Of a needless flag.", FALSE_ALARM_COST)
+        float | None, _option("COST", "Of a needless flag.", f"{FALSE_ALARM_COST:g}")
     ] = None,
     recall: Annotated[
         float | None, _option("SHARE", "In place of costs: the share of backorders to flag.")

@@ -147,7 +147,7 @@ class _Past:
 
     def _by_customer(self, values: np.ndarray) -> Floats:
         """Sum over each customer's purchases, and repeat the sum for each of their pairs."""
-        return np.bincount(self.customer, values)[self.customer[self.last]].astype(float)
+        return np.asarray(np.bincount(self.customer, values)[self.customer[self.last]], float)
 
     def _mean(self, values: Floats) -> Floats:
         return self._by_customer(values) / self._by_customer(np.ones(len(values)))

@@ -14,18 +14,18 @@ from nightfill.models.reorders.purchases import PAIR
 Parameters = dict[str, float]
 
 MORNINGS, LEARNED_DAYS = 12, 364
-ROWS_AN_ORDER = 20
+ROWS_AN_ORDER = 40
 """A wholesaler's thousand products must not drown out fifty small customers."""
 FEWEST_ROWS, MOST_ROWS = 1_000, 500_000
 TREES = 150
 DEFAULTS: Parameters = {
     "learning_rate": 0.1,
-    "num_leaves": 15,
-    "min_data_in_leaf": 100,
+    "num_leaves": 31,
+    "min_data_in_leaf": 200,
     "feature_fraction": 0.3,
     "lambda_l2": 10,
 }
-TRIALS = 16
+TRIALS = 12
 FEWEST_CUSTOMERS_TO_TUNE = 1_000
 """With fewer, a search would choose among its trials by noise."""
 HELD_OUT_SHARE = 0.4
