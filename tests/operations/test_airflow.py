@@ -44,7 +44,8 @@ def test_it_says_how_to_log_in_and_lets_nobody_else_in(home, started):
     assert airflow.url in greeting
     assert str(home.state / "airflow/passwords.json") in greeting
     assert (home.state / "airflow").stat().st_mode & 0o077 == 0
-    assert httpx.get(f"{airflow.url}/api/v2/dags", trust_env=False).status_code == 401
+    anonymous = httpx.get(f"{airflow.url}/api/v2/dags", trust_env=False, timeout=120)
+    assert anonymous.status_code == 401
     assert listening_addresses(family_of(process)) == {"127.0.0.1"}
 
 

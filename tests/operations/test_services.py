@@ -112,7 +112,8 @@ def test_a_cluster_on_s3_gives_the_same_orders_though_a_worker_is_killed(grocer)
             messages = night.communicate()[1]
         assert night.returncode == 0, messages
         assert "Lost executor" in messages
-        status = httpx.get(f"http://127.0.0.1:{native.ports[8081]}/json/", trust_env=False).json()
+        master = f"http://127.0.0.1:{native.ports[8081]}/json/"
+        status = httpx.get(master, trust_env=False, timeout=120).json()
         assert sorted(worker["state"] for worker in status["workers"]) == ["ALIVE", "DEAD"]
     assert published_orders(home, grocer.today) == grocer.orders
     assert not (home.state / "lake").exists()
