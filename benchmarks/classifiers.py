@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from nightfill import night, spark
 from nightfill.cli.backorders.files import read_both, write_scores
@@ -90,13 +91,16 @@ def _ingested(path: Path, baskets: pd.DataFrame, day: date) -> Run:
     return run
 
 
-_laps: list[float] = []
+_laps: list[tuple[float, float]] = []
 
 
 def _lap(what: str = "") -> None:
-    _laps.append(time.perf_counter())
+    """Print the time since the last lap. The CPU's includes Spark's processes."""
+    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    _laps.append((time.perf_counter(), sum(sum(each.cpu_times()[:4]) for each in family)))
     if what:
-        print(f"{what}: {_laps[-1] - _laps[-2]:.1f} s", flush=True)
+        wall, cpu = np.subtract(_laps[-1], _laps[-2])
+        print(f"{what}: {wall:.1f} s, {cpu:.1f} s of CPU", flush=True)
 
 
 def main() -> None:

@@ -38,7 +38,7 @@ _SHARED = {
     "max_delta_step": 3,
 }
 
-SAFE_SHARE_OF_RATE = 0.15
+SAFE_SHARE_OF_RATE = 0.3
 """A row is safe if the scout puts its risk below this share of the average."""
 SCOUT_ROWS, SAFE_ROWS = 50_000, 10_000
 MOST_POSITIVE_WEIGHT = 15
