@@ -39,7 +39,7 @@ def explain(
         raise InputError(
             f'The night of {day} decided nothing for sku "{sku}"{place}. A product is only decided '
             "where it has been sold or stocked, where an offer or a limit names the location, or "
-            "when it is launched, and only in a shop with `stock` and `offers`."
+            "when it is launched, and only in a shop with `offers`."
         )
     exceptions = pq.read_table(outputs / "exceptions.parquet", filters=key).to_pylist()
     for decision in decisions:

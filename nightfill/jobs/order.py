@@ -14,7 +14,7 @@ from nightfill.jobs.order_lookup import offers_table
 from nightfill.jobs.order_stages import Decided, Morning, decide_shards
 from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering import findings
-from nightfill.ordering.budgets import NO_BUDGETS
+from nightfill.ordering.budgets import NO_BUDGETS, scope_of
 from nightfill.ordering.decisions import ORDER_COLUMNS, by_series, order_lines, published
 from nightfill.ordering.explanation import reasons
 from nightfill.ordering.lines import Rule
@@ -34,7 +34,7 @@ class _Totals:
 
 
 def run(run: Run) -> Facts:
-    """Write the orders, decisions, exceptions and budgets. Without stock or offers, no orders."""
+    """Write the orders, decisions, exceptions and budgets. Without offers, they are empty."""
     morning = _morning(run)
     totals, budgets = (
         decide_shards(morning, partial(_write_parts, run)) if morning else ([], NO_BUDGETS)
@@ -47,7 +47,7 @@ def run(run: Run) -> Facts:
     parts["exceptions"] += sorted(run.folder.glob("exceptions/*.parquet"))
     if morning is None:
         del parts["offers"]
-        facts = _nothing_to_order(run)
+        facts = _nothing_to_order()
     else:
         facts = _conclude(morning, totals)
         parts["exceptions"].append(order_files.part_path(run, "exceptions", len(totals)))
@@ -72,12 +72,12 @@ def orders_only(run: Run) -> pd.DataFrame:
 
 
 def _morning(run: Run) -> Morning | None:
-    """Return what the tasks share, or None for a shop that has no offers or no stock count."""
+    """Return what the tasks share, or None for a shop that has no offers."""
     view, limit = run.view, run.settings.checks.max_age_days
-    counts = latest_counts(SHOP.load(run), run.date, view.count_dates())
-    if counts.empty or not view.has("offers"):
+    if not view.has("offers"):
         return None
-    if (counts.age > limit).all():
+    counts = latest_counts(SHOP.load(run), run.date, view.count_dates())
+    if not counts.empty and (counts.age > limit).all():
         raise NightfillError(
             f"No location's stock is fresh enough to order from: the last count is of "
             f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
@@ -110,7 +110,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
         "turnover": turnover.sum(),
         "served": (turnover * rows.service_level).sum(),
         "held": Rule.HELD.moved(rows).sum(),
-        "unpriced": (~rows.priced & (rows.forecast > 0)).sum(),
+        "unpriced": (~rows.priced & (rows.forecast > 0) & ~Rule.HELD.moved(rows)).sum(),
     }
     return _Totals(orders.groupby("supplier").value.sum(), _by_location(places), pd.Series(sums))
 
@@ -133,9 +133,11 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
     sums = pd.DataFrame([part.sums for part in totals]).sum()
     value = f"{by_supplier.sum():,.2f} {morning.currencies.shop}".strip()
     warnings = {
+        f"Nothing is ordered: there is no stock count before {run.date}. An empty stock file is "
+        "no count: if nothing is on hand, list one sku with 0.": morning.counts.empty,
         "Open orders are unknown: there is no purchase_orders table, so only the orders approved "
         "in nightfill count as supply.": not run.view.has("purchase_orders"),
-        f"Lines held because of stale data or a cost of 0: {sums.held:,.0f}.": sums.held,
+        f"Lines held because of missing or stale data or a cost of 0: {sums.held:,.0f}.": sums.held,
         f"Lines ordered to a service level for lack of a price or a margin: "
         f"{sums.unpriced:,.0f}.": sums.unpriced,
     }
@@ -146,7 +148,7 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
         "held": int(sums.held),
         "service_level": round(sums.served / sums.turnover, 4) if sums.turnover else None,
         "summary": [f"Suppliers with an order: {len(by_supplier):,}, worth {value} in all."],
-        "warnings": [text for text, applies in warnings.items() if applies],
+        "warnings": [text for text, applies in warnings.items() if applies] + _idle_budgets(run),
         "checks": [
             {"name": "stock is fresh", "passed": not uncounted, "stale": uncounted},
             {
@@ -158,9 +160,25 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
     }
 
 
-def _nothing_to_order(run: Run) -> Facts:
-    lacking = "stock count before this date" if run.view.has("offers") else "offers table"
-    summary = [f"Nothing is ordered: there is no {lacking}."]
+def _idle_budgets(run: Run) -> list[str]:
+    """Warn of budgets that name something unknown: a misspelt one would limit nothing."""
+    if not run.settings.budgets:
+        return []
+    known = {
+        "category": set(run.view.read("products", columns=["category"]).category.unique()),
+        "supplier": set(run.view.read("offers", columns=["supplier"]).supplier.unique()),
+        "location": set(SHOP.load(run).locations),
+    }
+    return [
+        f'The budget for {scope} "{name}" limits nothing: the shop has no such {scope}.'
+        for budget in run.settings.budgets
+        for scope, name in scope_of(budget).items()
+        if name not in known[scope]
+    ]
+
+
+def _nothing_to_order() -> Facts:
+    summary = ["Nothing is ordered: there is no offers table."]
     return {"suppliers": 0, "value": 0.0, "held": 0, "service_level": None, "summary": summary}
 
 

@@ -85,9 +85,10 @@ def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFram
     """Return each series' last count and its sales since, and whether it is `held` as stale."""
     read, eve = partial(run.view.read, shard=shard), run.date - timedelta(1)
     days = counts.date.dt.date
-    stock = pd.concat(plain_text(read("stock", first=day, last=day)) for day in days.unique())
+    counted = sorted(set(days)) or [eve]
+    stock = pd.concat(plain_text(read("stock", first=day, last=day)) for day in counted)
     fresh = counts.age <= run.settings.checks.max_age_days
     # A location that closed down long ago must not make every night read years of sales.
-    sales = read("sales", first=days[fresh].min() + timedelta(1), last=eve)
+    sales = read("sales", first=min(days[fresh], default=eve) + timedelta(1), last=eve)
     held = series.stale | ~series.location.isin(counts.location[fresh])
     return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())

@@ -17,7 +17,7 @@ NO_BUDGETS = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS).assign(ordered=
 
 def covered(budget: Budget, rows: pd.DataFrame) -> pd.Series:
     """Return whether each row falls under a budget."""
-    return (rows[list(scope := _scope(budget))] == list(scope.values())).all(axis=1)
+    return (rows[list(scope := scope_of(budget))] == list(scope.values())).all(axis=1)
 
 
 def allowances(
@@ -40,7 +40,7 @@ def allowances(
         until = np.minimum(gone_days + own.next_order_days, period_days)
         paced_days = np.average(until, weights=value) if value.sum() > 0 else gone_days + 1
         allowed = max(budget.amount * paced_days / period_days - spent, 0)
-        name = ", ".join(f"{key} {text}" for key, text in _scope(budget).items()) or "the shop"
+        name = ", ".join(f"{key} {text}" for key, text in scope_of(budget).items()) or "the shop"
         rows.append((name, budget.period, budget.amount, round(spent, 6), round(allowed, 6)))
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
@@ -110,7 +110,8 @@ def _best_within(steps: pd.DataFrame, money: float) -> pd.DataFrame:
         steps = portion(steps, 1 - shares)
 
 
-def _scope(budget: Budget) -> dict[str, str]:
+def scope_of(budget: Budget) -> dict[str, str]:
+    """Return the category, supplier and location that a budget names."""
     return budget.model_dump(include=set(SCOPES), exclude_none=True)
 
 

@@ -16,8 +16,9 @@ LONGEST_WAIT_DAYS = 28
 def regular_offers(offers: Offers, demand: Demand, need: Floats, costs: Costs) -> Ints:
     """Return each series' regular offer, in the order of the series.
 
-    Among the offers that can deliver, the lowest priority wins, then the lowest total cost. The
-    choice does not depend on whose order day it is, or the dearest supplier would get its turn.
+    Among the offers that can deliver, one that names the location wins, then the lowest priority,
+    then the lowest total cost. The choice does not depend on whose order day it is, or the dearest
+    supplier would get its turn.
     `need` is what each offer's series lacks of its `min_stock`.
     """
     rows = offers.days("row")
@@ -31,7 +32,7 @@ def regular_offers(offers: Offers, demand: Demand, need: Floats, costs: Costs) -
     too_late = offers["lead_time_days"] >= offers["ends_in_days"]
     too_large = offers.round_up(np.ones(len(offers))) > offers["max_stock"]
     closed = offers["order_in_days"] > LONGEST_WAIT_DAYS
-    preferences = (offers["priority"], cost.round(9), offers["lead_time_days"])
+    preferences = (offers["general"], offers["priority"], cost.round(9), offers["lead_time_days"])
     order = np.lexsort((rows, too_late, too_large, closed, *preferences)[::-1])
     return order[np.unique(rows[order], return_index=True)[1]]
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering.lines import Rule
+from nightfill.ordering.proposal import OUTLOOK_DAYS
 from nightfill.ordering.settlement import BASKET_FIGURES
 from nightfill.ordering.terms import KEY
 
@@ -51,7 +52,8 @@ def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFr
         position=position,
         on_order=(position - rows.stock).round(9),
         need=rows.need.fillna((rows.min_stock - position).clip(lower=0)).fillna(0),
-        cover_days=rows.forecast_days,
+        forecast=rows.forecast.fillna(rows.outlook),
+        cover_days=rows.forecast_days.fillna(OUTLOOK_DAYS),
         next_order_on=dates(day, rows.order_in_days),
         priced=rows.priced.fillna(True).astype(bool),
         ended=rows.ended.fillna(rows.ends_in_days <= 0).astype(bool),

@@ -62,7 +62,10 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (rows.ended, "The product is discontinued before a delivery could arrive."),
         (Rule.NO_OFFER.moved(rows) & ~rows.ended, "No supplier has a valid offer for it."),
         (held & rows.costs_nothing, "It is held, because an offer has a cost of 0."),
-        (held & rows.stale, "It is held, because its location's sales or stock are out of date."),
+        (
+            held & rows.stale,
+            "It is held, because its location's sales or stock are not up to date.",
+        ),
         (
             waits & ~held & ~rows.ended,
             "{supplier} takes its next order on {next_order_on:%a %Y-%m-%d}.",
@@ -95,7 +98,7 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "With a forecast of {forecast:units} in {cover_days:days}, a unit is too unlikely "
             "to sell.",
         ),
-        (~wanted & ~sells, "Hardly any demand is expected, and the position is {position:units}."),
+        (~wanted & ~sells, "Hardly any demand is expected."),
         (
             sells & ~rows.priced,
             "With no price or no margin, it is ordered to a {service_level:.0%} service level.",
@@ -123,30 +126,28 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     some = rows.wanted > 0
     pack, least = Rule.PACK.moved(rows), Rule.MIN_QUANTITY.moved(rows)
-    spoils = Rule.SHELF_LIFE.moved(rows)
+    spoils, capped = Rule.SHELF_LIFE.moved(rows), Rule.MAX_STOCK.moved(rows)
     return [
         (spoils, "More would outlast its shelf life of {shelf_life_days:days}."),
         (Rule.END_OF_LIFE.moved(rows), "More would be left over when it is discontinued."),
-        (
-            Rule.FALLING_DEMAND.moved(rows),
-            "Demand is falling, so more would take too long to sell.",
-        ),
+        (Rule.SLOW_TO_SELL.moved(rows), "More would take too long to sell."),
         (
             Rule.SHORT_DELIVERIES.moved(rows),
             "{supplier} delivers {fill_rate:.0%} of what is ordered, so the order is larger.",
         ),
         (
             Rule.MIN_STOCK.moved(rows),
-            "The min_stock of {min_stock:exact} lacks {need:exact}.",
+            "The position is {need:exact} short of the min_stock of {min_stock:exact}.",
         ),
         (least & some, "The supplier's minimum quantity is {min_quantity:exact}."),
         (least & ~some, "The supplier's minimum quantity of {min_quantity:exact} would not pay."),
         (pack & some, "Packs of {pack_size:exact} make it {wanted:exact}."),
         (pack & ~some & ~least, "A pack of {pack_size:exact} would not pay."),
         (
-            Rule.MAX_STOCK.moved(rows),
+            capped & (rows.most > 0),
             "The max_stock of {max_stock:exact} leaves room for an order of {most:exact}.",
         ),
+        (capped & (rows.most == 0), "The max_stock of {max_stock:exact} leaves no room for it."),
         (
             Rule.PRICE_TIER.moved(rows),
             "It is raised to {proposed:exact} to reach a cheaper price tier.",
@@ -184,7 +185,7 @@ def _shared_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             fixed & ~waits,
             "More is bought now, to pay the order cost of {order_cost:money} less often.",
         ),
-        (Rule.BUDGET.moved(rows), "The budget cuts it, as other packs earn more for the money."),
+        (Rule.BUDGET.moved(rows), "The budget cuts it: what is left goes to the best packs first."),
         (
             rows.gap_quantity > 0,
             "{gap_supplier} covers the gap until {supplier} can deliver: order "

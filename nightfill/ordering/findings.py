@@ -7,6 +7,7 @@ import pandas as pd
 
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.lines import Rule
+from nightfill.ordering.offers import in_packs
 from nightfill.ordering.terms import KEY, Terms
 from nightfill.ordering.words import say
 
@@ -42,6 +43,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
     """Return the exceptions of the rows that `decisions.by_series` gives."""
     at_risk = margin_at_risk(terms, rows)
     rows = rows.assign(
+        smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
         after=rows.position + rows.gap_quantity + rows.quantity,
         target=np.fmax(rows.min_stock, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
     )
@@ -90,8 +92,9 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             "max_stock",
             too_large,
             money,
-            "The smallest order, with a pack size of {pack_size:exact} and a minimum quantity of "
-            "{min_quantity:exact}, would exceed the max_stock of {max_stock:exact}." + left_short,
+            "The smallest order that the pack size of {pack_size:exact} and the minimum quantity "
+            "allow is {smallest:exact}, and would exceed the max_stock of {max_stock:exact}."
+            + left_short,
         ),
         (
             "max_stock",
@@ -157,10 +160,11 @@ def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
     held = ", so its lines are held."
     sales = "The location's sales are missing or faulty, {sales_age_days:.0f} trading days back"
     stock = "The location's stock was last counted on {date:%Y-%m-%d}"
+    no_count = "The location has no stock count before this date (an empty file is none)"
     return pd.concat([
         finding(rows, "stale_sales", rows.stale, money, sales + held),
         finding(rows, "stale_stock", rows.age > max_age_days, money, stock + held),
-        finding(rows, "stale_stock", rows.age.isna(), money, "No count lists the location" + held),
+        finding(rows, "stale_stock", rows.age.isna(), money, no_count + held),
     ])  # fmt: skip
 
 

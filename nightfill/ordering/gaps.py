@@ -26,10 +26,13 @@ def cover_gaps(
 ) -> tuple[Valuation, pd.DataFrame]:
     """Return a line for each of some faster offers. Of a series' lines, the best is its `gap`."""
     valuation = value_instead(offers, regular, demand, supply, costs)
-    # A supplier of lower priority only comes in where the regular one is not in time.
+    # A supplier that the shop ranks lower only comes in where the regular one is not in time.
     arrival = regular.days("lead_time_days")
     in_time = demand.total_mean(arrival) <= supply.available(arrival)
-    lines = decide(valuation, held=in_time & (offers["priority"] > regular["priority"]))
+    ranks_lower = (offers["general"] > regular["general"]) | (
+        offers["priority"] > regular["priority"]
+    )
+    lines = decide(valuation, held=in_time & ranks_lower)
     paying = lines[(lines.quantity > 0) & (lines.gain > 0)]
     best = paying.sort_values("gain", ascending=False, kind="stable").drop_duplicates("row")
     return valuation, lines.assign(gap=lines.index.isin(best.index))

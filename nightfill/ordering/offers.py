@@ -25,6 +25,7 @@ DEFAULT_SERVICE_LEVEL = 0.95
 """What a line without a margin is ordered to, since nothing says what a lost sale costs."""
 _OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
 """Rows that agree in these are the price tiers of one offer."""
+_STATED_ONCE = ["pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku"]
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ def in_shop_terms(
     offers: pd.DataFrame, suppliers: pd.DataFrame, currencies: Currencies
 ) -> pd.DataFrame:
     """Return the `offers` table with its defaults filled in, and costs per unit in shop money."""
+    offers = _with_terms_of_base(offers)
     rate = offers.currency.map({**currencies.rates, currencies.shop: 1.0, "": 1.0}).astype(float)
     if rate.isna().any():
         currency = offers.currency[rate.isna()].min()
@@ -107,6 +109,27 @@ def in_shop_terms(
     )
 
 
+def _with_terms_of_base(offers: pd.DataFrame) -> pd.DataFrame:
+    """Fill a price tier's blanks from the offer's first tier, as price lists state terms once.
+
+    Where several first tiers disagree, such as a single and a case, the blank stays.
+    """
+    start = offers.from_quantity.fillna(0)
+    if not (start > 0).any():
+        return offers
+    same_offer = [*KEY, "supplier", "valid_from", "valid_to"]
+    offer = offers.groupby(same_offer, sort=False, dropna=False).ngroup()
+    is_tier = start > start.groupby(offer).transform("min")
+
+    def filled(column: pd.Series) -> pd.Series:
+        of_base = column[~is_tier].groupby(offer)
+        base = of_base.first()[of_base.nunique(dropna=False) == 1].reindex(offer)
+        blank = is_tier & (column.isna() | (column == "")) & base.notna().to_numpy()
+        return column.mask(blank, base.set_axis(column.index))
+
+    return offers.assign(**{name: filled(offers[name]) for name in _STATED_ONCE})
+
+
 def offers_on(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
     """Return the series' valid offers, were suppliers to keep their word."""
     return offers_for(terms, day, describe_series(terms, day, series), Record())
@@ -115,7 +138,7 @@ def offers_on(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
 def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: Record) -> Offers:
     """Return the valid offers of the series that `describe_series` has described."""
     table, tier_units, tier_costs = _with_tiers(
-        match(facts[KEY], terms.offers[valid_on(terms.offers, day)])
+        match(facts[KEY], terms.offers[valid_on(terms.offers, day)], within=["supplier"])
     )
     table = table.join(facts.drop(columns=KEY), on="row")
     supplier = look_up(terms.suppliers, table.supplier)
@@ -170,6 +193,6 @@ def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:
     first = np.flatnonzero(~rows.duplicated(_OFFER))
     last = np.append(first[1:], len(rows))[: len(first)] - 1
     tiers = np.minimum(first[:, None] + np.arange((last - first).max(initial=0) + 1), last[:, None])
-    columns = [*_OFFER, *KEY, "supplier_sku", "rate", "price_per", "unit_cost"]
+    columns = [*_OFFER, *KEY, "general", "supplier_sku", "rate", "price_per", "unit_cost"]
     table = rows[columns].iloc[first].reset_index(drop=True)
     return table, rows.from_quantity.to_numpy()[tiers], rows.unit_cost.to_numpy()[tiers]

@@ -24,17 +24,18 @@ def purchases_on(
     """
     ordered_day = days_until(purchase_orders.ordered_on, day)
     recent = np.fmax(ordered_day, days_until(purchase_orders.expected_on, day)) >= -MEMORY_DAYS
-    placed = ~purchase_orders.status.isin(["draft", "cancelled"]) & (
-        (ordered_day < 0) | (not rewind)
-    )
+    # Cancelling the rest of a line does not take back what has arrived.
+    void = (purchase_orders.status == "cancelled") & ~(purchase_orders.received > 0)
+    placed = (purchase_orders.status != "draft") & ~void & ((ordered_day < 0) | (not rewind))
     rows = plain_text(purchase_orders[placed & recent]).reset_index(drop=True)
 
     ordered_day, due_day = days_until(rows.ordered_on, day), days_until(rows.expected_on, day)
     received_day = days_until(rows.received_on, day)
     unit_size = rows.unit_size.fillna(1)
-    units = rows.quantity * unit_size
+    cancelled = rows.status == "cancelled"
+    units = rows.quantity.mask(cancelled, rows.received) * unit_size
     reopened = received_day >= 0
-    closed = (rows.status == "closed") & ~reopened
+    closed = ((rows.status == "closed") | cancelled) & ~reopened
     # Without a received quantity, a receipt or a closed line is taken to be complete.
     received = (rows.received * unit_size).fillna(units * (closed | (received_day < 0))) * ~reopened
     outstanding = (units - received).clip(lower=0) * ~closed

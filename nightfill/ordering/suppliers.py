@@ -16,13 +16,15 @@ LEAD_WEIGHTS = np.diff(LEAD_BANDS)
 """A lead time is kept as one quantile for each band of probability, with the band's weight."""
 MEDIAN = 2
 HALF_LIFE_DAYS = 365
+DRIFT = 0.5
+"""How much a supplier's lead time may shift, as a share of how much it has varied."""
 LONGEST_LEAD_DAYS = 730
 LOWEST_FILL_RATE = 0.5
 """However short a supplier has been, an order is at most doubled."""
 
 _ORDER = ["supplier", "ordered_day"]
 _KEYS = {
-    "lead_times": [*_ORDER, "quoted_days", "days", "arrived"],
+    "lead_times": [*_ORDER, "quoted_days", "days", "arrived", "due"],
     "receipts": _ORDER,
     "spending": [*_ORDER, "location", "category"],
 }
@@ -38,7 +40,7 @@ class Record:
     """Counts and sums over purchase lines. The records of shards add up to the shop's."""
 
     lead_times: pd.DataFrame = field(default_factory=partial(_nothing, "lead_times"))
-    """The `lines` that took so many `days` if `arrived`, or else at least so many."""
+    """The `lines` that took so many `days` if `arrived`, or else at least so many, `due` or not."""
     receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
@@ -78,7 +80,11 @@ class Record:
             return pd.DataFrame(columns=LEAD_LEVELS, dtype=float)
         # The lines of one order travel together, so together they count as one observation.
         weight = _recency(seen) * seen.lines / seen.groupby(_ORDER).lines.transform("sum")
-        observed = seen.assign(ratio=(seen.days + 1) / (seen.quoted_days + 1), weight=weight)
+        ratio = (seen.days + 1) / (seen.quoted_days + 1)
+        # An order that is not due yet may have been placed for a later date. Its wait counts only
+        # as far as others have shown such waits, or the quick orders alone would be heard.
+        slowest = ratio.where(seen.due, 1).groupby(seen.supplier).transform("max").clip(lower=1)
+        observed = seen.assign(ratio=np.minimum(ratio, slowest), weight=weight)
         quotes = seen[["supplier"]].drop_duplicates()
         quotes = quotes.assign(ratio=1.0, weight=self.quote_weight, arrived=True)
         quantiles = ratio_quantiles(pd.concat([observed[quotes.columns], quotes]), LEAD_LEVELS)
@@ -107,8 +113,9 @@ def _unseen_tail(observed: pd.DataFrame, medians: pd.Series) -> pd.DataFrame:
     """Return how far the top quantiles lie beyond what was observed.
 
     After n orders, the next is slower than all of them with chance 1 / (n + 1). That tail is taken
-    to be exponential, with the mean distance from the median as its scale. So a supplier that has
-    always been on time gets none.
+    to be exponential, with the mean distance from the median as its scale. Suppliers also change,
+    which no number of past orders shows, so all quantiles above the median get a further
+    exponential tail of `DRIFT` times that scale. One that has always been on time gets neither.
     """
     distance = (observed.ratio - observed.supplier.map(medians)).abs()
     # An order still under way has only shown its distance if it is already slower than most.
@@ -117,6 +124,7 @@ def _unseen_tail(observed: pd.DataFrame, medians: pd.Series) -> pd.DataFrame:
     sums = sums[["weight", "distance"]].sum().reindex(medians.index, fill_value=0)
     orders = sums.weight + 1
     beyond = -np.log(np.outer(orders, 1 - LEAD_LEVELS)).clip(max=0)
+    beyond -= DRIFT * np.log(2 * (1 - LEAD_LEVELS)).clip(max=0)
     return pd.DataFrame(beyond, medians.index, LEAD_LEVELS).mul(sums.distance / orders, axis=0)
 
 
@@ -129,9 +137,9 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFra
     waiting = ~arrived & (purchases.outstanding > 0) & ~purchases.lapsed
     days = purchases.received_day.where(arrived, 0) - purchases.ordered_day
     days -= _days_closed(terms, day, purchases, days)
-    # An order that is not due yet may have been placed for a later date: it is not late.
-    days = days.where(arrived | (purchases.due_day < 0), np.minimum(days, purchases.quoted_days))
-    timed = purchases.assign(days=days, arrived=arrived, lines=1)[(arrived | waiting) & (days >= 0)]
+    due = arrived | (purchases.due_day < 0)
+    timed = purchases.assign(days=days, arrived=arrived, due=due, lines=1)
+    timed = timed[(arrived | waiting) & (days >= 0)]
     closed = purchases.assign(delivered=purchases.delivered_share, lines=1).dropna(
         subset="delivered"
     )

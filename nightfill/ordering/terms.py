@@ -1,5 +1,6 @@
 """The shop's terms of trade, and how their rows find a series."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -58,25 +59,29 @@ def look_up(table: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
     return table.set_index(keys.name).reindex(keys).set_axis(keys.index)
 
 
-def match(keys: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+def match(keys: pd.DataFrame, table: pd.DataFrame, within: Sequence[str] = ()) -> pd.DataFrame:
     """Return the rows of `table` that hold for each row of `keys`, whose position is `row`.
 
-    A row without a location holds for all, unless another names the location.
+    A row without a location holds for all, unless another names the location and agrees with it
+    in the columns `within`. The column `general` marks the rows without one.
     """
     on = list(keys.columns)
     keys = keys.assign(row=np.arange(len(keys)))
-    general = table.location == ""
+    table = table.assign(general=table.location == "")
     if table.empty:
         return table.assign(row=0)
-    named = keys.merge(table[~general], on=on, how="inner")
-    if not general.any():
+    named = keys.merge(table[~table.general], on=on, how="inner")
+    if not table.general.any():
         return named
-    others = keys[~keys.row.isin(named.row)].merge(
-        table[general].drop(columns="location"),
+    others = keys.merge(
+        table[table.general].drop(columns="location"),
         on=[column for column in on if column != "location"],
         how="inner",
     )
-    return pd.concat([named, others], ignore_index=True)
+    both = pd.concat([named, others], ignore_index=True)
+    if named.empty:
+        return both
+    return both[both.general == both.groupby(["row", *within]).general.transform("all")]
 
 
 def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFrame:

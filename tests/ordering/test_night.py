@@ -20,6 +20,7 @@ ODD_SKUS = ["0017", "17", "1E5", "NA", "=1+1", "{x}"]
 RANGE = [f"range-{number}" for number in range(24)]
 OPEN = ("north", "south")
 BUDGET = '[[budgets]]\namount = 6000\nperiod = "week"\nsupplier = "Bolt"\n'
+MISSPELT = BUDGET.replace("Bolt", "Blot")
 
 
 def tables():
@@ -69,7 +70,8 @@ def tables():
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return run_night(write_home(tmp_path_factory.mktemp("shop"), BUDGET, **tables()), MONDAY)
+    home = write_home(tmp_path_factory.mktemp("shop"), BUDGET + MISSPELT, **tables())
+    return run_night(home, MONDAY)
 
 
 def read(run, name):
@@ -107,6 +109,11 @@ def test_minimums_and_budgets_hold_across_the_whole_shop(run):
     assert 5980 < values.sum() == read(run, "budgets").ordered[0] <= 6000
 
 
+def test_a_budget_that_names_nothing_in_the_shop_is_pointed_out(run):
+    about_budgets = [text for text in run.facts()["order"]["warnings"] if "budget" in text]
+    assert ['"Blot" limits nothing' in text for text in about_budgets] == [True]
+
+
 def test_exceptions_come_largest_first_and_flag_an_unusual_total(run):
     exceptions = pd.read_csv(run.outputs / "exceptions.csv")
     assert exceptions.money_at_risk.is_monotonic_decreasing
@@ -114,7 +121,9 @@ def test_exceptions_come_largest_first_and_flag_an_unusual_total(run):
 
 
 @pytest.mark.parametrize(
-    ("budget", "shards", "tasks"), [(BUDGET, 4, 2), ("", 5, 5)], ids=["budget", "minimum"]
+    ("budget", "shards", "tasks"),
+    [(BUDGET + MISSPELT, 4, 2), ("", 5, 5)],
+    ids=["budget", "minimum"],
 )
 def test_the_shards_change_nothing(run, budget, shards, tasks, tmp_path):
     def shop(name, settings):
@@ -192,9 +201,17 @@ def test_without_purchase_orders_the_summary_says_that_open_orders_are_unknown(t
     assert run.facts()["order"]["warnings"][0].startswith("Open orders are unknown")
 
 
-@pytest.mark.parametrize("names", [["sales"], ["sales", "stock"], ["sales", "offers"]])
-def test_without_stock_or_offers_nothing_is_ordered(names, tmp_path):
-    orders = read_orders(run_night(small_shop(tmp_path, *names), MONDAY))
+def test_without_a_count_the_lines_are_held_and_the_buyer_is_told(tmp_path):
+    home = small_shop(tmp_path, "sales", "offers")
+    (home.inputs / "stock.csv").write_text("sku,on_hand\n")
+    run = run_night(home, MONDAY)
+    assert (len(read_orders(run)), read(run, "decisions").rules.tolist()) == (0, ["held"])
+    assert "no stock count" in read(run, "exceptions").message[0]
+    assert "no stock count" in run.facts()["order"]["warnings"][0]
+
+
+def test_without_offers_nothing_is_ordered(tmp_path):
+    orders = read_orders(run_night(small_shop(tmp_path, "sales", "stock"), MONDAY))
     assert orders.empty
     assert list(orders)[:4] == ["supplier", "sku", "location", "quantity"]
 

@@ -50,6 +50,31 @@ def test_a_row_with_a_location_wins():
     assert outcome.orders[["quantity", "unit_cost"]].to_numpy().tolist() == [[5, 8], [2, 11]]
 
 
+@pytest.mark.parametrize(
+    ("terms", "supplier"),
+    [({}, "Bolt"), ({"valid_to": -1}, "Acme"), ({"pack_size": 24}, "Acme")],
+    ids=["usable", "expired", "over the maximum"],
+)
+def test_another_suppliers_general_offer_stands_in_where_the_locations_own_fails(terms, supplier):
+    own = {"supplier": "Bolt", "location": "south", "unit_cost": 12, "lead_time_days": 2} | terms
+    offers = [{"priority": 1}, own]
+    outcome = needing(5, max_stock=10, series=[{"location": "south"}], offers=offers)
+    assert outcome.orders.supplier.tolist() == [supplier]
+
+
+@pytest.mark.parametrize(("need", "line"), [(95, [104, 9]), (105, [112, 9]), (3, [16, 10])])
+def test_a_price_tier_keeps_the_terms_that_it_leaves_blank(need, line):
+    terms = {"pack_size": 8, "min_quantity": 10, "lead_time_days": 5, "priority": 1}
+    offers = [TIERS[1], TIERS[0] | terms | {"supplier_sku": "x1"}]
+    ordered = needing(need, offers=offers, suppliers=[]).orders.iloc[0]
+    assert ordered[["quantity", "unit_cost", "supplier_sku"]].tolist() == [*line, "x1"]
+    assert ordered.expected_on.date() == on(5)
+
+
+def test_a_price_tier_takes_no_terms_from_an_expired_offer():
+    assert needing(101, offers=[{"pack_size": 8, "valid_to": -1}, TIERS[1]]).quantity == 101
+
+
 @pytest.mark.parametrize("tiers", [TIERS, TIERS[::-1]])
 @pytest.mark.parametrize(
     ("need", "line"), [(95, [100, 9]), (91, [100, 9]), (60, [60, 10]), (130, [130, 9])]
@@ -95,6 +120,11 @@ def test_no_supplier_is_not_no_need():
     exceptions = order(series, offers=[]).exceptions.set_index("sku")
     assert exceptions.kind.to_dict() == {"slow": "no_offer", "fast": "no_offer"}
     assert exceptions.money_at_risk.fast == 9 * exceptions.money_at_risk.slow > 0
+
+
+def test_a_product_without_an_offer_still_shows_its_forecast():
+    decision = order([{"sells": 2}], offers=[]).decision
+    assert decision[["forecast", "cover_days"]].tolist() == [56, 28]
 
 
 def test_costs_are_converted_to_the_shops_currency():

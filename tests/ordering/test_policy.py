@@ -60,7 +60,7 @@ def test_a_slow_seller_is_not_charged_its_whole_time_on_the_shelf():
 def test_the_end_of_a_season_leaves_little_behind():
     ending = order([{"sells": [20] * 9 + [0] * (DAYS - 9)}], suppliers=WEEKLY)
     assert 130 < ending.quantity < 142 < 165 < order([{"sells": 20}], suppliers=WEEKLY).quantity
-    assert "falling_demand" in ending.decision.rules
+    assert "slow_to_sell" in ending.decision.rules
 
 
 def test_a_quiet_week_is_no_end_of_season():

@@ -108,3 +108,11 @@ def test_the_old_stock_counts_against_a_successors_need():
 def test_a_stale_line_is_held():
     outcome = order([{"sells": 10, "stale": True}])
     assert (outcome.quantity, outcome.decision.rules) == (0, "held")
+
+
+def test_what_arrived_before_a_line_was_cancelled_is_in_the_position():
+    line = {"quantity": 40, "received": 15, "ordered_on": -3, "received_on": -1}
+    outcome = needing(
+        18, stock=[{"on_hand": 0, "date": -2}], purchase_orders=[line | {"status": "cancelled"}]
+    )
+    assert (outcome.quantity, outcome.kinds) == (3, [])

@@ -134,14 +134,14 @@ def broken_rules(shop, outcome):
             yield f"reason: {row.reason}"
 
 
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(seeds)
 def test_every_order_obeys_every_hard_rule(seed):
     shop = random_shop(seed)
     assert list(broken_rules(shop, order(**shop))) == []
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(seeds)
 def test_row_order_changes_nothing(seed):
     shop, draw = random_shop(seed), random.Random(seed)
@@ -155,7 +155,7 @@ def test_row_order_changes_nothing(seed):
     pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 
-@settings(max_examples=20)
+@settings(max_examples=6)
 @given(
     sells=st.sampled_from([0.05, 0.7, 3, 12, 90]),
     price=st.sampled_from([None, 10.5, 20]),

@@ -57,6 +57,14 @@ def test_an_order_placed_for_a_later_date_is_not_late():
     assert order(SELLING, suppliers=QUOTING_7, purchase_orders=ahead).decision.lead_time_days == 7
 
 
+def test_orders_that_are_not_due_yet_keep_the_quick_ones_from_setting_the_pace():
+    ahead = [{"quantity": 1, "ordered_on": -days, "expected_on": 40} for days in range(15, 21)]
+    history = deliveries([7, 7, 16, 16]) + ahead
+    assert (
+        order(SELLING, suppliers=QUOTING_7, purchase_orders=history).decision.lead_time_days == 16
+    )
+
+
 def test_a_past_closure_is_no_delay():
     closure = {"supplier": "Acme", "starts_on": -26, "ends_on": -18}
     outcome = order(
