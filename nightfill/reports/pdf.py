@@ -1,18 +1,24 @@
 """A one-table PDF that can show names in most of the world's scripts."""
 
 import re
+import shutil
+import subprocess
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import noto_cjk_sans_jp_regular
 import pandas as pd
 import pymupdf_fonts
 from fpdf import FPDF, FontFace
+from fpdf.fonts import TTFFont
 
 _JOINED_OR_RIGHT_TO_LEFT = re.compile("[\u0590-\u0eff\ufb1d-\ufdff\ufe70-\ufefc]")
-_CHINESE_JAPANESE_OR_KOREAN = re.compile("[\u1100-\u11ff\u2e80-\ufaff\uff00-\uffef]")
+_LATIN_1 = re.compile("[\n -~\xa1-\xff]*")
+_MOST_SYSTEM_FONTS = 8
+"""Each takes up to a second to load."""
+_STAND_IN = "?"
+_STAND_IN_NOTE = f'"{_STAND_IN}" stands for characters that only the XLSX of this order can show.'
 _LONGEST_TEXT = 400
 """Longer text is cut, since a table's row cannot run over a page."""
 
@@ -20,7 +26,7 @@ _LONGEST_TEXT = 400
 class _Pages(FPDF):
     def footer(self) -> None:
         self.set_y(-12)
-        self.set_font("text", size=8)
+        self.set_font(size=8)
         self.cell(0, text=f"{self.title}, page {self.page_no()}", align="R")
 
 
@@ -33,20 +39,47 @@ def _font_folder() -> TemporaryDirectory[str]:
     return folder
 
 
-def _pages_for(text: str) -> FPDF:
-    pdf = _Pages()
-    pdf.set_margins(14, 16)
-    # Otherwise "{nb}" in a product's name would be replaced by the number of pages.
-    pdf.alias_nb_pages("")
+@cache
+def _system_font(character: str) -> tuple[str, int] | None:
+    """Return the file and the index in it of a font with a character, if fontconfig knows one."""
+    if shutil.which("fc-list") is None:
+        return None
+    pattern = f":charset={ord(character):x}:outline=true:color=false:variable=false"
+    command = ["fc-list", "--format", "%{weight}\t%{slant}\t%{file}\t%{index}\n", pattern]
+    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    fonts = [
+        # Upright and regular first, then sans serif.
+        (weight != "80" or slant != "0", "serif" in file.lower(), file, int(index))
+        for weight, slant, file, index in (line.split("\t") for line in listed.splitlines())
+        if file.lower().endswith((".ttf", ".otf", ".ttc"))
+    ]
+    return min(fonts)[2:] if fonts else None
+
+
+def _add_fonts(pdf: FPDF, text: str) -> set[str]:
+    """Add FiraGO, and system fonts for what it lacks. Return the characters that none has."""
     pdf.add_font("text", fname=Path(_font_folder().name, "figo.ttf"))
     pdf.add_font("text", "B", Path(_font_folder().name, "figbo.ttf"))
-    # Both are slow, so an order pays for them only if it needs them.
-    if _CHINESE_JAPANESE_OR_KOREAN.search(text):
-        pdf.add_font("cjk", fname=str(noto_cjk_sans_jp_regular.FONT_PATH))
-        pdf.set_fallback_fonts(["cjk"], exact_match=False)
+
+    def lacks(family: str, characters: set[str]) -> set[str]:
+        font = pdf.fonts[family]
+        assert isinstance(font, TTFFont)
+        return {each for each in characters if ord(each) not in font.cmap}
+
+    missing = lacks("text", {each for each in text if not each.isspace()})
+    fallbacks: list[str] = []
+    for character in sorted(missing):
+        if character not in missing or len(fallbacks) == _MOST_SYSTEM_FONTS:
+            continue
+        if font := _system_font(character):
+            fallbacks.append(f"system{len(fallbacks)}")
+            pdf.add_font(fallbacks[-1], fname=font[0], collection_font_number=font[1])
+            missing = lacks(fallbacks[-1], missing)
+    pdf.set_fallback_fonts(fallbacks, exact_match=False)
+    # Shaping is slow, so an order pays for it only if it needs it.
     if _JOINED_OR_RIGHT_TO_LEFT.search(text):
         pdf.set_text_shaping(True)
-    return pdf
+    return missing
 
 
 def document(
@@ -55,16 +88,26 @@ def document(
 ) -> bytes:  # fmt: skip
     """Return A4 pages with a title, labelled facts, a table of text and a closing line."""
     rows = [[" ".join(text.split())[:_LONGEST_TEXT] for text in row] for row in table.to_numpy()]
-    pdf = _pages_for("".join([*heading.values(), *map("".join, rows), closing]))
+    pdf = _Pages()
+    pdf.set_margins(14, 16)
+    # Otherwise "{nb}" in a product's name would be replaced by the number of pages.
+    pdf.alias_nb_pages("")
+    everything = "".join([*heading.values(), *map("".join, rows), closing])
+    # Every reader has Helvetica, and embedding a font takes far longer than the rest of an order.
+    is_plain = _LATIN_1.fullmatch(everything)
+    family, missing = ("helvetica", set()) if is_plain else ("text", _add_fonts(pdf, everything))
+    # Left out, a character would turn one code into another without a sign.
+    stand_ins = dict.fromkeys(map(ord, missing), _STAND_IN)
+    rows = [[text.translate(stand_ins) for text in row] for row in rows]
     pdf.set_title(title)
     pdf.add_page()
-    pdf.set_font("text", "B", 16)
+    pdf.set_font(family, "B", 16)
     pdf.cell(0, 12, title, new_x="LMARGIN", new_y="NEXT")
     for label, text in heading.items():
-        pdf.set_font("text", "B", 10)
+        pdf.set_font(family, "B", 10)
         pdf.cell(24, 5.5, label)
-        pdf.set_font("text", "", 10)
-        pdf.multi_cell(0, 5.5, text, align="L", new_x="LMARGIN", new_y="NEXT")
+        pdf.set_font(family, "", 10)
+        pdf.multi_cell(0, 5.5, text.translate(stand_ins), align="L", new_x="LMARGIN", new_y="NEXT")
     pdf.ln(5)
     pdf.set_font_size(8.5)
     pdf.set_draw_color(200)
@@ -78,6 +121,9 @@ def document(
         padding=(1, 1),
     ):
         pass
-    pdf.set_font("text", "B", 11)
-    pdf.cell(0, 12, closing, align="R")
+    pdf.set_font(family, "B", 11)
+    pdf.cell(0, 12, closing.translate(stand_ins), align="R", new_x="LMARGIN", new_y="NEXT")
+    if missing:
+        pdf.set_font(family, "", 8.5)
+        pdf.cell(0, 5, _STAND_IN_NOTE)
     return bytes(pdf.output())
