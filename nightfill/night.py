@@ -60,6 +60,7 @@ NIGHT = (
     Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
     Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
     Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),
+    Job("recheck", Group.DELIVERY, "Order again if buyers approved anything meanwhile.", live_only=True),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
     Job("propose", Group.DELIVERY, "Put the orders before the buyers.", live_only=True),
     Job("reorders", Group.DELIVERY, "Predict each customer's next basket, if the shop has baskets."),

@@ -12,7 +12,7 @@ from nightfill.orderbook import approval, mail
 from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.proposal import BASKET, SERIES, Proposal, propose
 from nightfill.orderbook.schema import Status, nights, orders, users
-from nightfill.orderbook.supply import Pin
+from nightfill.orderbook.supply import Pin, is_current
 from nightfill.runs import Facts, Run, newest_live_run
 
 LARGEST_ATTACHMENT_BYTES = 10 * 2**20
@@ -28,11 +28,17 @@ def run(run: Run) -> Facts:
     approved = 0
     with OrderBook(run.home, settings.desk.database_url) as book:
         with book.change(NIGHT) as change:
+            is_behind = not is_current(change, run.folder / "book")
             is_new = propose(change, proposal, partial(_reprice, run))
             # A night run late for a past date is live, but nobody should buy from it unseen.
             if is_new and run.date == settings.shop.today():
                 approved = approval.approve_by_rule(change, settings.desk.auto_approve)
         warnings = _mail_buyers(book, run) if settings.mail.morning_summary else []
+    if is_new and is_behind:
+        warnings.append(
+            "Buyers changed orders just as this night was published. The desk allows for what they "
+            "approved, but orders.csv and the workbook may ask for them again. A rerun mends that."
+        )
     summary = [f"Orders approved by rule, and waiting to be sent: {approved}."] if approved else []
     return {
         "rows": len(proposal.lines),
@@ -53,10 +59,9 @@ def _proposal(run: Run) -> Proposal:
         price=lines.supplier_unit_cost * lines.price_per,
     )
     baskets = lines[BASKET].drop_duplicates()
+    minimums = proposed.read_suppliers(run).min_order_value
     baskets = baskets.assign(
-        min_order_value=baskets.supplier.map(proposed.read_suppliers(run).min_order_value).fillna(
-            0
-        ),
+        min_order_value=baskets.supplier.map(minimums).fillna(0),
         unusual=baskets.supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
     )
     pinned = run.folder / "book"

@@ -8,6 +8,7 @@ in between, it becomes `uncertain`: it still counts as supply, and only a buyer 
 from collections.abc import Mapping
 from email.message import EmailMessage
 
+import pandas as pd
 import sqlalchemy as sa
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -49,9 +50,10 @@ def send_approved(
 ) -> None:  # fmt: skip
     """Send every approved order to its supplier's address, and give up the turn."""
     try:
-        with book.read() as reader:
+        with book.change(who) as change:
+            _bring_up_to_date(change)
             query = sa.select(orders).where(orders.c.status == Status.APPROVED)
-            waiting = reader.rows(query.order_by(orders.c.id))
+            waiting = change.rows(query.order_by(orders.c.id))
         for order in waiting:
             try:
                 message = _message(book, order, emails.get(order.supplier, ""), desk, settings)
@@ -73,6 +75,24 @@ def send_approved(
             turn.release()
 
 
+def _bring_up_to_date(change: Change) -> None:
+    """Date the orders that waited to the newest night, and put off their deliveries as far.
+
+    With its old delivery date, an order on its way would soon count as arrived or as lapsed.
+    """
+    night = change.night()
+    if night is None:
+        return
+    waited = (orders.c.status == Status.APPROVED) & (orders.c.ordered_on < night.day)
+    query = sa.select(*lines.c["id", "order_id", "expected_on"], orders.c.ordered_on).join(orders)
+    late = change.frame(query.where(waited))
+    expected_on = late.expected_on + (pd.Timestamp(night.day) - late.ordered_on)
+    change.update(lines, late[["id"]].assign(expected_on=expected_on, revision=change.number))
+    why = "It was not sent on its day, so its deliveries come as much later."
+    order_ids = late.order_id.unique().tolist()
+    change.set_orders(order_ids, f"Moved to {night.day}", why, ordered_on=night.day)
+
+
 def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
     """Return an order as its supplier sees it."""
     columns = lines.c[
@@ -82,7 +102,7 @@ def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
     query = sa.select(*columns).where(lines.c.order_id == order.id, lines.c.quantity > 0)
     return PurchaseOrder(
         reference=order.reference,
-        day=order.day,
+        day=order.ordered_on,
         buyer="\n".join(filter(None, [desk.company, desk.address])),
         supplier=order.supplier,
         deliver_to=desk.delivery_addresses.get(order.location, order.location),
@@ -110,11 +130,7 @@ def _claim(book: OrderBook, who: str, order: Row) -> bool:
         unchanged = (orders.c.id == order.id) & (orders.c.revision == order.revision)
         if change.row(sa.select(orders).where(unchanged)) is None:
             return False
-        night = change.night()
-        today = night.day if night else order.day
-        change.set_orders(
-            [order.id], "Began to send", "It was approved.", status=Status.SENDING, ordered_on=today
-        )
+        change.set_orders([order.id], "Began to send", "It was approved.", status=Status.SENDING)
     return True
 
 

@@ -49,6 +49,15 @@ class Pin:
         )
 
 
+def is_current(book: Reader, folder: Path) -> bool:
+    """Return whether the open lines are still those of the pin in `folder`, if it has one."""
+    now, columns = open_lines(book), ["id", "quantity", "expected_on"]
+    if not folder.exists():
+        return now.empty
+    pinned = Pin.load(folder).lines
+    return len(now) == len(pinned) == len(now[columns].merge(pinned[columns]))
+
+
 def pin_against_erp(book: Reader, day: date, purchase_orders: pd.DataFrame) -> Pin:
     """Return the open lines, those that the ERP now lists marked as such."""
     ours = open_lines(book)
@@ -77,12 +86,20 @@ def pin_against_counts(book: Reader, day: date, counted_on: pd.Series) -> Pin:
     """Return the open lines of a shop without an ERP table, given each location's last count."""
     ours = open_lines(book)
     counted = counted_on.reindex(ours.location).to_numpy("datetime64[s]")
-    arrived = (ours.expected_on <= counted) & (ours.expected_on < pd.Timestamp(day))
+    arrived = (ours.expected_on <= counted) & _taken_as_received(ours, day)
     supply = np.where(arrived, Supply.ARRIVED.value, Supply.OPEN.value)
     return Pin(
         ours.assign(supply=supply, erp_order_id=None, doubt=""),
         pd.DataFrame(columns=[*ERP_KEY, "ordered_on"]),
     )
+
+
+def _taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
+    """Without an ERP nobody records receipts, so a sent line arrives on its expected date.
+
+    One that may still be sent does not: the night would order it again, and Send would send both.
+    """
+    return (ours.status == Status.SENT) & (ours.expected_on < pd.Timestamp(day))
 
 
 def _window_start(ours: pd.DataFrame, day: date) -> date:
@@ -106,12 +123,9 @@ def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
 
 
 def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
-    """Return the lines that only the book knows, as the `purchase_orders` table would list them.
-
-    Without an ERP nobody records receipts, so a line is taken to arrive on its expected date.
-    """
+    """Return the lines that only the book knows, as the `purchase_orders` table would list them."""
     ours = pin.lines[pin.lines.supply == Supply.OPEN]
-    received = (ours.expected_on < pd.Timestamp(day)) & (not has_erp)
+    received = _taken_as_received(ours, day) & (not has_erp)
     kept = ["sku", "supplier", "ordered_on", "quantity", "location", "expected_on", "reference"]
     return ours[kept].assign(
         order_id=ours.reference,

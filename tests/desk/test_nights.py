@@ -1,5 +1,6 @@
 """The order book's rules, through whole nights."""
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -7,6 +8,7 @@ from nightfill import night
 from nightfill.orderbook import accounts
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import orders
+from nightfill.reruns import orders_csv, start_replay
 from nightfill.runs import start_run
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
 from tests.support.homes import read_orders, run_night, write_home
@@ -61,31 +63,48 @@ def test_an_approved_order_is_supply_and_a_draft_is_not(tmp_path):
     assert desk.lines("approved")["tea"].erp_order_id == "4711"
 
 
-def test_an_approval_made_while_the_night_runs_is_netted_out(desk, home):
+def test_an_approval_made_while_the_night_runs_is_netted_out_of_every_file(desk, home, monkeypatch):
     first = desk.lines()["tea"].quantity
     run = start_run(home)
     names = [job.name for job in night.jobs_of(run)]
-    night.run_jobs(run, names[:3])
+    night.run_jobs(run, names[: names.index("recheck")])
     desk.post("/line/edit", line_id=desk.lines()["tea"].id, quantity=12, why="Less.")
     desk.post("/approve", order_id=[order.id for order in desk.orders()])
-    night.run_jobs(run, names[3:])
+    with monkeypatch.context() as patch:
+        patch.setattr("nightfill.jobs.order.run", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            night.run_jobs(run, ["recheck"])
+    night.run_jobs(run, ["recheck", "publish"])
+
+    assert desk.post("/approve-routine").status_code == 409, "only the newest night's count"
+    assert f"nightfill job propose --run {run.id}" in desk.text("/")
+    night.run_jobs(run, ["propose"])
     with desk.site.book.read() as book:
         (rest,) = book.rows(LINES.where(orders.c.status == "proposed"))
     assert (rest.sku, rest.proposed, rest.quantity) == ("tea", first - 12, 0)
+    assert read_orders(run)[["sku", "quantity"]].to_numpy().tolist() == [["tea", first - 12]]
+    workbook = openpyxl.load_workbook(home.outputs(run.date) / "orders.xlsx")
+    assert ("Bolt" in workbook, workbook["Acme"]["D7"].value) == (False, first - 12)
+
+    replay = start_replay(run)
+    night.run_night(replay)
+    assert orders_csv(replay) == orders_csv(run)
 
 
-def test_a_published_night_blocks_approval_of_the_one_before(desk, home):
+def test_an_approval_just_before_publishing_is_netted_out_of_the_book_with_a_warning(desk, home):
     run = start_run(home)
     names = [job.name for job in night.jobs_of(run)]
-    night.run_jobs(run, names[: names.index("propose")])
-    assert desk.post("/approve-routine").status_code == 409
-    assert f"nightfill job propose --run {run.id}" in desk.text("/")
+    night.run_jobs(run, names[: names.index("publish")])
+    desk.post("/approve", order_id=[order.id for order in desk.orders()])
+    night.run_jobs(run, ["publish", "propose"])
+    assert (desk.lines(), "rounds" in run.facts()["recheck"]) == ({}, False)
+    assert "may ask for them again" in run.facts()["propose"]["warnings"][0]
 
 
 @pytest.mark.parametrize("days", [-7, 1], ids=["backfill", "preview"])
 def test_a_run_that_is_not_live_never_touches_the_book(desk, home, days):
     run = start_run(home, (TODAY + days * DAY).date())
-    assert not {"book", "propose"} & {job.name for job in night.jobs_of(run)}
+    assert not {"book", "recheck", "propose"} & {job.name for job in night.jobs_of(run)}
 
 
 def test_an_override_changes_the_next_runs_forecast_and_order(desk, home):

@@ -1,3 +1,4 @@
+import shutil
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -7,7 +8,7 @@ from nightfill import night
 from nightfill.desk import what_if
 from nightfill.errors import InputError
 from nightfill.home import Home
-from nightfill.runs import start_run
+from nightfill.runs import newest_live_run, start_run
 from tests.desk.shop import HOSTILE, TODAY, Desk, words
 from tests.support.homes import nightfill, write_home
 
@@ -159,3 +160,17 @@ def test_what_if_is_also_a_command(home):
     assert "3.50*" in shown
     assert "9.00 " in shown
     assert nightfill("what-if", "coffee", "--home", home.path).returncode == 2
+
+
+def test_without_the_nights_working_files_a_line_says_so_and_its_order_still_works(desk, home):
+    shutil.rmtree(newest_live_run(home).folder / "work")
+    for path in ("/line", "/line/prices"):
+        assert "Run its night again" in words(desk.client.get(path, params={"sku": "tea"}))
+    refused = nightfill("what-if", "tea", "--home", home.path)
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert "Run its night again" in refused.stderr
+
+    line = desk.lines()["tea"]
+    edit = {"line_id": line.id, "shown": line.quantity, "quantity": 24, "why": "Less."}
+    desk.post(f"/orders/{line.order_id}/quantities", **edit)
+    assert desk.lines()["tea"].quantity == 24

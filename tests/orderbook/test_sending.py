@@ -19,7 +19,7 @@ from nightfill.orderbook import approval, mail, sending
 from nightfill.orderbook.book import OrderBook
 from nightfill.reports.purchase_order import PurchaseOrder
 from nightfill.settings.desk import Mail
-from tests.orderbook.shop import LINE, MONDAY, Shop, table
+from tests.orderbook.shop import LINE, MONDAY, Shop, day, table
 from tests.support.smtp import attachments, smtp_server
 from tests.support.system import free_port, require
 
@@ -69,13 +69,36 @@ def test_an_order_is_in_the_suppliers_codes_units_and_currency(shop, inbox):
     assert {"0017", 10, 12, 120, 250, 100, 300, "USD"} <= {cell.value for cell in cells(xlsx)}
 
 
-def test_names_in_any_script_reach_the_pdf(shop, inbox):
-    names = ["Гречка", "Ελιές", "抹茶", "김치", "ชา", "Żubr {nb}"]
-    shop.night(*({"sku": str(number), "name": name} for number, name in enumerate(names)))
-    shop.approve()
-    shop.send(inbox)
-    text = pdf_text(attachments(inbox.messages[0])["NF-20260601-001.pdf"])
+def printed(*names):
+    lines = table(LINE, [{"name": name} for name in names]).assign(expected_on=pd.Timestamp(MONDAY))
+    return pdf_text(PurchaseOrder("NF-1", MONDAY, "Corner", "Acme", "north", lines).pdf())
+
+
+def test_names_in_many_scripts_reach_the_pdf():
+    names = ["Гречка", "Ελιές", "ชา", "Żubr {nb}"]
+    text = printed(*names)
     assert [name for name in names if name not in text] == []
+    assert "stands for" not in text
+    assert "Crème (brûlée) \\ ½" in printed("Crème (brûlée) \\ ½")
+
+
+def test_a_system_font_shows_what_the_pdfs_own_lacks():
+    fonts = subprocess.check_output([require("fc-list", package="fontconfig"), ":charset=62b9"])
+    assert ("抹茶" if fonts else "??") in printed("抹茶")
+
+
+def test_a_character_that_no_font_has_is_marked_not_dropped():
+    text = printed("A\U000e0fff1")
+    assert "A?1" in text
+    assert "only the XLSX" in text
+
+
+def test_an_order_sent_days_late_is_expected_as_much_later(approved, inbox):
+    approved.night(on=3)
+    approved.send(inbox)
+    assert {line.expected_on for line in approved.lines("sent")} == {day(3 + 2)}
+    assert {order.ordered_on for order in approved.orders()} == {day(3)}
+    assert str(day(3 + 2)) in pdf_text(attachments(inbox.messages[0])["NF-20260601-001.pdf"])
 
 
 def test_hostile_names_stay_text_in_headers_cells_and_file_names(shop, inbox):

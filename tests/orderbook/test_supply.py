@@ -97,6 +97,16 @@ def test_without_an_erp_an_order_is_supply_until_its_expected_date(ordered):
     assert ordered.lines("sent")[0].supply == "arrived"
 
 
+def test_an_order_that_was_never_sent_never_arrives(shop):
+    shop.night({})
+    shop.approve()
+    with shop.book.read() as reader:
+        pin = supply.pin_against_counts(reader, day(5), pd.Series({"north": pd.Timestamp(day(4))}))
+        assert list(supply.findings(reader, pin, day(5), has_erp=False).kind) == ["not_sent"]
+    rows = supply.as_purchase_orders(pin, day(5), has_erp=False)
+    assert (rows.quantity.sum(), rows.received.sum()) == (12, 0)
+
+
 def test_a_suppliers_new_date_and_quantity_count(ordered):
     ordered.act(editing.amend, ordered.lines("sent")[0], 7, day(9), "They called.")
     line = ordered.pin(1).lines.iloc[0]
