@@ -34,8 +34,9 @@ HELD_OUT_SHARE = 0.4
 def training_mornings(first_day: int, last_day: int) -> list[int]:
     """Return mornings spread over the last year of purchases, the newest first."""
     days = min(last_day - first_day, LEARNED_DAYS)
-    steps = range(1, MORNINGS + 1)
-    return sorted({last_day - step * days // (MORNINGS + 1) for step in steps}, reverse=True)
+    # Mornings much closer than a fortnight would repeat each other.
+    parts = 1 + min(max(days // 14, 2), MORNINGS)
+    return sorted({last_day - step * days // parts for step in range(1, parts)}, reverse=True)
 
 
 def sample(pairs: pd.DataFrame, day: int, all_pairs: int) -> pd.DataFrame:
