@@ -72,9 +72,11 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
         is_total = label.startswith("=")
         console.print(f"  {label:<42}{units + 0.0:>12,.1f}", style="bold" if is_total else None)
     if decision["quantity"]:
+        lost = decision["shortage_cost"]
         console.print(
             f"\nAt {decision['unit_cost']:,.2f} a unit it costs {decision['value']:,.2f}, and is "
-            f"due on {decision['expected_on']}. A lost sale costs {decision['shortage_cost']:,.2f}."
+            f"due on {decision['expected_on']}."
+            + (f" A lost sale costs {lost:,.2f}." if lost and lost > 0 else "")
         )
 
 

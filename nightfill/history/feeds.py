@@ -140,7 +140,7 @@ def _long_silence(units: Floats, sold: Bools, active: Bools, silent: Bools) -> B
     days = active @ on
     empty_share = ((active & ~sold) @ on + 0.5) / (days + 1)
     chance = np.maximum(empty_share, np.exp(-ratio((units * active) @ on, days, 0)))[:, weekday]
-    since = silent & ~active & (chance < 0.5)
+    since: Bools = silent & ~active & (chance < 0.5)
     unlikely: Bools = (np.log(chance) * since).sum(axis=1, keepdims=True) < np.log(IMPLAUSIBLE)
     return since & unlikely
 

@@ -69,6 +69,8 @@ def published(rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
         flags: ",".join(str(rule.name).lower() for rule in Rule(int(flags)))
         for flags in rows.rules.unique()
     }
+    # Without a margin, the policy's figure only ranks the line. It is no cost to quote.
+    rows = rows.assign(shortage_cost=rows.shortage_cost.where(rows.priced))
     table = rows.assign(rules=rows.rules.map(names).astype("str"), reason=reasons)[DECISION_COLUMNS]
     numbers = table.select_dtypes("number").columns
     return table.assign(**table[numbers].astype(float).round(6))
