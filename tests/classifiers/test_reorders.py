@@ -96,6 +96,6 @@ def test_one_search_serves_later_nights_and_no_earlier_one(tmp_path):
     home = write_home(tmp_path, sales=SALES, baskets=baskets(1_100, 3, DAY - timedelta(21)))
     first, later, earlier = (short_night(home, DAY + timedelta(days)) for days in (0, 1, -1))
     assert [facts["tuned"] for facts in (first, later, earlier)] == [True, False, False]
-    assert later["parameters"] == first["parameters"] != learning.DEFAULTS
+    assert later["parameters"] == first["parameters"]
     assert earlier["parameters"] == learning.DEFAULTS
     assert len(pd.read_parquet(home.outputs(DAY) / "reorders.parquet")) == first["rows"]

@@ -29,6 +29,8 @@ TRIALS = 12
 FEWEST_CUSTOMERS_TO_TUNE = 1_000
 """With fewer, a search would choose among its trials by noise."""
 HELD_OUT_SHARE = 0.4
+LEAST_GAIN = 0.01
+"""The best of a dozen trials wins by luck too, so it must cut the defaults' loss by this share."""
 
 
 def training_mornings(first_day: int, last_day: int) -> list[int]:
@@ -81,9 +83,12 @@ def tune(rows: pd.DataFrame, labels: pd.DataFrame) -> Parameters | None:
         return None
     from hyperopt import fmin, hp, tpe  # Slow to import, and rarely needed.
 
+    losses: list[float] = []
+
     def log_loss(parameters: Parameters) -> float:
         chance = probability(fit(rows[learn], labels.again[learn], parameters), rows[check])
-        return float(-np.log(np.where(labels.again[check], chance, 1 - chance)).mean())
+        losses.append(-np.log(np.where(labels.again[check], chance, 1 - chance)).mean())
+        return losses[-1]
 
     space = {
         "learning_rate": hp.loguniform("learning_rate", *np.log([0.04, 0.2])),
@@ -101,4 +106,6 @@ def tune(rows: pd.DataFrame, labels: pd.DataFrame) -> Parameters | None:
         points_to_evaluate=[DEFAULTS],
         verbose=False,
     )
+    if min(losses) > (1 - LEAST_GAIN) * losses[0]:
+        return DEFAULTS
     return {name: float(value) for name, value in best.items()}
