@@ -3,7 +3,7 @@ FROM python:3.11-slim-bookworm
 
 # Spark's own cluster scripts need a full Java runtime and `ps`; LightGBM needs OpenMP.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends curl libgomp1 openjdk-17-jre-headless procps \
+    && apt-get install --yes --no-install-recommends curl fontconfig fonts-wqy-microhei libgomp1 openjdk-17-jre-headless procps \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/nightfill

@@ -30,8 +30,9 @@ def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -
     """Return the doubts that the night of `day` would have, and note what would stop it."""
     view, eve = draft.view, day - timedelta(1)
     found: dict[str, set[str]] = defaultdict(set)
-    absent = {name for name in ("stock", "offers") if name in draft.pulls and not view.has(name)}
-    found["Nothing will be ordered without"] = absent
+    found["Nothing will be ordered without"].update(
+        name for name in ("stock", "offers") if name in draft.pulls and not view.has(name)
+    )
     span, daily_rows = view.span("sales"), []
     last = min(eve, span.last) if span else eve
     count = 1 + view.series_estimate() // _SERIES_IN_SHARD

@@ -53,7 +53,7 @@ def is_current(book: Reader, folder: Path) -> bool:
     """Return whether the open lines are still those of the pin in `folder`, if it has one."""
     now, columns = open_lines(book), ["id", "quantity", "expected_on"]
     if not folder.exists():
-        return now.empty
+        return len(now) == 0
     pinned = Pin.load(folder).lines
     return len(now) == len(pinned) == len(now[columns].merge(pinned[columns]))
 
