@@ -28,7 +28,7 @@ def explain(
 
     day = day or _newest_day(home)
     outputs = home.outputs(day)
-    if not outputs.is_dir():
+    if not (outputs / "decisions.parquet").exists():
         raise InputError(
             f"There are no orders for {day}. Make them with `nightfill run --date {day}`."
         )
