@@ -68,8 +68,8 @@ def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
     A launch reaches all the `shops`, and so does a `min_stock` on a sku that none of them has.
     """
     products, limits = tables["products"], tables["limits"]
-    named = [_pairs(tables[name]) for name in ("sales", "stock")]
-    named += [_pairs(rows[rows.location != ""]) for rows in (tables["offers"], limits)]
+    named = [distinct_keys(tables[name]) for name in ("sales", "stock")]
+    named += [distinct_keys(rows[rows.location != ""]) for rows in (tables["offers"], limits)]
     keys = pd.concat(named)
     required = limits.sku[limits.min_stock > 0].astype(str)
     launches = products.sku[is_launching(products.launched_on, days)].astype(str)
@@ -99,7 +99,8 @@ def ancestry(products: pd.DataFrame) -> pd.DataFrame:
         pairs = longer
 
 
-def _pairs(rows: pd.DataFrame) -> pd.DataFrame:
+def distinct_keys(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return each pair of sku and location that the rows name, once."""
     sku, location = rows.sku.astype("category").cat, rows.location.astype("category").cat
     width = max(len(location.categories), 1)
     codes = pd.unique(sku.codes.to_numpy(np.int64) * width + location.codes.to_numpy())

@@ -1,5 +1,6 @@
 """Forecast every series, and write `forecast.parquet` and `demand.parquet`."""
 
+from datetime import timedelta
 from functools import partial
 
 import numpy as np
@@ -10,8 +11,9 @@ import pyarrow.parquet as pq
 from nightfill.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.history.days import Days
-from nightfill.history.series import KEY, SeriesIndex
+from nightfill.history.series import KEY, SeriesIndex, distinct_keys
 from nightfill.jobs import models
+from nightfill.jobs.check import SHOP
 from nightfill.jobs.features import OUTLOOK
 from nightfill.jobs.work import Work
 from nightfill.models.demand import LEVELS, Demand
@@ -49,9 +51,18 @@ def _forecast(run: Run, shard: Shard) -> int:
     _override(run, series, daily)
     demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
     save_forecast(run, shard, series, demand)
-    _write(run, shard, "forecast", series, _daily_columns(run, demand))
-    _write(run, shard, "demand", series, _total_columns(demand))
+    keys = pd.concat([series[KEY], _dormant(run, shard, series)])
+    demand = demand.padded(len(keys))
+    _write(run, shard, "forecast", keys, _daily_columns(run, demand))
+    _write(run, shard, "demand", keys, _total_columns(demand))
     return len(series)
+
+
+def _dormant(run: Run, shard: Shard, series: pd.DataFrame) -> pd.DataFrame:
+    """Return the keys that sold only before the history read. Their forecast is 0, not absent."""
+    before = SHOP.load(run).days.first - timedelta(1)
+    sold = distinct_keys(run.view.read("sales", shard, last=before, columns=KEY))
+    return sold[SeriesIndex(series).find(sold) < 0].sort_values(KEY)
 
 
 def _override(run: Run, series: pd.DataFrame, daily: Floats) -> None:

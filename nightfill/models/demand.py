@@ -42,6 +42,16 @@ class Demand:
             self.daily_mean[rows], self.horizons, self.quantiles[rows], self.whole_units[rows]
         )
 
+    def padded(self, count: int) -> "Demand":
+        """Return the demand of `count` series: these, and then ones that have none."""
+        extra = (0, count - len(self))
+        return Demand(
+            np.pad(self.daily_mean, (extra, (0, 0))),
+            self.horizons,
+            np.pad(self.quantiles, (extra, (0, 0), (0, 0))),
+            np.pad(self.whole_units, extra),
+        )
+
     @cached_property
     def _running_mean(self) -> Floats:
         return np.pad(self.daily_mean.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))

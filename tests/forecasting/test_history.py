@@ -112,6 +112,13 @@ def test_a_weekly_rhythm_is_not_noise(run):
     assert 40 < week.q05 < 70 < week.q95 < 120
 
 
+def test_what_sold_only_before_the_history_read_is_forecast_as_zero(tmp_path):
+    sales = pd.concat([daily("tea", np.full(60, 5)), daily("old", changed(np.zeros(60), 0, 3))])
+    run = forecast_night(write_home(tmp_path, "[forecast]\nhistory_days = 40\n", sales=sales))
+    assert list(forecast_of(run, "old")) == [0] * 28
+    assert forecast_of(run, "tea") == pytest.approx(5, rel=0.05)
+
+
 def test_negative_counts_hide_no_demand(tmp_path):
     sold = np.resize([0.0, 2.0], 60)
     stock = daily("tea", 11 - sold.cumsum(), "on_hand")
