@@ -212,6 +212,13 @@ def newest_live_run(home: Home) -> Run | None:
     return max(live, key=lambda run: (run.date, run.started_at), default=None)
 
 
+def outputs_acted_on(home: Home, day: date) -> Path:
+    """Return the outputs of a date's last live night, which a backfill may have replaced since."""
+    starts = _runs_folder(home).glob(f"{day}-{Kind.LIVE}-*/start.json")
+    nights = [run for start in starts if (run := load_run(home, start.parent.name)).published]
+    return max(nights, key=lambda run: run.started_at).outputs if nights else home.outputs(day)
+
+
 def published_run(home: Home, day: date) -> Run | None:
     """Return the run that wrote `outputs/<day>`, if it is still kept."""
     manifest = home.outputs(day) / "run.json"

@@ -113,7 +113,8 @@ def _forecast(night: Night, earlier: Night | None) -> bool:
         for pin in find_job("train").pins:
             (earlier.folder / pin).rename(night.folder / pin)
     night.outputs.mkdir()
-    run_jobs(night, [job.name for job in NIGHT if job.group is Group.FORECASTING])
+    forecasting = [job for job in NIGHT if job.group is Group.FORECASTING and not job.live_only]
+    run_jobs(night, [job.name for job in forecasting])
     return bool(night.facts()["train"]["models"]["trained"])
 
 

@@ -14,7 +14,7 @@ from nightfill.jobs import models
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.features import OUTLOOK
 from nightfill.models.scoring import error_sums, scorecard
-from nightfill.runs import Facts, Run
+from nightfill.runs import Facts, Run, outputs_acted_on
 from nightfill.spark import reduce_tasks
 
 
@@ -43,7 +43,7 @@ def run(run: Run) -> Facts:
 
 
 def _parts(run: Run, day: date) -> list[Path]:
-    return sorted((run.home.outputs(day) / "demand.parquet").glob("part-*.parquet"))
+    return sorted((outputs_acted_on(run.home, day) / "demand.parquet").glob("part-*.parquet"))
 
 
 def _score(run: Run, day: date, horizon_days: int, shard: Shard) -> pd.DataFrame:

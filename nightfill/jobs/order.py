@@ -19,7 +19,7 @@ from nightfill.ordering.decisions import ORDER_COLUMNS, by_series, order_lines, 
 from nightfill.ordering.explanation import reasons
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.position import latest_counts
-from nightfill.runs import Facts, Run
+from nightfill.runs import Facts, Run, outputs_acted_on
 
 EARLIER_NIGHTS = 56
 
@@ -189,7 +189,7 @@ def _spending(run: Run) -> pd.DataFrame:
         return spending
     nights = [spending[spending.ordered_day == 0]]
     for days in range(1, EARLIER_NIGHTS + 1):
-        path = run.home.outputs(run.date - timedelta(days)) / "orders.parquet"
+        path = outputs_acted_on(run.home, run.date - timedelta(days)) / "orders.parquet"
         if path.exists():
             lines = pd.read_parquet(path, columns=["supplier", "value"])
             nights.append(lines.groupby("supplier", as_index=False).sum().assign(ordered_day=-days))

@@ -11,6 +11,11 @@ from nightfill.errors import NightfillError
 from nightfill.files import exchange, flush, read_json, write_json
 from nightfill.runs import Facts, Run, describe, home_lock, newest_live_run
 
+NOT_FOR_SENDING = (
+    "Do not order from {target}: a backfill knows nothing of today's orders and approvals. "
+    "The live night's files are in {original}, and the desk still shows that night."
+)
+
 
 def run(run: Run) -> Facts:
     """Write `run.json` and publish the outputs."""
@@ -26,6 +31,9 @@ def run(run: Run) -> Facts:
         flush(target.parent)
         # Recorded under the lock, because the next run to publish looks for it.
         run.record("publish", {"started_at": run.started_at})
+    newest = newest_live_run(run.home)
+    if newest and newest.date == run.date and not (run.live or run.replay_of):
+        return {"warnings": [NOT_FOR_SENDING.format(target=target, original=newest.outputs)]}
     return {}
 
 

@@ -2,15 +2,18 @@
 
 import gzip
 import io
+import resource
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 
 import pandas as pd
 import pytest
 from openpyxl import Workbook
 
 from tests.data.shelf import ONE_SALE
+from tests.support.homes import nightfill
 
 HEAD = "sku,date,quantity\n"
 EXPECTED = [("0017", "2024-03-15", 1250.5), ("Café", "2024-03-02", -2)]
@@ -273,14 +276,34 @@ def test_bad_input_is_located_and_explained(shelf, case):
     assert not shelf.lake_files()
 
 
-def test_files_beyond_the_stated_limits_are_refused(shelf):
+def refusal_in_little_memory(shelf):
+    """Return what `nightfill check` says, with 2 GiB for its data."""
+    cap = partial(resource.setrlimit, resource.RLIMIT_DATA, (2**31, 2**31))
+    result = nightfill("check", "--home", shelf.home.path, preexec_fn=cap)
+    assert result.returncode == 2, result.stderr
+    return " ".join((result.stdout + result.stderr).split())
+
+
+def test_input_beyond_the_stated_limits_is_refused_under_a_memory_cap(shelf):
     shelf.put("sales.csv.gz", gzip.compress(ONE_SALE.encode() + b"A" * 2**27, compresslevel=1))
     shelf.put("offers.xlsx", zipped("xl/sharedStrings.xml", bytes(2**28 + 1)))
     shelf.put("stock.xlsx", zipped("xl/worksheets/sheet1.xml", b"<row><c></c></row>" * 500_001))
-    message = shelf.refusal()
+    shelf.put("suppliers.csv", "supplier,lead_time_days\nAcme,1000000000")
+    shelf.put("prices.csv", "sku,date,price\nA,1900-01-01,1")
+    shelf.put("traffic.csv", "sku,date,views\nA,2099-01-01,1")
+    message = refusal_in_little_memory(shelf)
     assert "sales.csv.gz unpacks to over 100 times" in message
     assert "offers.xlsx unpacks to over 256 MB" in message
     assert "stock.xlsx has a sheet of over 500,000 rows" in message
+    assert "suppliers.csv, row 2, column lead_time_days" in message
+    assert "prices.csv, row 2, column date" in message
+    assert "traffic.csv, row 2, column date" in message
+
+
+def test_a_horizon_beyond_a_year_is_refused_under_a_memory_cap(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    shelf.configure("[forecast]\nhorizons_days = [7, 1000000000]")
+    assert "horizons_days" in refusal_in_little_memory(shelf)
 
 
 def test_unknown_columns_are_fine_and_a_near_miss_can_be_waved_through(shelf):

@@ -14,6 +14,7 @@ from nightfill.runs import (
     list_runs,
     load_run,
     newest_live_run,
+    outputs_acted_on,
     published_run,
     shard_count,
     start_run,
@@ -50,6 +51,14 @@ def test_a_preview_a_backfill_or_a_failed_night_is_never_the_newest_live_night(h
     start_run(home, MONDAY + DAY)
     assert newest_live_run(home) == live
     assert published_run(home, MONDAY) == backfill
+
+
+def test_a_backfill_over_the_live_night_warns_and_is_not_taken_for_what_was_acted_on(home):
+    live = publish(start_run(home, MONDAY))
+    backfill = publish(start_run(home, MONDAY, Kind.BACKFILL))
+    assert outputs_acted_on(home, MONDAY) == live.outputs
+    assert str(live.outputs) in backfill.facts()["publish"]["warnings"][0]
+    assert "warnings" not in live.facts()["publish"]
 
 
 def test_a_run_keeps_the_settings_that_it_started_with(home):
