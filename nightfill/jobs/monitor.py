@@ -23,10 +23,11 @@ def run(run: Run) -> Facts:
     horizon_days = models.ladder(run)[0]
     ages = range(horizon_days, min(RECENT_DAYS, SHOP.load(run).days.past) + 1)
     earlier = (run.date - timedelta(age) for age in ages)
-    day = next((day for day in earlier if _parts(run, day)), None)
-    if day is None:
+    found = next(((day, parts) for day in earlier if (parts := _parts(run, day))), None)
+    if found is None:
         return {"rows": 0}
-    sums = reduce_tasks(partial(_score, run, day, horizon_days), run.shards, add_tallies)
+    day, parts = found
+    sums = reduce_tasks(partial(_score, run, day, parts, horizon_days), run.shards, add_tallies)
     card = scorecard(sums).reset_index().assign(forecast_on=day, horizon_days=horizon_days)
     card.to_parquet(run.outputs / "accuracy.parquet", index=False)
     warnings = [
@@ -46,7 +47,7 @@ def _parts(run: Run, day: date) -> list[Path]:
     return sorted((outputs_acted_on(run.home, day) / "demand.parquet").glob("part-*.parquet"))
 
 
-def _score(run: Run, day: date, horizon_days: int, shard: Shard) -> pd.DataFrame:
+def _score(run: Run, day: date, parts: list[Path], horizon_days: int, shard: Shard) -> pd.DataFrame:
     outlook, shop = OUTLOOK.load(run, shard.index), SHOP.load(run)
     start = (day - run.date).days
     span = slice(start, start + horizon_days or None)
@@ -54,7 +55,6 @@ def _score(run: Run, day: date, horizon_days: int, shard: Shard) -> pd.DataFrame
     fair = ~(outlook.recently_on_shelf[:, span] < 1).any(axis=1)
     fair &= ~shop.missing[positions(outlook.series.location, shop.locations), span].any(axis=1)
     sold = outlook.series.assign(sold=outlook.recently_sold[:, span].sum(axis=1))[fair]
-    parts = _parts(run, day)
     then = [Shard(index, len(parts)).buckets for index in range(len(parts))]
     forecasts = pd.read_parquet(
         [

@@ -22,7 +22,8 @@ def run(run: Run) -> Facts:
     write_json(run.outputs / "run.json", _manifest(run))
     target = run.home.outputs(run.date)
     with home_lock(run.home):
-        _refuse_if_overtaken(run)
+        newest = newest_live_run(run.home)
+        _refuse_if_overtaken(run, newest)
         staged = _stage(run.outputs, target.with_name(".staging"))
         if target.exists():
             _replace(target, staged, run)
@@ -31,7 +32,6 @@ def run(run: Run) -> Facts:
         flush(target.parent)
         # Recorded under the lock, because the next run to publish looks for it.
         run.record("publish", {"started_at": run.started_at})
-    newest = newest_live_run(run.home)
     if newest and newest.date == run.date and not (run.live or run.replay_of):
         return {"warnings": [NOT_FOR_SENDING.format(target=target, original=newest.outputs)]}
     return {}
@@ -52,9 +52,8 @@ def _manifest(run: Run) -> Facts:
     }
 
 
-def _refuse_if_overtaken(run: Run) -> None:
+def _refuse_if_overtaken(run: Run, newest: Run | None) -> None:
     """Stop a slow live run from replacing the orders of one that started later, on newer data."""
-    newest = newest_live_run(run.home)
     if run.live and newest and (newest.date, newest.started_at) > (run.date, run.started_at):
         raise NightfillError(
             f"Run {newest.id} was published while this one was under way, and its orders stand. "
