@@ -19,6 +19,8 @@ class Kind(Enum):
     NUMBER = "a number"
     MONEY = "an amount"
     WHOLE = "a whole number"
+    CHANGE = "a share"
+    FLAG = "yes or no"
     WEEKDAYS = "weekdays such as Mon,Thu"
 
     @property
@@ -43,8 +45,11 @@ class Column:
     choices: tuple[str, ...] = ()
     also_called: tuple[str, ...] = ()
     """Names under which exports often hold it, and which must not be passed over in silence."""
-    refusal: str = ""
-    """Why any value in this column is refused."""
+
+    @property
+    def is_share(self) -> bool:
+        """Whether 20% is a way to write 0.2."""
+        return self.most == 1 or self.kind is Kind.CHANGE
 
     @property
     def expectation(self) -> str:
@@ -79,6 +84,8 @@ class Table:
     """Whether a night can do without its newest rows."""
     period: tuple[str, str] | None = None
     """Two date columns of which the second must not come before the first."""
+    either: tuple[str, str] | None = None
+    """Two date columns of which a row must give at least one."""
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

@@ -182,6 +182,33 @@ _OFFER_TERMS = (
     Column("currency", TEXT, "The currency of the cost. Blank is the shop's."),
 )
 
+_PROGRESS = (
+    Column(
+        "expected_on",
+        DATE,
+        "The day it is due.",
+        also_called=("eta", "due_date", "expected_date", "delivery_date"),
+    ),
+    Column(
+        "received",
+        NUMBER,
+        "The quantity that has arrived.",
+        least=0,
+        also_called=("qty_received", "quantity_received"),
+    ),
+    Column("received_on", DATE, "The day of the last receipt."),
+    Column(
+        "status",
+        TEXT,
+        "Blank is open.",
+        also_called=("state",),
+        choices=("open", "draft", "closed", "cancelled"),
+    ),
+    Column("reference", TEXT, "nightfill's order number, where it proposed the order."),
+    Column("unit_size", NUMBER, "Selling units in one of `quantity`. Blank is 1.", above=0),
+)
+"""How far a purchase line or a transfer has come."""
+
 _SNAPSHOTS = (
     Table(
         "offers",
@@ -215,32 +242,32 @@ _SNAPSHOTS = (
             _LOCATION,
             Column("ordered_on", DATE, "The day it was placed.", required=True),
             Column("quantity", NUMBER, "The quantity ordered.", required=True, least=0),
-            Column(
-                "expected_on",
-                DATE,
-                "The day it is due.",
-                also_called=("eta", "due_date", "expected_date", "delivery_date"),
-            ),
-            Column(
-                "received",
-                NUMBER,
-                "The quantity that has arrived.",
-                least=0,
-                also_called=("qty_received", "quantity_received"),
-            ),
-            Column("received_on", DATE, "The day of the last receipt."),
-            Column(
-                "status",
-                TEXT,
-                "Blank is open.",
-                also_called=("state",),
-                choices=("open", "draft", "closed", "cancelled"),
-            ),
-            Column("reference", TEXT, "nightfill's order number, where it proposed the order."),
-            Column("unit_size", NUMBER, "Selling units in one of `quantity`. Blank is 1.", above=0),
+            *_PROGRESS,
         ),
         key=("order_id", "sku", "location"),
         totals=("quantity", "received"),
+    ),
+    Table(
+        "transfers",
+        "The ERP's transfers between locations. A line that vanishes is closed.",
+        (
+            Column("transfer_id", TEXT, "The ERP's number.", also_called=("order_id",)),
+            _SKU,
+            Column("source", TEXT, "The location that sends it.", required=True),
+            Column("location", TEXT, "The location that receives it.", required=True),
+            Column("ordered_on", DATE, "The day it was requested. Blank is `shipped_on`."),
+            Column(
+                "shipped_on",
+                DATE,
+                "The day it left the source's stock. Blank is not yet. Give one of the two dates.",
+                also_called=("ship_date", "shipped_date", "sent_on", "dispatched_on"),
+            ),
+            Column("quantity", NUMBER, "The quantity sent.", required=True, least=0),
+            *_PROGRESS,
+        ),
+        key=("transfer_id", "sku", "source", "location", "ordered_on", "shipped_on"),
+        totals=("quantity", "received"),
+        either=("shipped_on", "ordered_on"),
     ),
     Table(
         "products",
@@ -261,12 +288,29 @@ _SNAPSHOTS = (
             Column("launched_on", DATE, "The first day on sale."),
             Column("discontinued_on", DATE, "The end of its life."),
             Column("replaces", TEXT, "The sku whose history this one inherits."),
+            Column(
+                "inner_pack",
+                NUMBER,
+                "Transfers are multiples of this many units. Blank is 1.",
+                above=0,
+                also_called=("inner", "inner_pack_size", "inner_qty", "transfer_multiple"),
+            ),
         ),
         key=("sku",),
     ),
     Table(
+        "bundles",
+        "Bundles and multipacks: what is sold, and the skus that are bought for it.",
+        (
+            Column("bundle", TEXT, "The sku under which it is sold.", required=True),
+            replace(_SKU, doc="One of its parts, which may itself be a bundle."),
+            Column("quantity", NUMBER, "That part's units in one bundle.", required=True, above=0),
+        ),
+        key=("bundle", "sku"),
+    ),
+    Table(
         "locations",
-        "The stores and web shops.",
+        "The warehouses, stores and web shops.",
         (
             Column("location", TEXT, "The location's name or code.", required=True),
             Column("region", TEXT, "Links it to `events` and `weather`."),
@@ -274,14 +318,17 @@ _SNAPSHOTS = (
             Column(
                 "supplied_by",
                 TEXT,
-                "The warehouse that supplies it. Must be blank: transfers are not planned.",
-                refusal="nightfill does not plan transfers, and would order this location's "
-                "goods from suppliers. If that is what you want, remove the column",
+                "The location that sends it goods. Blank buys from suppliers.",
+                also_called=("supplied_from", "source_location", "replenished_from"),
             ),
-            replace(
-                _LEAD_TIME, doc="Of transfers, so without effect while `supplied_by` is blank."
+            replace(_LEAD_TIME, doc="Days from a transfer's leaving until it can be sold here."),
+            replace(_ORDER_DAYS, doc="When transfers leave for it. Blank is every day."),
+            Column(
+                "holds_stock",
+                Kind.FLAG,
+                "No for a web shop that sells from the stock of `supplied_by`. Blank is yes, "
+                "unless it has `supplied_by` and `stock` has never counted it.",
             ),
-            replace(_ORDER_DAYS, doc="Of transfers, likewise."),
         ),
         key=("location",),
     ),
@@ -342,6 +389,21 @@ _SNAPSHOTS = (
             Column("location", TEXT, "It neither sells nor receives."),
         ),
         key=("supplier", "location", "starts_on", "ends_on"),
+        blank_location_is_all=True,
+        period=("starts_on", "ends_on"),
+    ),
+    Table(
+        "growth",
+        "A planner's growth plan. Demand climbs between the two days, and stays there.",
+        (
+            Column("category", TEXT, "A category of `products`. Blank holds for all."),
+            replace(_LOCATION, doc="Blank holds for all."),
+            _STARTS_ON,
+            _ENDS_ON,
+            # Without a low ceiling, 5 typed for 5% would buy six times the need.
+            Column("growth", Kind.CHANGE, "0.2 is a fifth more.", required=True, above=-1, most=4),
+        ),
+        key=("category", "location", "starts_on", "ends_on"),
         blank_location_is_all=True,
         period=("starts_on", "ends_on"),
     ),

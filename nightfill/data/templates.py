@@ -16,7 +16,7 @@ rules that hold across tables. This page is generated from `nightfill/data/table
 def template(table: Table) -> str:
     """Return a CSV file with the table's header, required columns first."""
     columns = sorted(table.columns, key=lambda column: not column.required)
-    return ",".join(column.name for column in columns if not column.refusal) + "\n"
+    return ",".join(column.name for column in columns) + "\n"
 
 
 def reference_page() -> str:

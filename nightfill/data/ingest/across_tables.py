@@ -25,7 +25,7 @@ def successor_roots(view: View) -> dict[str, str]:
         while link in predecessor and link not in roots:
             if link in chain:
                 raise InputError(
-                    f"{_files(_origins(view.manifest.parts('products')))}, column replaces: "
+                    f"{files_of(view, 'products')}, column replaces: "
                     f"{' replaces '.join([*chain, link])}. A product cannot inherit from itself."
                 )
             chain[link], link = None, predecessor[link]
@@ -88,6 +88,11 @@ def estimate_series(view: View, day: date) -> int:
             pairs = view.read(table, sample, first=first, columns=["sku", "location"])
             counts.append(len(pairs.drop_duplicates()) * sample.count)
     return max(counts)
+
+
+def files_of(view: View, table: str) -> str:
+    """Name the files or queries that a table came from, for a message."""
+    return _files(_origins(view.manifest.parts(table)))
 
 
 def _origins(parts: Iterable[Part]) -> list[str]:

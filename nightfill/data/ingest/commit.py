@@ -13,6 +13,7 @@ from nightfill.data.ingest.across_tables import (
     successor_roots,
 )
 from nightfill.data.ingest.configuration import check_configuration
+from nightfill.data.ingest.network import check_network
 from nightfill.data.ingest.pull import Notice, Pull, pull_table
 from nightfill.data.ingest.reading import Occasion, Problems
 from nightfill.data.lake import Lake, View
@@ -79,6 +80,8 @@ def draft_version(
     with problems.gathering():
         location = only_location(manifest, base.manifest, pulls)
         manifest = manifest.model_copy(update={"only_location": location})
+    with problems.gathering():
+        check_network(View("draft", base.store, manifest))
     with problems.gathering():
         if "sales" in pulls and "sales" not in tables:
             raise InputError(

@@ -92,7 +92,7 @@ def _pull_source(
     overlap = Overlap(table, source.overlap)
     return Holding(
         place=_place(table, source),
-        settings_digest=_digest(source, occasion),
+        settings_digest=_digest(table, source, occasion),
         origins=changes.origins,
         parts=merge(staging, overlap, held.parts, changes.parts, changes.replaced),
     )
@@ -119,7 +119,7 @@ def _read_changes(
 ) -> Changes | None:
     """Return what changed, or None if the source has nothing to read."""
     table, source = layout.table, layout.source
-    is_reconfigured = held.settings_digest != _digest(source, occasion)
+    is_reconfigured = held.settings_digest != _digest(table, source, occasion)
     if source.url:
         from nightfill.data.ingest.from_database import read_database  # Slow to import.
 
@@ -145,7 +145,7 @@ def _match(
     it moves; so the likeness that is asked for falls in three steps.
     """
     tests: list[Callable[[Source, Holding], bool]] = [
-        lambda source, held: held.settings_digest == _digest(source, occasion),
+        lambda source, held: held.settings_digest == _digest(table, source, occasion),
         lambda source, held: held.place == _place(table, source),
         lambda source, held: True,
     ]
@@ -164,7 +164,9 @@ def _place(table: Table, source: Source) -> str:
     return source.url or source.path or f"inputs/{table.name}"
 
 
-def _digest(source: Source, occasion: Occasion) -> str:
+def _digest(table: Table, source: Source, occasion: Occasion) -> str:
     """Hash all that decides a source's rows. The shop's zone gives timestamps their dates."""
     settings = source.model_dump_json(exclude=_WITHOUT_EFFECT_ON_ROWS, exclude_defaults=True)
-    return hashlib.sha256(f"{settings}{occasion.shop_zone}".encode()).hexdigest()[:16]
+    # An unchanged file may hold a column that an earlier release passed over.
+    columns = "" if table.dated else ",".join(table.by_name)
+    return hashlib.sha256(f"{settings}{occasion.shop_zone}{columns}".encode()).hexdigest()[:16]

@@ -25,6 +25,7 @@ from nightfill.data.lake.columns import (
     combine,
     day_numbers,
     distinct,
+    same_text,
     whole,
     without_unused_text,
 )
@@ -45,8 +46,20 @@ def stored_schema(table: Table) -> pa.Schema:
     )
 
 
+def read_rows(
+    store: Store, table: Table, part: Part, buckets: range, columns: Sequence[str]
+) -> pa.Table:
+    """Read the rows of some buckets. A column that is newer than the part is blank."""
+    rows = read_part(store, part, buckets, columns)
+    for name in set(columns) - set(rows.column_names):
+        kind = table.schema.field(name).type
+        blank = same_text("", len(rows)) if kind == TEXT else pa.nulls(len(rows), kind)
+        rows = rows.append_column(name, blank)
+    return rows.select(columns)
+
+
 def read_part(store: Store, part: Part, buckets: range, columns: Sequence[str]) -> pa.Table:
-    """Read the rows of some buckets."""
+    """Read the rows of some buckets, with those of the columns that the part has."""
     with store.open(part.file) as source:
         file = pq.ParquetFile(source)
         if len(buckets) == BUCKETS:
@@ -61,7 +74,7 @@ def read_part(store: Store, part: Part, buckets: range, columns: Sequence[str]) 
         names = list(dict.fromkeys(["bucket", *columns]))
         rows = file.read_row_groups(groups[start:stop], names, use_threads=False)
     start, stop = np.searchsorted(rows["bucket"].to_numpy(), [buckets.start, buckets.stop])
-    return rows.slice(start, stop - start).select(columns)
+    return rows.slice(start, stop - start).select([n for n in columns if n in rows.column_names])
 
 
 @dataclass(frozen=True)
@@ -100,7 +113,7 @@ class Staging:
         names = stored_schema(table).names
         for step in range(steps):
             buckets = Shard(step, steps).buckets
-            rows = combine(read_part(self.store, part, buckets, names) for part in parts)
+            rows = combine(read_rows(self.store, table, part, buckets, names) for part in parts)
             yield buckets, rows.take(np.argsort(rows["bucket"].to_numpy(), kind="stable"))
 
 

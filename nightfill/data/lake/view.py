@@ -21,7 +21,7 @@ from nightfill.data.lake.columns import (
 )
 from nightfill.data.lake.counts import awaited_sources
 from nightfill.data.lake.manifest import Manifest, Part, Span
-from nightfill.data.lake.parts import read_part
+from nightfill.data.lake.parts import read_rows
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
 from nightfill.data.tables import TABLES
@@ -84,11 +84,15 @@ class View:
         has_rival_sources = len(self.manifest.tables.get(table, ())) > 1 and not declared.totals
         if declared.carries_forward or has_rival_sources:
             needed = [*needed, *declared.key]
+        if "holds_stock" in wanted:
+            needed = [*needed, "location", "supplied_by"]
         rows = self._read_parts(declared, shard, span, list(dict.fromkeys(needed)))
         if has_rival_sources:
             rows = rows.take(last_of_each(key_ids(rows, declared.key)))
         if declared.dated and (first or last):
             rows = _within(declared, rows, span)
+        if "holds_stock" in wanted:
+            rows = self._with_stock_holders(rows)
         return self._to_frame(declared, rows.select(wanted))
 
     def count_dates(self) -> pd.DataFrame:
@@ -104,6 +108,15 @@ class View:
             return pd.DataFrame(columns=["location", "date", "source"])
         awaited = awaited_sources([self._count_dates(holding.parts) for holding in holdings])
         return awaited.assign(source=[holdings[at].place for at in awaited.source])
+
+    def _with_stock_holders(self, locations: pa.Table) -> pa.Table:
+        """Settle each blank `holds_stock`: a supplied location that was never counted has none."""
+        parts = self.manifest.parts("stock")
+        counted = {name or self.only_location for part in parts for name in part.locations}
+        is_counted = pc.is_in(locations["location"], pa.array(counted, pa.string()))
+        usual = pc.or_(is_counted, pc.equal(locations["supplied_by"], "")).cast(pa.float64())
+        settled = pc.coalesce(locations["holds_stock"], usual)
+        return locations.drop_columns("holds_stock").append_column("holds_stock", settled)
 
     def _count_dates(self, parts: Sequence[Part]) -> pd.DataFrame:
         stock, columns = TABLES["stock"], ["location", "date"]
@@ -121,7 +134,7 @@ class View:
         if table.carries_forward:
             span = Span(date.min, span.last)
         parts = [part for part in self.manifest.parts(table.name) if part.span.meets(span)]
-        tables = [read_part(self.store, part, buckets, columns) for part in parts]
+        tables = [read_rows(self.store, table, part, buckets, columns) for part in parts]
         return combine([table.schema.empty_table().select(columns), *tables])
 
     def _to_frame(self, table: Table, rows: pa.Table) -> pd.DataFrame:

@@ -93,6 +93,8 @@ class Conversion:
                 is_bad |= self._note(batch, column.name, cells, errors)
         if table.period:
             self._note_reversed_periods(batch, arrays, *table.period)
+        if table.either:
+            self._note_undated(batch, arrays, is_bad, *table.either)
         rows = pa.table({**arrays, "row": batch.row_numbers})
         return rows.filter(~is_bad) if is_bad.any() else rows
 
@@ -143,10 +145,18 @@ class Conversion:
             error = BadValueError(f"it lies before {self._label(start)}. Correct one of the two.")
             self._note(batch, end, Cells([], is_reversed), {1: error})
 
+    def _note_undated(
+        self, batch: Batch, arrays: dict[str, pa.Array], is_bad: Bools, one: str, other: str
+    ) -> None:
+        has_neither = np.asarray(pc.and_(arrays[one].is_null(), arrays[other].is_null())) & ~is_bad
+        if has_neither.any():
+            error = BadValueError(f"the row has neither {one} nor {other}. Fill one of them in.")
+            self._note(batch, one, Cells([], has_neither.astype(np.int32)), {1: error})
+
     def _label(self, name: str) -> str:
         if name in self._positions:
             return self._sheet.header[self._positions[name]]
-        return f"{name} (set by constants)"
+        return f"{name} (set by constants)" if name in self._layout.source.constants else name
 
     def _problems(self) -> Iterator[str]:
         for name, examples in self._examples.items():

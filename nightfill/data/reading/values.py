@@ -40,7 +40,11 @@ _NULLS = {"NULL", "\\N"}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d\d")
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
-_CODES = {"sku", "location", "supplier", "order_id", "replaces", "supplier_sku", "customer"}
+_YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
+_CODES = {
+    "sku", "location", "supplier", "order_id", "replaces", "supplier_sku", "customer", "bundle",
+    "source", "supplied_by", "transfer_id",
+}  # fmt: skip
 
 
 class BadValueError(ValueError):
@@ -85,8 +89,6 @@ class Values:
                     f"such rows out with where_not under {self._section}."
                 )
             return next(iter(column.choices), "") if is_text else None
-        if column.refusal:
-            raise BadValueError(f"got {_quoted(text)}, but {column.refusal}.")
         try:
             return self._read(column, cell, text)
         except BadValueError:
@@ -108,14 +110,15 @@ class Values:
                 return _weekdays(text)
             case Kind.DATE:
                 return self._date(cell, text)
+            case Kind.FLAG:
+                return float(_flag(text))
             case _:
                 return self._number(column, cell, text)
 
     def _number(self, column: Column, cell: Any, text: str) -> float:
-        is_share = column.most == 1
         if isinstance(cell, int | float | Decimal):
             number = float(cell)
-        elif is_share and text.lower() in ("true", "yes", "false", "no"):
+        elif column.most == 1 and text.lower() in ("true", "yes", "false", "no"):
             number = float(text.lower() in ("true", "yes"))
         else:
             self._require_one_currency(column, text)
@@ -161,7 +164,7 @@ class Values:
         return f"{_quoted(text)} can be read two ways. Under {self._section}, set {settings}."
 
     def _remedy(self, column: Column) -> str:
-        if column.choices:
+        if column.choices or column.kind is Kind.FLAG:
             return f"Translate it with values under {self._section}."
         if column.kind is Kind.DATE:
             order = self._dates.setting
@@ -170,7 +173,7 @@ class Values:
             )
         if column.kind is Kind.WEEKDAYS:
             return "Use the English names, or a range such as Mon-Fri."
-        if column.most == 1:
+        if column.is_share:
             return "Write a share as 0.2 or 20%."
         mark = self._numbers.setting
         return "Write digits, without a unit" + (f', and with decimal = "{mark}".' if mark else ".")
@@ -180,7 +183,7 @@ def _without_unit(column: Column, text: str) -> str:
     """Drop the currency of an amount and the % of a share. A quantity of "2 BOX" is no number."""
     if column.kind is Kind.MONEY:
         return CURRENCY.sub("", text, count=1).strip()
-    return text.removesuffix("%").strip() if column.most == 1 else text
+    return text.removesuffix("%").strip() if column.is_share else text
 
 
 def _code(cell: Any, text: str) -> str:
@@ -204,6 +207,12 @@ def _code(cell: Any, text: str) -> str:
 def _as_it_looks(text: str) -> str:
     """Return one spelling for texts that differ only in what nobody can see."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in _YES | _NO:
+        raise ValueError
+    return text.lower() in _YES
 
 
 def _weekdays(text: str) -> str:

@@ -1,0 +1,62 @@
+"""Whether `locations.supplied_by` describes a network that goods can move through."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import islice
+
+import pandas as pd
+
+from nightfill.data.ingest.across_tables import files_of
+from nightfill.data.lake.view import View
+from nightfill.errors import InputError
+from nightfill.spelling import nearest
+
+_MOST_PROBLEMS = 10
+
+
+def check_network(view: View) -> None:
+    """Stop at an unknown source, a cycle, or a location that no transfer could reach."""
+    locations = view.read("locations").astype({"location": str, "supplied_by": str})
+    locations = locations.set_index("location").sort_index()
+    sources = dict(locations.supplied_by[locations.supplied_by != ""].items())
+    problems = [*_cycles(sources), *islice(_broken_links(locations), _MOST_PROBLEMS)]
+    if problems:
+        files = files_of(view, "locations")
+        raise InputError("\n".join(f"{files}, {problem}" for problem in problems))
+
+
+def _cycles(sources: Mapping[str, str]) -> Iterator[str]:
+    try:
+        TopologicalSorter({name: [source] for name, source in sources.items()}).prepare()
+    except CycleError as error:
+        chain = " is supplied by ".join(f'"{name}"' for name in reversed(error.args[1]))
+        yield (
+            f"column supplied_by: {chain}, which is a cycle. Leave it blank for the location "
+            "that buys from suppliers."
+        )
+
+
+def _broken_links(locations: pd.DataFrame) -> Iterator[str]:
+    for name, row in locations.iterrows():
+        place, source = f'location "{name}", column', row.supplied_by
+        if not source:
+            if not row.holds_stock:
+                yield (
+                    f"{place} supplied_by: it holds no stock, so name the location whose stock "
+                    "it sells."
+                )
+        elif source not in locations.index:
+            others = {other.lower(): other for other in locations.index.drop(name)}
+            guess = others.get(nearest(source, others) or "")
+            remedy = f'Did you mean "{guess}"? If not, add' if guess else "Correct it, or add"
+            yield f'{place} supplied_by: "{source}" is an unknown location. {remedy} a row for it.'
+        elif not locations.holds_stock[source]:
+            yield (
+                f'{place} supplied_by: "{source}" holds no stock, so it can send none. Name '
+                "another source, or set its holds_stock to yes and count it in stock."
+            )
+        elif row.holds_stock and pd.isna(row.lead_time_days):
+            yield (
+                f"{place} lead_time_days: it is blank. Give the days that a transfer from "
+                f'"{source}" takes, for example 2, or set holds_stock to no.'
+            )
