@@ -228,6 +228,13 @@ _SNAPSHOTS = (
             Column("delivery_days", Kind.WEEKDAYS, "When goods arrive. Blank is every day."),
             Column("min_order_value", MONEY, "The smallest order that is accepted.", least=0),
             Column("order_cost", MONEY, "The fixed cost of one order.", least=0),
+            Column(
+                "payment_days",
+                WHOLE,
+                "Days from a delivery to its payment, for the forward plan. Blank is 0.",
+                least=0,
+                most=365,
+            ),
             Column("email", TEXT, "Where orders are sent."),
         ),
         key=("supplier",),
