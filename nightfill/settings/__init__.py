@@ -8,6 +8,7 @@ from nightfill.settings.forecast import Forecast
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow, Retention, Spark
 from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
+from nightfill.settings.plan import Plan
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, Shop
 from nightfill.settings.sources import LakeSettings, Source
@@ -23,6 +24,7 @@ class Settings(Section):
     currencies: Currencies = Currencies()
     budgets: tuple[Budget, ...] = ()
     ordering: Ordering = Ordering()
+    plan: Plan = Plan()
     desk: Desk = Desk()
     mail: Mail = Mail()
     spark: Spark = Spark()
