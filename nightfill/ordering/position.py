@@ -84,8 +84,8 @@ def counted_stock(
 
 def supply_of(
     facts: pd.DataFrame, stock: pd.DataFrame, purchases: pd.DataFrame, record: Record, heirs: Ints
-) -> tuple[pd.DataFrame, Supply]:
-    """Return the parts of each series' stock, and its supply.
+) -> tuple[pd.DataFrame, Supply, pd.DataFrame]:
+    """Return the parts of each series' stock, its supply, and the lines that are still to come.
 
     stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
 
@@ -108,11 +108,12 @@ def supply_of(
     usual_days = record.lead_days(coming.supplier, quoted_days)[:, MEDIAN]
     likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
     coming = coming.assign(
+        promised_day=coming.due_day,
         due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
         expected=coming.outstanding * record.fill_rate(coming.supplier),
     )
     supply = lay_out((own + inherited).round(9), coming)
-    return parts.assign(predecessor_stock=inherited.astype(float)), supply
+    return parts.assign(predecessor_stock=inherited.astype(float)), supply, coming
 
 
 def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:

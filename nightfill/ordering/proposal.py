@@ -38,6 +38,10 @@ class Proposal:
     """Every valid offer. `regular` marks those that the series are bought from."""
     supply: Supply
     """The supply of each offer's series. For a regular offer it includes the gap line."""
+    demand: Demand
+    """What each series orders for."""
+    deliveries: pd.DataFrame
+    """The open lines that count as supply, each with the `row` of its series."""
 
 
 def propose(
@@ -60,7 +64,7 @@ def propose(
     in_time = offers["lead_time_days"] < offers["ends_in_days"]
     bought = _any(rows, in_time & (offers["max_stock"] != 0), len(facts))
     heirs = heirs_of(facts, terms.products, bought)
-    parts, supply = supply_of(facts, stock, purchases, record, heirs)
+    parts, supply, deliveries = supply_of(facts, stock, purchases, record, heirs)
     free = _any(rows, offers.tier_costs.min(axis=1) == 0, len(facts))
     held = stock.held.to_numpy() | free
 
@@ -98,7 +102,7 @@ def propose(
         stale=stock.held,
         costs_nothing=free,
     )
-    return Proposal(facts, pd.concat([lines, *gaps]), steps, offers, by_offer)
+    return Proposal(facts, pd.concat([lines, *gaps]), steps, offers, by_offer, demand, deliveries)
 
 
 def _choose(offers: Offers, demand: Demand, supply: Supply, costs: Costs) -> tuple[Offers, Ints]:
