@@ -12,6 +12,7 @@ from nightfill.settings.plan import Plan
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, Shop
 from nightfill.settings.sources import LakeSettings, Source
+from nightfill.settings.tuning import Tuning
 
 
 class Settings(Section):
@@ -20,6 +21,7 @@ class Settings(Section):
     shop: Shop = Field(default_factory=Shop)
     checks: Checks = Checks()
     forecast: Forecast = Forecast()
+    tuning: Tuning = Tuning()
     costs: Costs = Costs()
     currencies: Currencies = Currencies()
     budgets: tuple[Budget, ...] = ()

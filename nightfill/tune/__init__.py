@@ -1,0 +1,1 @@
+"""The search for better `[forecast.boosting]` settings, and their adoption."""
