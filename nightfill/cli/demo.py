@@ -59,16 +59,18 @@ def demo(
     spark.warm_up(defaults.spark)
     day = day or defaults.shop.today()
     with console.status("Generating a shop."):
-        from nightfill.simulation.shop import generate_shop
+        from nightfill.simulation.shop import Size, generate_shop
 
-        shop = generate_shop(day, seed=seed)
+        shop = generate_shop(day, seed=seed, size=Size(warehouse=True))
         write_home(home, shop)
         with home.settings_file.open("a") as settings:
             settings.write(BUDGET)
         _marker(home).parent.mkdir()
         _marker(home).write_text(_fingerprint(home))
-    products, locations = len(shop.tables["products"]), len(shop.tables["locations"])
-    console.print(f"Generated a grocer with {products} products at {locations} locations.")
+    console.print(
+        f"Generated a grocer with {shop.series.sku.nunique()} products, a warehouse, two stores "
+        "and a web shop."
+    )
     console.print(f"Its {len(shop.tables)} tables are in {home.inputs}\n")
 
     run_and_report(start_run(home, day))

@@ -5,86 +5,104 @@ from typing import NamedTuple
 import numpy as np
 
 from nightfill.arrays import Floats, Ints
+from nightfill.simulation.diary import Diary
+from nightfill.simulation.rationing import units_before
 
 
 class Trade(NamedTuple):
     """The units that moved on one day, per series."""
 
     received: Floats
+    """From suppliers."""
+    transferred_in: Floats
     sold: Floats
     wasted: Floats
 
 
-class _Diary:
-    """Units that fall due on given days."""
-
-    def __init__(self, series: int) -> None:
-        self._series = series
-        self._rows: Ints = np.empty(0, int)
-        self._days: Floats = np.empty(0)
-        self._units: Floats = np.empty(0)
-
-    def add(self, rows: Ints, days: Ints | Floats, units: Floats) -> None:
-        self._rows = np.append(self._rows, rows)
-        self._days = np.append(self._days, days)
-        self._units = np.append(self._units, units)
-
-    def total(self) -> Floats:
-        return np.bincount(self._rows, self._units, self._series).astype(float)
-
-    def pop(self, day: int) -> Floats:
-        due = self._days <= day
-        units = np.bincount(self._rows[due], self._units[due], self._series).astype(float)
-        self._rows, self._days, self._units = self._rows[~due], self._days[~due], self._units[~due]
-        return units
-
-
 class Shelves:
-    """Stock on hand and on its way. A day goes: receive, sell, throw away what has expired.
+    """Stock on hand and on its way. A day goes: send, receive, sell, throw away what has expired.
 
-    The oldest units sell first, and demand that finds no stock is lost. A unit with a shelf life
-    of n days can be sold on the day that it arrives and on the n - 1 days after. The opening
-    stock counts as arriving on day 0.
+    The oldest units go first, and demand that finds no stock is lost. A unit with a shelf life
+    of n days can be sold on the day that a supplier brings it and on the n - 1 days after,
+    wherever it is sent. The opening stock counts as arriving on day 0.
     """
 
     def __init__(
-        self, on_hand: Floats, shelf_life_days: Floats, last_day: Floats | float = np.nan
+        self,
+        on_hand: Floats,
+        shelf_life_days: Floats,
+        last_day: Floats | float = np.nan,
+        sells_from: Ints | None = None,
     ) -> None:
-        """Open the shop. What is left after a series' `last_day` is waste. NaN sets no limit."""
+        """Open the shop. What is left after a series' `last_day` is waste. NaN sets no limit.
+
+        `sells_from` is the series whose stock each one sells: its own, unless it has none.
+        """
         self.on_hand: Floats = np.asarray(on_hand, dtype=float)
-        self.day = 0
-        self._shelf_life_days, self._last_day = shelf_life_days, last_day
-        self._inbound = _Diary(len(on_hand))
-        self._expiries = _Diary(len(on_hand))
-        self._still_in_date: Floats = np.zeros(len(on_hand))
-        self._date_stamp(self.on_hand)
+        self.day, count = 0, len(on_hand)
+        self._shelf_life_days = shelf_life_days
+        self._last_day = np.broadcast_to(last_day, count)
+        self._sells_from = np.arange(count) if sells_from is None else sells_from
+        self._inbound, self._transit, self._expiries = Diary(count), Diary(count), Diary(count)
+        self._still_in_date: Floats = np.zeros(count)
+        self._date_stamp(np.arange(count), self.on_hand, np.nan)
 
     @property
     def on_order(self) -> Floats:
-        """The units that have yet to arrive."""
+        """The units that suppliers have yet to bring."""
         return self._inbound.total()
+
+    @property
+    def in_transit(self) -> Floats:
+        """The units on their way to each series from another location."""
+        return self._transit.total()
 
     def expect(self, rows: Ints, arrival_days: Ints, units: Floats) -> None:
         """Note deliveries. One whose day has passed arrives on the next day traded."""
         self._inbound.add(rows, arrival_days, units)
 
-    def trade(self, demand: Floats) -> Trade:
-        """Live through one day."""
-        received = self._inbound.pop(self.day)
-        self._date_stamp(received)
-        sold = np.minimum(self.on_hand + received, demand)
-        left = self.on_hand + received - sold
+    def expect_transfers(self, rows: Ints, arrival_days: Ints, units: Floats) -> None:
+        """Note transfers that left before the shop opened. They count as fresh."""
+        self._transit.add(rows, arrival_days, units)
 
-        # As the oldest sell first, what is left is the newest. So lots need no tracking: only
+    def send(self, sources: Ints, rows: Ints, arrival_days: Ints, units: Floats) -> Floats:
+        """Send stock to other series, and return what left: in turn, as far as it lasts.
+
+        A transfer has one expiry date, that of its middle unit.
+        """
+        left = self.on_hand[sources] - units_before(sources, units)
+        sent: Floats = np.clip(left.round(9), 0, units)
+        last_days = self._expiries.day_of(sources, left - sent / 2)
+        self._transit.add(rows, arrival_days, sent, last_days)
+        self.on_hand = (self.on_hand - np.bincount(sources, sent, len(self.on_hand))).clip(0)
+        return sent
+
+    def trade(self, demand: Floats) -> Trade:
+        """Live through the rest of a day."""
+        received, transferred = self._receive(self._inbound), self._receive(self._transit)
+        available = self.on_hand + received + transferred
+        asked = np.bincount(self._sells_from, demand, len(demand))
+        taken = np.minimum(available, asked)
+        # Series that sell from one stock share its shortage in proportion.
+        share = demand / np.maximum(asked[self._sells_from], 1e-300)
+        left = available - taken
+
+        # As the oldest go first, what is left is the newest. So lots need no tracking: only
         # what exceeds all the deliveries that are still in date can have expired.
-        self._still_in_date = self._still_in_date - self._expiries.pop(self.day)
+        self._still_in_date -= self._expiries.by_series(self._expiries.pop(self.day))
         wasted = np.maximum(left - self._still_in_date, 0).round(9)
         self.on_hand = np.maximum(left - wasted, 0)
         self.day += 1
-        return Trade(received, sold, wasted)
+        return Trade(received, transferred, taken[self._sells_from] * share, wasted)
 
-    def _date_stamp(self, units: Floats) -> None:
-        self._still_in_date = self._still_in_date + units
-        expiry = np.fmin(self.day + self._shelf_life_days - 1, self._last_day)
-        rows = np.flatnonzero((units > 0) & np.isfinite(expiry))
-        self._expiries.add(rows, expiry[rows], units[rows])
+    def _receive(self, diary: Diary) -> Floats:
+        due = diary.pop(self.day)
+        self._date_stamp(due["row"], due["units"], due["last_day"])
+        return diary.by_series(due)
+
+    def _date_stamp(self, rows: Ints, units: Floats, last_days: Floats | float) -> None:
+        self._still_in_date += np.bincount(rows, units, len(self.on_hand))
+        if_fresh = np.fmin(self.day + self._shelf_life_days[rows] - 1, self._last_day[rows])
+        expiry = np.fmin(if_fresh, last_days)
+        dated = (units > 0) & np.isfinite(expiry)
+        self._expiries.add(rows[dated], expiry[dated], units[dated])

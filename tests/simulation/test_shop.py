@@ -31,19 +31,38 @@ def test_a_seed_gives_one_shop_and_another_seed_another():
     assert not first.tables["sales"].equals(other.tables["sales"])
 
 
-@pytest.mark.parametrize("size", [Size(), Size(1, 1, 10, 1), Size(400, 20, 30, 20)])
+@pytest.mark.parametrize(
+    "size", [Size(warehouse=True), Size(1, 1, 10, 1), Size(400, 20, 30, 20), Size(2, 1, 9, 1, True)]
+)
 def test_every_input_table_is_there_and_passes_the_checks(size, tmp_path):
     shop, home = generate_shop(TODAY, size=size), Home(tmp_path)
     write_home(home, shop)
     ingested = ingest(home, load_settings(home), TODAY)
-    assert shop.tables.keys() == TABLES.keys()
+    absent = set() if size.warehouse else {"transfers", "bundles", "growth"}
+    assert shop.tables.keys() == TABLES.keys() - absent
     assert ingested.view.rows("sales") == len(shop.tables["sales"])
     assert ingested.notices == []
-    assert len(shop.series) == size.series
+    assert (shop.series.location != "Warehouse").sum() == size.series
+
+
+def test_the_warehouse_buys_what_keeps_and_its_stock_adds_up():
+    tables = generate_shop(TODAY, size=Size(60, 3, 60, 4, warehouse=True)).tables
+    lines, transfers, products = (tables[n] for n in ("purchase_orders", "transfers", "products"))
+    fresh = lines.sku.isin(products.sku[products.shelf_life_days.notna()])
+    assert (fresh == (lines.location != "Warehouse")).all()
+    assert set(transfers.status) == {"open", "closed"}
+
+    counts = tables["stock"].query("location == 'Warehouse'").groupby("date").on_hand.sum()
+    first, last = counts.index[0], counts.index[-2]
+    span = first + pd.Timedelta(days=1), last
+    received = lines.received[~fresh & lines.received_on.between(*span)].sum()
+    sent = transfers.quantity[transfers.shipped_on.between(*span)].sum()
+    assert sent > 0
+    assert counts[last] == counts[first] + received - sent
 
 
 def test_only_plans_reach_beyond_the_eve(shop):
-    dated = (name for name, table in TABLES.items() if table.dated)
+    dated = (name for name in shop.tables if TABLES[name].dated)
     ahead = {name for name in dated if shop.tables[name].date.max() >= pd.Timestamp(TODAY)}
     assert ahead == {"prices", "events", "weather"}
     assert shop.tables["promotions"].starts_on.max() > pd.Timestamp(TODAY)

@@ -12,6 +12,7 @@ from nightfill.simulation.shop.assortment import Size
 from nightfill.simulation.shop.buyer import run_shop
 from nightfill.simulation.shop.market import COUNTRY
 from nightfill.simulation.shop.records import Records
+from nightfill.simulation.shop.warehouse import warehouse_tables
 
 __all__ = ["COUNTRY", "Shop", "Size", "generate_shop"]
 
@@ -36,6 +37,8 @@ def generate_shop(today: date, *, seed: int = 0, size: Size | None = None) -> Sh
     size, rng = size or Size(), np.random.default_rng(seed)
     dates = pd.date_range(today - timedelta(size.days), periods=size.days + PLANNED_DAYS, unit="s")
     locations = assortment.make_locations(size.locations, rng)
+    if size.warehouse:
+        locations = assortment.with_warehouse(locations)
     product_count = -(-size.series // size.locations)
     categories = assortment.make_categories(min(size.categories, product_count))
     products = assortment.make_products(product_count, categories, size.days, rng)
@@ -66,5 +69,7 @@ def generate_shop(today: date, *, seed: int = 0, size: Size | None = None) -> Sh
         "promotions": records.promotions(),
         "closures": terms.closures_table(suppliers, locations, calendar, dates[size.days]),
     }
+    if size.warehouse:
+        tables |= warehouse_tables(tables, records)
     terms.add_mistakes(tables, dates[size.days])
     return Shop(tables, records.keys(np.arange(demand.shape[1])), dates, demand.T)

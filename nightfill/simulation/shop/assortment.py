@@ -11,6 +11,7 @@ from nightfill.simulation.shop.catalogue import (
     EVERY_DAY,
     NOT_SUNDAY,
     TOWNS,
+    WAREHOUSE,
     WHOLESALER,
 )
 
@@ -31,6 +32,8 @@ class Size:
     locations: int = 3
     days: int = 730
     categories: int = 8
+    warehouse: bool = False
+    """Whether a further location, which sells nothing, supplies the others with goods that keep."""
 
 
 def make_locations(count: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -46,6 +49,19 @@ def make_locations(count: int, rng: np.random.Generator) -> pd.DataFrame:
             "footfall": rng.lognormal(0, 0.25, count),
         }
     )
+
+
+def with_warehouse(locations: pd.DataFrame) -> pd.DataFrame:
+    """Put a warehouse first. It serves the south daily, and the north three times a week."""
+    northern = locations.region == "North"
+    supplied = locations.assign(
+        supplied_by=WAREHOUSE,
+        lead_time_days=np.where(northern, 2, 1),
+        order_days=np.where(northern, "Mon,Wed,Thu", EVERY_DAY),
+    )
+    own = {"location": WAREHOUSE, "region": "South", "open_days": EVERY_DAY, "footfall": 0}
+    rows = pd.concat([pd.DataFrame([own]), supplied], ignore_index=True)
+    return rows.fillna({"supplied_by": "", "order_days": ""}).astype({"lead_time_days": "Int64"})
 
 
 def make_categories(count: int) -> pd.DataFrame:
@@ -87,6 +103,7 @@ def make_products(
         first_day=np.where(is_new, rng.integers(0, today, count), -NEVER),
         last_day=NEVER,
         replaces="",
+        inner_pack=np.where(products.pack_size >= 12, products.pack_size // 4, 1),
     )
     products.insert(0, "sku", (10_001 + products.index).astype(str))
     if count >= STORY_PRODUCTS:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Ints
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.simulation.rationing import fair_shares
 from nightfill.simulation.shelves import Shelves
 from nightfill.simulation.shop.market import Calendar
 
 RATE_MEMORY_DAYS = 21
 SAFETY_SHARE = 0.35
+STORE_SAFETY_DAYS = 3
 SHORT_LINE_SHARE = 0.04
 LONGEST_DELAY_DAYS = 14
 
@@ -23,6 +25,8 @@ class Past:
     closing: Ints
     lines: pd.DataFrame
     """Purchase lines: series, the days ordered, expected and arrives, quantity and delivered."""
+    transfers: pd.DataFrame
+    """From the warehouse: series, the days shipped and arrives, and quantity."""
 
 
 def run_shop(
@@ -44,14 +48,20 @@ def run_shop(
     cover_days = (lead_time + 1 / takes_orders.mean(axis=1).clip(1 / 7)[supplier]) + 1
     cover_days *= 1 + SAFETY_SHARE
 
-    rate = products.daily_units.to_numpy()[product]
-    opening = np.ceil(rate * cover_days) * (first_day <= 0)
+    warehouse = _Warehouse(products, locations, calendar)
+    cover_days[warehouse.stores] = warehouse.cover_days
+    buys = ~np.isin(np.arange(len(product)), warehouse.stores)
+
+    rate = products.daily_units.to_numpy()[product] * (locations.footfall.to_numpy()[location] > 0)
+    opening = np.ceil(warehouse.pooled(rate) * cover_days) * (first_day <= 0)
     shelves = Shelves(opening, products.shelf_life_days.to_numpy()[product])
     sold, closing, lines = np.empty_like(demand), np.empty_like(demand), []
     for day, wanted in enumerate(demand):
         in_range = (first_day <= day + lead_time + 7) & (day + lead_time < last_day)
-        shortfall = rate * cover_days - shelves.on_hand - shelves.on_order
-        rows = np.flatnonzero(takes_orders[supplier, day] & in_range & (shortfall > 0))
+        level = warehouse.pooled(rate) * cover_days
+        warehouse.send(shelves, level)
+        shortfall = level - shelves.on_hand - shelves.on_order
+        rows = np.flatnonzero(takes_orders[supplier, day] & buys & in_range & (shortfall > 0))
         packs = np.ceil(shortfall[rows] / pack[rows])
         short = rng.random(len(rows)) < SHORT_LINE_SHARE
         delivered = np.where(short, np.ceil(packs / 2), packs) * pack[rows]
@@ -69,7 +79,47 @@ def run_shop(
         # The buyer's flaw: a day with an empty shelf counts as a day of low demand.
         rate = rate + (sold[day] - rate) * (first_day <= day) / RATE_MEMORY_DAYS
     columns = ["series", "ordered", "expected", "arrives", "quantity", "delivered"]
-    return Past(sold, closing, pd.DataFrame(np.concatenate(lines), columns=columns))
+    purchases = pd.DataFrame(np.concatenate(lines), columns=columns)
+    return Past(sold, closing, purchases, warehouse.transfers())
+
+
+class _Warehouse:
+    """The first location, if it supplies the others. Fresh goods pass it by."""
+
+    def __init__(self, products: pd.DataFrame, locations: pd.DataFrame, calendar: Calendar) -> None:
+        routes = locations.reindex(columns=["lead_time_days", "order_days"])
+        keeps, supplied = products.shelf_life_days.isna(), routes.lead_time_days.notna()
+        product, location = np.nonzero(np.outer(keeps, supplied))
+        self.stores = product * len(locations) + location
+        self._sources = self.stores - location
+        self._inner_pack = products.inner_pack.to_numpy(float)[product]
+        self._lead_days = routes.lead_time_days.fillna(0).to_numpy(int)[location]
+        self._leaves = calendar.falls_on(routes.order_days.astype(str).fillna(""))[location]
+        self._sent: list[Ints] = []
+
+    @property
+    def cover_days(self) -> Floats:
+        days: Floats = self._lead_days + 1 / self._leaves.mean(axis=1) + STORE_SAFETY_DAYS
+        return days
+
+    def pooled(self, rate: Floats) -> Floats:
+        return rate + np.bincount(self._sources, rate[self.stores], len(rate))
+
+    def send(self, shelves: Shelves, level: Floats) -> None:
+        today = self._leaves[:, shelves.day]
+        sources, rows = self._sources[today], self.stores[today]
+        position = (shelves.on_hand + shelves.in_transit)[rows]
+        units = fair_shares(
+            sources, shelves.on_hand, level[rows], position, self._inner_pack[today]
+        )
+        arrives = shelves.day + self._lead_days[today]
+        shelves.send(sources, rows, arrives, units)
+        lines = np.column_stack([rows, np.full(len(rows), shelves.day), arrives, units])
+        self._sent.append(lines[units > 0].astype(np.int32))
+
+    def transfers(self) -> pd.DataFrame:
+        columns = ["series", "shipped", "arrives", "quantity"]
+        return pd.DataFrame(np.concatenate(self._sent), columns=columns)
 
 
 def _first_delivery_day(

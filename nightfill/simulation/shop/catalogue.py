@@ -10,6 +10,7 @@ NOT_SUNDAY = "Mon,Tue,Wed,Thu,Fri,Sat"
 
 TOWNS = ("Bristol", "Leeds", "Bath", "York", "Exeter", "Durham", "Oxford", "Chester")
 """Southern and northern towns by turns."""
+WAREHOUSE = "Warehouse"
 
 
 class Supplier(NamedTuple):
@@ -22,6 +23,7 @@ class Supplier(NamedTuple):
     min_order_value: float = 0
     order_cost: float = 0
     mean_delay_days: float = 0.03
+    payment_days: int = 30
 
 
 class Category(NamedTuple):
@@ -47,7 +49,7 @@ class Category(NamedTuple):
     tax_rate: float = 0
 
 
-WHOLESALER = Supplier("Citywide Cash & Carry", 1, NOT_SUNDAY, order_cost=8)
+WHOLESALER = Supplier("Citywide Cash & Carry", 1, NOT_SUNDAY, order_cost=8, payment_days=0)
 """A fast, dear second source of goods that keep."""
 
 # fmt: off

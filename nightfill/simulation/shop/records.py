@@ -8,10 +8,11 @@ import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.simulation.shop.buyer import Past
+from nightfill.simulation.shop.catalogue import WAREHOUSE
 from nightfill.simulation.shop.market import FESTIVAL_REGION, REGIONS, Calendar, Weeks
 
 WEATHER_FORECAST_DAYS = 10
-KEPT_DAYS = {"stock": 182, "purchase_orders": 365, "traffic": 365, "baskets": 91}
+KEPT_DAYS = {"stock": 182, "purchase_orders": 365, "traffic": 365, "baskets": 91, "transfers": 91}
 """Shops rarely keep these for as long as their sales."""
 
 
@@ -76,6 +77,23 @@ class Records:
                 lines.expected.where(arrived | (lines.expected >= self.today), lines.arrives)
             ],
             received=lines.delivered.to_numpy() * arrived,
+            received_on=dates[lines.arrives].where(arrived),
+            status=pd.Categorical.from_codes(arrived.astype(int), ["open", "closed"]),
+        )
+
+    def transfers(self) -> pd.DataFrame:
+        """Return what the warehouse has sent. The last days' lines are still on the road."""
+        lines = self.past.transfers[self.past.transfers.shipped >= self._kept_days("transfers")[0]]
+        lorry = lines.groupby([lines.shipped, lines.series % len(self.locations)]).ngroup()
+        arrived, dates = (lines.arrives < self.today).to_numpy(), self.calendar.dates
+        return self.keys(
+            lines.series.to_numpy(),
+            transfer_id=_serial_numbers("TR-", lorry.to_numpy()),
+            source=WAREHOUSE,
+            shipped_on=dates[lines.shipped],
+            quantity=lines.quantity.to_numpy(),
+            expected_on=dates[lines.arrives],
+            received=lines.quantity.to_numpy() * arrived,
             received_on=dates[lines.arrives].where(arrived),
             status=pd.Categorical.from_codes(arrived.astype(int), ["open", "closed"]),
         )
