@@ -6,6 +6,7 @@ is split over the days between deliveries, as a negative binomial process with t
 split it, and the shelf is played through.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,12 +23,12 @@ LEVEL_WEIGHTS = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
 _PARTS = np.where(LEVELS[:-1] < 0.8, 3, 6)
 _BAND = np.repeat(np.arange(len(_PARTS)), _PARTS)
 _WITHIN_BAND = np.concatenate([(np.arange(parts) + 0.5) / parts for parts in _PARTS])
-_WEIGHTS = (np.diff(LEVELS) / _PARTS)[_BAND]
+SCENARIO_WEIGHTS = (np.diff(LEVELS) / _PARTS)[_BAND]
 _SLOTS = np.pad(np.diff(LEVELS) / _PARTS, 1, mode="edge")
 _WINDOWS = (LEVELS + np.outer([-1, 1], np.minimum(_SLOTS[:-1], _SLOTS[1:]))).clip(
     LEVELS[0], LEVELS[-1]
 )
-_SERIES_AT_ONCE = 512
+SERIES_AT_ONCE = 512
 """So many series' scenarios fit the processor's cache."""
 # Roots of primes share no rational relation, so the draws of different spans are unrelated.
 _STRIDES = np.sqrt([5, 2, 3, 7, 11, 13, 19, 23, 29, 31, 43, 47, 53, 59, 61, 71])
@@ -67,11 +68,11 @@ def project(
 ) -> Unmet:
     """Return the demand left for an order that arrives after `arrival_days`."""
     totals = demand.total_quantiles(cover_days)
-    lumpiness = _lumpiness(demand, totals, arrival_days, cover_days)
+    lumpiness = lumpiness_of(demand, totals, arrival_days, cover_days)
     lost = np.zeros(totals.shape)
-    for start in range(0, len(totals), _SERIES_AT_ONCE):
-        rows = np.arange(start, min(start + _SERIES_AT_ONCE, len(totals)))
-        shelf = _Shelf(
+    for start in range(0, len(totals), SERIES_AT_ONCE):
+        rows = np.arange(start, min(start + SERIES_AT_ONCE, len(totals)))
+        shelf = Shelf(
             supply.take(rows), arrival_days[rows], cover_days[rows], shelf_life_days[rows]
         )
         lost[rows] = _lost_earlier(shelf, demand.take(rows), totals[rows], lumpiness[rows])
@@ -103,7 +104,31 @@ def variance(quantiles: Floats, demand: Demand) -> Floats:
     return spread.clip(0)
 
 
-class _Shelf:
+@dataclass(frozen=True)
+class Stretch:
+    """What some series' scenarios did between two events, such as deliveries."""
+
+    rows: Ints
+    day: Ints
+    """The first day."""
+    mean_before: Floats
+    mean: Floats
+    """The demand that is expected in it."""
+    asked: Floats
+    """Row by scenario."""
+    stocked: Floats
+    """Row by scenario: what could be sold."""
+    gone: Floats
+    """Row by scenario: all that has been sold or has spoiled by its end."""
+
+    @property
+    def lost(self) -> Floats:
+        """Row by scenario: the demand that found no stock."""
+        lost: Floats = (self.asked - self.stocked).clip(0)
+        return lost
+
+
+class Shelf:
     """A shelf that sells its oldest stock first, up to the end of the cover."""
 
     def __init__(
@@ -119,13 +144,15 @@ class _Shelf:
             arrival_days, cover_days,
         ])  # fmt: skip
 
-    def play(self, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
-        """Return the sales lost from the arrival on, or else minus the stock left at the end."""
-        to_come, gone, lost = totals.copy(), np.zeros(totals.shape), np.zeros(totals.shape)
-        day, mean_total, step = np.zeros(len(totals), int), demand.total_mean(self.cover_days), 0
-        while (rows := np.flatnonzero(day < self.cover_days)).size:
+    def trade(
+        self, demand: Demand, totals: Floats, lumpiness: Floats, days: Ints
+    ) -> Iterator[Stretch]:
+        """Live through each series' first `days`, in scenarios that ask for `totals` in them."""
+        to_come, gone = totals.copy(), np.zeros(totals.shape)
+        day, mean_total, step = np.zeros(len(totals), int), demand.total_mean(days), 0
+        while (rows := np.flatnonzero(day < days)).size:
             until = np.where(self.events > day[:, None], self.events, NEVER).min(axis=1)
-            until = np.minimum(until, self.cover_days)
+            until = np.minimum(until, days)
             mean_before = demand.total_mean(day)
             mean, mean_left = demand.total_mean(until) - mean_before, mean_total - mean_before
             share = np.divide(mean, mean_left, out=np.ones(len(day)), where=mean_left > 1e-9)
@@ -135,10 +162,19 @@ class _Shelf:
             )
 
             used = np.maximum(gone[rows], self._expired(day)[rows, None])
-            sold = np.minimum(asked, (self.supply.available(day + 1)[rows, None] - used).clip(0))
-            lost[rows] += (asked - sold) * (day >= self.arrival_days)[rows, None]
-            gone[rows], to_come[rows] = used + sold, to_come[rows] - asked
+            stocked = (self.supply.available(day + 1)[rows, None] - used).clip(0)
+            used += np.minimum(asked, stocked)
+            yield Stretch(rows, day[rows], mean_before[rows], mean[rows], asked, stocked, used)
+            gone[rows], to_come[rows] = used, to_come[rows] - asked
             day, step = until, step + 1
+
+    def play(self, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
+        """Return the sales lost from the arrival on, or else minus the stock left at the end."""
+        gone, lost = np.zeros(totals.shape), np.zeros(totals.shape)
+        for stretch in self.trade(demand, totals, lumpiness, self.cover_days):
+            arrived = stretch.day >= self.arrival_days[stretch.rows]
+            lost[stretch.rows] += stretch.lost * arrived[:, None]
+            gone[stretch.rows] = stretch.gone
         left = self.supply.available(self.cover_days)[:, None] - gone
         return np.where(lost > 1e-9, lost - left.clip(max=0), -left)
 
@@ -149,14 +185,19 @@ class _Shelf:
         )
 
 
-def _lost_earlier(shelf: _Shelf, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
+def scenarios_of(totals: Floats, demand: Demand) -> tuple[Floats, Floats]:
+    """Return series by scenario: totals spread over the quantiles, and the same as counted."""
+    scenarios = totals[:, _BAND] + np.diff(totals)[:, _BAND] * _WITHIN_BAND
+    return scenarios, np.where(demand.whole_units[:, None], np.rint(scenarios), scenarios).clip(0)
+
+
+def _lost_earlier(shelf: Shelf, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
     """Return by how much each quantile of unmet demand is below that of demand less supply.
 
     Only this shift is taken from the scenarios. With ample stock it is exactly none, and the
     forecast's own quantiles come through untouched.
     """
-    scenarios = totals[:, _BAND] + np.diff(totals)[:, _BAND] * _WITHIN_BAND
-    counted = np.where(demand.whole_units[:, None], np.rint(scenarios), scenarios).clip(0)
+    scenarios, counted = scenarios_of(totals, demand)
     unmet = shelf.play(demand, counted, lumpiness) + scenarios - counted
     plain = scenarios - shelf.supply.available(shelf.cover_days)[:, None]
     shift, moved = np.zeros(totals.shape), (abs(unmet - plain) > 1e-9).any(axis=1)
@@ -185,7 +226,7 @@ def _split(totals: Floats, share: Floats, concentration: Floats, whole: Bools, s
     return within
 
 
-def _lumpiness(demand: Demand, totals: Floats, arrival_days: Ints, cover_days: Ints) -> Floats:
+def lumpiness_of(demand: Demand, totals: Floats, arrival_days: Ints, cover_days: Ints) -> Floats:
     """Return the variance per unit of mean that is neither counting noise nor error of level.
 
     variance / mean = counting noise + lumpiness + level error * mean, fitted on two spans
@@ -205,7 +246,7 @@ def _quantiles(scenarios: Floats) -> Floats:
     falls, so more stock cannot raise an order.
     """
     order = np.argsort(scenarios, axis=1, kind="stable")
-    weights = _WEIGHTS[order]
+    weights = SCENARIO_WEIGHTS[order]
     weighted = weights * np.take_along_axis(scenarios, order, axis=1)
     running = (np.pad(values.cumsum(axis=1), ((0, 0), (1, 0))) for values in (weights, weighted))
     ends = np.broadcast_to(_WINDOWS.ravel() - LEVELS[0], (len(scenarios), _WINDOWS.size))
