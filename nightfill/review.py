@@ -39,14 +39,15 @@ def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -
     for shard in (Shard(index, count) for index in range(count)):
         sales = view.read("sales", shard, first=last - timedelta(RECENT_DAYS - 1), last=last)
         daily_rows.append(sales.groupby(["location", "date"]).size())
-        doubts = list(_unknown_names(view, shard, last))
+        doubts = [*_unknown_names(view.as_given(), shard, last), *_bundles(view, shard, eve)]
         if view.has("offers"):
             with problems.gathering():
                 doubts += _offers(view, shard, read_terms(view, settings, shard), sales, day)
         for doubt, names in doubts:
             found[doubt].update(names)
     rows = pd.concat(daily_rows).groupby(level=[0, 1]).sum()
-    for doubt, names in (*_ages(view, rows, eve, settings.checks.max_age_days), *_gaps(view, rows)):
+    ages = _ages(view, rows, eve, settings.checks.max_age_days)
+    for doubt, names in (*ages, *_gaps(view, rows), *_network(view)):
         found[doubt].update(names)
     if (untimed := found.pop(_NO_LEAD_TIME, None)) and "suppliers" in draft.pulls:
         problems.messages.append(f"{_NO_LEAD_TIME}: {_some(untimed)}. Give it in either table.")
@@ -66,6 +67,34 @@ def _unknown_names(view: View, shard: Shard, last: date) -> Doubts:
                 yield f"In {name} but not in {listing}", set(rows[column].cat.categories) - known
 
 
+def _bundles(view: View, shard: Shard, eve: date) -> Doubts:
+    stock = view.read_bundled("stock", shard, eve - timedelta(RECENT_DAYS), eve)
+    yield (
+        "Bundles whose stock is added to their parts' (leave out any that is only how many could "
+        "be made)",
+        stock.bundle[stock.on_hand > 0].unique(),
+    )
+
+
+def _network(view: View) -> Doubts:
+    stated = view.read("locations", columns=["location", "supplied_by"]).astype(str)
+    counted = set(view.count_dates().location)
+    if view.has("stock"):
+        yield "Supplying others, but without a stock count", {*stated.supplied_by} - {"", *counted}
+    yield "Said to hold no stock, but counted", _stockless(view) & counted
+    if view.has("locations"):
+        sources = view.read("transfers", columns=["source"]).source.unique()
+        yield "Sources in transfers but not in locations", {*sources} - {*stated.location}
+    planned = view.read("growth", columns=["category"]).category.unique()
+    known = view.read("products", columns=["category"]).category.unique()
+    yield "Categories in growth but not in products", {*planned} - {"", *known}
+
+
+def _stockless(view: View) -> set[str]:
+    locations = view.read("locations", columns=["location", "holds_stock"])
+    return set(locations.location[locations.holds_stock == 0])
+
+
 def _offers(view: View, shard: Shard, terms: Terms, sales: pd.DataFrame, day: date) -> Doubts:
     offers, products = terms.offers[valid_on(terms.offers, day)], terms.products.set_index("sku")
     ended = products.index[products.discontinued_on <= pd.Timestamp(day)]
@@ -73,6 +102,9 @@ def _offers(view: View, shard: Shard, terms: Terms, sales: pd.DataFrame, day: da
     pairs = pd.MultiIndex.from_frame(offers[["sku", "location"]])
     is_offered = sold.sku.isin(offers.sku[offers.location == ""])
     is_offered |= pd.MultiIndex.from_frame(sold).isin(pairs)
+    # A store's goods are bought wherever its chain of sources ends.
+    supplied = terms.locations.location[terms.locations.supplied_by != ""]
+    is_offered |= sold.location.isin(supplied) & sold.sku.isin(offers.sku)
     yield "Selling, but without a valid offer", sold.sku[~is_offered & ~sold.sku.isin(ended)]
     offers = offers[offers.sku.isin(sold.sku)]
     yield _NO_LEAD_TIME, offers.supplier[offers.lead_time_days.isna()]
@@ -102,7 +134,8 @@ def _ages(view: View, rows: pd.Series, eve: date, max_age_days: int) -> Doubts:
     names = pd.Series(sorted({*selling.location, *counts.location}), dtype=str)
     yield "Locations that differ only in spelling", names[names.map(plain).duplicated(keep=False)]
     if view.has("stock"):
-        yield "Selling, but without a stock count", {*selling.location} - {*counts.location}
+        uncounted = {*selling.location} - {*counts.location} - _stockless(view)
+        yield "Selling, but without a stock count", uncounted
 
 
 def _gaps(view: View, rows: pd.Series) -> Doubts:

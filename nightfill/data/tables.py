@@ -322,6 +322,7 @@ _SNAPSHOTS = (
             Column("location", TEXT, "The location's name or code.", required=True),
             Column("region", TEXT, "Links it to `events` and `weather`."),
             Column("open_days", Kind.WEEKDAYS, "When it sells. Blank is every day."),
+            Column("opened_on", DATE, "The day a new one opens. It is forecast from the others."),
             Column(
                 "supplied_by",
                 TEXT,
@@ -334,7 +335,7 @@ _SNAPSHOTS = (
                 "holds_stock",
                 Kind.FLAG,
                 "No for a web shop that sells from the stock of `supplied_by`. Blank is yes, "
-                "unless it has `supplied_by` and `stock` has never counted it.",
+                "unless it has `supplied_by`, no lead time or one of 0, and no count in `stock`.",
             ),
         ),
         key=("location",),

@@ -17,8 +17,8 @@ def chain(shelf):
     return shelf
 
 
-def test_a_supplied_location_that_was_never_counted_holds_no_stock_unless_it_says_so(chain):
-    rows = "Depot,,,\nNorth,Depot,2,\nWeb,Depot,,\nNew,Depot,1,yes\nSouth,Depot,,No\nFar,,,"
+def test_only_a_location_supplied_at_once_and_never_counted_is_taken_to_hold_no_stock(chain):
+    rows = "Depot,,,\nNorth,Depot,2,\nWeb,Depot,,\nNew,Depot,1,\nSouth,Depot,,No\nFar,,,"
     chain.put("locations.csv", HEADER + rows)
     holds = dict(chain.read("locations", "location", "holds_stock"))
     assert holds == {"Depot": 1, "North": 1, "Web": 0, "New": 1, "South": 0, "Far": 1}

@@ -52,7 +52,7 @@ def only_location(manifest: Manifest, earlier: Manifest, pulls: Mapping[str, Pul
             unplaced = _origins(part for part in manifest.parts(table) if "" in part.locations)
         if unplaced:
             problems.append(
-                f"{_files(unplaced)}, column location: some rows have none, but the shop has "
+                f"{some(unplaced)}, column location: some rows have none, but the shop has "
                 f"several ({', '.join(named[:5])}). Fill the column in, or under "
                 f'[[sources.{table}]] set constants = {{ location = "{named[0]}" }}.'
             )
@@ -92,13 +92,14 @@ def estimate_series(view: View, day: date) -> int:
 
 def files_of(view: View, table: str) -> str:
     """Name the files or queries that a table came from, for a message."""
-    return _files(_origins(view.manifest.parts(table)))
+    return some(_origins(view.manifest.parts(table)))
 
 
 def _origins(parts: Iterable[Part]) -> list[str]:
     return [origin for part in parts for origin in part.origins]
 
 
-def _files(origins: list[str]) -> str:
-    names = sorted(set(origins))
+def some(every: Iterable[str]) -> str:
+    """Name the first few, and count the rest."""
+    names = sorted(set(every))
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -16,6 +16,7 @@ from nightfill.data.ingest.configuration import check_configuration
 from nightfill.data.ingest.network import check_network
 from nightfill.data.ingest.pull import Notice, Pull, pull_table
 from nightfill.data.ingest.reading import Occasion, Problems
+from nightfill.data.ingest.unbundle import passed_over, unbundle
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Manifest
 from nightfill.data.lake.merge import rebucket
@@ -74,7 +75,7 @@ def draft_version(
                 sources = settings.sources.get(name, ())
                 pulls[name] = pull_table(table, sources, base, staging, occasion)
     tables = {name: tuple(pull.holdings) for name, pull in pulls.items() if pull.holdings}
-    manifest = base.manifest.model_copy(update={"tables": tables})
+    manifest = base.manifest.without_bundles().model_copy(update={"tables": tables})
     with problems.gathering():
         manifest = _with_successors_together(manifest, staging)
     with problems.gathering():
@@ -82,6 +83,8 @@ def draft_version(
         manifest = manifest.model_copy(update={"only_location": location})
     with problems.gathering():
         check_network(View("draft", base.store, manifest))
+    with problems.gathering():
+        manifest = unbundle(View("draft", base.store, manifest), base.manifest, folder)
     with problems.gathering():
         if "sales" in pulls and "sales" not in tables:
             raise InputError(
@@ -93,7 +96,8 @@ def draft_version(
         manifest = manifest.model_copy(update={"series_estimate": estimate})
     notices += [notice for pull in pulls.values() for notice in pull.notices]
     view = View("draft", base.store, manifest)
-    return Ingested(view, pulls, [*notices, *lagging_counts(view, occasion.day)])
+    notices += [*lagging_counts(view, occasion.day), *passed_over(view, occasion.day)]
+    return Ingested(view, pulls, notices)
 
 
 def _with_successors_together(manifest: Manifest, staging: Staging) -> Manifest:

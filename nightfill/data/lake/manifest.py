@@ -1,6 +1,7 @@
 """What one version of the lake holds, and what was read to make it."""
 
 from datetime import date
+from itertools import chain
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
@@ -97,13 +98,21 @@ class Manifest(Record):
     """Each successor's first predecessor, whose bucket it shares."""
     only_location: str = ""
     series_estimate: int = 0
+    bundles: tuple[str, ...] = ()
+    """The skus that are sold, but bought as their parts."""
+    unbundled: dict[str, Holding] = {}
+    """For some tables, the bundles' rows again as rows of their parts, in those parts' buckets."""
 
     def parts(self, table: str) -> list[Part]:
         """The parts whose rows count."""
         holdings = self.tables.get(table, ())
         return [part for holding in holdings for part in holding.parts if part.counted]
 
+    def without_bundles(self) -> "Manifest":
+        """The same tables, in which a bundle is a product like any other."""
+        return self.model_copy(update={"bundles": (), "unbundled": {}})
+
     def files(self) -> set[str]:
         """Every file that this version needs."""
-        holdings = (holding for table in self.tables.values() for holding in table)
+        holdings = chain(*self.tables.values(), self.unbundled.values())
         return {file for holding in holdings for part in holding.parts for file in part.files}

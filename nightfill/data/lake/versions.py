@@ -16,7 +16,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from nightfill.data.lake.manifest import FORMAT_VERSION, Manifest, Part
+from nightfill.data.lake.manifest import FORMAT_VERSION, Holding, Manifest, Part
 from nightfill.data.lake.store import Store
 from nightfill.data.lake.view import View
 from nightfill.data.tables import TABLES
@@ -89,16 +89,17 @@ class Lake:
 
 def replace_parts(manifest: Manifest, change: Callable[[str, Part], list[Part]]) -> Manifest:
     """Return the manifest with `change(table, part)` in place of each part."""
+
+    def changed(table: str, holding: Holding) -> Holding:
+        parts = tuple(new for old in holding.parts for new in change(table, old))
+        return holding.model_copy(update={"parts": parts})
+
     tables = {
-        table: tuple(
-            holding.model_copy(
-                update={"parts": tuple(new for old in holding.parts for new in change(table, old))}
-            )
-            for holding in holdings
-        )
+        table: tuple(changed(table, holding) for holding in holdings)
         for table, holdings in manifest.tables.items()
     }
-    return manifest.model_copy(update={"tables": tables})
+    unbundled = {table: changed(table, holding) for table, holding in manifest.unbundled.items()}
+    return manifest.model_copy(update={"tables": tables, "unbundled": unbundled})
 
 
 def _in_lake(part: Part) -> Part:

@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.data.lake.buckets import Shard
+from nightfill.data.lake.bundles import GOODS, UNBUNDLED, WITHOUT_BUNDLES
 from nightfill.data.lake.columns import (
+    codes,
     combine,
     day_numbers,
     is_within,
@@ -75,7 +77,7 @@ class View:
         Text is categorical and "" where missing, dates are datetime64[s], numbers are float64.
         An absent table has its columns and no rows. A snapshot ignores the dates, and a table
         without skus the shard. Where a price holds until the next row, each key's last row
-        before `first` comes too.
+        before `first` comes too. Goods in bundles are given as their parts.
         """
         declared = TABLES[table]
         wanted = list(columns or declared.by_name)
@@ -85,8 +87,12 @@ class View:
         if declared.carries_forward or has_rival_sources:
             needed = [*needed, *declared.key]
         if "holds_stock" in wanted:
-            needed = [*needed, "location", "supplied_by"]
-        rows = self._read_parts(declared, shard, span, list(dict.fromkeys(needed)))
+            needed = [*needed, "location", "supplied_by", "lead_time_days"]
+        hides_bundles = bool(self.manifest.bundles) and table in WITHOUT_BUNDLES
+        needed = list(dict.fromkeys([*needed, "sku"] if hides_bundles else needed))
+        rows = self._read_parts(declared, self.manifest.parts(table), shard, span, needed)
+        if hides_bundles:
+            rows = self._unbundled(table, rows, shard, span)
         if has_rival_sources:
             rows = rows.take(last_of_each(key_ids(rows, declared.key)))
         if declared.dated and (first or last):
@@ -94,6 +100,20 @@ class View:
         if "holds_stock" in wanted:
             rows = self._with_stock_holders(rows)
         return self._to_frame(declared, rows.select(wanted))
+
+    def read_bundled(
+        self, table: str, shard: Shard, first: date = date.min, last: date = date.max
+    ) -> pd.DataFrame:
+        """Return the rows that reach a shard's skus through a bundle, with that `bundle`."""
+        declared, span = UNBUNDLED[table], Span(first, last)
+        held = self.manifest.unbundled.get(table)
+        parts = held.parts if held else ()
+        rows = self._read_parts(declared, parts, shard, span, list(declared.by_name))
+        return self._to_frame(declared, _within(declared, rows, span) if declared.dated else rows)
+
+    def as_given(self) -> "View":
+        """Return the tables as the shop gave them, in which a bundle is a product."""
+        return View(self.version, self.store, self.manifest.without_bundles())
 
     def count_dates(self) -> pd.DataFrame:
         """The `location` and `date` of each full stock count, whichever skus it lists."""
@@ -110,11 +130,13 @@ class View:
         return awaited.assign(source=[holdings[at].place for at in awaited.source])
 
     def _with_stock_holders(self, locations: pa.Table) -> pa.Table:
-        """Settle each blank `holds_stock`: a supplied location that was never counted has none."""
+        """Settle each blank `holds_stock`: a web shop is supplied at once, and is never counted."""
         parts = self.manifest.parts("stock")
         counted = {name or self.only_location for part in parts for name in part.locations}
         is_counted = pc.is_in(locations["location"], pa.array(counted, pa.string()))
-        usual = pc.or_(is_counted, pc.equal(locations["supplied_by"], "")).cast(pa.float64())
+        is_away = pc.greater(locations["lead_time_days"].fill_null(0), 0)
+        buys = pc.equal(locations["supplied_by"], "")
+        usual = pc.or_(is_counted, pc.or_(is_away, buys)).cast(pa.float64())
         settled = pc.coalesce(locations["holds_stock"], usual)
         return locations.drop_columns("holds_stock").append_column("holds_stock", settled)
 
@@ -127,13 +149,22 @@ class View:
         counts = self._to_frame(stock, combine(tables))
         return counts.drop_duplicates().sort_values(columns, ignore_index=True)
 
+    def _unbundled(self, table: str, rows: pa.Table, shard: Shard | None, span: Span) -> pa.Table:
+        """Drop the bundles' rows. Where they are goods, add what they hold of the shard's skus."""
+        is_bundle = pc.is_in(whole(rows, "sku").dictionary, pa.array(self.manifest.bundles))
+        rows = rows.filter(~np.asarray(is_bundle)[codes(rows, "sku")])
+        parts = self.manifest.unbundled[table].parts if table in GOODS else ()
+        within = self._read_parts(TABLES[table], parts, shard, span, rows.column_names)
+        return combine([rows, within])
+
     def _read_parts(
-        self, table: Table, shard: Shard | None, span: Span, columns: list[str]
-    ) -> pa.Table:
+        self, table: Table, parts: Sequence[Part], shard: Shard | None, span: Span,
+        columns: list[str],
+    ) -> pa.Table:  # fmt: skip
         buckets = (shard if shard and "sku" in table.by_name else _EVERYTHING).buckets
         if table.carries_forward:
             span = Span(date.min, span.last)
-        parts = [part for part in self.manifest.parts(table.name) if part.span.meets(span)]
+        parts = [part for part in parts if part.span.meets(span)]
         tables = [read_rows(self.store, table, part, buckets, columns) for part in parts]
         return combine([table.schema.empty_table().select(columns), *tables])
 
@@ -163,13 +194,13 @@ def _within(table: Table, rows: pa.Table, span: Span) -> pa.Table:
 
 def _categorical(text: pa.DictionaryArray, blank: str) -> pd.Categorical:
     """Return the text with sorted categories, only those in use, and `blank` in place of ""."""
-    codes = np.asarray(text.indices)
-    used = np.flatnonzero(np.bincount(codes))
+    indices = np.asarray(text.indices)
+    used = np.flatnonzero(np.bincount(indices))
     words = text.dictionary.take(used)
     words = pc.if_else(pc.equal(words, ""), blank, words)
     categories = pc.unique(words).sort()
     recoded = np.zeros(len(text.dictionary), np.min_scalar_type(-len(categories) - 1))
     recoded[used] = pc.index_in(words, categories)
     return pd.Categorical.from_codes(
-        recoded[codes], pd.Index(categories, dtype="str"), validate=False
+        recoded[indices], pd.Index(categories, dtype="str"), validate=False
     )
