@@ -4,6 +4,8 @@ import ctypes
 import json
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,23 @@ _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace `path` in one step, so that a reader finds the old text or the new."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft that then replaces `path` in one step: a reader finds the old or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        draft.write_text(text, encoding="utf-8")
+        yield draft
         flush(draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` in one step with `text`."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def to_json(value: object) -> str:

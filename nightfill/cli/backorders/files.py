@@ -7,6 +7,7 @@ import pandas as pd
 from nightfill.arrays import Bools
 from nightfill.cli.backorders.snapshots import Snapshots
 from nightfill.errors import InputError
+from nightfill.files import replacing
 from nightfill.models.backorders.learner import FOLDS
 from nightfill.reports.formulas import defuse
 
@@ -69,10 +70,8 @@ def _labels(labels: pd.Series, path: Path) -> Bools:
 
 def write_scores(scores: pd.DataFrame, out: Path) -> None:
     """Write the scores whole or not at all."""
-    out.parent.mkdir(parents=True, exist_ok=True)
-    draft = out.with_name(f".{out.name}")
-    if out.suffix.lower() == ".csv":
-        defuse(scores).to_csv(draft, index=False)
-    else:
-        scores.to_parquet(draft, index=False)
-    draft.replace(out)
+    with replacing(out) as draft:
+        if out.suffix.lower() == ".csv":
+            defuse(scores).to_csv(draft, index=False)
+        else:
+            scores.to_parquet(draft, index=False)
