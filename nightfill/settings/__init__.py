@@ -9,6 +9,7 @@ from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow, Retention, Spark
 from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
 from nightfill.settings.plan import Plan
+from nightfill.settings.risk import Risk
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, Shop
 from nightfill.settings.sources import LakeSettings, Source
@@ -27,6 +28,7 @@ class Settings(Section):
     budgets: tuple[Budget, ...] = ()
     ordering: Ordering = Ordering()
     plan: Plan = Plan()
+    risk: Risk = Risk()
     desk: Desk = Desk()
     mail: Mail = Mail()
     spark: Spark = Spark()

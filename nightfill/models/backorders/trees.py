@@ -43,6 +43,7 @@ SAFE_SHARE_OF_RATE = 0.3
 SCOUT_ROWS, SAFE_ROWS = 50_000, 10_000
 MOST_POSITIVE_WEIGHT = 15
 CONTRASTED, CONTRASTED_WITH_BEST = 6, 14
+_BOOSTERS = ("_scout", "_sharp", "_forest")
 
 
 class Trees:
@@ -71,6 +72,20 @@ class Trees:
         kept = truth | (draw < chance)
         self._sharp = fit(SHARP, matrix, kept, np.where(truth, self._positive_weight, 1 / chance))
         self._forest = fit(FOREST, matrix, kept)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return the fitted trees as JSON values, which outlast a release, as a pickle may not."""
+        boosters = {name: getattr(self, name).model_to_string() for name in _BOOSTERS}
+        return {**vars(self), **boosters, "_contrasts": self._contrasts.tolist()}
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Trees":
+        """Return the trees that `to_plain` described."""
+        trees = cls.__new__(cls)
+        boosters = {name: lightgbm.Booster(model_str=plain[name]) for name in _BOOSTERS}
+        contrasts = np.array(plain["_contrasts"], int).reshape(-1, 2)
+        vars(trees).update(plain, **boosters, _contrasts=contrasts)
+        return trees
 
     def log_odds(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Return the scout's log odds, and the mean of all three, which is NaN for safe rows."""

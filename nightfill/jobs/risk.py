@@ -1,0 +1,90 @@
+"""Keep the shop's snapshots, learn from what became of them, and pin the learner for `order`.
+
+Only a live night writes to `state/risk`. Each file there is named after its night, and holds
+nothing from that date on, so a run for any date can tell what it may use.
+"""
+
+import shutil
+from datetime import date
+from functools import partial, reduce
+from pathlib import Path
+
+import pandas as pd
+
+from nightfill.data.lake import Shard
+from nightfill.files import replacing
+from nightfill.jobs import risk_files
+from nightfill.jobs.check import SHOP
+from nightfill.jobs.history import HISTORY
+from nightfill.risk.learning import contest
+from nightfill.risk.snapshots import outcomes
+from nightfill.runs import Facts, Run, newest_live_run
+from nightfill.spark import map_tasks
+
+KEPT_DAYS = 91
+
+
+def run(run: Run) -> Facts:
+    """Pin the learner that fits the date, if any. A live night without one holds a contest."""
+    facts: Facts = {}
+    if run.live:
+        try:
+            facts = _learn(run)
+        except Exception as error:
+            # The distributions need no learner, and the orders must not wait for one.
+            facts = {"warnings": [f"The backorder risk could not learn from past nights. {error}"]}
+    pin = risk_files.learner_path(run)
+    if learner := _fitting_learner(run):
+        with replacing(pin) as draft:
+            shutil.copy(learner, draft)
+    else:
+        pin.unlink(missing_ok=True)
+    return facts
+
+
+def _learn(run: Run) -> Facts:
+    _keep_last_night(run)
+    for path in _store(run).glob("*/[0-9]*"):
+        if _age_days(run, path) > KEPT_DAYS:
+            path.unlink(missing_ok=True)
+    nights = [path for path in _store(run).glob("snapshots/[0-9]*") if _age_days(run, path) > 0]
+    if not nights or _fitting_learner(run):
+        return {"nights": len(nights)}
+    labels = pd.concat(map_tasks(partial(_label, run, sorted(nights)), run.shards))
+    [facts] = map_tasks(partial(_hold_contest, run, sorted(nights)), [labels])
+    return {"nights": len(nights), "rows": len(labels), **facts}
+
+
+def _keep_last_night(run: Run) -> None:
+    """Keep the snapshots of the night before. Only now is it certain which of its runs stood."""
+    last = newest_live_run(run.home)
+    if last and (parts := sorted(risk_files.samples_folder(last).glob("[0-9]*"))):
+        with replacing(_store(run) / "snapshots" / f"{last.date}.parquet") as draft:
+            reduce(risk_files.sample, map(pd.read_parquet, parts)).to_parquet(draft, index=False)
+
+
+def _label(run: Run, nights: list[Path], shard: Shard) -> pd.Series:
+    snapshots = pd.read_parquet(nights, columns=["sku", "location", "date", "horizon_days"])
+    return pd.Series(outcomes(snapshots, HISTORY.load(run, shard.index), SHOP.load(run))).dropna()
+
+
+def _hold_contest(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
+    snapshots = pd.read_parquet(nights).assign(ran_out=labels).dropna(subset="ran_out")
+    learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"wins": []}, dtype=bool))
+    path = _store(run) / "learners" / f"{run.date}.json.gz"
+    risk_files.write_learner(path, learner if verdicts.wins.any() else None)
+    return {"verdicts": verdicts.round(6).reset_index().to_dict("records")}
+
+
+def _fitting_learner(run: Run) -> Path | None:
+    days = range(run.settings.forecast.retrain_days + 1)
+    kept = _store(run).glob("learners/[0-9]*")
+    return max((path for path in kept if _age_days(run, path) in days), default=None)
+
+
+def _age_days(run: Run, path: Path) -> int:
+    return (run.date - date.fromisoformat(path.name.partition(".")[0])).days
+
+
+def _store(run: Run) -> Path:
+    return run.home.state / "risk" / f"format-{risk_files.FORMAT}"

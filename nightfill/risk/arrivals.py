@@ -1,0 +1,70 @@
+"""When the supply that is under way may come, and how long a series depends on it alone."""
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Ints
+from nightfill.ordering.proposal import OUTLOOK_DAYS, Proposal
+from nightfill.ordering.suppliers import LEAD_BANDS, LEAD_LEVELS, LEAD_WEIGHTS, MEDIAN, Record
+
+_COLUMNS = [
+    "row", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days", "outstanding",
+    "expected",
+]  # fmt: skip
+
+
+def deliveries_of(proposal: Proposal) -> pd.DataFrame:
+    """Return the open orders and tonight's lines, which are `new` and have no `order_id` yet."""
+    lines = proposal.lines[proposal.lines.quantity > 0]
+    tonight = lines.assign(
+        order_id="",
+        ordered_day=0,
+        promised_day=_promised_day(lines),
+        outstanding=lines.quantity,
+        expected=lines.quantity * lines.fill_rate,
+    )
+    parts = [proposal.deliveries[_COLUMNS].assign(new=False), tonight[_COLUMNS].assign(new=True)]
+    return pd.concat(parts, ignore_index=True).astype({"row": int})
+
+
+def arrival_days(deliveries: pd.DataFrame, record: Record) -> Ints:
+    """Return delivery by `LEAD_LEVELS`: the day of its arrival, given that it has not come yet.
+
+    The lead times that have already gone by are ruled out. An order that is d days past even its
+    usual day also waits an exponential time with a mean of d: the later, the less it is to be
+    counted on. Nothing comes before its promised day.
+    """
+    ordered, promised, quoted = (
+        deliveries[[name]].to_numpy(float)
+        for name in ("ordered_day", "promised_day", "quoted_days")
+    )
+    leads = record.lead_days(deliveries.supplier, quoted[:, 0])
+    days = np.where(leads > quoted, np.maximum(ordered + leads, promised), promised)
+    gone_by = ((days < 0) * LEAD_WEIGHTS).sum(axis=1, keepdims=True)
+    band = np.searchsorted(LEAD_BANDS[1:-1], (gone_by + (1 - gone_by) * LEAD_LEVELS).round(9))
+    further_wait = np.rint(days[:, [MEDIAN]].clip(max=0) * np.log(1 - LEAD_LEVELS))
+    arrivals: Ints = np.maximum(np.take_along_axis(days, band, axis=1), further_wait).astype(int)
+    return arrivals
+
+
+def horizon_days(regular: pd.DataFrame) -> Ints:
+    """Return the days until each series' next order can be there, from its regular line.
+
+    Tonight's order may be late, so its slowest lead time counts, but only until the order after
+    it is due: what that one brings is not decided yet.
+    """
+    slowest = np.maximum(
+        regular.lead_time_days, _promised_day(regular) + _delay(regular, "slowest")
+    )
+    tonight = regular.order_in_days == 0
+    days = np.minimum(slowest, regular.cover_days).where(tonight, regular.lead_time_days)
+    horizon: Ints = days.fillna(OUTLOOK_DAYS).clip(lower=1).to_numpy(int)
+    return horizon
+
+
+def _promised_day(lines: pd.DataFrame) -> pd.Series:
+    return lines.lead_time_days - _delay(lines, "usual")
+
+
+def _delay(lines: pd.DataFrame, how: str) -> pd.Series:
+    return (lines[f"{how}_days"] - lines.quoted_days).clip(lower=0)

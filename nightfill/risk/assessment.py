@@ -1,0 +1,81 @@
+"""Each series as it stands tonight, and its risk by the distributions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.history.windows import ratio
+from nightfill.ordering.findings import unit_margin
+from nightfill.ordering.proposal import OUTLOOK_DAYS, Proposal
+from nightfill.ordering.suppliers import LEAD_LEVELS, MEDIAN, Record
+from nightfill.ordering.terms import Terms
+from nightfill.risk.arrivals import arrival_days, deliveries_of, horizon_days
+from nightfill.risk.run_outs import run_outs
+
+LATE = int(np.searchsorted(LEAD_LEVELS, 0.9))
+"""The level of lead time at which a delivery counts as late, but not freakishly so."""
+_OF_LINE = [
+    "supplier", "order_in_days", "lead_time_days", "cover_days", "quoted_days", "usual_days",
+    "slowest_days", "fill_rate", "unit_cost", "shortage_cost",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """The risks of a proposal's series, were its lines ordered."""
+
+    risks: pd.DataFrame
+    """By series: its facts, `probability`, `day`, `lost_units` and the `method` behind them."""
+    deliveries: pd.DataFrame
+    """As `deliveries_of` returns them, with a `likely_day` and a `late_day`."""
+
+
+def assess(terms: Terms, proposal: Proposal, record: Record) -> Assessment:
+    """Return the risks. A series whose stock is not known has no probability."""
+    series, demand = _with_regular_lines(proposal), proposal.demand
+    deliveries = deliveries_of(proposal)
+    days = arrival_days(deliveries, record)
+    deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
+    found = run_outs(series, demand, deliveries, days).mask(series.stale, axis=0)
+
+    horizon = series.horizon_days.to_numpy()
+    forecast = demand.total_mean(horizon)
+    risks = series.assign(
+        **found,
+        **_under_way(deliveries, series),
+        method="distributions",
+        forecast=forecast,
+        forecast_7_days=demand.total_mean(7),
+        forecast_28_days=demand.total_mean(28),
+        days_of_cover=ratio(series.stock.clip(lower=0).to_numpy() * horizon, forecast),
+        unit_margin=unit_margin(terms, series).fillna(0),
+    )
+    return Assessment(risks, deliveries)
+
+
+def _with_regular_lines(proposal: Proposal) -> pd.DataFrame:
+    lines = proposal.lines[~proposal.lines.gap].set_index("row")[_OF_LINE]
+    series = proposal.series.join(lines)
+    return series.assign(
+        offered=series.supplier.notna(),
+        supplier=series.supplier.fillna(""),
+        horizon_days=horizon_days(series),
+        lead_time_days=series.lead_time_days.fillna(OUTLOOK_DAYS),
+        cover_days=series.cover_days.fillna(2 * OUTLOOK_DAYS),
+    )
+
+
+def _under_way(deliveries: pd.DataFrame, series: pd.DataFrame) -> pd.DataFrame:
+    """Return what is on its way to each series, how much of it is overdue, and since when."""
+    units, row = deliveries.outstanding, deliveries.row
+    in_time = deliveries.likely_day < series.horizon_days.to_numpy()[row]
+    parts = {
+        "in_transit": units * ~deliveries.new,
+        "ordered_tonight": units * deliveries.new,
+        "due_in_time": units * in_time,
+        "overdue": units * (deliveries.promised_day < 0),
+    }
+    sums = pd.DataFrame(parts, dtype=float).groupby(row).sum().reindex(series.index, fill_value=0)
+    earliest = deliveries.groupby("row")[["promised_day", "likely_day"]].min().astype(float)
+    return sums.round(6).join(earliest.add_prefix("first_"))
