@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from nightfill.reports.charts import svg
 from nightfill.reports.charts.axes import Axis, are_dates, date_ticks, number_ticks, numbers, span
-from nightfill.reports.charts.layers import Layer
+from nightfill.reports.charts.layers import Bars, Layer
 
 PIXELS_PER_X_TICK, PIXELS_PER_Y_TICK = 70, 42
 RIGHT_MARGIN = 20
@@ -44,8 +44,9 @@ def chart(
 
     dated = any(are_dates(layer.x) for layer in layers)
     low, high = span(np.concatenate([numbers(layer.x) for layer in layers]), 0 if dated else 0.05)
-    # Half a day on either side leaves room for the first and the last bar.
-    across = Axis(low - 0.5 * dated, high + 0.5 * dated, left, width - RIGHT_MARGIN)
+    # The margin leaves room for the first and the last bar.
+    margin = dated * max([0.5, *(0.6 * one.days_wide for one in layers if isinstance(one, Bars))])
+    across = Axis(low - margin, high + margin, left, width - RIGHT_MARGIN)
     x_ticks = date_ticks if dated else number_ticks
     for tick, text in x_ticks(low, high, (width - left) / PIXELS_PER_X_TICK).items():
         svg.label(picture, text, across(tick)[0], bottom + 13, "middle")

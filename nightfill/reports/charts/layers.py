@@ -53,17 +53,19 @@ class Band:
 
 @dataclass(frozen=True)
 class Bars:
-    """A bar from 0 for each day."""
+    """A bar from 0 for each day, or for each week if it is wider."""
 
     label: str
     x: ArrayLike
     y: ArrayLike
     colour: str
+    days_wide: float = 0.8
     opacity: ClassVar[float] = 0.75
 
     def draw(self, plot: Element, across: Axis, up: Axis) -> None:
         """Add the layer to a plot."""
-        _columns(plot, self, across, 0.8, up(0)[0], up(np.nan_to_num(numbers(self.y))))
+        tops = up(np.nan_to_num(numbers(self.y)))
+        _columns(plot, self, across, self.days_wide, up(0)[0], tops)
 
 
 @dataclass(frozen=True)
