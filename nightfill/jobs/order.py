@@ -12,6 +12,7 @@ from nightfill.jobs.check import SHOP
 from nightfill.jobs.order_inputs import shop_currencies
 from nightfill.jobs.order_lookup import offers_table
 from nightfill.jobs.order_stages import Decided, Morning, decide_shards
+from nightfill.jobs.risk_files import assess_shard
 from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering import findings
 from nightfill.ordering.budgets import NO_BUDGETS, scope_of
@@ -19,6 +20,7 @@ from nightfill.ordering.decisions import ORDER_COLUMNS, by_series, order_lines, 
 from nightfill.ordering.explanation import reasons
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.position import latest_counts
+from nightfill.risk import actions
 from nightfill.runs import Facts, Run, outputs_acted_on
 
 EARLIER_NIGHTS = 56
@@ -42,7 +44,7 @@ def run(run: Run) -> Facts:
     budgets.to_parquet(run.outputs / "budgets.parquet", index=False)
     parts = {
         name: [order_files.part_path(run, name, part) for part in range(len(totals))]
-        for name in ("orders", "decisions", "exceptions", "offers")
+        for name in ("orders", "decisions", "risks", "exceptions", "offers")
     }
     parts["exceptions"] += sorted(run.folder.glob("exceptions/*.parquet"))
     if morning is None:
@@ -94,13 +96,16 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
     proposal, terms = decided.proposal, decided.terms
     orders = order_lines(proposal.lines, run.date)
     rows = by_series(proposal.series, proposal.lines, run.date)
+    risks = assess_shard(run, decided)
     exceptions = [
         findings.of_series(terms, rows),
         findings.of_purchases(run.date, decided.purchases),
+        actions.exceptions(risks),
     ]
     write = partial(order_files.write_part, run, part=decided.shard.index)
     write("orders", rows=orders)
     write("decisions", rows=published(rows, reasons(rows)))
+    write("risks", rows=risks)
     write("exceptions", rows=pd.concat(exceptions))
     write("offers", rows=offers_table(proposal))
 

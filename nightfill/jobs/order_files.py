@@ -11,23 +11,27 @@ import pyarrow.parquet as pq
 from nightfill.ordering import findings
 from nightfill.ordering.decisions import DECISION_COLUMNS, ORDER_COLUMNS
 from nightfill.reports.formulas import defuse
+from nightfill.risk import actions
 from nightfill.runs import Run
 
 ROWS_PER_GROUP = 8_192
 """Small enough that the desk finds one series without reading much else."""
 _TEXT = {
     "kind", "sku", "location", "supplier", "gap_supplier", "supplier_sku", "currency", "name",
-    "category", "rules", "reason", "message",
+    "category", "rules", "reason", "message", "method", "action", "action_supplier",
+    "action_order_id", "advice",
 }  # fmt: skip
 _ORDER = {
     "orders": "supplier, location, sku, expected_on",
     "decisions": "sku, location",
+    "risks": "sku, location",
     "exceptions": "money_at_risk desc, kind, sku, location, supplier, message",
     "offers": "sku, location, regular desc, supplier, unit_cost, lead_time_days, pack_size",
 }
 _PUBLISHED = {
     "orders": ORDER_COLUMNS,
     "decisions": DECISION_COLUMNS,
+    "risks": actions.COLUMNS,
     "exceptions": findings.COLUMNS,
 }
 _ALSO_AS_CSV = ("orders", "exceptions")
@@ -89,4 +93,5 @@ def _sorted(run: Run, parts: list[Path], schema: pa.Schema, order: str) -> Itera
 
 def _schema(name: str) -> pa.Schema:
     kinds = {**dict.fromkeys(_TEXT, pa.string()), "expected_on": pa.date32()}
+    kinds["runs_out_on"] = pa.date32()
     return pa.schema([(column, kinds.get(column, pa.float64())) for column in _PUBLISHED[name]])

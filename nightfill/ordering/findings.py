@@ -30,13 +30,18 @@ def finding(
     return found[COLUMNS]
 
 
-def margin_at_risk(terms: Terms, rows: pd.DataFrame) -> pd.Series:
-    """Return the margin on what each series will lack in four weeks, if nothing is ordered."""
+def unit_margin(terms: Terms, rows: pd.DataFrame) -> pd.Series:
+    """Return what one lost unit of each series costs."""
     # With no valid offer, an expired one tells the cost. With none at all, the price is at risk.
     cost = rows.sku.map(terms.offers.groupby("sku").unit_cost.min()).astype(float).fillna(0)
     margin = (rows.net_price - cost).clip(lower=0) * terms.costs.lost_margin_share
+    return rows.shortage_cost.where(~rows.costs_nothing).fillna(margin)
+
+
+def margin_at_risk(terms: Terms, rows: pd.DataFrame) -> pd.Series:
+    """Return the margin on what each series will lack in four weeks, if nothing is ordered."""
     lacking = np.maximum(rows.outlook - rows.position, rows.need)
-    return (lacking * rows.shortage_cost.where(~rows.costs_nothing).fillna(margin)).fillna(0)
+    return (lacking * unit_margin(terms, rows)).fillna(0)
 
 
 def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
