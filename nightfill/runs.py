@@ -19,6 +19,7 @@ from nightfill.errors import InputError, NightfillError
 from nightfill.files import read_json, write_json, write_text
 from nightfill.home import Home
 from nightfill.settings import Settings, load_settings
+from nightfill.tune.store import adoption_for, with_tuned
 
 # The lake brings pandas with it, which takes a second to load: Spark starts first.
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ class Run:
     rewinds: bool
     """Whether purchase orders are taken back to how they stood on the morning of `date`."""
     replay_of: str | None = None
+    tuned_on: "date | None" = None
+    """When `nightfill tune` chose the values that the run's settings take, if they take any."""
 
     @property
     def live(self) -> bool:
@@ -156,14 +159,22 @@ def start_run(
     *,
     settings: Settings | None = None,
     replay_of: Run | None = None,
+    tuned: bool = True,
 ) -> Run:
-    """Make a run's folder and pin its settings. The date defaults to the shop's today."""
+    """Make a run's folder and pin its settings, `tuned` as of its date: by default, today."""
     if settings is None:
         home.require()
         settings = load_settings(home)
     today = settings.shop.today()
     day = day or today
     kind = kind or _kind_for(home, day, today)
+    tuned_on = replay_of.tuned_on if replay_of else None
+    if (
+        tuned
+        and not replay_of
+        and (adoption := adoption_for(home, day, backfill=kind is Kind.BACKFILL))
+    ):
+        settings, tuned_on = with_tuned(settings, adoption.values), adoption.made_on
     now = datetime.now(UTC)
     run = Run(
         home=home,
@@ -173,6 +184,7 @@ def start_run(
         started_at=now,
         rewinds=replay_of.rewinds if replay_of else kind is Kind.BACKFILL,
         replay_of=replay_of.id if replay_of else None,
+        tuned_on=tuned_on,
     )
     run.outputs.mkdir(parents=True)
     write_text(run.folder / "settings.json", settings.model_dump_json(indent=2))

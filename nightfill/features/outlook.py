@@ -45,7 +45,7 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         price=panel.prices.regular,
         planned_price=panel.prices.planned,
         has_sold=panel.sold.any(axis=1),
-        launching=is_launching(panel.series.launched_on, shop.days),
+        launching=is_launching(panel.series.launched_on, shop.days) & shop.sells[scene.place],
         sales_age_days=shop.sales_age_days[scene.place],
         stale=shop.stale[scene.place],
     )

@@ -66,6 +66,7 @@ def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
     """Return the series that exist. A price list alone stocks nothing.
 
     A launch reaches all the `shops`, and so does a `min_stock` on a sku that none of them has.
+    A location that supplies others has every sku that they have.
     """
     products, limits = tables["products"], tables["limits"]
     named = [distinct_keys(tables[name]) for name in ("sales", "stock")]
@@ -77,7 +78,16 @@ def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
     keys = pd.concat([keys, pd.MultiIndex.from_product([everywhere, shops], names=KEY).to_frame()])
     keys = keys.reset_index(drop=True)
     heirs = keys.merge(ancestry(products), left_on="sku", right_on="ancestor", suffixes=("_", ""))
-    return SeriesIndex(pd.concat([keys, heirs[KEY]]))
+    return SeriesIndex(_with_sources(pd.concat([keys, heirs[KEY]]), tables["locations"]))
+
+
+def _with_sources(keys: pd.DataFrame, locations: pd.DataFrame) -> pd.DataFrame:
+    supplied = locations[locations.supplied_by != ""]
+    source = dict(zip(supplied.location, supplied.supplied_by, strict=True))
+    tiers = [keys]
+    while len(below := tiers[-1][tiers[-1].location.isin(source)]):
+        tiers.append(below.assign(location=below.location.map(source)).drop_duplicates())
+    return pd.concat(tiers)
 
 
 def is_launching(launched_on: pd.Series, days: Days) -> pd.Series:

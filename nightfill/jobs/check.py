@@ -102,7 +102,9 @@ def _locations(view: View, named: pd.Index) -> pd.DataFrame:
 def _days(run: Run) -> Days:
     settings, span = run.settings.forecast, run.view.span("sales")
     past = min((run.date - span[0]).days if span else 0, settings.history_days)
-    days = Days(run.date, max(past, 0), settings.ladder(reach_days(run.view, run.date))[-1])
+    # The plan's last order looks as far ahead as tonight's does.
+    ahead = run.settings.plan.days + settings.ladder(reach_days(run.view, run.date))[-1]
+    days = Days(run.date, max(past, 0), ahead)
     if not days.past:
         raise _no_sales(run, days)
     return days

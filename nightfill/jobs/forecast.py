@@ -18,10 +18,13 @@ from nightfill.jobs.features import OUTLOOK
 from nightfill.jobs.work import Work
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import daily_mean, distribution, pool_of
+from nightfill.plan.ahead import Ahead
 from nightfill.runs import Facts, Run
 from nightfill.spark import map_tasks
 
 FORECAST = Work[tuple[pd.DataFrame, Demand]]("forecast")
+AHEAD = Work[Ahead]("ahead")
+"""For the forward plan: the same series, beyond the ladder too."""
 PUBLISHED_LEVELS = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99}
 
 
@@ -49,6 +52,8 @@ def _forecast(run: Run, shard: Shard) -> int:
     series = outlook.series
     daily = daily_mean(version, outlook, pool_of(series.category, version.manifest.pools), horizons)
     _override(run, series, daily)
+    AHEAD.save(run, Ahead(daily.astype(np.float32), outlook.lift, outlook.log_price), shard.index)
+    daily = daily[:, : horizons[-1]]
     demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
     save_forecast(run, shard, series, demand)
     keys = pd.concat([series[KEY], _dormant(run, shard, series)])

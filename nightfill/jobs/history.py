@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 
 from nightfill.data.lake import Shard
+from nightfill.history.bundles import passed_on
 from nightfill.history.cleaning import History, clean
 from nightfill.history.panel import arrange
 from nightfill.jobs.check import SHOP
@@ -20,7 +21,7 @@ HISTORY = Work[History]("history")
 PATTERNS = Work[Patterns]("patterns")
 
 FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices")
-SNAPSHOTS = ("products", "offers", "limits", "promotions")
+SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth")
 
 
 def run(run: Run) -> Facts:
@@ -40,6 +41,10 @@ def _clean(run: Run, categories: pd.Index, shard: Shard) -> Totals:
     tables = {name: view.read(name, shard, first=days.first, last=days.eve) for name in FACTS}
     tables |= {name: view.read(name, shard) for name in SNAPSHOTS}
     tables["prices"] = view.read("prices", shard, first=days.first, last=days.last)
+    if view.manifest.bundles:
+        sold_in = partial(view.read_bundled, shard=shard, first=days.first, last=days.eve)
+        of_bundles = passed_on(sold_in("promotions"), sold_in("sales"), tables["sales"])
+        tables["promotions"] = pd.concat([tables["promotions"], of_bundles], ignore_index=True)
     history = clean(arrange(tables, shop), shop)
     HISTORY.save(run, history, shard.index)
     groups = category_of(history, categories), len(categories)

@@ -18,7 +18,7 @@ METHOD = 1
 
 def ladder(run: Run) -> tuple[int, ...]:
     """Return the horizons that the run forecasts."""
-    return run.settings.forecast.ladder(SHOP.load(run).days.ahead)
+    return run.settings.forecast.ladder(SHOP.load(run).days.ahead - run.settings.plan.days)
 
 
 def recipe(run: Run) -> str:

@@ -59,11 +59,15 @@ def band_factors(models: Models, rows: Rows, pool: Ints) -> Floats:
 
 
 def daily_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
-    """Return the forecast by series and day: the baseline, times the factor of each day's band."""
+    """Return the forecast by series and day: the baseline, times the factor of each day's band.
+
+    The last band's factor also serves the days beyond the ladder.
+    """
     factors = band_factors(models, outlook.rows, pool)
     # The models learn from series that have sold, and know nothing of others.
     factors[~outlook.series.has_sold.to_numpy()] = 1
-    return outlook.baseline * factors.repeat(np.diff(horizons, prepend=0), axis=1)
+    ends = [*horizons[:-1], outlook.baseline.shape[1]]
+    return outlook.baseline * factors.repeat(np.diff(ends, prepend=0), axis=1)
 
 
 def distribution(
