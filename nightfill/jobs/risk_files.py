@@ -24,7 +24,7 @@ SNAPSHOTS_A_NIGHT = 2_000
 
 def assess_shard(run: Run, decided: Decided) -> pd.DataFrame:
     """Return a shard's rows of `risks.parquet`. A live run also leaves a sample of snapshots."""
-    assessment = assess(decided.terms, decided.proposal, RECORD.load(run))
+    assessment = assess(decided.terms, run.date, decided.proposal, RECORD.load(run))
     risks, learner = assessment.risks, _pinned_learner(run)
     if run.live or learner:
         first, eve = run.date - timedelta(max(SALES_DAYS)), run.date - timedelta(1)

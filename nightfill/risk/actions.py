@@ -7,6 +7,7 @@ import pandas as pd
 
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.findings import finding
+from nightfill.ordering.lines import room_for
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.terms import KEY
 from nightfill.ordering.words import paragraphs
@@ -15,10 +16,12 @@ from nightfill.risk.assessment import Assessment
 COLUMNS = [
     *KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_at_risk",
     "margin_at_risk", "days_of_cover", "method", "action", "action_supplier", "action_order_id",
-    "advice",
+    "action_quantity", "advice",
 ]  # fmt: skip
 FEWEST_UNITS = 1
 """Selling the last unit just before the next delivery is good buying, and needs nobody."""
+NOTICE_DAYS = 7
+"""With more notice than this, an open order is expedited before a premium is paid elsewhere."""
 
 
 def advise(
@@ -39,7 +42,10 @@ def advise(
     flagged = flagged.join(_awaited(flagged, assessment.deliveries).add_prefix("awaited_"))
     flagged = flagged.join(_faster(flagged, proposal).add_prefix("faster_"))
     actions = _actions(day, flagged).reindex(risks.index, fill_value="")
-    return risks.join(actions)[COLUMNS]
+    quantity = _quantities(flagged, actions.action[flagged.index], proposal)
+    return risks.join(actions).assign(action_quantity=quantity.reindex(risks.index, fill_value=0))[
+        COLUMNS
+    ]
 
 
 def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
@@ -64,25 +70,35 @@ def _faster(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
     offers = offers.assign(quantity=gaps.quantity.reindex(offers.index, fill_value=0))
     offers = offers[offers.row.isin(risks.index) & offers.order_day & ~offers.regular]
     own = risks.loc[offers.row].set_axis(offers.index)
-    offers = offers.assign(premium=offers.unit_cost - own.unit_cost)
     sooner = offers.lead_time_days < own.awaited_likely_day.fillna(own.lead_time_days)
-    pays = (offers.unit_cost > 0) & (offers.premium < own.shortage_cost)
+    pays = (offers.unit_cost > 0) & (offers.unit_cost - own.unit_cost < own.shortage_cost)
     offers = offers[sooner & pays | (offers.quantity > 0)]
     order = ["quantity", "lead_time_days", "unit_cost", "supplier"]
     best = offers.sort_values(order, ascending=[False, True, True, True]).drop_duplicates("row")
-    return best.set_index("row")[[*order, "premium"]]
+    return best.assign(offer=best.index).set_index("row")[[*order, "offer"]]
+
+
+def _quantities(rows: pd.DataFrame, action: pd.Series, proposal: Proposal) -> pd.Series:
+    """Return what to buy besides tonight's orders: the units at risk, as the supplier takes them."""
+    wanted = rows[(action == "order") | (action == "buy") & (rows.faster_quantity == 0)]
+    offers = proposal.offers.take(wanted.faster_offer.fillna(wanted.offer).to_numpy(int))
+    coming = wanted.in_transit + wanted.ordered_tonight
+    room = room_for(offers, (wanted.stock + coming).to_numpy(float))
+    return pd.Series(np.minimum(offers.round_up(wanted.lost_units.to_numpy()), room), wanted.index)
 
 
 def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
-    buy = rows.faster_supplier.notna()
+    is_open, is_overdue = rows.awaited_new.eq(False), rows.awaited_promised_day < 0
+    can_wait = is_open & (rows.day > NOTICE_DAYS) & (rows.faster_quantity == 0)
+    buy = rows.faster_supplier.notna() & ~can_wait
     expedite = ~buy & rows.awaited_supplier.notna()
-    is_new, is_overdue = rows.awaited_new.eq(True), rows.awaited_promised_day < 0
     rows = rows.assign(
+        expedite=np.where(buy, "Or expedite", "Expedite"),
+        are=np.where(is_overdue, "were", "are"),
         due_on=dates(day, rows.awaited_promised_day),
         faster_on=dates(day, rows.faster_lead_time_days),
         next_on=dates(day, rows.lead_time_days),
     )
-    open_order = "Expedite order {awaited_order_id} with {awaited_supplier}: its "
     sentences = [
         (
             rows.probability.notna(),
@@ -100,15 +116,12 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
             "at {faster_unit_cost:price} a unit against {unit_cost:price}.",
         ),
         (
-            expedite & is_overdue,
-            open_order + "{awaited_outstanding:exact} were due on {due_on:%Y-%m-%d}.",
+            is_open,
+            "{expedite} order {awaited_order_id} with {awaited_supplier}: its "
+            "{awaited_outstanding:exact} {are} due on {due_on:%Y-%m-%d}.",
         ),
         (
-            expedite & ~is_overdue & ~is_new,
-            open_order + "{awaited_outstanding:exact} are due on {due_on:%Y-%m-%d}.",
-        ),
-        (
-            expedite & is_new,
+            expedite & ~is_open,
             "Expedite tonight's order of {awaited_outstanding:exact} with {awaited_supplier}: "
             "it is due on {due_on:%Y-%m-%d}.",
         ),
@@ -120,7 +133,9 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
     ]
     actions = {
         "action": np.select([buy, expedite], ["buy", "expedite"], "order"),
-        "action_supplier": rows.faster_supplier.fillna(rows.awaited_supplier).fillna(rows.supplier),
+        "action_supplier": np.select(
+            [buy, expedite], [rows.faster_supplier, rows.awaited_supplier], rows.supplier
+        ),
         "action_order_id": rows.awaited_order_id.where(expedite, ""),
         "advice": paragraphs(rows, sentences),
     }

@@ -1,14 +1,25 @@
 """When the supply that is under way may come, and how long a series depends on it alone."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Ints
+from nightfill.ordering.calendars import Calendar
 from nightfill.ordering.proposal import OUTLOOK_DAYS, Proposal
-from nightfill.ordering.suppliers import LEAD_BANDS, LEAD_LEVELS, LEAD_WEIGHTS, MEDIAN, Record
+from nightfill.ordering.suppliers import (
+    LEAD_BANDS,
+    LEAD_LEVELS,
+    LEAD_WEIGHTS,
+    LONGEST_LEAD_DAYS,
+    MEDIAN,
+    Record,
+)
+from nightfill.ordering.terms import Terms
 
 _COLUMNS = [
-    "row", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days", "outstanding",
+    "row", "location", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days", "outstanding",
     "expected",
 ]  # fmt: skip
 
@@ -27,12 +38,13 @@ def deliveries_of(proposal: Proposal) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).astype({"row": int})
 
 
-def arrival_days(deliveries: pd.DataFrame, record: Record) -> Ints:
+def arrival_days(terms: Terms, day: date, deliveries: pd.DataFrame, record: Record) -> Ints:
     """Return delivery by `LEAD_LEVELS`: the day of its arrival, given that it has not come yet.
 
     The lead times that have already gone by are ruled out. An order that is d days past even its
     usual day also waits an exponential time with a mean of d: the later, the less it is to be
-    counted on. Nothing comes before its promised day.
+    counted on. Nothing comes before its promised day, and what misses that day waits for the
+    next one on which it can be delivered.
     """
     ordered, promised, quoted = (
         deliveries[[name]].to_numpy(float)
@@ -43,8 +55,10 @@ def arrival_days(deliveries: pd.DataFrame, record: Record) -> Ints:
     gone_by = ((days < 0) * LEAD_WEIGHTS).sum(axis=1, keepdims=True)
     band = np.searchsorted(LEAD_BANDS[1:-1], (gone_by + (1 - gone_by) * LEAD_LEVELS).round(9))
     further_wait = np.rint(days[:, [MEDIAN]].clip(max=0) * np.log(1 - LEAD_LEVELS))
-    arrivals: Ints = np.maximum(np.take_along_axis(days, band, axis=1), further_wait).astype(int)
-    return arrivals
+    ready = np.maximum(np.take_along_axis(days, band, axis=1), further_wait).astype(int)
+    calendar = Calendar(terms, day, deliveries, min(ready.max(initial=0), LONGEST_LEAD_DAYS))
+    delivered = np.column_stack([calendar.arrival(days, np.zeros_like(days)) for days in ready.T])
+    return np.where(ready > promised, np.maximum(delivered, ready), ready)
 
 
 def horizon_days(regular: pd.DataFrame) -> Ints:

@@ -1,6 +1,7 @@
 """Each series as it stands tonight, and its risk by the distributions."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -31,11 +32,11 @@ class Assessment:
     """As `deliveries_of` returns them, with a `likely_day` and a `late_day`."""
 
 
-def assess(terms: Terms, proposal: Proposal, record: Record) -> Assessment:
+def assess(terms: Terms, day: date, proposal: Proposal, record: Record) -> Assessment:
     """Return the risks. A series whose stock is not known has no probability."""
     series, demand = _with_regular_lines(proposal), proposal.demand
     deliveries = deliveries_of(proposal)
-    days = arrival_days(deliveries, record)
+    days = arrival_days(terms, day, deliveries, record)
     deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
     found = run_outs(series, demand, deliveries, days).mask(series.stale, axis=0)
 
@@ -55,8 +56,8 @@ def assess(terms: Terms, proposal: Proposal, record: Record) -> Assessment:
 
 
 def _with_regular_lines(proposal: Proposal) -> pd.DataFrame:
-    lines = proposal.lines[~proposal.lines.gap].set_index("row")[_OF_LINE]
-    series = proposal.series.join(lines)
+    lines = proposal.lines[~proposal.lines.gap]
+    series = proposal.series.join(lines[_OF_LINE].assign(offer=lines.index).set_axis(lines.row))
     return series.assign(
         offered=series.supplier.notna(),
         supplier=series.supplier.fillna(""),

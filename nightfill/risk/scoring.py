@@ -25,7 +25,7 @@ NO_TALLY = pd.DataFrame(
 
 
 def ran_out(sold_out: Bools, horizon_days: Ints) -> tuple[Bools, Bools]:
-    """Return whether each row's horizon ends within the days given, and whether it ran out in it."""
+    """Return whether each row's horizon ends within the days given, and whether it ran out."""
     days_out = RunningTotal(sold_out).before(
         np.arange(len(sold_out)), np.asarray(horizon_days, int)
     )
