@@ -14,6 +14,7 @@ from nightfill.data.tables import TABLES
 from nightfill.jobs.order_inputs import read_terms
 from nightfill.ordering.terms import Terms, valid_on
 from nightfill.settings import Settings
+from nightfill.spelling import some
 
 RECENT_DAYS = 91
 _SERIES_IN_SHARD = 50_000
@@ -50,8 +51,10 @@ def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -
     for doubt, names in (*ages, *_gaps(view, rows), *_network(view)):
         found[doubt].update(names)
     if (untimed := found.pop(_NO_LEAD_TIME, None)) and "suppliers" in draft.pulls:
-        problems.messages.append(f"{_NO_LEAD_TIME}: {_some(untimed)}. Give it in either table.")
-    return [f"{doubt}: {_some(names)}." for doubt, names in found.items() if names]
+        problems.messages.append(
+            f"{_NO_LEAD_TIME}: {some(untimed, _EXAMPLES)}. Give it in either table."
+        )
+    return [f"{doubt}: {some(names, _EXAMPLES)}." for doubt, names in found.items() if names]
 
 
 def _unknown_names(view: View, shard: Shard, last: date) -> Doubts:
@@ -155,8 +158,3 @@ def _gaps(view: View, rows: pd.Series) -> Doubts:
 
 def _at(location: str) -> str:
     return f"{location} " if location else ""
-
-
-def _some(names: set[str]) -> str:
-    more = len(names) - _EXAMPLES
-    return ", ".join(sorted(names)[:_EXAMPLES]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,6 +1,6 @@
-"""Help for a name that was nearly right."""
+"""Names in messages: help for one that was nearly right, and lists that stay short."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -13,3 +13,10 @@ def did_you_mean(name: str, known: Collection[str]) -> str:
     """Return a sentence that suggests the nearest name, or else lists them all."""
     near = nearest(name, known)
     return f"Did you mean {near}?" if near else f"Choose from: {', '.join(known)}."
+
+
+def some(every: Iterable[str], listed: int = 3) -> str:
+    """Name the first few, and count the rest."""
+    names = sorted(set(every))
+    more = len(names) - listed
+    return ", ".join(names[:listed]) + (f" and {more:,} more" if more > 0 else "")

@@ -11,7 +11,16 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from nightfill.desk import guard
-from nightfill.desk.pages import line, line_actions, lists, morning, order, signin, workbook
+from nightfill.desk.pages import (
+    line,
+    line_actions,
+    lists,
+    morning,
+    order,
+    signin,
+    transfers,
+    workbook,
+)
 from nightfill.desk.site import Site
 from nightfill.desk.visit import begin_visit, refusal
 from nightfill.errors import NightfillError
@@ -25,7 +34,7 @@ def create_app(site: Site) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/health")(lambda: PlainTextResponse("ok"))
     app.include_router(signin.router)
-    for page in (morning, lists, order, line, line_actions, workbook):
+    for page in (morning, lists, order, line, line_actions, transfers, workbook):
         app.include_router(page.router, dependencies=[Depends(begin_visit)])
 
     @app.exception_handler(NightfillError)

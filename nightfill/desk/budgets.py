@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from nightfill.desk.results import Results
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import Status, lines, nights, orders
+from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, nights, orders
 from nightfill.ordering.budgets import covered
 
 
@@ -35,7 +35,7 @@ def budget_use(book: Reader, results: Results) -> list[BudgetUse]:
         *orders.c["supplier", "location", "status"],
     ).select_from(lines.join(orders).join(nights))
     is_edited = (orders.c.edited_count > 0) & lines.c.edited_by.is_not(None)
-    edited = book.frame(query.where(nights.c.run_id == results.run.id, is_edited))
+    edited = book.frame(query.where(nights.c.run_id == results.run.id, IS_PURCHASE, is_edited))
     decisions = results.decided(zip(edited.sku, edited.location, strict=True))
     edited["category"] = [decision and decision["category"] for decision in decisions]
     standing = edited.quantity.where(edited.status != Status.CANCELLED, 0)

@@ -1,4 +1,4 @@
-"""The charts of a line's page. Each is drawn twice, so that a phone gets legible labels."""
+"""The desk's charts. The wide ones are drawn twice, so that a phone gets legible labels."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -14,6 +14,7 @@ from nightfill.reports.charts import (
     GREEN,
     GREY,
     ORANGE,
+    PURPLE,
     RED,
     TEAL,
     Band,
@@ -27,6 +28,7 @@ from nightfill.reports.charts import (
 from nightfill.reports.charts.layers import Layer
 
 PAST_DAYS, FUTURE_DAYS = 84, 28
+WEEK_BAR_DAYS = 5
 BAND_LEVELS = (0.1, 0.9)
 
 
@@ -89,6 +91,36 @@ def price_charts(table: pd.DataFrame, price: float, seen: Floats) -> list[Markup
             width=360,
             height=220,
         ),
+    ]
+
+
+def plan_charts(weeks: pd.DataFrame) -> list[Markup]:
+    """Draw each week's orders with what is bought ahead, then its closing stock, then its cash."""
+    days = weeks.week.to_numpy("datetime64[D]")
+    parts = {
+        "For promotions": (weeks.for_promotions, ORANGE),
+        "For seasons": (weeks.for_seasons, GREEN),
+        "For closures": (weeks.for_closures, PURPLE),
+    }
+    top = weeks.ordered_value.to_numpy()
+    orders: list[Layer] = []
+    for label, (values, colour) in parts.items():
+        if values.any():
+            orders.append(
+                Bars(label, days, top, colour, WEEK_BAR_DAYS, foot=top - values.to_numpy())
+            )
+            top = top - values.to_numpy()
+    orders.insert(0, Bars("Orders", days, top, BLUE, WEEK_BAR_DAYS))
+    orders.append(Line("Receipts", days, weeks.received_value.to_numpy(), GREY, dashed=True))
+    stock: list[Layer] = [Line("At cost", days, weeks.stock_value.to_numpy(), TEAL)]
+    cash: list[Layer] = [
+        Line("In, from sales", days, weeks.cash_in.to_numpy(), GREEN),
+        Line("Out, to suppliers", days, weeks.cash_out.to_numpy(), RED),
+    ]
+    return [
+        _for_both_widths(orders, 1110, 240, title="Orders and receipts by week"),
+        _for_both_widths(stock, 530, 190, title="Stock by week"),
+        _for_both_widths(cash, 530, 190, title="Cash by week"),
     ]
 
 

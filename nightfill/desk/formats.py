@@ -25,6 +25,11 @@ def units(value: float | None) -> str:
     return number(value, 1).removesuffix(".0")
 
 
+def percent(share: float | None) -> str:
+    """Write a share or a chance in whole percent."""
+    return number(None) if share is None or math.isnan(share) else f"{share:.0%}"
+
+
 def counted(count: int, noun: str) -> str:
     """Write "1 order" or "2 orders"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -53,7 +58,7 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.filters.update(
-    {each.__name__: each for each in (number, money, units, counted, day, moment)},
+    {each.__name__: each for each in (number, money, units, percent, counted, day, moment)},
     price=format_price,
     plain="{:.10g}".format,
 )

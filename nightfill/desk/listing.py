@@ -78,6 +78,15 @@ class Listing:
         shown = self.table.take(rows[choice.skipped : choice.skipped + PAGE_SIZE])
         return Page(shown.to_pylist(), len(rows), choice)
 
+    def having(self, **values: Sequence[str]) -> list[dict[str, Any]]:
+        """Return the rows that have one of these values in each of these columns."""
+        rows = None
+        for name, allowed in values.items():
+            column = self.table[name] if rows is None else self.table[name].take(rows)
+            found = np.flatnonzero(pc.is_in(column, pa.array(allowed, pa.string())))
+            rows = found if rows is None else rows[found]
+        return list(self.table.take(rows).to_pylist())
+
     def _order(self, sort: str) -> Ints:
         name = sort.removeprefix("-")
         if name not in self._sortable:

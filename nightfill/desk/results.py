@@ -1,11 +1,10 @@
 """One run's results, held in memory so that no page has to scan a file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import date, timedelta
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,13 +15,14 @@ from nightfill.desk.what_if import read_tax_rates
 from nightfill.jobs import proposed
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.lookup import SeriesLookup
+from nightfill.reports.plan import GROUPS
 from nightfill.runs import Run
 
 SERIES_KEPT = 256
 
 
 class Results:
-    """A run's decisions and exceptions, and lookups for the series that buyers open."""
+    """A run's outputs, and lookups for the series that buyers open."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -35,21 +35,35 @@ class Results:
         self.line = lru_cache(SERIES_KEPT)(partial(LineLookup, run))
 
         decisions = pq.read_table(run.outputs / "decisions.parquet")
-        text = ["sku", "name", "location", "supplier", "category"]
-        figures = ["position", "forecast", "safety_stock", "quantity", "value"]
+        decisions = _with_origins(decisions)
+        text = ["sku", "name", "location", "origin", "category"]
+        figures = ["position", "forecast", "safety_stock", "incoming", "value"]
         self.decisions = Listing(decisions, searched=text, sortable=[*text, *figures])
         self._rows = {key: row for row, key in enumerate(_keys(decisions))}
 
-        exceptions = pq.read_table(run.outputs / "exceptions.parquet")
-        rows = pa.array([self._rows.get(key) for key in _keys(exceptions)], pa.int64())
-        exceptions = exceptions.append_column(
-            "name", self.decisions.table["name"].take(rows).fill_null("")
-        )
-        exceptions = exceptions.append_column("is_series", rows.is_valid())
+        exceptions = self._named(pq.read_table(run.outputs / "exceptions.parquet"))
         text = ["sku", "name", "location", "supplier", "kind"]
         self.exceptions = Listing(exceptions, searched=text, sortable=[*text, "money_at_risk"])
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
         self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
+
+        self.bundle_notes = partial(proposed.bundle_notes, run.view)
+        self.supplied = proposed.read_supplied(run)
+        text = ["sku", "name", "source", "location"]
+        self.transfers = self._listing("transfers", text, ["quantity", "value", "gain"])
+        text = ["sku", "name", "location", "action_supplier"]
+        self.risks = self._listing("risks", text, ["probability", "runs_out_on", "margin_at_risk"])
+        plan = proposed.read_output(run, "plan")
+        self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUPS, "category"))
+
+    @cached_property
+    def gains_of_moves(self) -> dict[tuple[str, str], float]:
+        """What the night's moves are expected to gain, by source and destination."""
+        if self.transfers is None:
+            return {}
+        moves = self.transfers.table.filter(pc.field("kind") == "move")
+        totals = moves.group_by(["source", "location"]).aggregate([("gain", "sum")]).to_pylist()
+        return {(row["source"], row["location"]): row["gain_sum"] for row in totals}
 
     def _last_day(self, table: str) -> date | None:
         span = self.run.view.span(table)
@@ -61,14 +75,35 @@ class Results:
         found = self.decisions.table.take(pa.array(rows, pa.int64())).to_pylist()
         return [None if row is None else each for row, each in zip(rows, found, strict=True)]
 
-    def exceptions_with(self, **values: Sequence[str]) -> list[dict[str, Any]]:
-        """Return the exceptions that have one of these values in each of these columns."""
-        table = self.exceptions.table
-        rows = np.arange(len(table))
-        for name, allowed in values.items():
-            found = pc.is_in(table[name].take(rows), pa.array(allowed, pa.string()))
-            rows = rows[found.to_numpy()]
-        return list(table.take(rows).to_pylist())
+    def spare_units(self, sku: str, source: str) -> float:
+        """Return what a location could send in all: the night's transfers, and what they leave."""
+        (decision,) = self.decided([(sku, source)])
+        proposed = self.transfers.having(sku=[sku], source=[source]) if self.transfers else []
+        return float(
+            sum(row["quantity"] for row in proposed) + (decision["spare"] if decision else 0)
+        )
+
+    def _listing(self, name: str, text: list[str], figures: list[str]) -> Listing | None:
+        """Return an output that the nights of earlier releases lack."""
+        path = self.run.outputs / f"{name}.parquet"
+        if not path.exists():
+            return None
+        return Listing(self._named(pq.read_table(path)), text, sortable=[*text, *figures])
+
+    def _named(self, table: pa.Table) -> pa.Table:
+        """Add each row's product `name`, and whether it `is_series` of the decisions."""
+        rows = pa.array([self._rows.get(key) for key in _keys(table)], pa.int64())
+        names = self.decisions.table["name"].take(rows).fill_null("")
+        return table.append_column("name", names).append_column("is_series", rows.is_valid())
+
+
+def _with_origins(decisions: pa.Table) -> pa.Table:
+    """Add each series' `origin` and its `incoming` units, whether they are bought or sent."""
+    origin, incoming = decisions["supplier"], decisions["quantity"]
+    if "source" in decisions.column_names:  # The nights of earlier releases have no transfers.
+        origin = pc.if_else(pc.equal(origin, ""), decisions["source"], origin)
+        incoming = pc.add(incoming, decisions["transfer_quantity"])
+    return decisions.append_column("origin", origin).append_column("incoming", incoming)
 
 
 def _keys(table: pa.Table) -> Iterable[tuple[str, str]]:

@@ -11,13 +11,12 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from nightfill.orderbook.book import RefusedError
-from nightfill.reports.workbook import HEADER_ROW, LINE_COLUMNS
+from nightfill.reports.workbook import FRONT_SHEETS, HEADER_ROW, LINE_COLUMNS
 
 LARGEST_UNPACKED_BYTES = 150 * 2**20
 MOST_EDITS = 2_000
 HEADINGS = tuple(column.heading for column in LINE_COLUMNS[:5])
 """SKU, Product, Location, Order and Proposed."""
-FRONT_SHEETS = ("Summary", "Exceptions", "Budgets")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """One request by somebody who is signed in: who they are, and how they are answered."""
 
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -9,7 +10,7 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 
 from fastapi import Depends, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
 from nightfill.desk.formats import TEMPLATES
 from nightfill.desk.results import Results
@@ -21,7 +22,14 @@ SESSION_COOKIE, NOTICE_COOKIE = "nightfill_session", "nightfill_notice"
 LARGEST_ID = 2**31 - 1
 NO_NUL = r"^[^\x00]*$"
 """PostgreSQL cannot hold that character in text."""
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "pdf": "application/pdf",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
 
+Ticked = Annotated[list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] | None, Form()]
+"""The ids of the orders that were ticked in a list."""
 Seen = Annotated[int, Form(ge=0)]
 """The book's revision when the form's page was made."""
 Text = Annotated[str, StringConstraints(pattern=NO_NUL), Form()]
@@ -49,6 +57,21 @@ class Visit:
         if results is None:
             raise HTTPException(404, "No night has run yet. Start one with `nightfill run`.")
         return results
+
+    @property
+    def pages(self) -> dict[str, str]:
+        """The menu: each page that the night has something for, by its address."""
+        results = self.site.results(self.book)
+        menu = {
+            "/": "Morning",
+            "/transfers": "Transfers" if results and len(results.supplied) else "",
+            "/exceptions": "Exceptions",
+            "/risks": "Risks" if results and results.risks else "",
+            "/plan": "Plan" if results and results.plan is not None else "",
+            "/products": "Products",
+            "/workbook": "Workbook",
+        }
+        return {address: label for address, label in menu.items() if label}
 
     @property
     def is_buyer(self) -> bool:
@@ -93,6 +116,14 @@ def local_path(path: str) -> str:
     """Return a path if it stays on this site, and otherwise the morning page's."""
     stays = path.startswith("/") and path[1:2] not in ("/", "\\") and path.isprintable()
     return path.removesuffix("?") if stays else "/"
+
+
+def download(content: bytes | str, name: str) -> Response:
+    """Answer with a file. Its name may hold a supplier's or a location's, so only letters stay."""
+    stem, _, kind = name.rpartition(".")
+    safe = quote(re.sub(r"[^\w-]+", " ", stem).strip()[:100])
+    headers = {"Content-Disposition": f"attachment; filename*=utf-8''{safe}.{kind}"}
+    return Response(content, media_type=MEDIA_TYPES[kind], headers=headers)
 
 
 def refusal(status: int, message: str) -> Response:

@@ -31,22 +31,31 @@ def has_book(run: Run) -> bool:
 def pin_supply(run: Run, reader: "Reader") -> Facts:
     """Write what the book has on order, and its exceptions, into the run's folder."""
     from nightfill.orderbook import supply
+    from nightfill.orderbook.schema import Kind
+    from nightfill.orderbook.transfers import as_transfers, pin_transfers
 
-    view = run.view
-    has_erp = view.has("purchase_orders")
+    view, day, ours = run.view, run.date, supply.open_lines(reader)
+    counts = view.count_dates().astype({"location": "str"})
+    counted_on = counts[counts.date.dt.date < day].groupby("location").date.max()
+    has_erp, lists_transfers = view.has("purchase_orders"), view.has("transfers")
+    is_bought = ours.kind == Kind.PURCHASE
     if has_erp:
-        pin = supply.pin_against_erp(reader, run.date, view.read("purchase_orders"))
+        bought = supply.pin_against_erp(reader, ours[is_bought], day, view.read("purchase_orders"))
     else:
-        counts = view.count_dates().astype({"location": "str"})
-        counts = counts[counts.date.dt.date < run.date]
-        pin = supply.pin_against_counts(reader, run.date, counts.groupby("location").date.max())
-    findings = supply.findings(reader, pin, run.date, has_erp=has_erp)
+        bought = supply.pin_against_counts(ours[is_bought], day, counted_on)
+    moved = pin_transfers(reader, ours[~is_bought], day, view.read("transfers"), counted_on)
+    pin = bought + moved
+    in_erp = [kind for kind in Kind if (has_erp if kind is Kind.PURCHASE else lists_transfers)]
+    findings = supply.findings(reader, pin, day, in_erp=in_erp)
 
     folder, exceptions = run.folder / "book", run.folder / "exceptions"
     folder.mkdir(exist_ok=True)
     exceptions.mkdir(exist_ok=True)
     pin.save(folder)
-    on_order = supply.as_purchase_orders(pin, run.date, has_erp=has_erp)
+    on_order = supply.as_purchase_orders(bought, day, has_erp=has_erp)
     on_order.to_parquet(folder / "supply.parquet", index=False)
+    under_way = as_transfers(moved, day, has_erp=lists_transfers)
+    under_way.to_parquet(folder / "transfers.parquet", index=False)
     findings.to_parquet(exceptions / "book-0.parquet", index=False)
-    return {"rows": len(on_order), "settled": len(pin.lines) - len(on_order)}
+    rows = len(on_order) + len(under_way)
+    return {"rows": rows, "settled": len(pin.lines) - rows}

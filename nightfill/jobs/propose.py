@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
@@ -11,7 +12,7 @@ from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval, mail
 from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.proposal import BASKET, SERIES, Proposal, propose
-from nightfill.orderbook.schema import Status, nights, orders, users
+from nightfill.orderbook.schema import Kind, Status, nights, orders, users
 from nightfill.orderbook.supply import Pin, is_current
 from nightfill.runs import Facts, Run, newest_live_run
 
@@ -50,29 +51,47 @@ def run(run: Run) -> Facts:
 
 def _proposal(run: Run) -> Proposal:
     lines, exceptions = proposed.read_lines(run, ["name"]), proposed.read_exceptions(run)
+    # A risk of running out is no doubt about a line, and holding its order back would add to it.
+    exceptions = exceptions[exceptions.kind != "backorder_risk"]
     troubled = exceptions[SERIES].drop_duplicates().assign(flagged=True)
     lines = lines.merge(troubled, on=SERIES, how="left")
     offers = run.view.read("offers", columns=["sku", "from_quantity"])
     lines = lines.assign(
+        kind=Kind.PURCHASE.value,
         tiered=lines.sku.isin(offers.sku[offers.from_quantity > 0].astype("str")),
         flagged=lines.flagged.notna(),
         price=lines.supplier_unit_cost * lines.price_per,
     )
+    if (transfers := proposed.read_transfers(run)) is not None:
+        lines = pd.concat([lines, _as_lines(transfers)], ignore_index=True)
     baskets = lines[BASKET].drop_duplicates()
+    supplier = baskets.supplier.where(baskets.kind == Kind.PURCHASE)
     minimums = proposed.read_suppliers(run).min_order_value
     baskets = baskets.assign(
-        min_order_value=baskets.supplier.map(minimums).fillna(0),
-        unusual=baskets.supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
+        min_order_value=supplier.map(minimums).fillna(0),
+        unusual=supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
     )
     pinned = run.folder / "book"
     return Proposal(run.id, run.date, lines, baskets, Pin.load(pinned) if pinned.exists() else None)
+
+
+def _as_lines(transfers: pd.DataFrame) -> pd.DataFrame:
+    """Return transfers as lines of the book."""
+    return transfers.assign(
+        kind=np.where(transfers.kind == "move", Kind.MOVE.value, Kind.TRANSFER.value),
+        supplier=transfers.source,
+        min_quantity=0.0,
+        flagged=False,
+        tiered=False,
+        **proposed.transfer_terms(transfers.inner_pack, transfers.unit_cost.fillna(0)),
+    )
 
 
 def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
     if lines.empty:
         return lines
     rows = lines.to_dict("records")
-    for row in rows:
+    for row in (row for row in rows if row["kind"] == Kind.PURCHASE):
         try:
             lookup = LineLookup(run, row["sku"], row["location"])
             row |= proposed.line_terms(lookup, row["supplier"], row["quantity"])
@@ -89,7 +108,7 @@ def _mail_buyers(book: OrderBook, run: Run) -> list[str]:
         change.db.execute(nights.update().where(nights.c.run_id == run.id).values(mailed=True))
         buyers = sa.select(users.c.email).where(users.c.role == "buyer", users.c.email != "")
         addresses = change.db.scalars(buyers.order_by(users.c.name)).all()
-        totals = sa.select(*orders.c["status", "value"]).where(orders.c.line_count > 0)
+        totals = sa.select(*orders.c["kind", "status", "value"]).where(orders.c.line_count > 0)
         today = change.frame(totals.where(orders.c.day == run.date))
 
     workbook = run.outputs / "orders.xlsx"
@@ -115,7 +134,10 @@ def _summary(run: Run, today: pd.DataFrame) -> str:
         return f"{amount:,.2f} {run.settings.currencies.shop}".strip()
 
     labels = {Status.PROPOSED: "Orders to review", Status.APPROVED: "Approved, to be sent"}
-    values = {label: today.value[today.status == status] for status, label in labels.items()}
+    bought, moved = today[today.kind == Kind.PURCHASE], today[today.kind != Kind.PURCHASE]
+    values = {label: bought.value[bought.status == status] for status, label in labels.items()}
+    if len(moved):
+        values["Transfers to confirm"] = moved.value[moved.status == Status.PROPOSED]
     text = [f"{label}: {len(each)}, worth {money(each.sum())}" for label, each in values.items()]
     exceptions = proposed.read_exceptions(run)
     text.append(f"Exceptions: {len(exceptions)}")

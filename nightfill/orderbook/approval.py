@@ -9,19 +9,21 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from nightfill.orderbook.book import Change, Reader, RefusedError, Row, StaleError
-from nightfill.orderbook.schema import Status, lines, orders
+from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders
 from nightfill.settings.desk import AutoApproval
 
 _other = orders.alias()
 FOLLOWS_ANOTHER = sa.exists().where(
     _other.c.day == orders.c.day,
+    _other.c.kind == orders.c.kind,
     _other.c.supplier == orders.c.supplier,
     _other.c.location == orders.c.location,
     _other.c.status.not_in([Status.PROPOSED, Status.CANCELLED]),
 )
 """The supplier already has an approved order for this location and day."""
 
-APPROVABLE = (orders.c.status == Status.PROPOSED) & (orders.c.line_count > 0)
+WAITING = (orders.c.status == Status.PROPOSED) & (orders.c.line_count > 0)
+APPROVABLE = WAITING & IS_PURCHASE
 MEETS_MINIMUM = orders.c.value >= orders.c.min_order_value - 0.005
 ROUTINE = (
     APPROVABLE
@@ -61,7 +63,29 @@ def require_status(order: Row, action: str, *allowed: Status) -> None:
 def approve(
     change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
 ) -> Sequence[Row]:
-    """Approve proposals of the newest live night, and return them."""
+    """Approve purchases of the newest live night, and return them."""
+    found = _proposals(change, which & IS_PURCHASE, seen, newest_run_id)
+    ids = [order.id for order in found]
+    change.set_orders(ids, "Approved", "Reviewed at the desk.", status=Status.APPROVED, problem="")
+    return found
+
+
+def confirm(
+    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
+) -> Sequence[Row]:
+    """Confirm transfers of the newest live night, and return them.
+
+    No message has to leave for a transfer, so it counts as sent at once.
+    """
+    found = _proposals(change, which & ~IS_PURCHASE, seen, newest_run_id)
+    ids = [order.id for order in found]
+    change.set_orders(ids, "Confirmed", "Reviewed at the desk.", status=Status.SENT)
+    return found
+
+
+def _proposals(
+    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
+) -> Sequence[Row]:
     night = change.night()
     if night is None or night.run_id != newest_run_id:
         raise RefusedError("A newer night has been published. Only its proposals can be approved.")
@@ -70,8 +94,6 @@ def approve(
         require_status(order, "approved", Status.PROPOSED)
         if not order.line_count:
             raise RefusedError(f"Order {order.reference} has nothing in it to approve.")
-    ids = [order.id for order in found]
-    change.set_orders(ids, "Approved", "Reviewed at the desk.", status=Status.APPROVED, problem="")
     return found
 
 

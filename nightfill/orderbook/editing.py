@@ -13,7 +13,7 @@ from nightfill.orderbook.proposal import open_orders
 from nightfill.orderbook.schema import COMMITTED, Status, Supply, lines, orders, overrides
 
 LINES: sa.Select[Any] = sa.select(
-    lines, *orders.c["reference", "supplier", "location", "status", "day"]
+    lines, *orders.c["reference", "kind", "supplier", "location", "status", "day"]
 ).join(orders)
 """Lines, each with the heading of its order."""
 
@@ -45,18 +45,19 @@ def add_line(
     change: Change, basket: Mapping[str, Any], sku: str, quantity: float,
     terms: Mapping[str, Any], seen: int, why: str,
 ) -> None:  # fmt: skip
-    """Add a line to the proposed order of a basket: supplier, location and min_order_value."""
+    """Add a line to a basket's proposed order: kind, supplier, location and min_order_value."""
     night = change.night()
     if night is None:
         raise RefusedError("No night has proposed anything yet.")
     series = LINES.where(lines.c.sku == sku, orders.c.location == basket["location"])
     for line in change.rows(series.where(orders.c.day == night.day)):
-        is_same = line.status == Status.PROPOSED and line.supplier == basket["supplier"]
-        if is_same or line.revision > seen:
+        is_same = (line.kind, line.supplier) == (basket["kind"], basket["supplier"])
+        if (is_same and line.status == Status.PROPOSED) or line.revision > seen:
             raise StaleError(f"Order {line.reference} has a line for this product now. Edit that.")
 
     query = sa.select(orders.c.id).order_by(orders.c.id).where(
         orders.c.status == Status.PROPOSED,
+        orders.c.kind == basket["kind"],
         orders.c.supplier == basket["supplier"],
         orders.c.location == basket["location"],
     )  # fmt: skip

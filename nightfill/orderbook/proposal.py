@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Change
-from nightfill.orderbook.schema import Status, lines, nights, orders
+from nightfill.orderbook.schema import Kind, Status, lines, nights, orders
 
 SERIES = ["sku", "location"]
-BASKET = ["supplier", "location"]
+BASKET = ["kind", "supplier", "location"]
 TERMS = [
     "name", "supplier_sku", "pack_size", "unit_cost", "price", "price_per", "currency",
     "expected_on",
@@ -31,10 +31,10 @@ class Proposal:
     run_id: str
     day: date
     lines: pd.DataFrame
-    """supplier, sku, location, quantity, min_quantity and `TERMS`, with `flagged` where the series
+    """`BASKET`, sku, quantity, min_quantity and `TERMS`, with `flagged` where the series
     has an exception and `tiered` where its price may depend on the quantity."""
     baskets: pd.DataFrame
-    """supplier, location, min_order_value and unusual."""
+    """`BASKET`, min_order_value and unusual."""
     pin: supply.Pin | None
     """What the run saw of the book. None if there was no book yet."""
 
@@ -106,9 +106,7 @@ def _keep_decisions(
     Where a buyer has already set a product's quantity today, or cancelled its order, the new line
     comes in at 0 beside the proposed figure. Otherwise a rerun would bring back what was cut.
     """
-    query = sa.select(
-        *lines.c["id", "sku", "edited_by"], *orders.c["supplier", "location", "status"]
-    ).join(orders)
+    query = sa.select(*lines.c["id", "sku", "edited_by"], *orders.c[*BASKET, "status"]).join(orders)
     today = change.frame(query.where(orders.c.day == day).order_by(lines.c.id))
     is_open = today.status == Status.PROPOSED
     # The run counted on a line whose approval was withdrawn meanwhile, so it must stay as well.
@@ -118,7 +116,7 @@ def _keep_decisions(
         statement = lines.delete().where(lines.c.id == sa.bindparam("line_id"))
         change.db.execute(statement, [{"line_id": line_id} for line_id in replaced.id.tolist()])
 
-    key = ["supplier", *SERIES]
+    key = [*BASKET, "sku"]
     _refresh(
         change,
         kept.merge(wanted[[*key, "quantity", "flagged"]], on=key, how="left"),
@@ -154,7 +152,7 @@ def _orders_for(
     change: Change, proposal: Proposal, night_id: int, needed: pd.DataFrame
 ) -> pd.DataFrame:
     """Return each basket's proposed order: the one that the day has, or else a new one."""
-    query = sa.select(*orders.c["id", "supplier", "location"])
+    query = sa.select(*orders.c["id", *BASKET])
     query = query.where(orders.c.status == Status.PROPOSED).order_by(orders.c.id)
     existing = change.frame(query)
     current = existing.merge(proposal.baskets, on=BASKET)
@@ -162,7 +160,8 @@ def _orders_for(
     why = f"Run {proposal.run_id}."
     change.set_orders(existing.id.tolist(), "Proposed again", why, night_id=night_id)
 
-    new = needed.merge(existing[BASKET], on=BASKET, how="left_anti").sort_values(BASKET)
+    new = needed.merge(existing[BASKET], on=BASKET, how="left_anti")
+    new = new.assign(is_later=new.kind != Kind.PURCHASE).sort_values(["is_later", *BASKET])
     open_orders(change, new.merge(proposal.baskets, on=BASKET), night_id, proposal.day, why)
     return change.frame(query).drop_duplicates(BASKET).rename(columns={"id": "order_id"})
 

@@ -16,8 +16,18 @@ from sqlalchemy import (
     Text,
 )
 
-MIGRATION = "0001"
+MIGRATION = "0002"
 """The newest migration. Knowing it spares every night the import of Alembic."""
+
+
+class Kind(StrEnum):
+    """Where an order's goods come from. Unless they are bought, its `supplier` is a location."""
+
+    PURCHASE = "purchase"
+    TRANSFER = "transfer"
+    """From the location that supplies it."""
+    MOVE = "move"
+    """From another store."""
 
 
 class Status(StrEnum):
@@ -88,8 +98,10 @@ orders = Table(
     Column("flagged_count", Integer, nullable=False, server_default="0"),
     Column("problem", Text, nullable=False, server_default=""),
     Column("exported", Boolean, nullable=False, server_default="0"),
+    Column("kind", Text, nullable=False, server_default=Kind.PURCHASE.value),
     Index("ix_orders_basket", "day", "supplier", "location"),
 )
+IS_PURCHASE = orders.c.kind == Kind.PURCHASE
 
 lines = Table(
     "lines",

@@ -16,7 +16,7 @@ from nightfill.files import write_text
 from nightfill.orderbook import mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
-from nightfill.orderbook.schema import Status, lines, orders
+from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders
 from nightfill.reports.formulas import defuse
 from nightfill.reports.purchase_order import PurchaseOrder
 from nightfill.settings.desk import Desk, Mail
@@ -163,16 +163,25 @@ def _clear_up(book: OrderBook) -> None:
 
 
 def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> None:
-    """Write one file for the ERP. It is named after its first order, so a repeat replaces it."""
-    query = sa.select(
+    """Write files for the ERP. Each is named after its first order, so a repeat replaces it."""
+    purchases = sa.select(
         *orders.c["reference", "supplier", "location", "ordered_on"],
         *lines.c["sku", "supplier_sku", "quantity", "unit_cost", "price", "price_per", "currency"],
         lines.c.expected_on,
-    ).join(lines)
-    rows = change.frame(query.where(which, lines.c.quantity > 0).order_by(orders.c.id, lines.c.id))
-    if len(rows):
-        path = mail.outbox(book.home) / "erp" / f"{rows.reference[0]}.csv"
-        write_text(path, defuse(rows).to_csv(index=False, float_format="%.12g"))
+    ).where(IS_PURCHASE)
+    transfers = sa.select(
+        orders.c.reference,
+        orders.c.supplier.label("source"),
+        *orders.c["location", "ordered_on"],
+        *lines.c["sku", "quantity", "expected_on"],
+    ).where(~IS_PURCHASE)
+    # Transfers have a folder of their own, or an ERP that imports `erp` would buy them.
+    for folder, query in {"erp": purchases, "transfers": transfers}.items():
+        ordered = query.join(lines).where(which, lines.c.quantity > 0)
+        rows = change.frame(ordered.order_by(orders.c.id, lines.c.id))
+        if len(rows):
+            path = mail.outbox(book.home) / folder / f"{rows.reference[0]}.csv"
+            write_text(path, defuse(rows).to_csv(index=False, float_format="%.12g"))
     change.db.execute(orders.update().where(which).values(exported=True))
 
 

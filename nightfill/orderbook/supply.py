@@ -1,5 +1,6 @@
 """What the shop has ordered through the book and must not order again."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 from nightfill.orderbook import matching
 from nightfill.orderbook.book import Change, Reader
 from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
-from nightfill.orderbook.schema import COMMITTED, Status, Supply, erp_sightings, lines, orders
+from nightfill.orderbook.schema import COMMITTED, Kind, Status, Supply, erp_sightings, lines, orders
 
 
 def open_lines(book: Reader) -> pd.DataFrame:
@@ -20,7 +21,7 @@ def open_lines(book: Reader) -> pd.DataFrame:
     query: sa.Select[Any] = sa.select(
         *lines.c["id", "sku", "quantity", "unit_cost", "expected_on"],
         orders.c.id.label("book_order_id"),
-        *orders.c["reference", "supplier", "location", "ordered_on", "night_id", "status"],
+        *orders.c["reference", "kind", "supplier", "location", "ordered_on", "night_id", "status"],
     ).join(orders)
     is_open = lines.c.settled_on.is_(None) & (lines.c.supply == Supply.OPEN)
     is_ordered = orders.c.status.in_(COMMITTED) & (lines.c.quantity > 0)
@@ -35,6 +36,12 @@ class Pin:
     """The open lines, with what the run made of each: `supply`, `erp_order_id` and `doubt`."""
     sightings: pd.DataFrame
     """The recent ERP lines that no earlier night saw."""
+
+    def __add__(self, other: "Pin") -> "Pin":
+        return Pin(
+            pd.concat([self.lines, other.lines], ignore_index=True),
+            pd.concat([self.sightings, other.sightings], ignore_index=True),
+        )
 
     def save(self, folder: Path) -> None:
         """Write the pin into a run's folder."""
@@ -58,9 +65,10 @@ def is_current(book: Reader, folder: Path) -> bool:
     return len(now) == len(pinned) == len(now[columns].merge(pinned[columns]))
 
 
-def pin_against_erp(book: Reader, day: date, purchase_orders: pd.DataFrame) -> Pin:
-    """Return the open lines, those that the ERP now lists marked as such."""
-    ours = open_lines(book)
+def pin_against_erp(
+    book: Reader, ours: pd.DataFrame, day: date, purchase_orders: pd.DataFrame
+) -> Pin:
+    """Return some open lines, those that the ERP now lists marked as such."""
     since = _window_start(ours, day)
     recent = purchase_orders.ordered_on >= pd.Timestamp(since)
     named = purchase_orders.reference.isin(ours.reference)
@@ -82,19 +90,18 @@ def pin_against_erp(book: Reader, day: date, purchase_orders: pd.DataFrame) -> P
     )
 
 
-def pin_against_counts(book: Reader, day: date, counted_on: pd.Series) -> Pin:
-    """Return the open lines of a shop without an ERP table, given each location's last count."""
-    ours = open_lines(book)
+def pin_against_counts(ours: pd.DataFrame, day: date, counted_on: pd.Series) -> Pin:
+    """Return open lines that no ERP table lists, given each location's last count."""
     counted = counted_on.reindex(ours.location).to_numpy("datetime64[s]")
-    arrived = (ours.expected_on <= counted) & _taken_as_received(ours, day)
+    arrived = (ours.expected_on <= counted) & taken_as_received(ours, day)
     supply = np.where(arrived, Supply.ARRIVED.value, Supply.OPEN.value)
     return Pin(
         ours.assign(supply=supply, erp_order_id=None, doubt=""),
-        pd.DataFrame(columns=[*ERP_KEY, "ordered_on"]),
+        pd.DataFrame(columns=ERP_KEY, dtype="str").assign(ordered_on=ours.ordered_on[:0]),
     )
 
 
-def _taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
+def taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
     """Without an ERP nobody records receipts, so a sent line arrives on its expected date.
 
     One that may still be sent does not: the night would order it again, and Send would send both.
@@ -125,7 +132,7 @@ def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
 def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
     """Return the lines that only the book knows, as the `purchase_orders` table would list them."""
     ours = pin.lines[pin.lines.supply == Supply.OPEN]
-    received = _taken_as_received(ours, day) & (not has_erp)
+    received = taken_as_received(ours, day) & (not has_erp)
     kept = ["sku", "supplier", "ordered_on", "quantity", "location", "expected_on", "reference"]
     return ours[kept].assign(
         order_id=ours.reference,
@@ -137,8 +144,11 @@ def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
     )
 
 
-def findings(book: Reader, pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
-    """Return the exceptions: doubtful matches, and earlier orders not sent or not in the ERP."""
+def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> pd.DataFrame:
+    """Return the exceptions: doubtful matches, and earlier orders not sent or not in the ERP.
+
+    `in_erp` are the kinds of order of which the shop provides the ERP's table.
+    """
     # A rerun repeats the doubts of the morning's first run, whose matches are permanent by now.
     earlier = book.frame(
         sa.select(
@@ -160,14 +170,18 @@ def findings(book: Reader, pin: Pin, day: date, *, has_erp: bool) -> pd.DataFram
     )
 
     waiting = pin.lines[(pin.lines.supply == Supply.OPEN) & (pin.lines.ordered_on.dt.date < day)]
-    waiting = waiting[(waiting.status != Status.SENT) | has_erp]
+    waiting = waiting[(waiting.status != Status.SENT) | waiting.kind.isin(in_erp)]
     waiting = (
         waiting.assign(money_at_risk=waiting.quantity * waiting.unit_cost)
-        .groupby(["reference", "supplier", "location", "status"], as_index=False)
+        .groupby(["reference", "kind", "supplier", "location", "status"], as_index=False)
         .agg(money_at_risk=("money_at_risk", "sum"), count=("sku", "size"))
     )
     missing = waiting.assign(
-        kind=np.where(waiting.status == Status.SENT, "not_in_erp", "not_sent"),
+        kind=np.select(
+            [waiting.kind != Kind.PURCHASE, waiting.status == Status.SENT],
+            ["transfer_not_in_erp", "not_in_erp"],
+            "not_sent",
+        ),
         sku="",
         message=[_waiting_message(order) for order in waiting.itertuples()],
     )
@@ -177,6 +191,11 @@ def findings(book: Reader, pin: Pin, day: date, *, has_erp: bool) -> pd.DataFram
 
 
 def _waiting_message(order: Any) -> str:
+    if order.kind != Kind.PURCHASE:
+        return (
+            f"The ERP does not list {order.count} of the lines of transfer {order.reference}. "
+            "They count as under way until they are due: import them, or cancel the transfer."
+        )
     if order.status == Status.SENT:
         return (
             f"The ERP does not list {order.count} of the lines of order {order.reference}. They "

@@ -11,10 +11,12 @@ from xlsxturbo.types import HeaderFormat, SheetOptions
 
 # "_W" leaves the width of a letter between a figure and the text in the next column.
 UNITS = "General_W"
+WHOLE = "#,##0_W"
 ESTIMATE = "#,##0.0_W"
 MONEY = "#,##0.00_W"
 PRICE = "#,##0.00####_W"
 SHARE = "0.0%"
+CHANCE = "0%_W"
 DATE = "yyyy-mm-dd_W"
 TEXT = "@"
 """Keeps 0017 from turning into 17 when somebody retypes a cell."""
@@ -85,6 +87,11 @@ def _cells(rows: pd.DataFrame, column: Column) -> pd.Series:
 def title(text: str) -> dict[str, Any]:
     """Return the cell that heads a sheet."""
     return {"A1": {"value": text[:LONGEST_TEXT], "format": {"bold": True, "font_size": 14}}}
+
+
+def hint(text: str) -> dict[str, Any]:
+    """Return the cell below a sheet's title."""
+    return {"A2": {"value": text, "format": {"italic": True}}}
 
 
 def facts(

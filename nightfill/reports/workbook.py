@@ -1,4 +1,4 @@
-"""The buyer's workbook: a summary, the exceptions, and a sheet for each supplier.
+"""The buyer's workbook: a summary, the sheets to read, and a sheet to edit for each supplier.
 
 Figures are stored values, so they are right in a preview, in protected view and in a script. The
 one formula, a sheet's change in value, is 0 until the buyer edits a quantity.
@@ -15,12 +15,18 @@ import pandas as pd
 import xlsxturbo
 
 from nightfill.reports import sheets
+from nightfill.reports.plan import plan_sheets
 from nightfill.reports.sheets import DATE, ESTIMATE, MONEY, PRICE, SHARE, UNITS, Column, Sheet
+from nightfill.reports.supply_sheets import risk_sheet, transfer_sheets
 
 MOST_LINES_IN_A_FILE = 100_000
 MOST_SHEETS_IN_A_FILE = 250
 MOST_LINES_IN_A_SHEET = 1_000_000
 MOST_EXCEPTIONS = 10_000
+FRONT_SHEETS = (
+    "Summary", "Exceptions", "Risks", "Transfers", "Transfer lines", "Plan", "Plan totals",
+    "Budgets",
+)  # fmt: skip
 
 HEADER_ROW = 5
 """Where a supplier's table starts, counted from 0. Its name is in A1, and the date in A4."""
@@ -81,6 +87,10 @@ class Morning:
     budgets: pd.DataFrame
     minimums: pd.Series
     """Minimum order values, by supplier."""
+    transfers: pd.DataFrame | None = None
+    risks: pd.DataFrame | None = None
+    """Those that call for action."""
+    plan: pd.DataFrame | None = None
 
 
 def write_workbook(morning: Morning, folder: Path) -> int:
@@ -88,7 +98,7 @@ def write_workbook(morning: Morning, folder: Path) -> int:
 
     Return the number of files.
     """
-    taken = {"summary", "exceptions", "budgets", "history"}  # Excel reserves the last.
+    taken = {*map(str.casefold, FRONT_SHEETS), "history"}  # Excel reserves the last.
     by_supplier = {
         supplier: list(_supplier_sheets(morning, str(supplier), lines, taken))
         for supplier, lines in morning.lines.groupby("supplier")
@@ -137,7 +147,7 @@ def _supplier_sheets(
     morning: Morning, supplier: str, lines: pd.DataFrame, taken: set[str]
 ) -> Iterator[Sheet]:
     hint = "Change the yellow Order column, save, and upload the file at the desk."
-    cells = sheets.title(supplier) | {"A2": {"value": hint, "format": {"italic": True}}}
+    cells = sheets.title(supplier) | sheets.hint(hint)
     check = {"type": "decimal", "min": 0, "error_message": "Enter a quantity of 0 or more."}
     for start in range(0, len(lines), MOST_LINES_IN_A_SHEET):
         part, name = lines[start : start + MOST_LINES_IN_A_SHEET], _sheet_name(supplier, taken)
@@ -164,6 +174,12 @@ def _front_sheets(morning: Morning, where: dict[str, str], *, linked: bool) -> l
         _summary(morning, where, linked=linked),
         sheets.table("Exceptions", exceptions, EXCEPTION_COLUMNS, tab_color="#C2410C"),
     ]
+    if morning.risks is not None:
+        front.append(risk_sheet(morning.risks))
+    if morning.transfers is not None:
+        front += transfer_sheets(morning.transfers)
+    if morning.plan is not None:
+        front += plan_sheets(morning.plan, morning.currency)
     if len(morning.budgets):
         front.append(sheets.table("Budgets", morning.budgets, BUDGET_COLUMNS))
     return front
@@ -179,6 +195,8 @@ def _summary(morning: Morning, where: dict[str, str], *, linked: bool) -> Sheet:
         "Exceptions": len(exceptions),
         "Money at risk in them": exceptions.money_at_risk.sum(),
     }
+    if morning.transfers is not None:
+        facts["Transfer lines"] = len(morning.transfers)
     if morning.service_level is not None:
         facts["Service level that the costs imply"] = morning.service_level
     formats = {

@@ -339,3 +339,15 @@ def test_a_source_that_makes_no_sense_is_refused(shelf, settings, expected):
     shelf.put("sales.csv", ONE_SALE)
     shelf.configure(settings)
     assert expected in shelf.refusal()
+
+
+def test_codes_that_a_spreadsheet_gave_decimals_stay_apart_and_the_cause_is_named(shelf):
+    shelf.put("sales.csv", "sku,location,date,quantity\n1001,7,2024-03-01,1\n2.0,7,2024-03-01,1")
+    assert shelf.ingest().notices == []
+    shelf.put("stock.csv", "sku,location,on_hand\n1001.0,7.0,5")
+    ingested = shelf.ingest()
+    sku, location = (notice.message for notice in ingested.notices)
+    assert sku.startswith('inputs/stock.csv, column sku: "1001.0" and "1001" count as different')
+    assert location.startswith('inputs/stock.csv, column location: "7.0" and "7"')
+    assert "spreadsheet" in sku
+    assert list(ingested.view.read("stock").sku) == ["1001.0"]

@@ -15,7 +15,7 @@ MONDAY = date(2026, 6, 1)
 LINE = {
     "supplier": "acme", "sku": "tea", "location": "north", "quantity": 12.0, "name": "Tea",
     "supplier_sku": "T-1", "pack_size": 1.0, "min_quantity": 0.0, "unit_cost": 2.0, "price": 2.0,
-    "price_per": 1.0, "currency": "EUR", "flagged": False, "tiered": True,
+    "price_per": 1.0, "currency": "EUR", "flagged": False, "tiered": True, "kind": "purchase",
 }  # fmt: skip
 ERP_LINE = {
     "order_id": "4711", "supplier": "acme", "sku": "tea", "location": "north", "quantity": 12.0,
@@ -43,11 +43,11 @@ class Shop:
     def pin(self, on=0, purchase_orders=None):
         with self.book.read() as reader:
             listed = erp() if purchase_orders is None else purchase_orders
-            return supply.pin_against_erp(reader, day(on), listed)
+            return supply.pin_against_erp(reader, supply.open_lines(reader), day(on), listed)
 
     def night(self, *wishes, on=0, pin=None, minimum=0.0, unusual=False):
         wanted = table(LINE, wishes).assign(expected_on=pd.Timestamp(day(on + 2)))
-        baskets = wanted[["supplier", "location"]].drop_duplicates()
+        baskets = wanted[["kind", "supplier", "location"]].drop_duplicates()
         baskets = baskets.assign(min_order_value=minimum, unusual=unusual)
         self.run_id += "r"
         proposal = Proposal(self.run_id, day(on), wanted, baskets, pin or self.pin(on))

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
@@ -11,6 +13,7 @@ from nightfill.errors import NightfillError
 from nightfill.home import Home
 from nightfill.orderbook import schema
 from nightfill.orderbook.book import OrderBook
+from tests.orderbook.shop import MONDAY
 from tests.support.system import free_port
 
 
@@ -20,6 +23,28 @@ def test_the_migrations_build_the_declared_tables(book):
         context = MigrationContext.configure(reader.db, opts={"version_table": "nightfill_version"})
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == scripts.get_current_head() == schema.MIGRATION
+
+
+def test_the_orders_of_the_first_format_open_as_purchases(book):
+    with book.engine.begin() as db:
+        schema.metadata.drop_all(db)
+        db.execute(sa.text("drop table nightfill_version"))
+        config = Config(attributes={"connection": db})
+        config.set_main_option(
+            "script_location", str(Path(schema.__file__).with_name("migrations"))
+        )
+        command.upgrade(config, "0001")
+        db.execute(schema.nights.insert().values(id=1, run_id="r", day=MONDAY))
+        order = {
+            "reference": "NF-1", "night_id": 1, "day": MONDAY, "ordered_on": MONDAY, "revision": 1,
+            "supplier": "acme", "location": "", "status": "sent", "min_order_value": 0,
+            "unusual": False,
+        }  # fmt: skip
+        db.execute(schema.orders.insert().values(order))
+    url = str(book.engine.url) if book.engine.name == "postgresql" else None
+    with OrderBook(book.home, url) as upgraded, upgraded.read() as reader:
+        (found,) = reader.rows(sa.select(schema.orders))
+    assert (found.reference, found.status, found.kind) == ("NF-1", "sent", "purchase")
 
 
 def test_a_book_from_a_newer_nightfill_is_refused(tmp_path):

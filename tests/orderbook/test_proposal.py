@@ -61,7 +61,7 @@ def test_a_rerun_that_changes_supplier_does_not_add_to_an_edit(shop):
 
 def test_an_added_line_survives_beside_the_nights_own(shop):
     shop.night({})
-    basket = {"supplier": "bolt", "location": "north", "min_order_value": 0.0}
+    basket = {"kind": "purchase", "supplier": "bolt", "location": "north", "min_order_value": 0.0}
     terms = {name: (LINE | {"expected_on": day(1)})[name] for name in TERMS}
     shop.act(editing.add_line, basket, "tea", 3, terms, shop.revision(), "A rush.")
     with pytest.raises(StaleError):

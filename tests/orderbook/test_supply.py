@@ -23,7 +23,7 @@ def night(shop, on, *erp_lines):
     """Run a night, and return the units that the book adds to the ERP's, and the exceptions."""
     pin = shop.pin(on, erp(*erp_lines))
     with shop.book.read() as reader:
-        found = supply.findings(reader, pin, day(on), has_erp=True)
+        found = supply.findings(reader, pin, day(on), in_erp=["purchase"])
     shop.night(on=on, pin=pin)
     return supply.as_purchase_orders(pin, day(on), has_erp=True).quantity.sum(), list(found.kind)
 
@@ -86,7 +86,7 @@ def test_without_an_erp_an_order_is_supply_until_its_expected_date(ordered):
     def due_and_received(on, counted):
         with ordered.book.read() as reader:
             counts = pd.Series({"north": pd.Timestamp(day(counted))})
-            pin = supply.pin_against_counts(reader, day(on), counts)
+            pin = supply.pin_against_counts(supply.open_lines(reader), day(on), counts)
         ordered.night(on=on, pin=pin)
         rows = supply.as_purchase_orders(pin, day(on), has_erp=False)
         return (rows.quantity - rows.received).sum(), rows.received.sum()
@@ -101,8 +101,10 @@ def test_an_order_that_was_never_sent_never_arrives(shop):
     shop.night({})
     shop.approve()
     with shop.book.read() as reader:
-        pin = supply.pin_against_counts(reader, day(5), pd.Series({"north": pd.Timestamp(day(4))}))
-        assert list(supply.findings(reader, pin, day(5), has_erp=False).kind) == ["not_sent"]
+        pin = supply.pin_against_counts(
+            supply.open_lines(reader), day(5), pd.Series({"north": pd.Timestamp(day(4))})
+        )
+        assert list(supply.findings(reader, pin, day(5), in_erp=[]).kind) == ["not_sent"]
     rows = supply.as_purchase_orders(pin, day(5), has_erp=False)
     assert (rows.quantity.sum(), rows.received.sum()) == (12, 0)
 

@@ -8,6 +8,7 @@ from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.manifest import Manifest, Part
 from nightfill.data.lake.view import View
 from nightfill.errors import InputError
+from nightfill.spelling import some
 
 _NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders")
 _MAY_NAME_THE_LOCATION = ("locations", "offers", "limits", "prices", "promotions", "closures")
@@ -97,9 +98,3 @@ def files_of(view: View, table: str) -> str:
 
 def _origins(parts: Iterable[Part]) -> list[str]:
     return [origin for part in parts for origin in part.origins]
-
-
-def some(every: Iterable[str]) -> str:
-    """Name the first few, and count the rest."""
-    names = sorted(set(every))
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nightfill.data.ingest.across_tables import files_of, some
+from nightfill.data.ingest.across_tables import files_of
 from nightfill.data.ingest.pull import Notice
 from nightfill.data.lake.bundles import UNBUNDLED, as_parts, flatten
 from nightfill.data.lake.columns import same_text
@@ -21,6 +21,7 @@ from nightfill.data.lake.parts import Staging
 from nightfill.data.lake.view import View
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
+from nightfill.spelling import some
 
 
 def unbundle(draft: View, earlier: Manifest, folder: Path) -> Manifest:

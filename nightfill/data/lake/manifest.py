@@ -52,6 +52,8 @@ class Part(Record):
     """False for rows that another file repeats. They count again if that file drops them."""
     count_dates: str | None
     """For stock, a small file of the distinct locations and dates."""
+    decimal_skus: tuple[str, ...] = ()
+    """A few of its skus that end as 1001.0 does, which may be a spreadsheet's doing."""
 
     @property
     def span(self) -> Span:

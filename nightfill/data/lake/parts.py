@@ -36,7 +36,10 @@ from nightfill.data.schema import TEXT, Table
 ROWS_IN_MEMORY = 3_000_000
 """About how many rows ingest holds at once, whatever the size of a table."""
 
+DECIMAL_CODE = r"^\d+[.,]0+$"
+
 _ROWS_IN_GROUP = 24_000
+_DECIMAL_SKUS_KEPT = 3
 
 
 def stored_schema(table: Table) -> pa.Schema:
@@ -140,6 +143,7 @@ class PartWriter:
         self._rows = 0
         self._origins: dict[str, Span] = {}
         self._locations: set[str] = set()
+        self._decimal_skus: set[str] = set()
         self._count_dates: list[pa.Table] = []
 
     def append(self, rows: pa.Table) -> None:
@@ -151,6 +155,11 @@ class PartWriter:
             self._origins[origin] = Span.around([span, self._origins.get(origin, span)])
         if "location" in self._table.by_name:
             self._locations.update(pc.unique(rows["location"]).to_pylist())
+        if "sku" in self._table.by_name:
+            skus = whole(rows, "sku").unique().dictionary_decode()
+            self._decimal_skus.update(
+                skus.filter(pc.match_substring_regex(skus, DECIMAL_CODE)).to_pylist()
+            )
         if self._table.name == "stock":
             self._count_dates.append(distinct(rows, ["location", "date"]))
 
@@ -171,6 +180,7 @@ class PartWriter:
             locations=tuple(sorted(self._locations)),
             counted=self._counted,
             count_dates=count_dates,
+            decimal_skus=tuple(sorted(self._decimal_skus)[:_DECIMAL_SKUS_KEPT]),
         )
         return [part]
 

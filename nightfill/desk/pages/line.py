@@ -10,12 +10,22 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from nightfill.desk import charts, what_if
 from nightfill.desk.edits import LARGEST_QUANTITY
 from nightfill.desk.results import Results
+from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visitor
 from nightfill.errors import InputError
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.lookup import SeriesLookup
 from nightfill.orderbook.editing import LINES
-from nightfill.orderbook.schema import COMMITTED, Status, events, lines, orders, overrides
+from nightfill.orderbook.schema import (
+    COMMITTED,
+    IS_PURCHASE,
+    Kind,
+    Status,
+    events,
+    lines,
+    orders,
+    overrides,
+)
 from nightfill.ordering.explanation import arithmetic
 
 router = APIRouter(prefix="/line")
@@ -56,6 +66,24 @@ class Subject:
         return [offer.supplier for offer in self.offers]
 
     @property
+    def source(self) -> str:
+        """The location that supplies it, or "" if it is bought."""
+        return str(self.decision.get("source", ""))
+
+    @property
+    def holds_stock(self) -> bool:
+        """False for a web shop, which sells from its source's stock."""
+        return bool(self.results.supplied.holds_stock.get(self.location, True))
+
+    @cached_property
+    def stores(self) -> list[dict[str, Any]]:
+        """The decisions for this product at the locations that this one supplies."""
+        supplied = self.results.supplied
+        names = supplied.index[supplied.supplied_by == self.location]
+        decisions = self.results.decided((self.sku, name) for name in names)
+        return [each for each in decisions if each and each["source"] == self.location]
+
+    @property
     def key(self) -> dict[str, str]:
         """The series, as the book's tables name it."""
         return {"sku": self.sku, "location": self.location}
@@ -81,6 +109,11 @@ def line_page(visit: Visitor, subject: About) -> Response:
     proposed = visit.book.rows(
         ordered.where(orders.c.status == Status.PROPOSED).order_by(lines.c.id)
     )
+    transfers = [line for line in proposed if line.kind != Kind.PURCHASE]
+    proposed = [line for line in proposed if line.kind == Kind.PURCHASE]
+    series_key = {name: [value] for name, value in subject.key.items()}
+    risks = results.risks.having(**series_key) if results.risks else []
+    reasons = results.transfers.having(**series_key) if results.transfers else []
     placed = ordered.where(orders.c.status.in_(COMMITTED)).order_by(orders.c.id.desc())
     trail = sa.select(events).filter_by(**subject.key).order_by(events.c.id.desc())
     current = sa.select(overrides).filter_by(**subject.key).where(overrides.c.ends_on >= day)
@@ -89,7 +122,11 @@ def line_page(visit: Visitor, subject: About) -> Response:
         subject=subject,
         decision=subject.decision,
         day=day,
-        exceptions=results.exceptions_with(sku=[subject.sku], location=[subject.location]),
+        exceptions=results.exceptions.having(**series_key),
+        risks=with_remedies(visit.book, results, risks),
+        notes=results.bundle_notes(subject.sku),
+        transfers=transfers,
+        moves={row["source"]: row for row in reasons if row["kind"] == "move"},
         sales_chart=charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day),
         arithmetic=arithmetic(subject.decision),
         drivers=series.drivers(),
@@ -116,7 +153,7 @@ def _main_order(
     tonight = ordered.where(
         orders.c.night_id == (night and night.id), orders.c.status != Status.CANCELLED
     )
-    offered = tonight.where(orders.c.supplier.in_(subject.suppliers))
+    offered = tonight.where(IS_PURCHASE, orders.c.supplier.in_(subject.suppliers))
     line = visit.book.row(offered.order_by(lines.c.quantity.desc()))
     return (line.supplier, line.quantity) if line else (None, 0)
 

@@ -5,11 +5,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from nightfill.desk.edits import LARGEST_QUANTITY, checked_terms
+from nightfill.desk.edits import (
+    LARGEST_QUANTITY,
+    check_inner_packs,
+    check_source,
+    checked_edit,
+    checked_terms,
+)
 from nightfill.desk.pages.line import About
 from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Text, Why
+from nightfill.jobs.proposed import transfer_terms
 from nightfill.orderbook import editing
 from nightfill.orderbook.book import RefusedError
+from nightfill.orderbook.schema import Kind
 
 router = APIRouter(prefix="/line")
 Id = Annotated[int, Form(ge=0, le=LARGEST_ID)]
@@ -26,9 +34,7 @@ def edit(
     results = visit.results
     with visit.change() as change:
         line = editing.line_as_seen(change, line_id, seen)
-        terms = checked_terms(
-            results, line.sku, line.location, line.supplier, quantity, insist=insist
-        )
+        terms = checked_edit(change, results, line, quantity, insist=insist)
         editing.set_quantity(change, line, quantity, terms, why)
     return visit.done(f"Saved: {quantity:g} in place of {line.quantity:g}.")
 
@@ -44,11 +50,42 @@ def add(
     results, sku, location = subject.results, subject.sku, subject.location
     terms = checked_terms(results, sku, location, supplier, quantity, insist=insist)
     minimum = results.suppliers.min_order_value.fillna(0).get(supplier, 0)
-    basket = {"supplier": supplier, "location": location, "min_order_value": float(minimum)}
+    basket = {
+        "kind": Kind.PURCHASE.value,
+        "supplier": supplier,
+        "location": location,
+        "min_order_value": float(minimum),
+    }
     with visit.change() as change:
         named = {"name": subject.decision["name"], **terms}
         editing.add_line(change, basket, sku, quantity, named, seen, why)
     return visit.done(f"Added a line of {quantity:g}. Its order still needs approval.")
+
+
+@router.post("/add-transfer")
+def add_transfer(
+    visit: Buyer, subject: About, seen: Seen, quantity: Units, why: Why, insist: Tick = False
+) -> Response:
+    """Add a line to the proposed transfer from the location's source."""
+    results, decision, source = subject.results, subject.decision, subject.source
+    if not (source and subject.holds_stock):
+        raise RefusedError("This location gets no transfers of this product.")
+    if quantity == 0:
+        raise RefusedError("A new line needs a quantity above 0.")
+    lead_time = timedelta(results.supplied.lead_time_days[subject.location])
+    terms = transfer_terms(decision["pack_size"] or 1.0, decision["unit_cost"] or 0.0)
+    terms |= {"name": decision["name"], "expected_on": results.run.date + lead_time}
+    check_inner_packs(quantity, terms["pack_size"], insist=insist)
+    basket = {
+        "kind": Kind.TRANSFER.value,
+        "supplier": source,
+        "location": subject.location,
+        "min_order_value": 0.0,
+    }
+    with visit.change() as change:
+        check_source(change, results, subject.sku, source, quantity)
+        editing.add_line(change, basket, subject.sku, quantity, terms, seen, why)
+    return visit.done(f"Added a line of {quantity:g}. Its transfer still has to be confirmed.")
 
 
 @router.post("/amend")

@@ -1,9 +1,12 @@
-"""The long lists of a night: its exceptions, and every product that it decided on."""
+"""The long lists of a night: its exceptions, its risks, and every product that it decided on."""
+
+from dataclasses import replace
 
 import pyarrow.compute as pc
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from nightfill.desk.listing import Chosen
+from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visitor
 
 router = APIRouter()
@@ -22,10 +25,25 @@ def exceptions(visit: Visitor, choice: Chosen) -> Response:
     return visit.page("exceptions.html", exceptions=page, views=[("", "All"), *views])
 
 
+@router.get("/risks")
+def risks(visit: Visitor, choice: Chosen) -> Response:
+    """List what may run out before supply can arrive, by the margin at risk."""
+    results = visit.results
+    if results.risks is None:
+        raise HTTPException(404, "The newest night assessed no risks.")
+    action = results.risks.table["action"]
+    keep = pc.equal(action, choice.show) if choice.show else pc.not_equal(action, "")
+    choice = replace(choice, sort=choice.sort or "-margin_at_risk")
+    page = results.risks.page(choice, None if choice.show == "all" else keep)
+    rows = with_remedies(visit.book, results, page.rows)
+    return visit.page("risks.html", risks=replace(page, rows=rows))
+
+
 @router.get("/products")
 def products(visit: Visitor, choice: Chosen) -> Response:
     """List every series, ordered or not."""
     decisions = visit.results.decisions
     test = {"ordered": pc.greater, "unordered": pc.equal}.get(choice.show)
-    keep = test(decisions.table["quantity"], 0) if test else None
-    return visit.page("products.html", products=decisions.page(choice, keep))
+    keep = test(decisions.table["incoming"], 0) if test else None
+    notes = visit.results.bundle_notes(choice.q.strip())
+    return visit.page("products.html", products=decisions.page(choice, keep), notes=notes)

@@ -1,21 +1,27 @@
 """The morning page: the night's state, the largest exceptions, the orders, and the two buttons."""
 
+from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any
+from typing import Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, BackgroundTasks, Form, Response
-from pydantic import Field
+from fastapi import APIRouter, BackgroundTasks, Response
 
 from nightfill.desk.budgets import budget_use
 from nightfill.desk.formats import counted, money
 from nightfill.desk.listing import Choice, Chosen, Page, page_of_query
 from nightfill.desk.status import night_status
-from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Visit, Visitor
+from nightfill.desk.visit import Buyer, Seen, Ticked, Visit, Visitor
 from nightfill.orderbook import approval, sending
-from nightfill.orderbook.approval import APPROVABLE, FOLLOWS_ANOTHER, MEETS_MINIMUM, ROUTINE
-from nightfill.orderbook.book import Reader, RefusedError
-from nightfill.orderbook.schema import Status, orders
+from nightfill.orderbook.approval import (
+    APPROVABLE,
+    FOLLOWS_ANOTHER,
+    MEETS_MINIMUM,
+    ROUTINE,
+    WAITING,
+)
+from nightfill.orderbook.book import Reader, RefusedError, Row
+from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
 from nightfill.runs import newest_live_run
 from nightfill.settings import load_settings
 
@@ -45,21 +51,28 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
         "uncertain": orders.c.status == Status.UNCERTAIN,
         "sent": (orders.c.status == Status.SENT) & (orders.c.ordered_on == day),
     }
-    totals = sa.select(
-        sa.func.count().label("number"),
-        sa.func.coalesce(sa.func.sum(orders.c.value), 0).label("value"),
-    ).select_from(orders)
+    groups = {name: IS_PURCHASE & which for name, which in groups.items()}
+    groups["transfers"] = ~IS_PURCHASE & WAITING
     return visit.page(
         "morning.html",
         status=status,
         results=results,
         is_sending=is_sending,
-        totals={name: visit.book.row(totals.where(which)) for name, which in groups.items()},
+        totals=totals_of(visit.book, groups),
         exceptions=results.exceptions.table.slice(0, LISTED_EXCEPTIONS).to_pylist(),
         orders=_orders_page(visit.book, day, choice),
         next_id=approval.next_to_review(visit.book),
         budgets=budget_use(visit.book, results),
     )
+
+
+def totals_of(book: Reader, groups: Mapping[str, sa.ColumnElement[bool]]) -> dict[str, Row | None]:
+    """Return the `number` and the `value` of the orders in each group."""
+    totals = sa.select(
+        sa.func.count().label("number"),
+        sa.func.coalesce(sa.func.sum(orders.c.value), 0).label("value"),
+    ).select_from(orders)
+    return {name: book.row(totals.where(which)) for name, which in groups.items()}
 
 
 def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
@@ -81,7 +94,7 @@ def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
     sortable = orders.c["supplier", "location", "line_count", "value", "status"]
     return page_of_query(
         book,
-        ORDERS.where(views.get(choice.show, today | UNDER_WAY)),
+        ORDERS.where(IS_PURCHASE, views.get(choice.show, today | UNDER_WAY)),
         choice,
         searched=list(orders.c["supplier", "location", "reference"]),
         sortable={column.name: column for column in sortable},
@@ -90,11 +103,7 @@ def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
 
 
 @router.post("/approve")
-def approve(
-    visit: Buyer,
-    seen: Seen,
-    order_id: Annotated[list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] | None, Form()] = None,
-) -> Response:
+def approve(visit: Buyer, seen: Seen, order_id: Ticked = None) -> Response:
     """Approve the ticked orders."""
     if not order_id:
         raise RefusedError("Tick the orders that you want to approve.")

@@ -1,28 +1,27 @@
 """An order's page: its lines, its history, its documents, and what a buyer can do with it."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, HTTPException, Path, Response
 from pydantic import Field
 
-from nightfill.desk.edits import checked_terms
+from nightfill.desk.edits import checked_edit
 from nightfill.desk.formats import counted
 from nightfill.desk.listing import Chosen, page_of_query
 from nightfill.desk.pages.morning import ORDERS
-from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Visit, Visitor, Why
+from nightfill.desk.risks import Risk, with_remedies
+from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Visit, Visitor, Why, download
 from nightfill.errors import InputError
 from nightfill.orderbook import approval, editing, sending
 from nightfill.orderbook.book import RefusedError, Row
-from nightfill.orderbook.schema import events, lines, orders
+from nightfill.orderbook.schema import Kind, Status, events, lines, orders
+from nightfill.orderbook.transfers import pick_list
 
 router = APIRouter(prefix="/orders/{order_id}")
 OrderId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
 LISTED_EVENTS = 50
-MEDIA_TYPES = {
-    "pdf": "application/pdf",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 
 def _find(visit: Visit, order_id: int) -> Row:
@@ -47,31 +46,64 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
         usual_order=[lines.c.edited_by.is_(None), ~lines.c.flagged, value.desc(), lines.c.id],
     )
     trail = sa.select(events).where(events.c.order_id == order_id).order_by(events.c.id.desc())
+    shared = {
+        "order": order,
+        "lines": page,
+        "decisions": results.decided((line.sku, order.location) for line in page.rows),
+        "risks": _risks(visit, order, page.rows),
+        "events": visit.book.rows(trail.limit(LISTED_EVENTS)),
+    }
+    if order.kind != Kind.PURCHASE:
+        return visit.page("transfer.html", reasons=_reasons(visit, order, page.rows), **shared)
     skus = [line.sku for line in page.rows if line.flagged]
     return visit.page(
         "order.html",
-        order=order,
-        lines=page,
-        decisions=results.decided((line.sku, order.location) for line in page.rows),
-        exceptions=results.exceptions_with(
+        exceptions=results.exceptions.having(
             sku=[""], supplier=[order.supplier], location=["", order.location]
         ),
-        line_exceptions=results.exceptions_with(sku=skus, location=[order.location]),
+        line_exceptions=results.exceptions.having(sku=skus, location=[order.location]),
         email=results.suppliers.email.get(order.supplier, ""),
-        events=visit.book.rows(trail.limit(LISTED_EVENTS)),
         next_id=approval.next_to_review(visit.book, after=order_id),
+        **shared,
     )
+
+
+def _risks(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, Risk]:
+    """Return, by sku, the risks that call for action among the lines still awaited."""
+    results = visit.results
+    if results.risks is None or order.status == Status.CANCELLED:
+        return {}
+    found = results.risks.having(sku=[line.sku for line in shown], location=[order.location])
+    numbers = {order.reference, *(line.erp_order_id for line in shown)}
+    concerned = [
+        risk
+        for risk in found
+        if risk["action"] and (order.day == results.run.date or risk["action_order_id"] in numbers)
+    ]
+    return {risk["sku"]: risk for risk in with_remedies(visit.book, results, concerned)}
+
+
+def _reasons(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, dict[str, Any]]:
+    """Return, by sku, what the night said of a transfer's lines, if it is the newest night's."""
+    proposed, night = visit.results.transfers, visit.book.night()
+    if proposed is None or night is None or order.night_id != night.id:
+        return {}
+    route = {"source": [order.supplier], "location": [order.location]}
+    return {row["sku"]: row for row in proposed.having(sku=[line.sku for line in shown], **route)}
 
 
 @router.get("/{kind}")
 def document(visit: Visitor, order_id: OrderId, kind: Literal["pdf", "xlsx"]) -> Response:
-    """Download the order as its supplier gets it."""
-    order = sending.purchase_order(visit.book, _find(visit, order_id), visit.site.settings.desk)
-    if order.lines.empty:
+    """Download an order as its supplier gets it, or a transfer's pick list."""
+    order = _find(visit, order_id)
+    paper = (
+        sending.purchase_order(visit.book, order, visit.site.settings.desk)
+        if order.kind == Kind.PURCHASE
+        else pick_list(visit.book, [order])
+    )
+    if paper.lines.empty:
         raise HTTPException(404, "This order has no lines.")
-    headers = {"Content-Disposition": f'attachment; filename="{order.reference}.{kind}"'}
-    content = order.pdf() if kind == "pdf" else order.xlsx()
-    return Response(content, media_type=MEDIA_TYPES[kind], headers=headers)
+    return download(paper.pdf() if kind == "pdf" else paper.xlsx(), f"{order.reference}.{kind}")
 
 
 @router.post("/quantities")
@@ -94,7 +126,7 @@ def save_quantities(
         for id_, new in changed:
             line = editing.line_as_seen(change, id_, seen)
             try:
-                terms = checked_terms(results, line.sku, line.location, line.supplier, new)
+                terms = checked_edit(change, results, line, new)
             except InputError as error:
                 raise RefusedError(f"{line.name or line.sku}: {error}") from error
             editing.set_quantity(change, line, new, terms, why)

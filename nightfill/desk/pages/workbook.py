@@ -15,7 +15,7 @@ from nightfill.desk.visit import Buyer, Visitor
 from nightfill.errors import InputError
 from nightfill.orderbook import editing
 from nightfill.orderbook.book import Change, RefusedError, StaleError
-from nightfill.orderbook.schema import Status, lines, orders
+from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders
 
 router = APIRouter(prefix="/workbook")
 LISTED_PROBLEMS = 10
@@ -64,6 +64,7 @@ def _apply(change: Change, results: Results, edit: Edit, terms: Terms) -> bool:
     """Save an edit, unless the book has it already. Return whether it was new."""
     line = change.row(
         editing.LINES.where(
+            IS_PURCHASE,
             lines.c.sku == edit.sku,
             orders.c.location == edit.location,
             orders.c.supplier == edit.supplier,

@@ -53,19 +53,20 @@ class Band:
 
 @dataclass(frozen=True)
 class Bars:
-    """A bar from 0 for each day, or for each week if it is wider."""
+    """A bar from `foot` to `y` for each day, or for each week if it is wider."""
 
     label: str
     x: ArrayLike
     y: ArrayLike
     colour: str
     days_wide: float = 0.8
+    foot: ArrayLike = 0
     opacity: ClassVar[float] = 0.75
 
     def draw(self, plot: Element, across: Axis, up: Axis) -> None:
         """Add the layer to a plot."""
         tops = up(np.nan_to_num(numbers(self.y)))
-        _columns(plot, self, across, self.days_wide, up(0)[0], tops)
+        _columns(plot, self, across, self.days_wide, up(self.foot), tops)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Spans:
 
     def draw(self, plot: Element, across: Axis, up: Axis) -> None:
         """Add the layer to a plot."""
-        _columns(plot, self, across, 1, up.start, np.full(np.size(self.x), up.end))
+        _columns(plot, self, across, 1, np.array([up.start]), np.full(np.size(self.x), up.end))
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,11 @@ def _stroke(plot: Element, path: str, colour: str, width: float, dashed: bool) -
 
 
 def _columns(
-    plot: Element, layer: Bars | Spans, across: Axis, days_wide: float, foot: float, tops: Floats
+    plot: Element, layer: Bars | Spans, across: Axis, days_wide: float, feet: Floats, tops: Floats
 ) -> None:
     width = days_wide * (across(1) - across(0))[0]
     path = "".join(
         f"M{middle - width / 2:.2f},{foot:.1f}V{top:.1f}h{width:.2f}V{foot:.1f}z"
-        for middle, top in zip(across(layer.x), tops, strict=True)
+        for middle, foot, top in zip(*np.broadcast_arrays(across(layer.x), feet, tops), strict=True)
     )
     add(plot, "path", d=path, fill=layer.colour, opacity=layer.opacity)

@@ -1,0 +1,73 @@
+"""Confirmed transfers: their pick lists, and how they count as supply once and only once."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.orderbook import supply
+from nightfill.orderbook.book import Reader, Row
+from nightfill.orderbook.schema import Status, Supply, lines, orders
+from nightfill.orderbook.supply import Pin
+from nightfill.reports.pick_list import PickList
+
+
+def pick_list(book: Reader, transfers: Sequence[Row]) -> PickList:
+    """Return the list for some transfers of one source and day."""
+    query = sa.select(
+        *orders.c["reference", "location"],
+        *lines.c["sku", "name", "quantity", "pack_size", "expected_on"],
+    ).join(lines)
+    picked = query.where(orders.c.id.in_([each.id for each in transfers]), lines.c.quantity > 0)
+    is_confirmed = all(each.status == Status.SENT for each in transfers)
+    return PickList(transfers[0].supplier, transfers[0].day, is_confirmed, book.frame(picked))
+
+
+def pin_transfers(
+    book: Reader, ours: pd.DataFrame, day: date, listed: pd.DataFrame, counted_on: pd.Series
+) -> Pin:
+    """Return open transfer lines, marked where the ERP lists them or both ends have been counted.
+
+    Unlike a purchase, one that the ERP does not list arrives all the same: it may well leave and
+    be received between two exports of the open transfers, and would then be supply for ever.
+    """
+    pin = supply.pin_against_erp(book, ours, day, _as_purchase_orders(listed, ours.reference))
+    ours = pin.lines
+    at_destination = supply.pin_against_counts(ours, day, counted_on).lines.supply
+    has_left = ours.ordered_on <= counted_on.reindex(ours.supplier).to_numpy("datetime64[s]")
+    settled = ours.supply.mask((ours.supply == Supply.OPEN) & has_left, at_destination)
+    return Pin(ours.assign(supply=settled), pin.sightings)
+
+
+def _as_purchase_orders(listed: pd.DataFrame, references: pd.Series) -> pd.DataFrame:
+    """Return the ERP's transfers in the columns that matching knows."""
+    text = dict.fromkeys(["transfer_id", "source", "reference"], "str")
+    listed = listed.astype(text).assign(ordered_on=listed.ordered_on.fillna(listed.shipped_on))
+    day = pd.Series(listed.ordered_on.to_numpy("datetime64[D]").astype(str), listed.index, "str")
+    name = listed.transfer_id.mask(listed.transfer_id == "", "from " + listed.source + " on " + day)
+    return listed.assign(
+        # An ERP may number its transfers and its purchases alike.
+        order_id="transfer " + name,
+        supplier=listed.source,
+        reference=listed.reference.mask(listed.transfer_id.isin(references), listed.transfer_id),
+    )
+
+
+def as_transfers(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
+    """Return the lines that only the book knows, as the `transfers` table would list them.
+
+    What an ERP has not booked is still in its count of the source, and so has not been shipped.
+    """
+    ours = pin.lines[pin.lines.supply == Supply.OPEN]
+    received = supply.taken_as_received(ours, day)
+    return ours[["sku", "location", "ordered_on", "quantity", "expected_on", "reference"]].assign(
+        transfer_id=ours.reference,
+        source=ours.supplier,
+        shipped_on=ours.ordered_on.where(received | (not has_erp)),
+        received=ours.quantity * received,
+        received_on=ours.expected_on.where(received),
+        status=np.where(received, "closed", "open"),
+        unit_size=1.0,
+    )

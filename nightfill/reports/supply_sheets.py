@@ -1,0 +1,67 @@
+"""The workbook's sheets of transfers and of risks. They are for reading: the desk changes them."""
+
+import pandas as pd
+
+from nightfill.reports import sheets
+from nightfill.reports.sheets import CHANCE, DATE, MONEY, UNITS, Column, Sheet
+
+MOST_TRANSFER_LINES = 100_000
+MOST_RISKS = 10_000
+_FIRST_ROW = 3
+
+_ROUTE = (Column("From", "source", 16), Column("To", "location", 16), Column("Kind", "kind", 9))
+_WORTH = (
+    Column("Units", "quantity", 10, UNITS),
+    Column("Value", "value", 12, MONEY),
+    Column("Gain", "gain", 11, MONEY),
+    Column("Arrives", "expected_on", 11, DATE),
+)
+_PRODUCT = (Column("SKU", "sku", 15), Column("Product", "name", 32))
+ROUTE_COLUMNS = (*_ROUTE, Column("Lines", "lines", 9, UNITS), *_WORTH)
+TRANSFER_COLUMNS = (
+    *_ROUTE,
+    *_PRODUCT,
+    Column("Inner pack", "inner_pack", 11, UNITS),
+    *_WORTH,
+    Column("Reason", "reason", 120),
+)
+RISK_COLUMNS = (
+    Column("Margin at risk", "margin_at_risk", 14, MONEY),
+    *_PRODUCT,
+    Column("Location", "location", 13),
+    Column("Chance", "probability", 9, CHANCE),
+    Column("Likely on", "runs_out_on", 11, DATE),
+    Column("Action", "action", 10),
+    Column("Supplier", "action_supplier", 24),
+    Column("Order number", "action_order_id", 18),
+    Column("What to do", "advice", 120),
+)
+
+
+def transfer_sheets(transfers: pd.DataFrame) -> list[Sheet]:
+    """Return the totals of each source and destination, and the lines with their reasons."""
+    route = ["kind", "source", "location"]
+    lines = transfers.sort_values([*route, "sku"], ascending=[False, True, True, True])
+    routes = lines.groupby(route, as_index=False, sort=False).agg(
+        lines=("sku", "size"),
+        expected_on=("expected_on", "min"),
+        **{name: (name, "sum") for name in ("quantity", "value", "gain")},
+    )
+    hint = "Change and confirm them at the desk, which makes the pick lists. Values are at cost."
+    if len(lines) > MOST_TRANSFER_LINES:
+        hint += f" The next sheet has {MOST_TRANSFER_LINES:,} lines; transfers.csv has all."
+    cells = sheets.title("Transfers") | sheets.hint(hint)
+    return [
+        sheets.table("Transfers", routes, ROUTE_COLUMNS, _FIRST_ROW, cells=cells),
+        sheets.table("Transfer lines", lines[:MOST_TRANSFER_LINES], TRANSFER_COLUMNS),
+    ]
+
+
+def risk_sheet(risks: pd.DataFrame) -> Sheet:
+    """Return the risks that call for action, the largest first."""
+    largest = risks.sort_values("margin_at_risk", ascending=False, kind="stable")[:MOST_RISKS]
+    hint = "What may run out before supply can arrive, with tonight's orders as proposed."
+    if len(risks) > MOST_RISKS:
+        hint += f" These are the {MOST_RISKS:,} largest; risks.parquet has all."
+    cells = sheets.title("Risk of running out") | sheets.hint(hint)
+    return sheets.table("Risks", largest, RISK_COLUMNS, _FIRST_ROW, cells=cells)
