@@ -43,9 +43,8 @@ def advise(
     flagged = flagged.join(_faster(flagged, proposal).add_prefix("faster_"))
     actions = _actions(day, flagged).reindex(risks.index, fill_value="")
     quantity = _quantities(flagged, actions.action[flagged.index], proposal)
-    return risks.join(actions).assign(action_quantity=quantity.reindex(risks.index, fill_value=0))[
-        COLUMNS
-    ]
+    actions["action_quantity"] = quantity.reindex(risks.index, fill_value=0)
+    return risks.join(actions)[COLUMNS]
 
 
 def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
@@ -79,7 +78,7 @@ def _faster(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
 
 
 def _quantities(rows: pd.DataFrame, action: pd.Series, proposal: Proposal) -> pd.Series:
-    """Return what to buy besides tonight's orders: the units at risk, as the supplier takes them."""
+    """Return what to buy besides tonight's orders: the units at risk, in the supplier's packs."""
     wanted = rows[(action == "order") | (action == "buy") & (rows.faster_quantity == 0)]
     offers = proposal.offers.take(wanted.faster_offer.fillna(wanted.offer).to_numpy(int))
     coming = wanted.in_transit + wanted.ordered_tonight

@@ -19,8 +19,8 @@ from nightfill.ordering.suppliers import (
 from nightfill.ordering.terms import Terms
 
 _COLUMNS = [
-    "row", "location", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days", "outstanding",
-    "expected",
+    "row", "location", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days",
+    "outstanding", "expected",
 ]  # fmt: skip
 
 
