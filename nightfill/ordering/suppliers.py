@@ -1,6 +1,6 @@
 """What the purchase lines say of each supplier: how late, how short, and how much is spent."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
+from nightfill.ordering.calendars import Calendar
 from nightfill.ordering.terms import Terms, days_until, look_up
 
 LEAD_BANDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
@@ -137,6 +138,7 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFra
     waiting = ~arrived & (purchases.outstanding > 0) & ~purchases.lapsed
     days = purchases.received_day.where(arrived, 0) - purchases.ordered_day
     days -= _days_closed(terms, day, purchases, days)
+    days -= _days_waited(terms, day, purchases, days)
     due = arrived | (purchases.due_day < 0)
     timed = purchases.assign(days=days, arrived=arrived, due=due, lines=1)
     timed = timed[(arrived | waiting) & (days >= 0)]
@@ -168,6 +170,17 @@ def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Seri
     pairs = pairs[(pairs.location_closed == "") | (pairs.location_closed == pairs.location)]
     overlap = np.minimum(pairs.end, pairs.until) - np.maximum(pairs.ordered_day, pairs.before)
     return np.bincount(pairs.row, overlap.clip(lower=0), len(purchases)).astype(float)
+
+
+def _days_waited(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> pd.Series:
+    """Return the days beyond each line's quote that went on waiting for a delivery day.
+
+    The calendar adds that wait to every order, so as lateness it would count twice.
+    """
+    ready = ((purchases.ordered_day + purchases.quoted_days) % 7).to_numpy(int)
+    any_week = Calendar(replace(terms, closures=terms.closures[:0]), day, purchases, 0)
+    wait = any_week.arrival(ready, np.zeros_like(ready)) - ready
+    return (days - purchases.quoted_days).clip(0, wait)
 
 
 def _summed(rows: pd.DataFrame, table: str) -> pd.DataFrame:

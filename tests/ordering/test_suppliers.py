@@ -148,3 +148,12 @@ def test_a_total_far_from_the_usual_needs_a_person(earlier, total, unusual):
     spending["ordered_day"] = -7 * (spending.index + 1)
     totals = pd.Series({"Acme": total}).rename_axis("supplier")
     assert of_totals(totals, spending, 3).kind.tolist() == ["unusual_total"] * unusual
+
+
+def test_waiting_for_a_delivery_day_is_not_lateness():
+    # Ordered on Mondays and quoted 2 days, it can only come on Friday, and always has.
+    supplier = {"lead_time_days": 2, "delivery_days": "Fri"}
+    outcome = order([{"sells": 10}], suppliers=[supplier], purchase_orders=deliveries([4] * 20))
+
+    line = outcome.proposal.lines.iloc[0]
+    assert (line.usual_days, line.slowest_days, line.lead_time_days) == (2, 2, 4)
