@@ -24,9 +24,10 @@ def explain(
     """Show the arithmetic behind a product's order, or behind its not being ordered."""
     import pyarrow.parquet as pq
 
+    from nightfill.jobs.proposed import bundle_notes
     from nightfill.runs import published_run
 
-    day = day or _newest_day(home)
+    day = day or newest_day(home)
     outputs = home.outputs(day)
     if not (outputs / "decisions.parquet").exists():
         raise InputError(
@@ -34,7 +35,11 @@ def explain(
         )
     key = [("sku", "=", sku), *([("location", "=", location)] if location is not None else [])]
     decisions = pq.read_table(outputs / "decisions.parquet", filters=key).to_pylist()
-    if not decisions:
+    run = published_run(home, day)
+    notes = bundle_notes(run.view, sku) if run else []
+    for note in notes:
+        console.print(note, end="\n\n")
+    if not decisions and not notes:
         place = f' at "{location}"' if location else ""
         raise InputError(
             f'The night of {day} decided nothing for sku "{sku}"{place}. A product is only decided '
@@ -44,7 +49,7 @@ def explain(
     exceptions = pq.read_table(outputs / "exceptions.parquet", filters=key).to_pylist()
     for decision in decisions:
         _print_decision(decision, day)
-        if run := published_run(home, day):
+        if run:
             _print_offers(run, decision)
         for exception in exceptions:
             if exception["location"] == decision["location"]:
@@ -52,7 +57,7 @@ def explain(
         console.print()
 
 
-def _newest_day(home: Home) -> date:
+def newest_day(home: Home) -> date:
     from nightfill.runs import list_runs, newest_live_run
 
     published = [run for run in list_runs(home) if run.published]
@@ -77,6 +82,10 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
             f"\nAt {decision['unit_cost']:,.2f} a unit it costs {decision['value']:,.2f}, and is "
             f"due on {decision['expected_on']}."
             + (f" A lost sale costs {lost:,.2f}." if lost and lost > 0 else "")
+        )
+    elif decision.get("transfer_quantity"):
+        console.print(
+            f"\nIt leaves {decision['source']} today, and is due on {decision['expected_on']}."
         )
 
 

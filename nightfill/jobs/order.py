@@ -16,10 +16,16 @@ from nightfill.jobs.risk_files import assess_shard
 from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering import findings
 from nightfill.ordering.budgets import NO_BUDGETS, scope_of
-from nightfill.ordering.decisions import ORDER_COLUMNS, by_series, order_lines, published
-from nightfill.ordering.explanation import reasons
+from nightfill.ordering.decisions import (
+    ORDER_COLUMNS,
+    by_series,
+    order_lines,
+    published,
+    transfer_lines,
+)
+from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.lines import Rule
-from nightfill.ordering.position import latest_counts
+from nightfill.ordering.position import latest_counts, with_web_shops
 from nightfill.risk import actions
 from nightfill.runs import Facts, Run, outputs_acted_on
 
@@ -36,15 +42,15 @@ class _Totals:
 
 
 def run(run: Run) -> Facts:
-    """Write the orders, decisions, exceptions and budgets. Without offers, they are empty."""
-    morning = _morning(run)
+    """Write the orders, transfers, decisions, exceptions and budgets: empty without offers."""
+    morning = morning_of(run)
     totals, budgets = (
         decide_shards(morning, partial(_write_parts, run)) if morning else ([], NO_BUDGETS)
     )
     budgets.to_parquet(run.outputs / "budgets.parquet", index=False)
     parts = {
         name: [order_files.part_path(run, name, part) for part in range(len(totals))]
-        for name in ("orders", "decisions", "risks", "exceptions", "offers")
+        for name in ("orders", "transfers", "decisions", "risks", "exceptions", "offers")
     }
     parts["exceptions"] += sorted(run.folder.glob("exceptions/*.parquet"))
     if morning is None:
@@ -54,11 +60,14 @@ def run(run: Run) -> Facts:
         facts = _conclude(morning, totals)
         parts["exceptions"].append(order_files.part_path(run, "exceptions", len(totals)))
     rows = {name: order_files.gather(run, name, paths) for name, paths in parts.items()}
+    if rows["transfers"]:
+        facts["summary"].append(f"Transfers between locations: {rows['transfers']:,}.")
     if rows["exceptions"]:
         facts["summary"].append(f"Exceptions that need a person: {rows['exceptions']:,}.")
     return {
         "rows": rows["decisions"],
         "lines": rows["orders"],
+        "transfers": rows["transfers"],
         "exceptions": rows["exceptions"],
         **facts,
     }
@@ -66,14 +75,14 @@ def run(run: Run) -> Facts:
 
 def orders_only(run: Run) -> pd.DataFrame:
     """Return the lines that `run` would order, without putting anything into words or files."""
-    morning = _morning(run)
+    morning = morning_of(run)
     if morning is None:
         return pd.DataFrame(columns=ORDER_COLUMNS)
     parts, _ = decide_shards(morning, partial(_order_lines, run.date))
     return pd.concat(parts).sort_values(["supplier", "location", "sku"], ignore_index=True)
 
 
-def _morning(run: Run) -> Morning | None:
+def morning_of(run: Run) -> Morning | None:
     """Return what the tasks share, or None for a shop that has no offers."""
     view, limit = run.view, run.settings.checks.max_age_days
     if not view.has("offers"):
@@ -85,6 +94,7 @@ def _morning(run: Run) -> Morning | None:
             f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
             f"run again. The limit is checks.max_age_days = {limit}."
         )
+    counts = with_web_shops(counts, view.read("locations"))
     return Morning(run, counts, shop_currencies(view, run.settings))
 
 
@@ -104,12 +114,14 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
     ]
     write = partial(order_files.write_part, run, part=decided.shard.index)
     write("orders", rows=orders)
-    write("decisions", rows=published(rows, reasons(rows)))
+    why, transfers = reasons(rows), transfer_lines(proposal, run.date)
+    write("transfers", rows=transfers.assign(reason=transfer_reasons(transfers, why)))
+    write("decisions", rows=published(rows, why))
     write("risks", rows=risks)
     write("exceptions", rows=pd.concat(exceptions))
     write("offers", rows=offers_table(proposal))
 
-    turnover = (rows.daily_demand * rows.unit_cost).fillna(0)
+    turnover = (rows.daily_demand * rows.unit_cost).fillna(0) * ~rows.transfer
     places = decided.series.assign(at_risk=findings.margin_at_risk(terms, rows).to_numpy())
     sums = {
         "turnover": turnover.sum(),
@@ -142,6 +154,8 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
         "no count: if nothing is on hand, list one sku with 0.": morning.counts.empty,
         "Open orders are unknown: there is no purchase_orders table, so only the orders approved "
         "in nightfill count as supply.": not run.view.has("purchase_orders"),
+        "Transfers under way are unknown: there is no transfers table, so only those confirmed in "
+        "nightfill count as supply.": _lacks_transfers(run),
         f"Lines held because of missing or stale data or a cost of 0: {sums.held:,.0f}.": sums.held,
         f"Lines ordered to a service level for lack of a price or a margin: "
         f"{sums.unpriced:,.0f}.": sums.unpriced,
@@ -163,6 +177,12 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
             },
         ],
     }
+
+
+def _lacks_transfers(run: Run) -> bool:
+    places = run.view.read("locations")
+    receives = (places.supplied_by != "") & (places.holds_stock != 0)
+    return bool(receives.any()) and not run.view.has("transfers")
 
 
 def _idle_budgets(run: Run) -> list[str]:

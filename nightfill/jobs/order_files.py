@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.ordering import findings
-from nightfill.ordering.decisions import DECISION_COLUMNS, ORDER_COLUMNS
+from nightfill.ordering.decisions import DECISION_COLUMNS, ORDER_COLUMNS, TRANSFER_COLUMNS
 from nightfill.reports.formulas import defuse
 from nightfill.risk import actions
 from nightfill.runs import Run
@@ -19,10 +19,11 @@ ROWS_PER_GROUP = 8_192
 _TEXT = {
     "kind", "sku", "location", "supplier", "gap_supplier", "supplier_sku", "currency", "name",
     "category", "rules", "reason", "message", "method", "action", "action_supplier",
-    "action_order_id", "advice",
+    "action_order_id", "advice", "source",
 }  # fmt: skip
 _ORDER = {
     "orders": "supplier, location, sku, expected_on",
+    "transfers": "source, location, sku",
     "decisions": "sku, location",
     "risks": "sku, location",
     "exceptions": "money_at_risk desc, kind, sku, location, supplier, message",
@@ -30,11 +31,12 @@ _ORDER = {
 }
 _PUBLISHED = {
     "orders": ORDER_COLUMNS,
+    "transfers": [*TRANSFER_COLUMNS, "reason"],
     "decisions": DECISION_COLUMNS,
     "risks": actions.COLUMNS,
     "exceptions": findings.COLUMNS,
 }
-_ALSO_AS_CSV = ("orders", "exceptions")
+_ALSO_AS_CSV = ("orders", "transfers", "exceptions")
 
 
 def part_path(run: Run, name: str, part: int) -> Path:

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from nightfill.ordering.offers import in_shop_terms
 from nightfill.ordering.position import counted_stock
 from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.terms import TABLES, Terms, plain_text
+from nightfill.ordering.under_way import transfers_on
 from nightfill.runs import Run
 from nightfill.settings import Settings
 from nightfill.settings.ordering import Currencies
@@ -74,6 +76,20 @@ def read_purchases(run: Run, terms: Terms, shard: Shard) -> tuple[pd.DataFrame, 
     booked = pd.read_parquet(run.folder / "book" / "supply.parquet")
     booked = booked[booked.sku.isin(terms.offers.sku) | booked.sku.isin(terms.products.sku)]
     return listed, purchases_on(terms, run.date, booked, rewind=run.rewinds)
+
+
+def read_transfers(run: Run, terms: Terms, shard: Shard, skus: pd.Series) -> pd.DataFrame | None:
+    """Return the transfers of a shard's `skus`: the ERP's, and those that only the book knows."""
+    rows = plain_text(run.view.read("transfers", shard))
+    if (path := booked_transfers(run)).exists():
+        booked = pd.read_parquet(path)
+        rows = pd.concat([rows, plain_text(booked[booked.sku.isin(skus)])])
+    return None if rows.empty else transfers_on(terms, run.date, rows, rewind=run.rewinds)
+
+
+def booked_transfers(run: Run) -> Path:
+    """Return where a run pins the transfers that were confirmed at the desk."""
+    return run.folder / "book" / "transfers.parquet"
 
 
 def has_booked(run: Run) -> bool:

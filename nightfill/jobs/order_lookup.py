@@ -1,5 +1,6 @@
 """One series' offers and supply as a run saw them, read without Spark."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.jobs.order_files import offers_path
+from nightfill.models.demand import Demand
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.position import Supply
 from nightfill.ordering.proposal import Proposal
@@ -16,6 +18,7 @@ from nightfill.runs import Run
 
 _OF_OFFERS = {"tier_units": float, "tier_costs": float, "covers": int}
 _OF_SUPPLY = {"due_days": int, "ordered": float, "expected": float}
+_OF_POOLS = ("daily_mean", "quantiles", "whole_units")
 
 
 class LineLookup(Line):
@@ -32,18 +35,41 @@ class LineLookup(Line):
             name: np.array(rows.pop(name).tolist(), kind)
             for name, kind in (_OF_OFFERS | _OF_SUPPLY).items()
         }
+        # Only a source has these, and the files of earlier nights may lack them.
+        self._pooled = {
+            name: rows.pop(name).iloc[0] for name in _OF_POOLS if name in rows and len(rows)
+        }
         supply = Supply(rows.pop("stock").to_numpy(float), *(arrays[name] for name in _OF_SUPPLY))
         offers = Offers(rows, *(arrays[name] for name in _OF_OFFERS))
         super().__init__(run.date, offers, supply, run.settings.costs)
 
+    def demand_for(self, own: Demand) -> Demand:
+        """Return the demand that the series orders for: a source's includes all below it."""
+        if not len(self._pooled.get("daily_mean", ())):
+            return own
+        return Demand(
+            self._pooled["daily_mean"][None],
+            own.horizons,
+            self._pooled["quantiles"].reshape(1, len(own.horizons), -1),
+            self._pooled["whole_units"],
+        )
+
 
 def offers_table(proposal: Proposal) -> pa.Table:
-    """Return the rows that `LineLookup` reads."""
-    offers = proposal.offers.table.drop(columns=["row", "name", "category"])
-    table = pa.Table.from_pandas(offers.assign(stock=proposal.supply.stock), preserve_index=False)
-    for source, names in ((proposal.offers, _OF_OFFERS), (proposal.supply, _OF_SUPPLY)):
+    """Return the rows that `LineLookup` reads: the offers of suppliers."""
+    bought = ~proposal.offers.table.transfer.to_numpy()
+    offers, supply = proposal.offers.take(bought), proposal.supply.take(bought)
+    rows = offers.table.drop(columns=["row", "name", "category"])
+    table = pa.Table.from_pandas(rows.assign(stock=supply.stock), preserve_index=False)
+    pooled = proposal.series.supplies.to_numpy()[offers.days("row")]
+    pools, every = proposal.demand.take(offers.days("row")[pooled]), np.ones(len(offers), bool)
+    for source, names, among in (
+        (offers, _OF_OFFERS, every),
+        (supply, _OF_SUPPLY, every),
+        (pools, _OF_POOLS, pooled),
+    ):
         for name in names:
             values = getattr(source, name)
-            offsets = np.arange(len(values) + 1) * values.shape[1]
+            offsets = np.r_[0, among.cumsum()] * math.prod(values.shape[1:])
             table = table.append_column(name, pa.ListArray.from_arrays(offsets, values.ravel()))
     return table.replace_schema_metadata()

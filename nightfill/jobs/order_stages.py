@@ -18,6 +18,7 @@ from nightfill.jobs.order_inputs import (
     read_purchases,
     read_stock,
     read_terms,
+    read_transfers,
 )
 from nightfill.jobs.suppliers import RECORD
 from nightfill.jobs.work import Work
@@ -54,6 +55,7 @@ class Decided:
     terms: Terms
     series: pd.DataFrame
     purchases: pd.DataFrame
+    """The open purchase lines, and the open transfers."""
     proposal: Proposal
 
 
@@ -82,7 +84,10 @@ def _propose(morning: Morning, shard: Shard) -> Decided:
     series, demand = read_forecast(run, shard)
     purchases = pd.concat(read_purchases(run, terms, shard), ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
-    proposal = propose(terms, run.date, series, demand, stock, purchases, RECORD.load(run))
+    transfers = read_transfers(run, terms, shard, series.sku)
+    record = RECORD.load(run)
+    proposal = propose(terms, run.date, series, demand, stock, purchases, record, transfers)
+    purchases = pd.concat([purchases, transfers], ignore_index=True)
     return Decided(shard, terms, series, purchases[purchases.outstanding > 0], proposal)
 
 

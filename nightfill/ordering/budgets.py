@@ -20,6 +20,12 @@ def covered(budget: Budget, rows: pd.DataFrame) -> pd.Series:
     return (rows[list(scope := scope_of(budget))] == list(scope.values())).all(axis=1)
 
 
+def spent_so_far(budget: Budget, day: date, spending: pd.DataFrame) -> float:
+    """Return the value ordered under a budget in its current period."""
+    in_period = spending.ordered_day >= -_period(budget, day)[0]
+    return float(spending.value[covered(budget, spending) & in_period].sum())
+
+
 def allowances(
     budgets: tuple[Budget, ...], day: date, lines: pd.DataFrame, spending: pd.DataFrame
 ) -> pd.DataFrame:
@@ -32,9 +38,7 @@ def allowances(
     rows = []
     for budget in budgets:
         gone_days, period_days = _period(budget, day)
-        spent = spending.value[
-            covered(budget, spending) & (spending.ordered_day >= -gone_days)
-        ].sum()
+        spent = spent_so_far(budget, day, spending)
         own = lines[covered(budget, lines)]
         value = own.quantity * own.unit_cost
         until = np.minimum(gone_days + own.next_order_days, period_days)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Ints
-from nightfill.ordering.terms import BASKET, Terms, days_until, look_up
+from nightfill.ordering.terms import BASKET, Terms, days_until, look_up, supplied_places
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 LONGEST_CLOSURE_DAYS = 365
@@ -71,9 +71,11 @@ def on_weekdays(weekdays: pd.Series, first: date, days: int) -> Bools:
 
 
 def order_days(terms: Terms, first: date, last: date) -> list[date]:
-    """Return the days, both ends included, whose weekday is some supplier's order day."""
+    """Return the days, both ends included, whose weekday is some order or transfer day."""
     suppliers = look_up(terms.suppliers, terms.offers.supplier.drop_duplicates())
-    named = on_weekdays(suppliers.order_days, first, (last - first).days + 1).any(axis=0)
+    stores = supplied_places(terms).query("holds_stock != 0")
+    weekdays = pd.concat([suppliers.order_days, stores.order_days])
+    named = on_weekdays(weekdays, first, (last - first).days + 1).any(axis=0)
     return [first + timedelta(int(days)) for days in np.flatnonzero(named)]
 
 

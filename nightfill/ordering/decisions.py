@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering.lines import Rule
-from nightfill.ordering.proposal import OUTLOOK_DAYS
+from nightfill.ordering.offers import OUTLOOK_DAYS
+from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.settlement import BASKET_FIGURES
 from nightfill.ordering.terms import KEY
 
@@ -20,7 +21,12 @@ DECISION_COLUMNS = [
     "sold_since_count", "received_since_count", "predecessor_stock", "on_order", "position",
     "lead_time_days", "cover_days", "forecast", "safety_stock", "lost_before_arrival",
     "ideal_quantity", "min_stock", "max_stock", "service_level", "shortage_cost", "gain", "rules",
-    "reason",
+    "reason", "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent",
+    "spare", "committed", "downstream_stock", "stuck_stock",
+]  # fmt: skip
+TRANSFER_COLUMNS = [
+    "source", "location", "sku", "quantity", "expected_on", "inner_pack", "unit_cost", "value",
+    "kind", "gain",
 ]  # fmt: skip
 
 
@@ -36,7 +42,21 @@ def priced(lines: pd.DataFrame, day: date) -> pd.DataFrame:
 
 def order_lines(lines: pd.DataFrame, day: date) -> pd.DataFrame:
     """Return the lines that are ordered."""
-    return priced(lines[lines.quantity > 0], day)[ORDER_COLUMNS]
+    return priced(lines[(lines.quantity > 0) & ~lines.transfer], day)[ORDER_COLUMNS]
+
+
+def transfer_lines(proposal: Proposal, day: date) -> pd.DataFrame:
+    """Return the transfers and the moves between stores. The index is the receiving series."""
+    lines, moves = proposal.lines[proposal.lines.transfer].set_index("row"), proposal.moves
+    moved = lines.loc[moves.row].assign(
+        supplier=proposal.series.location.array.take(moves.donor_row),
+        quantity=moves.quantity.to_numpy(),
+        gain=moves.gain.to_numpy(),
+        kind="move",
+    )
+    both = pd.concat([lines[lines.quantity > 0].assign(kind="supply"), moved])
+    names = {"supplier": "source", "pack_size": "inner_pack"}
+    return priced(both, day).rename(columns=names)[TRANSFER_COLUMNS].round({"gain": 6})
 
 
 def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFrame:
@@ -54,10 +74,13 @@ def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFr
         need=rows.need.fillna((rows.min_stock - position).clip(lower=0)).fillna(0),
         forecast=rows.forecast.fillna(rows.outlook),
         cover_days=rows.forecast_days.fillna(OUTLOOK_DAYS),
+        min_position=regular.min_stock.reindex(rows.index).fillna(rows.min_stock),
+        transfer=rows.transfer.fillna(False).astype(bool),
         next_order_on=dates(day, rows.order_in_days),
         priced=rows.priced.fillna(True).astype(bool),
         ended=rows.ended.fillna(rows.ends_in_days <= 0).astype(bool),
-        rules=rows.rules.fillna(0).astype(int) | Rule.NO_OFFER.where(~offered),
+        rules=rows.rules.fillna(0).astype(int)
+        | np.where(rows.holds_stock, Rule.NO_OFFER.where(~offered), Rule.DRAWS_ON_SOURCE.value),
         **rows[["supplier", "gap_supplier"]].fillna(""),
         **rows[["quantity", "packs", "value", "gain", "gap_quantity", "gap_proposed"]].fillna(0.0),
     )
@@ -70,7 +93,13 @@ def published(rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
         for flags in rows.rules.unique()
     }
     # Without a margin, the policy's figure only ranks the line. It is no cost to quote.
-    rows = rows.assign(shortage_cost=rows.shortage_cost.where(rows.priced))
+    rows = rows.assign(
+        shortage_cost=rows.shortage_cost.where(rows.priced),
+        transfer_quantity=rows.quantity.where(rows.transfer, 0),
+        transfer_wanted=rows.proposed.where(rows.transfer, 0),
+        supplier=rows.supplier.mask(rows.transfer, ""),
+        **rows[["quantity", "packs", "value"]].mask(rows.transfer, 0),
+    )
     table = rows.assign(rules=rows.rules.map(names).astype("str"), reason=reasons)[DECISION_COLUMNS]
     numbers = table.select_dtypes("number").columns
     return table.assign(**table[numbers].astype(float).round(6))

@@ -8,7 +8,7 @@ import pandas as pd
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.words import paragraphs
 
-_BARRED = Rule.NO_OFFER | Rule.HELD | Rule.NOT_ORDER_DAY
+_BARRED = Rule.NO_OFFER | Rule.HELD | Rule.NOT_ORDER_DAY | Rule.DRAWS_ON_SOURCE
 
 
 def reasons(rows: pd.DataFrame) -> pd.Series:
@@ -22,23 +22,40 @@ def reasons(rows: pd.DataFrame) -> pd.Series:
             *((decided & where, text) for where, text in _sum(rows)),
             *((decided & where, text) for where, text in _line_rules(rows)),
             *_shared_rules(rows),
+            *_network(rows, decided),
         ],
     )
 
 
+def transfer_reasons(transfers: pd.DataFrame, reasons: pd.Series) -> pd.Series:
+    """Return the reason for each of `decisions.transfer_lines`, given those of the series."""
+    rows = transfers.assign(reason=reasons.reindex(transfers.index)).reset_index(drop=True)
+    move = (
+        "Move {quantity:exact} from {source}, which has more than it needs, as the warehouse has "
+        "run out. That is expected to gain {gain:money} after the cost of the move."
+    )
+    sentences = [(rows.kind == "supply", "{reason}"), (rows.kind == "move", move)]
+    return paragraphs(rows, sentences).set_axis(transfers.index)
+
+
 def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
     """Return the sum behind a row of `decisions.parquet`. Terms that are zero are left out."""
+    # The files of earlier nights may lack the columns of transfers.
+    source = decision.get("source", "")
     parts = {
         "On hand at the last count": max(decision["on_hand"], 0),
         "Reserved": -decision["reserved"],
         "Sold since the count": -decision["sold_since_count"],
         "Received since the count": decision["received_since_count"],
         "Stock of the product that it replaces": decision["predecessor_stock"],
+        "Promised to other locations": -decision.get("committed", 0),
+        "At or on its way to locations it supplies": decision.get("downstream_stock", 0),
+        "Of that, surplus where it is": -decision.get("stuck_stock", 0),
         "On order, and due in time": decision["on_order"],
     }
     position = [(label, units) for label, units in parts.items() if units or "hand" in label]
     position.append(("= Position", decision["position"]))
-    if not decision["supplier"]:
+    if not (decision["supplier"] or source) or "draws_on_source" in decision["rules"]:
         return position
     lost = decision["lost_before_arrival"]
     lost_label = "Lost before the order arrives" if lost > 0 else "Supply that spoils or is late"
@@ -50,15 +67,21 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         ("Less the position", -decision["position"]),
         *((label, units) for label, units in corrections.items() if abs(units) >= 0.05),
         ("= Wanted", decision["ideal_quantity"]),
-        ("= Ordered, after packs and rules", decision["quantity"]),
+        ("= Sent, after packs, rules and sharing", decision["transfer_quantity"])
+        if source
+        else ("= Ordered, after packs and rules", decision["quantity"]),
     ]
 
 
 def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     held, waits = Rule.HELD.moved(rows), Rule.NOT_ORDER_DAY.moved(rows)
+    some, waits = rows.quantity > 0, waits & ~held & ~rows.ended
     return [
-        (rows.quantity > 0, "Order {quantity:exact} from {supplier}."),
-        ((rows.quantity == 0) & (rows.gap_quantity == 0), "No order."),
+        (some & ~rows.transfer, "Order {quantity:exact} from {supplier}."),
+        (some & rows.transfer, "Send {quantity:exact} from {source}."),
+        (~some & (rows.gap_quantity == 0) & ~rows.transfer, "No order."),
+        (~some & rows.transfer, "No transfer."),
+        (~rows.holds_stock, "It holds no stock: its demand is part of that of {source}."),
         (rows.ended, "The product is discontinued before a delivery could arrive."),
         (Rule.NO_OFFER.moved(rows) & ~rows.ended, "No supplier has a valid offer for it."),
         (held & rows.costs_nothing, "It is held, because an offer has a cost of 0."),
@@ -66,10 +89,9 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             held & rows.stale,
             "It is held, because its location's sales or stock are not up to date.",
         ),
-        (
-            waits & ~held & ~rows.ended,
-            "{supplier} takes its next order on {next_order_on:%a %Y-%m-%d}.",
-        ),
+        (held & rows.source_stale, "It is held, because the data of {source} is not up to date."),
+        (waits & ~rows.transfer, "{supplier} takes its next order on {next_order_on:%a %Y-%m-%d}."),
+        (waits & rows.transfer, "Its next transfer leaves on {next_order_on:%a %Y-%m-%d}."),
     ]
 
 
@@ -136,8 +158,12 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "{supplier} delivers {fill_rate:.0%} of what is ordered, so the order is larger.",
         ),
         (
-            Rule.MIN_STOCK.moved(rows),
+            Rule.MIN_STOCK.moved(rows) & ~rows.supplies,
             "The position is {need:exact} short of the min_stock of {min_stock:exact}.",
+        ),
+        (
+            Rule.MIN_STOCK.moved(rows) & rows.supplies,
+            "It takes {need:units} to keep the min_stock here and at the locations it supplies.",
         ),
         (least & some, "The supplier's minimum quantity is {min_quantity:exact}."),
         (least & ~some, "The supplier's minimum quantity of {min_quantity:exact} would not pay."),
@@ -196,4 +222,39 @@ def _shared_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "A minimum, an order cost or a budget cuts the {gap_proposed:exact} that "
             "{gap_supplier} could deliver sooner.",
         ),
+    ]
+
+
+def _network(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, str]]:
+    pooled, old_first = rows.supplies & decided, Rule.OLD_STOCK_FIRST.moved(rows)
+    return [
+        (
+            pooled,
+            "These figures include the locations that it supplies, until the next order can "
+            "reach them.",
+        ),
+        (
+            pooled & (rows.downstream_stock >= 0.05),
+            "They hold or await {downstream_stock:units}.",
+        ),
+        (
+            pooled & (rows.stuck_stock >= 0.05),
+            "The position leaves out {stuck_stock:units} that are surplus where they are.",
+        ),
+        (
+            old_first & (rows.quantity > rows.proposed),
+            "It is sent in place of its successor, to use up the old stock.",
+        ),
+        (
+            old_first & (rows.quantity <= rows.proposed),
+            "Stock of the product that it replaces is sent first.",
+        ),
+        (
+            Rule.SOURCE_SHORT.moved(rows),
+            "{source} is short, and each pack goes where it earns most: this location gets "
+            "{quantity:exact} instead of {proposed:exact}.",
+        ),
+        (rows.sent > 0, "It sends out {sent:exact} today."),
+        (rows.moved_in > 0, "{moved_in:exact} are moved here from other stores."),
+        (rows.moved_out > 0, "{moved_out:exact} of its surplus are moved to other stores."),
     ]

@@ -49,8 +49,9 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
     at_risk = margin_at_risk(terms, rows)
     rows = rows.assign(
         smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
-        after=rows.position + rows.gap_quantity + rows.quantity,
-        target=np.fmax(rows.min_stock, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
+        after=rows.position + rows.gap_quantity + rows.quantity + rows.moved_in,
+        min_stock=rows.min_stock.fillna(rows.min_position),
+        target=np.fmax(rows.min_position, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
     )
     wanted = ((rows.outlook >= 0.5) | (rows.need > 0)) & ~rows.ended & (rows.max_stock != 0)
     cases = [
@@ -79,7 +80,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str]]:
     """Return the cases in which one rule loses to another, or leaves the shelf empty."""
-    unmet = (rows.min_stock - rows.after).round(9) > 0
+    unmet = (rows.min_position - rows.after).round(9) > 0
     runs_out = rows.after < rows.target - 0.5
     money = (rows.target - rows.after).clip(lower=0) * rows.shortage_cost
     capped = Rule.MAX_STOCK.moved(rows)
@@ -136,6 +137,12 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             "The budget cuts the order to {quantity:exact}." + left_short,
         ),
         (
+            "source_short",
+            Rule.SOURCE_SHORT.moved(rows) & (rows.quantity < rows.proposed) & (unmet | runs_out),
+            money,
+            "{source} is short, and sends {quantity:exact} of {proposed:exact}." + left_short,
+        ),
+        (
             "gap_uncovered",
             (rows.gap_quantity < rows.gap_proposed) & (unmet | runs_out),
             money,
@@ -146,16 +153,21 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
 
 
 def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
-    """Return an exception for each purchase line that is overdue."""
+    """Return an exception for each purchase line or transfer that is overdue."""
     late = purchases[(purchases.outstanding > 0) & (purchases.due_day < 0)]
     late = late.assign(due_on=dates(day, late.due_day))
     money = late.outstanding * late.unit_cost
     was_due = "{outstanding:exact} on order {order_id} were due on {due_on:%Y-%m-%d}"
     still = was_due + ". The overdue order still counts as supply. Ask the supplier for a date."
     lapsed = was_due + ", so long overdue that they no longer count as supply. Chase or cancel it."
+    sent = "{outstanding:exact} from {supplier} were due on {due_on:%Y-%m-%d}"
+    on_the_way = sent + ". The overdue transfer still counts as supply. Book it in, or trace it."
+    missing = sent + ", so long ago that they no longer count as supply. Trace or cancel them."
     return pd.concat([
-        finding(late, "overdue", ~late.lapsed, money, still),
-        finding(late, "overdue", late.lapsed, money, lapsed),
+        finding(late, "overdue", ~late.lapsed & ~late.transfer, money, still),
+        finding(late, "overdue", late.lapsed & ~late.transfer, money, lapsed),
+        finding(late, "overdue", ~late.lapsed & late.transfer, money, on_the_way),
+        finding(late, "overdue", late.lapsed & late.transfer, money, missing),
     ])  # fmt: skip
 
 

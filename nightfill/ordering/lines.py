@@ -36,6 +36,9 @@ class Rule(IntFlag):
     SUPPLIER_MINIMUM = auto()
     ORDER_COST = auto()
     BUDGET = auto()
+    DRAWS_ON_SOURCE = auto()
+    OLD_STOCK_FIRST = auto()
+    SOURCE_SHORT = auto()
 
     def where(self, applies: Bools | pd.Series) -> Ints:
         """Return this flag where it applies, and 0 elsewhere."""

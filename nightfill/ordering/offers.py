@@ -1,6 +1,6 @@
 """The offers that hold for each series today, with their price tiers and their dates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -11,18 +11,22 @@ from nightfill.errors import InputError
 from nightfill.ordering.calendars import Calendar
 from nightfill.ordering.suppliers import MEDIAN, Record
 from nightfill.ordering.terms import (
+    FACTS,
     KEY,
     Terms,
     days_until,
     describe_series,
     look_up,
     match,
+    supplied_places,
     valid_on,
 )
-from nightfill.settings.ordering import Currencies
+from nightfill.settings.ordering import Costs, Currencies
 
 DEFAULT_SERVICE_LEVEL = 0.95
 """What a line without a margin is ordered to, since nothing says what a lost sale costs."""
+OUTLOOK_DAYS = 28
+"""The span over which a series without an order is judged to be at risk."""
 _OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
 """Rows that agree in these are the price tiers of one offer."""
 _STATED_ONCE = ["pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku"]
@@ -61,6 +65,19 @@ class Offers:
         table = self.table.iloc[rows].reset_index(drop=True)
         return Offers(table, self.tier_units[rows], self.tier_costs[rows], self.covers[rows])
 
+    def changed(self, **columns: Floats | bool) -> "Offers":
+        """Return the offers with other values in some columns."""
+        return replace(self, table=self.table.assign(**columns))
+
+    def followed_by(self, others: "Offers") -> "Offers":
+        """Return these offers and then the others."""
+        return Offers(
+            pd.concat([self.table, others.table], ignore_index=True),
+            _stacked(self.tier_units, others.tier_units),
+            _stacked(self.tier_costs, others.tier_costs),
+            np.vstack([self.covers, others.covers]),
+        )
+
     def unit_cost(self, quantities: Floats) -> Floats:
         """Return the cost of a unit at each of some quantities: offer by quantity."""
         reached = self.tier_units[:, None, 1:] <= quantities[:, :, None] + 1e-9
@@ -75,6 +92,12 @@ class Offers:
         """Return the smallest quantity that the supplier accepts and that holds `units`."""
         wanted = np.where(units > 1e-9, np.maximum(units, self["min_quantity"]), 0)
         return in_packs(wanted, self["pack_size"])
+
+
+def _stacked(*tiers: Floats) -> Floats:
+    """Return tables of tiers as one, in which the last tier repeats."""
+    width = max(table.shape[1] for table in tiers)
+    return np.vstack([table[:, np.arange(width).clip(max=table.shape[1] - 1)] for table in tiers])
 
 
 def in_packs(units: Floats, pack_size: Floats) -> Floats:
@@ -136,11 +159,29 @@ def offers_on(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
 
 
 def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: Record) -> Offers:
-    """Return the valid offers of the series that `describe_series` has described."""
-    table, tier_units, tier_costs = _with_tiers(
-        match(facts[KEY], terms.offers[valid_on(terms.offers, day)], within=["supplier"])
-    )
-    table = table.join(facts.drop(columns=KEY), on="row")
+    """Return the valid offers of the series that `describe_series` has described.
+
+    A location that another supplies has only the offers that name it, and none without stock.
+    """
+    rows = match(facts[KEY], terms.offers[valid_on(terms.offers, day)], within=["supplier"])
+    if not (places := supplied_places(terms)).empty:
+        stockless = rows.location.isin(places.location[places.holds_stock == 0])
+        rows = rows[~(rows.general & rows.location.isin(places.location) | stockless)]
+    table, *tiers = _with_tiers(rows)
+    return scheduled(terms, day, facts, record, table.assign(transfer=False), *tiers)
+
+
+def scheduled(
+    terms: Terms,
+    day: date,
+    facts: pd.DataFrame,
+    record: Record,
+    table: pd.DataFrame,
+    tier_units: Floats,
+    tier_costs: Floats,
+) -> Offers:
+    """Return a `table` of offers with their dates, and with what a lost sale costs."""
+    table = table.join(facts[FACTS], on="row")
     supplier = look_up(terms.suppliers, table.supplier)
     quoted_days = table.lead_time_days.to_numpy()
     leads = record.lead_days(table.supplier, quoted_days)
@@ -152,8 +193,7 @@ def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: Record) -> 
     covers = np.column_stack([calendar.arrival(following, lead) for lead in leads.T])
     covers = np.maximum(covers, arrival[:, None] + 1)
 
-    margin = table.net_price - table.unit_cost
-    priced = margin > 0
+    priced = table.net_price > table.unit_cost
     table = table.assign(
         min_quantity=tier_units[:, 0],
         lowest_cost=tier_costs.min(axis=1),
@@ -169,14 +209,24 @@ def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: Record) -> 
         lead_time_days=arrival,
         cover_days=covers[:, MEDIAN],
         priced=priced,
-        # Without a margin the service level sets the quantity. The cost then stands in for the
-        # margin where lines compete for a budget, or a lost sale is weighed against waste.
-        shortage_cost=(margin * terms.costs.lost_margin_share).where(priced, table.unit_cost),
+        shortage_cost=lost_sale_cost(table.net_price, table.unit_cost, terms.costs),
         service_target=table.service_target.where(
             priced | table.service_target.notna(), DEFAULT_SERVICE_LEVEL
         ),
     )
     return Offers(table, tier_units, tier_costs, covers)
+
+
+def lost_sale_cost(
+    net_price: Floats | pd.Series, unit_cost: Floats | pd.Series, costs: Costs
+) -> Floats:
+    """Return what each unit of demand that finds no stock costs.
+
+    Without a margin the service level sets the quantity. The cost then stands in for the margin
+    where lines compete for a budget, or a lost sale is weighed against waste.
+    """
+    margin = net_price - unit_cost
+    return np.where(margin > 0, margin * costs.lost_margin_share, unit_cost)
 
 
 def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:

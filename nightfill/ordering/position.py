@@ -43,6 +43,19 @@ class Supply:
         units: Floats = (self.expected * (self.due_days < days[:, None])).sum(axis=1).round(9)
         return self.stock + units
 
+    def followed_by(self, others: "Supply") -> "Supply":
+        """Return the supply of these series and then of the others."""
+        width = max(self.due_days.shape[1], others.due_days.shape[1])
+        first, second = (vars(supply._widened(width)).values() for supply in (self, others))
+        return Supply(*map(np.concatenate, zip(first, second, strict=True)))
+
+    def _widened(self, width: int) -> "Supply":
+        spare = (0, 0), (0, width - self.due_days.shape[1])
+        due_days = np.pad(self.due_days, spare, constant_values=NEVER)
+        return Supply(
+            self.stock, due_days, np.pad(self.ordered, spare), np.pad(self.expected, spare)
+        )
+
     def with_delivery(self, due_days: Ints, ordered: Floats, expected: Floats) -> "Supply":
         """Return this supply with one more delivery for each series."""
         return Supply(
@@ -67,6 +80,14 @@ def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFr
     return counts.assign(age=(trading & since).sum(axis=1) + (-1 - counted).clip(0))
 
 
+def with_web_shops(counts: pd.DataFrame, locations: pd.DataFrame) -> pd.DataFrame:
+    """Return the counts with its source's for each location that holds no stock."""
+    shops = plain_text(locations.loc[locations.holds_stock == 0, ["location", "supplied_by"]])
+    drawn = shops.merge(counts.rename(columns={"location": "supplied_by"}), on="supplied_by")
+    own = counts[~counts.location.isin(shops.location)]
+    return pd.concat([own, drawn[counts.columns]], ignore_index=True)
+
+
 def counted_stock(
     day: date, series: pd.DataFrame, counts: pd.DataFrame, stock: pd.DataFrame, sales: pd.DataFrame
 ) -> pd.DataFrame:
@@ -88,6 +109,7 @@ def supply_of(
     """Return the parts of each series' stock, its supply, and the lines that are still to come.
 
     stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
+            - what is `committed` to other locations
 
     `heirs` gives the series that each one's supply counts for besides itself, or -1.
     """
@@ -95,10 +117,10 @@ def supply_of(
     # A receipt without a date is taken to have come when it was due.
     received_day = lines.received_day.fillna(lines.due_day.where(lines.due_day < 0))
     since_count = received_day > stock.count_day.to_numpy()[lines.row]
-    parts = stock[["on_hand", "reserved", "sold_since_count"]].assign(
+    parts = stock[["on_hand", "reserved", "sold_since_count", "committed"]].assign(
         received_since_count=_totals(facts, lines[since_count], ["received"]).received
     )
-    own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count
+    own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count - parts.committed
     own = (own + parts.received_since_count).to_numpy()
     inherited = np.bincount(heirs[heirs >= 0], own[heirs >= 0].clip(0), len(facts))
 

@@ -1,27 +1,28 @@
 """Each series' order on its own merits, before minimums and budgets have their say."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.models.demand import Demand
+from nightfill.ordering import correlation
+from nightfill.ordering.buying import Orders, buy
 from nightfill.ordering.choice import regular_offers
-from nightfill.ordering.gaps import cover_gaps, faster_offers
-from nightfill.ordering.lines import Rule, decide
-from nightfill.ordering.offers import Offers, offers_for
-from nightfill.ordering.policy import Valuation, value_units
+from nightfill.ordering.distribution import FIGURES, Distribution
+from nightfill.ordering.echelons import Echelons
+from nightfill.ordering.moves import NO_MOVES
+from nightfill.ordering.network import Network, network_of
+from nightfill.ordering.offers import OUTLOOK_DAYS, Offers, offers_for
+from nightfill.ordering.pooling import Pools, pool, pooled_prices
 from nightfill.ordering.position import Supply, heirs_of, supply_of
-from nightfill.ordering.settlement import coupled
-from nightfill.ordering.steps import NO_STEPS, steps_of
+from nightfill.ordering.routes import stock_costs, transfer_offers
 from nightfill.ordering.suppliers import Record
 from nightfill.ordering.terms import Terms, describe_series
-from nightfill.settings.ordering import Costs
-
-OUTLOOK_DAYS = 28
-"""The span over which a series without an order is judged to be at risk."""
+from nightfill.ordering.under_way import delivered_to_stock, with_commitments
 
 
 @dataclass(frozen=True)
@@ -29,19 +30,24 @@ class Proposal:
     """The proposal for some series."""
 
     series: pd.DataFrame
-    """What is known of each series, with the parts of its stock."""
+    """What is known of each series, with the parts of its stock and its place in the network."""
     lines: pd.DataFrame
-    """A line for each series that has an offer, and a `gap` line where a faster supplier helps."""
+    """A line for each series that has an offer or a source (a `transfer`), and a `gap` line where
+    a faster supplier helps."""
     steps: pd.DataFrame
     """The steps of the lines that still have to be settled."""
     offers: Offers
-    """Every valid offer. `regular` marks those that the series are bought from."""
+    """Every valid offer and transfer. `regular` marks those that the series are supplied by."""
     supply: Supply
-    """The supply of each offer's series. For a regular offer it includes the gap line."""
+    """The supply of each offer's series. For a regular offer it includes the gap line, and for a
+    source the stock below it that it counts on."""
     demand: Demand
-    """What each series orders for."""
+    """What each series orders for: a source, for all below it."""
     deliveries: pd.DataFrame
     """The open lines that count as supply, each with the `row` of its series."""
+    moves: pd.DataFrame
+    """Between stores: from `donor_row` to `row`."""
+    network: Network
 
 
 def propose(
@@ -52,81 +58,98 @@ def propose(
     stock: pd.DataFrame,
     purchases: pd.DataFrame,
     record: Record,
+    transfers: pd.DataFrame | None = None,
 ) -> Proposal:
-    """Propose an order for each series.
+    """Propose a transfer for each series that has a source, and then an order for the others.
 
     `stock` is as `position.counted_stock` returns it, with `held` set where the data is too old
-    to order from. `purchases` are as `purchases.purchases_on` returns them.
+    to order from. `purchases` are as `purchases.purchases_on` returns them, and the `transfers`
+    under way as `under_way.transfers_on` does.
     """
-    facts = describe_series(terms, day, series)
+    network = network_of(terms, day, series)
+    facts, pools = _describe(network, series, demand)
     offers = offers_for(terms, day, facts, record)
-    rows = offers.days("row")
-    in_time = offers["lead_time_days"] < offers["ends_in_days"]
-    bought = _any(rows, in_time & (offers["max_stock"] != 0), len(facts))
-    heirs = heirs_of(facts, terms.products, bought)
-    parts, supply, deliveries = supply_of(facts, stock, purchases, record, heirs)
-    free = _any(rows, offers.tier_costs.min(axis=1) == 0, len(facts))
-    held = stock.held.to_numpy() | free
-
-    by_offer = supply.take(rows)
-    offers, regular = _choose(offers, demand, by_offer, terms.costs)
-    gaps, gap_steps, gap_units = [], [], np.zeros(len(offers))
-    if (faster := np.flatnonzero(faster_offers(offers, regular) & ~held[rows])).size:
-        valuation, lines = cover_gaps(
-            offers.take(faster),
-            offers.take(regular[faster]),
-            demand.take(rows[faster]),
-            by_offer.take(faster),
-            terms.costs,
-        )
-        lines = lines.set_axis(faster)
-        gaps, gap_steps = [lines[lines.gap]], [_steps(terms, valuation, lines, lines.gap)]
-        by_offer = _with_gaps(by_offer, gaps[0], regular)
-        gap_units += by_offer.ordered[:, -1]
-
-    chosen = np.unique(regular)
-    valuation = value_units(
-        offers.take(chosen), demand.take(rows[chosen]), by_offer.take(chosen), terms.costs
-    )
-    lines = decide(valuation, held[rows[chosen]]).set_axis(chosen)
-    lines = lines.assign(
-        gap=False,
-        position=lines.position - gap_units[chosen],
-        rules=lines.rules | Rule.GAP_COVER.where(gap_units[chosen] > 0),
-    )
-    steps = pd.concat([_steps(terms, valuation, lines, ~lines.gap), *gap_steps], ignore_index=True)
+    heirs = _heirs(network, facts, offers)
+    stock = with_commitments(network, stock, transfers)
+    lines = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
+    parts, supply, deliveries = supply_of(facts, stock, lines, record, heirs)
+    free = _any(offers.days("row"), offers.tier_costs.min(axis=1) == 0, len(facts))
+    stale = stock.held.to_numpy()
     facts = facts.join(parts).assign(
-        stock=supply.stock,
+        spare=(supply.stock - parts.predecessor_stock).clip(lower=0).round(9),
         on_order=supply.on_order(np.full(len(facts), OUTLOOK_DAYS)),
-        outlook=demand.total_mean(OUTLOOK_DAYS),
-        stale=stock.held,
+        outlook=pools.total.total_mean(OUTLOOK_DAYS),
+        stale=stale,
+        source_stale=stale[network.source] & (network.source >= 0),
         costs_nothing=free,
+        own_stock=supply.stock,
+        stock=supply.stock,
+        stock_cost=stock_costs(network, offers),
+        heir_row=heirs,
+        **dict.fromkeys(FIGURES, 0.0),
     )
-    return Proposal(facts, pd.concat([lines, *gaps]), steps, offers, by_offer, demand, deliveries)
 
-
-def _choose(offers: Offers, demand: Demand, supply: Supply, costs: Costs) -> tuple[Offers, Ints]:
-    """Return the offers with the `regular` ones marked, and each one's regular offer."""
-    rows = offers.days("row")
-    position = supply.stock + supply.on_order(offers.days("cover_days"))
-    chosen = regular_offers(offers, demand, offers.need(position), costs)
-    regular = chosen[np.searchsorted(rows[chosen], rows)]
-    table = offers.table.assign(regular=regular == np.arange(len(offers)))
-    return replace(offers, table=table), regular
-
-
-def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
-    """Add each gap line to the supply of its series' regular offer."""
-    figures = gaps[["lead_time_days", "quantity", "fill_rate"]].set_axis(regular[gaps.index])
-    due_days, units, fill_rate = (
-        figures.reindex(range(len(regular)), fill_value=0).to_numpy(float).T
+    sent, moves = [], NO_MOVES
+    if network.tiers():
+        echelons, routes = _echelons(network, facts, pools, offers)
+        flow = Distribution(echelons, supply, facts.spare.to_numpy(), stale, heirs)
+        sent, moves = flow.send(routes), flow.moves
+        offers, supply = flow.for_buying(offers)
+        below = flow.figures.downstream_stock - flow.figures.stuck_stock
+        facts = facts.assign(**flow.figures, spare=flow.spare, stock=facts.stock + below)
+    bought, steps = buy(terms, offers, pools.total, supply, stale | free)
+    orders = reduce(Orders.followed_by, sent, bought)
+    return Proposal(
+        facts,
+        orders.lines,
+        steps,
+        orders.offers,
+        orders.supply,
+        pools.total,
+        deliveries,
+        moves,
+        network,
     )
-    return supply.with_delivery(due_days.astype(int), units, units * fill_rate)
 
 
-def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame, among: Bools) -> pd.DataFrame:
-    rows = np.flatnonzero(among & coupled(lines, terms.budgets))
-    return steps_of(valuation.take(rows), lines.iloc[rows]) if rows.size else NO_STEPS
+def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> tuple[pd.DataFrame, Pools]:
+    """Return what is known of each series, and the demand on it. A source sells at a mean price."""
+    facts = describe_series(network.terms, network.day, series)
+    shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
+    listed = (facts.max_stock != 0).to_numpy()
+    local_price, net_price = pooled_prices(network, demand, facts.net_price.to_numpy(float))
+    facts = facts.assign(
+        net_price=net_price,
+        local_price=local_price,
+        min_stock=facts.min_stock.where(network.holds_stock),
+        source=facts.location.array.take(network.source, allow_fill=True, fill_value=""),
+        source_row=network.source,
+        holds_stock=network.holds_stock,
+        supplies=network.supplies,
+    )
+    return facts, pool(network, demand, shared, listed, facts.ends_in_days.to_numpy())
+
+
+def _heirs(network: Network, facts: pd.DataFrame, offers: Offers) -> Ints:
+    """Return the successor that each series' stock counts for, or -1."""
+    in_time = offers["lead_time_days"] < offers["ends_in_days"]
+    buys = _any(offers.days("row"), in_time & (offers["max_stock"] != 0), len(facts))
+    delisted = (facts.max_stock == 0).to_numpy()
+    heirs = heirs_of(facts, network.terms.products, buys[network.root] & ~delisted)
+    # What is delisted is not sent, so at a source it is of no use to a successor.
+    return np.where(delisted & network.supplies, -1, heirs)
+
+
+def _echelons(
+    network: Network, facts: pd.DataFrame, pools: Pools, offers: Offers
+) -> tuple[Echelons, Offers]:
+    """Return the network's echelons, and the offers of its transfers."""
+    unit_cost = facts.stock_cost.to_numpy()
+    routes = transfer_offers(network, facts, unit_cost).changed(regular=True)
+    usual = regular_offers(offers, pools.total, np.zeros(len(offers)), network.terms.costs)
+    return Echelons(
+        network, facts, pools, unit_cost, offers.take(usual).followed_by(routes)
+    ), routes
 
 
 def _any(rows: Ints, flags: Bools, length: int) -> Bools:

@@ -20,14 +20,16 @@ def purchases_on(
 
     The columns are order_id, sku, location, supplier, `ordered_day`, `due_day`, `received_day`,
     `units`, `received`, `outstanding`, `delivered_share` (closed lines only), `quoted_days`,
-    `unit_cost`, `value`, and `lapsed`: so long overdue that it is no longer supply.
+    `unit_cost`, `value`, and `lapsed`: so long overdue that it is no longer supply. The index
+    is each line's position in `purchase_orders`.
     """
     ordered_day = days_until(purchase_orders.ordered_on, day)
     recent = np.fmax(ordered_day, days_until(purchase_orders.expected_on, day)) >= -MEMORY_DAYS
     # Cancelling the rest of a line does not take back what has arrived.
     void = (purchase_orders.status == "cancelled") & ~(purchase_orders.received > 0)
     placed = (purchase_orders.status != "draft") & ~void & ((ordered_day < 0) | (not rewind))
-    rows = plain_text(purchase_orders[placed & recent]).reset_index(drop=True)
+    kept = np.flatnonzero(placed & recent)
+    rows = plain_text(purchase_orders.iloc[kept]).reset_index(drop=True)
 
     ordered_day, due_day = days_until(rows.ordered_on, day), days_until(rows.expected_on, day)
     received_day = days_until(rows.received_on, day)
@@ -45,7 +47,8 @@ def purchases_on(
     due_day = np.where(reopened & (not rewind), received_day, due_day)
     due_day = np.where(np.isnan(due_day), ordered_day + quoted_days, due_day)
     value = (received + outstanding) * quote.unit_cost.fillna(0)
-    return rows[["order_id", *KEY, "supplier"]].assign(
+    lines = rows[["order_id", *KEY, "supplier"]].assign(
+        transfer=False,
         ordered_day=ordered_day,
         due_day=due_day,
         received_day=np.where(reopened, np.nan, received_day),
@@ -58,6 +61,7 @@ def purchases_on(
         value=rows["value"].fillna(value) if "value" in rows else value,
         lapsed=(outstanding > 0) & (-due_day > quoted_days + terms.ordering.overdue_days),
     )
+    return lines.set_axis(kept)
 
 
 def _quotes(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:

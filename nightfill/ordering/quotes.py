@@ -49,6 +49,10 @@ class Line:
         table = self._offers.table
         return table.assign(expected_on=dates(self._day, table.lead_time_days))
 
+    def demand_for(self, own: Demand) -> Demand:
+        """Return the demand that the series orders for, given its own."""
+        return own
+
     def terms(self, quantity: float, supplier: str | None = None) -> Quote:
         """Return the terms of a quantity from a supplier, by default the regular one."""
         offer, supply = self._choose(supplier)
@@ -88,6 +92,7 @@ class Line:
     def gain(self, demand: Demand, quantity: float, supplier: str | None = None) -> float:
         """Return the money that a quantity is expected to save, against ordering nothing."""
         (offer, supply), (regular, _) = self._choose(supplier), self._choose(None)
+        demand = self.demand_for(demand)
         if offer.table.regular.iloc[0]:
             valuation = value_units(offer, demand, supply, self._costs)
         else:
@@ -107,7 +112,7 @@ class Line:
         arriving = np.bincount(supply.due_days[0].clip(max=days), supply.ordered[0], days + 1)[
             :days
         ]
-        sold = demand.take(np.zeros(days, int)).total_mean(np.arange(1, days + 1))
+        sold = self.demand_for(demand).take(np.zeros(days, int)).total_mean(np.arange(1, days + 1))
         net = supply.stock[0] + arriving.cumsum() - sold
         lost = np.maximum.accumulate(-net).clip(0)
         ahead = dates(self._day, pd.Series(range(days)))

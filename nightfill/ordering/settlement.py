@@ -48,7 +48,7 @@ def couples_lines(suppliers: pd.DataFrame, budgets: tuple[Budget, ...]) -> bool:
 def coupled(lines: pd.DataFrame, budgets: tuple[Budget, ...]) -> pd.Series:
     """Return whether each line's quantity may depend on those of others."""
     has_terms = (lines.min_order_value > 0) | (lines.order_cost > 0)
-    return (lines.most > 0) & (has_terms | bool(budgets))
+    return (lines.most > 0) & ~lines.transfer & (has_terms | bool(budgets))
 
 
 def settle(

@@ -13,6 +13,11 @@ from nightfill.settings.ordering import Budget, Costs, Ordering
 KEY = ["sku", "location"]
 BASKET = ["supplier", "location"]
 """Minimum order values and order costs apply to a supplier's lines for one location."""
+FACTS = [
+    "name", "category", "net_price", "shelf_life_days", "ends_in_days", "min_stock", "max_stock",
+    "service_target",
+]  # fmt: skip
+"""What `describe_series` says of a series."""
 TABLES = ("offers", "suppliers", "products", "locations", "limits", "closures")
 
 
@@ -30,6 +35,11 @@ class Terms:
     costs: Costs
     budgets: tuple[Budget, ...]
     ordering: Ordering
+
+
+def supplied_places(terms: Terms) -> pd.DataFrame:
+    """Return the rows of `locations` that another location supplies."""
+    return terms.locations[terms.locations.supplied_by != ""]
 
 
 def plain_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,6 +20,8 @@ class Costs(Section):
     """Surplus that is still unsold after this many days counts as written off."""
     service_level: float | None = Field(default=None, gt=0, lt=1, examples=[0.98])
     """Order to this chance of not running out, such as 0.98, and not to the lowest cost."""
+    move_cost: float | None = Field(default=None, ge=0, examples=[0.5])
+    """What moving a unit from one store to another costs. Without it, no moves are suggested."""
 
 
 class Currencies(Section):

@@ -11,14 +11,15 @@ from nightfill.data.schema import Kind
 from nightfill.data.tables import TABLES
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering import findings, terms
-from nightfill.ordering.decisions import by_series, order_lines, published
-from nightfill.ordering.explanation import reasons
+from nightfill.ordering.decisions import by_series, order_lines, published, transfer_lines
+from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.offers import in_shop_terms
-from nightfill.ordering.position import counted_stock
+from nightfill.ordering.position import counted_stock, with_web_shops
 from nightfill.ordering.proposal import Proposal, propose
 from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.settlement import as_settled, coupled, settle
 from nightfill.ordering.suppliers import observe
+from nightfill.ordering.under_way import transfers_on
 from nightfill.settings import Settings
 
 MONDAY = date(2026, 6, 1)
@@ -63,6 +64,7 @@ def poisson(daily_means):
 @dataclass
 class Outcome:
     orders: pd.DataFrame
+    transfers: pd.DataFrame
     decisions: pd.DataFrame
     exceptions: pd.DataFrame
     budgets: pd.DataFrame
@@ -75,6 +77,13 @@ class Outcome:
     @property
     def quantities(self):
         return dict(zip(self.decisions.sku, self.decisions.quantity, strict=True))
+
+    @property
+    def sent(self):
+        return self.transfers.groupby("location").quantity.sum().to_dict()
+
+    def at(self, location, sku="A"):
+        return self.decisions.set_index(["sku", "location"]).loc[sku, location]
 
     @property
     def decision(self):
@@ -107,21 +116,25 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     )
     counted, sales = table("stock", rows["stock"]), table("sales", rows.get("sales", ()))
     counts = counted.groupby("location", as_index=False).date.max()
+    counts = with_web_shops(counts, shop.locations)
     stock = counted_stock(day, series, counts, counted, sales).assign(held=series.stale)
     listed = table("purchase_orders", rows.get("purchase_orders", ()))
     purchases = purchases_on(shop, day, listed, rewind=rewind)
     record = observe(shop, day, purchases, purchases[:0])
 
-    proposal = propose(shop, day, series, demand, stock, purchases, record)
+    moving = table("transfers", rows.get("transfers", ()))
+    under_way = transfers_on(shop, day, moving, rewind=rewind) if len(moving) else None
+    proposal = propose(shop, day, series, demand, stock, purchases, record, under_way)
     tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
     settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
     lines = as_settled(proposal.lines, settlement.changes)
     decided = by_series(proposal.series, lines, day)
-    exceptions = pd.concat(
-        [findings.of_series(shop, decided), findings.of_purchases(day, purchases)]
-    )
+    late = findings.of_purchases(day, pd.concat([purchases, under_way], ignore_index=True))
+    exceptions = pd.concat([findings.of_series(shop, decided), late])
     decisions = published(decided, reasons(decided))
-    return Outcome(order_lines(lines, day), decisions, exceptions, settlement.budgets, proposal)
+    orders, transfers = order_lines(lines, day), transfer_lines(proposal, day)
+    transfers = transfers.assign(reason=transfer_reasons(transfers, decisions.reason))
+    return Outcome(orders, transfers, decisions, exceptions, settlement.budgets, proposal)
 
 
 def needing(units, **more):

@@ -1,0 +1,105 @@
+"""A morning's transfers, tier by tier from the warehouses that buy down to the stores."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.ordering.allocation import Requests, share_out
+from nightfill.ordering.buying import Orders
+from nightfill.ordering.echelons import Echelons
+from nightfill.ordering.lines import decide
+from nightfill.ordering.moves import NO_MOVES, suggest_moves
+from nightfill.ordering.offers import Offers
+from nightfill.ordering.policy import value_units
+from nightfill.ordering.position import Supply
+
+FIGURES = ["sent", "moved_in", "moved_out", "downstream_stock", "stuck_stock"]
+
+
+class Distribution:
+    """The transfers that have been decided, and the stock as they leave it."""
+
+    def __init__(
+        self, echelons: Echelons, supply: Supply, spare: Floats, held: Bools, heirs: Ints
+    ) -> None:
+        """Start from each series' own supply, of which the `spare` units are free to be sent."""
+        self._echelons, self._network = echelons, echelons.network
+        self._supply, self._held, self._heirs = supply, held, heirs
+        self.spare = spare
+        self.figures = pd.DataFrame(0.0, range(len(spare)), FIGURES)
+        self.moves = NO_MOVES
+
+    def send(self, routes: Offers) -> list[Orders]:
+        """Decide the transfers, and the moves between stores. Return each tier's transfers."""
+        depths = self._network.depth[routes.days("row")]
+        return [self._send_tier(depth, routes.take(depths == depth)) for depth in np.unique(depths)]
+
+    def for_buying(self, offers: Offers) -> tuple[Offers, Supply]:
+        """Return the offers and the supply by which to buy, once the transfers are decided."""
+        offers, supply = self._as_whole(0, offers)
+        # A reader finds the goods that leave today at the warehouse, where they were counted.
+        self.figures["downstream_stock"] -= self.figures.sent * (self._network.depth == 0)
+        return offers, supply
+
+    def _as_whole(self, depth: int, offers: Offers) -> tuple[Offers, Supply]:
+        offers, supply, below = self._echelons.as_whole(depth, offers, self._supply)
+        in_tier = self._network.depth == depth
+        self.figures["downstream_stock"] += below.stock * in_tier
+        self.figures["stuck_stock"] += (below.stock - below.usable) * in_tier
+        return offers, supply
+
+    def _send_tier(self, depth: int, routes: Offers) -> Orders:
+        requests = self._requests(depth, routes)
+        scarcity = self._echelons.scarcity(depth - 1, self._supply, self.spare)
+        lines = share_out(requests, self._heirs, self.spare, scarcity)
+        self.figures["sent"] += self._ship(lines, requests.source)[1]
+        if (move_cost := self._network.terms.costs.move_cost) is not None:
+            self._move(replace(requests, lines=lines), move_cost)
+        return Orders(lines, requests.valuation.offers, requests.valuation.unmet.supply)
+
+    def _requests(self, depth: int, routes: Offers) -> Requests:
+        network, rows = self._network, routes.days("row")
+        routes, supply = self._as_whole(depth, routes)
+        source, ends = network.source[rows], routes["ends_in_days"]
+        # Stock that is bought already is no more likely to be written off in a store, and that of
+        # a replaced product goes on selling as its successor.
+        ends = np.where(self._heirs[rows] >= 0, np.inf, ends)
+        routes = routes.changed(
+            ends_in_days=np.where(routes["lead_time_days"] < ends, np.inf, ends)
+        )
+        demand = self._echelons.pools.total.take(rows)
+        valuation = value_units(routes, demand, supply.take(rows), network.terms.costs)
+        lines = decide(valuation, self._held[rows] | self._held[source])
+
+        relief = self._echelons.relief_days(self._supply)[network.source]
+        until = np.min([network.reach(relief)[rows], ends, valuation.last_day], axis=0)
+        until = np.maximum(until, valuation.unmet.cover_days).astype(int)
+        return Requests(valuation, lines.assign(gap=False), source, relief[rows], until)
+
+    def _move(self, requests: Requests, move_cost: float) -> None:
+        """Move to the stores that their source has run out for, from those above their target."""
+        lines, rows = requests.lines, requests.lines.row.to_numpy()
+        is_store = ~self._network.supplies[rows] & ~self._held[rows]
+        run_out = (self.spare[requests.source] < lines.pack_size) & ~self._held[requests.source]
+        lacking = lines.lacking * (is_store & run_out)
+        target = np.fmax(lines.forecast + lines.safety_stock.clip(lower=0), lines.min_stock)
+        surplus = (self.spare[rows] - target) * (is_store & (lines.wanted == 0))
+        moves = suggest_moves(requests, lacking.to_numpy(), surplus.to_numpy(), move_cost)
+        self.figures[["moved_in", "moved_out"]] += np.column_stack(
+            self._ship(moves, moves.donor_row.to_numpy())
+        )
+        self.moves = pd.concat([self.moves, moves], ignore_index=True)
+
+    def _ship(self, lines: pd.DataFrame, donors: Ints) -> tuple[Floats, Floats]:
+        """Put lines on their way, and return what is `coming` to each series and `leaving` it."""
+        count, due_days = len(self.spare), np.zeros(len(self.spare), int)
+        due_days[lines.row] = lines.lead_time_days
+        coming, leaving = (
+            np.bincount(rows, lines.quantity, count).astype(float) for rows in (lines.row, donors)
+        )
+        supply = replace(self._supply, stock=(self._supply.stock - leaving).round(9))
+        self._supply = supply.with_delivery(due_days, coming, coming)
+        self.spare = (self.spare - leaving).round(9)
+        return coming, leaving

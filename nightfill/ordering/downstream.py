@@ -1,0 +1,71 @@
+"""How much of its stores' stock a warehouse can count on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nightfill.arrays import Floats, Ints
+from nightfill.history.windows import ratio
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering.curves import Curves
+from nightfill.ordering.network import Network
+from nightfill.ordering.position import Supply
+
+
+class Downstream(NamedTuple):
+    """Sums over the locations below each series, in units."""
+
+    stock: Floats
+    """On hand, or due in time."""
+    usable: Floats
+    """The part of it that its own location can be expected to need."""
+    lacking: Floats
+    """What they must be sent to keep their `min_stock`. NaN where none has one."""
+
+
+def downstream_of(
+    network: Network,
+    depth: int,
+    demand: Demand,
+    supply: Supply,
+    limits: tuple[Floats, Floats],
+    cover_days: Ints,
+    level: Floats,
+) -> Downstream:
+    """Return what lies below the series of a `depth`, which order for `cover_days` to a `level`.
+
+    A store's stock covers its own forecast and its share of the pooled safety stock, and no more:
+    the rest cannot serve another store. Nor does a `min_stock` beyond that share, as it stays.
+
+        usable = min(forecast + share, stock - max(0, min_stock - share))
+    """
+    tiers, days, level = network.tiers(depth), cover_days.copy(), level.copy()
+    mean, safety = np.zeros((2, len(network)))
+    top = np.flatnonzero((network.depth == depth) & network.supplies)
+    mean[top], safety[top] = _needs(demand.take(top), days[top], level[top])
+    for rows in tiers:
+        source = network.source[rows]
+        days[rows], level[rows] = network.reach(days[network.source])[rows], level[source]
+        mean[rows], alone = _needs(demand.take(rows), days[rows], level[rows])
+        safety[rows] = alone * ratio(safety, network.add_up(rows, alone), 0).clip(max=1)[source]
+
+    min_stock, max_stock = limits
+    least, own = np.nan_to_num(min_stock), supply.stock + supply.on_order(days)
+    stock, usable, lacking, passed_on, minimums = np.zeros((5, len(network)))
+    for rows in (tier[max_stock[tier] != 0] for tier in reversed(tiers)):
+        held = own + usable
+        free = np.maximum(held - (least - safety).clip(0), held.clip(max=0))
+        stock += network.add_up(rows, (own + stock)[rows])
+        usable += network.add_up(rows, np.minimum(mean + safety, free)[rows])
+        lacking += network.add_up(rows, (least + mean - passed_on + lacking - own)[rows].clip(0))
+        passed_on += network.add_up(rows, mean[rows])
+        minimums += network.add_up(rows, (least + minimums)[rows])
+    return Downstream(stock, usable.round(6), np.where(minimums > 0, lacking.round(6), np.nan))
+
+
+def _needs(demand: Demand, days: Ints, level: Floats) -> tuple[Floats, Floats]:
+    """Return the forecast over some days, and the safety stock for a level."""
+    mean = demand.total_mean(days)
+    quantiles = Curves(np.tile(LEVELS, (len(demand), 1)), demand.total_quantiles(days))
+    units = quantiles(level[:, None])[:, 0]
+    return mean, (np.where(demand.whole_units & (units < 0.5), 0, units) - mean).clip(0)

@@ -1,0 +1,97 @@
+"""A source seen together with all below it: one demand, one stock, and one set of limits."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats, Ints
+from nightfill.ordering.allocation import Scarcity, own_claims
+from nightfill.ordering.downstream import Downstream, downstream_of
+from nightfill.ordering.network import Network
+from nightfill.ordering.offers import DEFAULT_SERVICE_LEVEL, OUTLOOK_DAYS, Offers, lost_sale_cost
+from nightfill.ordering.pooling import Pools
+from nightfill.ordering.position import NEVER, Supply
+from nightfill.ordering.projection import chance_of_selling
+
+
+@dataclass(frozen=True)
+class Echelons:
+    """What holds all morning for the series of a network."""
+
+    network: Network
+    facts: pd.DataFrame
+    """As `describe_series` returns them, with the `net_price` and `local_price` of the pools."""
+    pools: Pools
+    unit_cost: Floats
+    regular: Offers
+    """The offer or the transfer by which each series is usually supplied, if it has one."""
+
+    def as_whole(
+        self, depth: int, offers: Offers, supply: Supply
+    ) -> tuple[Offers, Supply, Downstream]:
+        """Return the offers and the supply by which the series of a depth order for all below.
+
+        A source's limits bound its own position, so they rise by the stock that it counts on.
+        """
+        below = self._below(depth, supply, self._usual.cover_days.to_numpy(int))
+        rows = offers.days("row")
+        usable, lacking = below.usable[rows], below.lacking[rows]
+        least, most = offers["min_stock"], offers["max_stock"]
+        offers = offers.changed(
+            min_stock=np.where(np.isnan(lacking), least, np.nan_to_num(least) + lacking) + usable,
+            max_stock=np.where(most == 0, 0, most + usable),
+            shelf_life_days=(offers["shelf_life_days"] - self._age_days[rows]).clip(1),
+        )
+        return offers, replace(supply, stock=supply.stock + below.usable), below
+
+    def relief_days(self, supply: Supply) -> Ints:
+        """Return the day of each series' next supply: what is under way, or else its next order."""
+        usual = self._usual
+        goes_on = (usual.lead_time_days < usual.ends_in_days) & (usual.max_stock != 0)
+        ordered = usual.lead_time_days.where(goes_on, self.network.terms.costs.write_off_days)
+        days: Ints = np.minimum(supply.due_days.min(axis=1, initial=NEVER), ordered.to_numpy(int))
+        return days
+
+    def scarcity(self, depth: int, supply: Supply, spare: Floats) -> Scarcity:
+        """Return how short the sources of a depth are until their next supply."""
+        network, days = self.network, self.relief_days(supply).clip(1)
+        rows = np.flatnonzero(network.supplies & (network.depth == depth))
+        stock = (supply.stock + self._below(depth, supply, days).usable)[rows, None]
+        total, unit_value = self.pools.total.take(rows), np.zeros(len(network))
+        unit_value[rows] = chance_of_selling(total.total_quantiles(days[rows]), stock, total)[:, 0]
+        pooled_cost, local_cost = (
+            lost_sale_cost(self.facts[price].to_numpy(), self.unit_cost, network.terms.costs)
+            for price in ("net_price", "local_price")
+        )
+        local = self.pools.local.take(rows)
+        claims = own_claims(rows, local, days[rows], spare[rows], local_cost[rows])
+        return Scarcity(unit_value * pooled_cost, claims)
+
+    def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:
+        limits = self.facts.min_stock.to_numpy(float), self.facts.max_stock.to_numpy(float)
+        level = self._usual.level.to_numpy(float)
+        return downstream_of(self.network, depth, self.pools.total, supply, limits, days, level)
+
+    @cached_property
+    def _usual(self) -> pd.DataFrame:
+        """Each series' regular offer, with about the service `level` that it is ordered to."""
+        usual = self.regular.table.set_index("row").reindex(self.facts.index)
+        cycle_years = (usual.cover_days - usual.lead_time_days) / 365
+        holding = usual.unit_cost * self.network.terms.costs.holding_rate * cycle_years
+        level = usual.service_target.fillna(usual.shortage_cost / (usual.shortage_cost + holding))
+        return usual.assign(
+            level=level.fillna(DEFAULT_SERVICE_LEVEL),
+            cover_days=usual.cover_days.fillna(OUTLOOK_DAYS),
+        )
+
+    @cached_property
+    def _age_days(self) -> Floats:
+        """The days of its shelf life that a unit loses on its way from the supplier to a shelf."""
+        network = self.network
+        age, oldest = np.zeros((2, len(network)))
+        for rows in network.tiers():
+            age[rows] = age[network.source[rows]] + 1 + network.lead_days[rows]
+        np.maximum.at(oldest, network.root, age)
+        return np.where(network.supplies, oldest[network.root], age)
