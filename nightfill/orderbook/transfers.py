@@ -13,6 +13,9 @@ from nightfill.orderbook.schema import Status, Supply, lines, orders
 from nightfill.orderbook.supply import Pin
 from nightfill.reports.pick_list import PickList
 
+ERP_PREFIX = "transfer "
+"""Goes before the ERP's number, as it may number its transfers and its purchases alike."""
+
 
 def pick_list(book: Reader, transfers: Sequence[Row]) -> PickList:
     """Return the list for some transfers of one source and day."""
@@ -48,8 +51,7 @@ def _as_purchase_orders(listed: pd.DataFrame, references: pd.Series) -> pd.DataF
     day = pd.Series(listed.ordered_on.to_numpy("datetime64[D]").astype(str), listed.index, "str")
     name = listed.transfer_id.mask(listed.transfer_id == "", "from " + listed.source + " on " + day)
     return listed.assign(
-        # An ERP may number its transfers and its purchases alike.
-        order_id="transfer " + name,
+        order_id=ERP_PREFIX + name,
         supplier=listed.source,
         reference=listed.reference.mask(listed.transfer_id.isin(references), listed.transfer_id),
     )

@@ -100,10 +100,12 @@ class Desk:
     def post(self, path, files=None, **fields):
         return self.client.post(path, data=self.form() | fields, files=files)
 
-    def lines(self, status="proposed"):
+    def all_lines(self, status="proposed"):
         with self.site.book.read() as book:
-            query = LINES.where(orders.c.status == status, lines.c.quantity > 0)
-            return {line.sku: line for line in book.rows(query)}
+            return book.rows(LINES.where(orders.c.status == status, lines.c.quantity > 0))
+
+    def lines(self, status="proposed"):
+        return {line.sku: line for line in self.all_lines(status)}
 
     def orders(self):
         with self.site.book.read() as book:

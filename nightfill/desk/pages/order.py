@@ -17,7 +17,7 @@ from nightfill.errors import InputError
 from nightfill.orderbook import approval, editing, sending
 from nightfill.orderbook.book import RefusedError, Row
 from nightfill.orderbook.schema import Kind, Status, events, lines, orders
-from nightfill.orderbook.transfers import pick_list
+from nightfill.orderbook.transfers import ERP_PREFIX, pick_list
 
 router = APIRouter(prefix="/orders/{order_id}")
 OrderId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
@@ -74,7 +74,8 @@ def _risks(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, Risk]:
     if results.risks is None or order.status == Status.CANCELLED:
         return {}
     found = results.risks.having(sku=[line.sku for line in shown], location=[order.location])
-    numbers = {order.reference, *(line.erp_order_id for line in shown)}
+    listed_as = (line.erp_order_id.removeprefix(ERP_PREFIX) for line in shown if line.erp_order_id)
+    numbers = {order.reference, *listed_as}
     concerned = [
         risk
         for risk in found

@@ -1,0 +1,154 @@
+"""A warehouse, its stores and a web shop, through whole nights and the desk."""
+
+import shutil
+from io import BytesIO
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from nightfill.home import Home
+from tests.desk.shop import EVE, HOSTILE, TODAY, words
+from tests.support.homes import run_night, write_home
+
+DAY = pd.Timedelta(days=1)
+MONDAY = TODAY - DAY
+SETTINGS = '[shop]\ntimezone = "UTC"\n[costs]\nmove_cost = 0.01\n'
+SOUTH = HOSTILE
+COUNTS = {
+    ("tea", "Depot"): 300, ("tea", "North"): 0, ("tea", SOUTH): 0,
+    ("jam", "Depot"): 0, ("jam", "North"): 900, ("jam", SOUTH): 0,
+}  # fmt: skip
+
+
+def sales_and_stock(day, counts):
+    """Each store sells 5 of each product a day, and the web shop a pack of six teas."""
+    sellers = [(sku, store, 5) for sku in ("tea", "jam") for store in ("North", SOUTH)]
+    sellers = pd.DataFrame([*sellers, ("six", "Web", 1)], columns=["sku", "location", "quantity"])
+    days = pd.DataFrame({"date": pd.date_range(EVE - 60 * DAY, day - DAY)})
+    stock = [(*series, day - DAY, on_hand) for series, on_hand in counts.items()]
+    return {
+        "sales": sellers.merge(days, how="cross"),
+        "stock": pd.DataFrame(stock, columns=["sku", "location", "date", "on_hand"]),
+    }
+
+
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory):
+    """Tea is at the depot. Jam is stuck in one store, and far away at its supplier."""
+    locations = [
+        ("Depot", "", None),
+        ("North", "Depot", 2),
+        (SOUTH, "Depot", 2),
+        ("Web", "Depot", 0),
+    ]
+    products = pd.DataFrame({"sku": ["tea", "jam"], "name": ["Tea", "Jam"], "inner_pack": [2, 1]})
+    home = write_home(
+        tmp_path_factory.mktemp("chain"),
+        SETTINGS,
+        **sales_and_stock(MONDAY, COUNTS),
+        locations=pd.DataFrame(locations, columns=["location", "supplied_by", "lead_time_days"]),
+        products=products.assign(price=5, category=["Drinks", "Spreads"]),
+        offers=products[["sku"]].assign(supplier="Acme", unit_cost=2, lead_time_days=14),
+        bundles=pd.DataFrame({"bundle": ["six"], "sku": "tea", "quantity": 6}),
+    )
+    run_night(home, MONDAY)
+    return home
+
+
+@pytest.fixture
+def home(first_night, tmp_path):
+    return Home(shutil.copytree(first_night.path, tmp_path / "home"))
+
+
+def line_to(desk, location, sku="tea", status="proposed"):
+    (line,) = (row for row in desk.all_lines(status) if (row.sku, row.location) == (sku, location))
+    return line
+
+
+def positions(run):
+    decisions = pd.read_parquet(run.outputs / "decisions.parquet")
+    return decisions[decisions.sku == "tea"].set_index("location").position.to_dict()
+
+
+def test_a_confirmed_transfer_is_not_sent_again_nor_counted_twice_once_the_erp_lists_it(desk, home):
+    sent = {store: line_to(desk, store).quantity for store in ("North", SOUTH)}
+    desk.post("/transfers/confirm-all")
+    left = COUNTS | {("tea", "Depot"): 300 - sum(sent.values())}
+    write_home(home.path, **sales_and_stock(TODAY, left))
+    by_the_book = positions(run_night(home, TODAY))
+    assert {store: by_the_book[store] for store in sent} == sent
+    assert line_to(desk, "North").quantity < sent["North"]
+
+    (export,) = (home.path / "outbox" / "transfers").iterdir()
+    exported = pd.read_csv(export).query("location == 'North'")
+    listed = exported.drop(columns="reference").rename(columns={"ordered_on": "shipped_on"})
+    write_home(home.path, transfers=listed)
+    with_the_erp = positions(run_night(home, TODAY))
+    assert {store: with_the_erp[store] for store in sent} == sent
+    assert line_to(desk, "North", status="sent").supply == "listed"
+
+
+def test_transfers_are_not_among_the_mornings_purchases(desk):
+    assert "3 transfers to confirm" in desk.text("/")
+    desk.post("/approve", order_id=[order.id for order in desk.orders()])
+    assert {order.kind for order in desk.orders() if order.status == "approved"} == {"purchase"}
+
+
+def test_a_move_shows_its_gain_and_waits_for_its_own_confirmation(desk):
+    desk.post("/transfers/confirm-all")
+    move = line_to(desk, SOUTH, "jam")
+    assert (move.kind, move.supplier) == ("move", "North")
+    assert "move, gains" in desk.text("/transfers")
+    assert "Jam" in desk.text("/transfers/lines", show="move")
+    desk.post("/transfers/confirm", order_id=move.order_id)
+    assert line_to(desk, SOUTH, "jam", "sent").quantity == move.quantity
+
+
+def test_an_edit_keeps_to_inner_packs_and_to_what_the_source_has(desk):
+    north, south = line_to(desk, "North"), line_to(desk, SOUTH)
+
+    def edit(line, quantity, **more):
+        return words(
+            desk.post("/line/edit", line_id=line.id, quantity=quantity, why="Fair", **more)
+        )
+
+    assert "inner packs of 2" in edit(north, north.quantity + 1)
+    assert "Depot has 300 of tea to send" in edit(north, 300, insist=True)
+    edit(south, 0)
+    edit(north, 300)
+    assert line_to(desk, "North").quantity == 300
+    added = desk.post("/line/add-transfer?sku=jam&location=North", quantity=1, why="Fair")
+    assert "Depot has 0 of jam to send" in words(added)
+
+
+def test_a_pick_list_is_a_draft_until_it_is_confirmed_and_keeps_text_as_text(desk):
+    line = line_to(desk, SOUTH)
+
+    def sheet(address):
+        return openpyxl.load_workbook(BytesIO(desk.client.get(address).content)).active
+
+    assert sheet(f"/orders/{line.order_id}/xlsx")["A1"].value.startswith("Draft")
+    assert desk.client.get(f"/orders/{line.order_id}/pdf").content.startswith(b"%PDF")
+    desk.post("/transfers/confirm-all")
+    picks = sheet("/transfers/pick-list?source=Depot")
+    assert [cell.value for cell in picks[6][:3]] == [line.reference, SOUTH, "tea"]
+    assert (picks["A1"].value, picks["B6"].data_type) == ("Pick list", "s")
+    assert picks["G6"].value == line.quantity
+
+
+def test_a_warehouses_line_shows_the_stores_and_the_bundles_behind_it(desk):
+    page = desk.text("/line", sku="tea", location="Depot")
+    assert all(part in page for part in ("North", "Web sells from this stock", "bundles: six"))
+    assert "Transfer from Depot" in desk.text("/line", sku="tea", location="North")
+    assert "Add a transfer" not in desk.text("/line", sku="tea", location="Web")
+    assert "six is a bundle of 6 of tea" in desk.text("/products", q="six")
+
+
+def test_the_workbook_lists_the_transfers_and_can_still_be_uploaded(desk):
+    content = desk.client.get("/workbook/orders.xlsx").content
+    sheets = pd.read_excel(BytesIO(content), ["Transfer lines"])["Transfer lines"]
+    proposed = [line for line in desk.all_lines() if line.kind != "purchase"]
+    assert sheets.Units.sum() == sum(line.quantity for line in proposed)
+    assert sheets.Reason.str.len().min() > 0
+    assert "Saved 0 changed lines" in words(desk.post("/workbook", files={"file": content}))
