@@ -64,6 +64,8 @@ def main(command: "list[str]") -> None:
         # Python will compile the modules that it uses, which is quicker than compiling all.
         os.environ.setdefault("UV_COMPILE_BYTECODE", "0")
     groups = ["--no-dev"] if command[0] == "nightfill" else []
+    if command[:2] == ["nightfill", "compare"]:
+        groups += ["--extra", "compare"]
     os.execv(UV, [str(UV), "run", "--project", str(ROOT), "--frozen", *groups, *command])
 
 

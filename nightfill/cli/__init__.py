@@ -15,6 +15,8 @@ COMMANDS = {
     "check": "home:check",
     "run": "night:run",
     "backtest": "backtest:backtest",
+    "compare": "compare:compare",
+    "tune": "tune:tune",
     "explain": "explain:explain",
     "what-if": "what_if:what_if",
     "backorders": "backorders:backorders",

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
+from nightfill.errors import InputError
 from nightfill.home import Home
 
 # Users' text is printed as it is, and a long path stays on one line so that it can be copied.
@@ -34,6 +35,12 @@ def _parse_date(text: str) -> date:
 def date_option(name: str, description: str) -> Any:
     """Declare an option that takes a date."""
     return typer.Option(name, parser=_parse_date, metavar="YYYY-MM-DD", help=description)
+
+
+def check_report_name(out: Path | None) -> None:
+    """Refuse an `--out` that is no web page, before the work begins."""
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out}: the report is a web page. Give a name that ends in .html.")
 
 
 HomeOption = Annotated[

@@ -12,6 +12,7 @@ from nightfill.settings.desk import Mail
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow
 from nightfill.settings.shop import Shop
+from nightfill.settings.tuning import Tuning
 
 
 class DagSettings(BaseModel):
@@ -23,6 +24,7 @@ class DagSettings(BaseModel):
 
     shop: Shop = Field(default_factory=Shop)
     airflow: Airflow = Airflow()
+    tuning: Tuning = Tuning()
     mail: Mail = Mail()
     sources: dict[str, Any] = {}
 

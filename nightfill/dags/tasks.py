@@ -1,4 +1,4 @@
-"""The tasks that both DAGs are made of. Each is a `nightfill` command, and holds no logic."""
+"""The tasks that the DAGs are made of. Each is a `nightfill` command, and holds no logic."""
 
 import shlex
 import sys
@@ -30,10 +30,10 @@ def local_date(dag_run: Any) -> date:
     return moment.astimezone(ZoneInfo(SETTINGS.shop.timezone)).date()
 
 
-def dag_arguments(cron: str) -> dict[str, Any]:
-    """Return what the DAGs have in common."""
+def dag_arguments(cron: str | None) -> dict[str, Any]:
+    """Return what the DAGs have in common. Without a schedule, a DAG runs only when triggered."""
     return {
-        "schedule": CronTriggerTimetable(cron, timezone=SETTINGS.shop.timezone),
+        "schedule": CronTriggerTimetable(cron, timezone=SETTINGS.shop.timezone) if cron else None,
         "catchup": False,
         "max_active_runs": 1,
         "tags": ["nightfill"],
@@ -92,6 +92,17 @@ def wait_task() -> BashSensor:
         retry_exit_code=1,
         soft_fail=True,
         doc_md="Wait for the eve's sales and stock. If they never come, the checks decide.",
+    )
+
+
+def tune_task() -> BashOperator:
+    """Return the task that tunes. It has its budget on top of any task's time."""
+    minutes = SETTINGS.tuning.minutes + SETTINGS.airflow.timeout_minutes
+    return BashOperator(
+        task_id="tune",
+        bash_command=_command("tune"),
+        execution_timeout=timedelta(minutes=minutes),
+        doc_md="Search for better model settings, and adopt the best if it wins.",
     )
 
 

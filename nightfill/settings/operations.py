@@ -58,6 +58,9 @@ class Airflow(Section):
     training: Cron = "0 20 * * 0"
     """When the models are retrained."""
 
+    tuning: Cron | None = Field(default=None, examples=["0 12 1 * *"])
+    """When `nightfill tune` runs. Default: only when its DAG is triggered."""
+
     wait_minutes: int = Field(default=120, ge=0, le=1440)
     """How long a night waits for the eve's sales and stock before it goes on with what there is."""
 

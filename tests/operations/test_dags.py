@@ -1,7 +1,7 @@
 """The DAGs as Airflow loads them, without a scheduler."""
 
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -24,7 +24,7 @@ def load(tmp_path, monkeypatch):
     monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path / "airflow"))
     monkeypatch.setenv("NIGHTFILL_HOME", str(tmp_path / "shop"))
 
-    def load(settings):
+    def load(settings, names=("nightly", "training")):
         from airflow.dag_processing.dagbag import DagBag
 
         (write_home(tmp_path / "shop", settings).inputs / "stock.csv.gz").touch()
@@ -32,7 +32,7 @@ def load(tmp_path, monkeypatch):
         vars(nightfill.dags).pop("tasks", None)
         bag = DagBag(Path(nightfill.dags.__file__).parent)
         assert not bag.import_errors
-        return bag.dags["nightfill_nightly"], bag.dags["nightfill_training"]
+        return [bag.dags[f"nightfill_{name}"] for name in names]
 
     return load
 
@@ -85,6 +85,17 @@ def test_each_day_has_one_night_when_the_clocks_change(load, eve):
         interval = info.data_interval
         commands.append(start_command(nightly, info.logical_date))
     assert commands == [f"--date {eve.replace(day=eve.day + days)}" for days in range(3)]
+
+
+def test_tuning_runs_only_when_asked_and_may_outlast_its_budget(load):
+    [unscheduled] = load("[tuning]\nminutes = 600", ["tuning"])
+    [task] = unscheduled.tasks
+    assert unscheduled.schedule is None
+    assert task.bash_command.endswith("nightfill tune")
+    assert task.retries
+    assert task.execution_timeout == timedelta(minutes=720)
+    [monthly] = load('[airflow]\ntuning = "0 12 1 * *"', ["tuning"])
+    assert monthly.timetable.summary == "0 12 1 * *"
 
 
 def failure_context(run_id):

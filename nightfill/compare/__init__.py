@@ -1,0 +1,1 @@
+"""Cross-validation of the forecast against a ladder of other methods."""

@@ -1,0 +1,26 @@
+"""The ladder. Each rival sees a unit's filled past sales, and forecasts the days that follow."""
+
+from importlib.util import find_spec
+
+NIGHTFILL, LAST_WEEK = "nightfill", "Last week"
+
+LADDER = {
+    "Mean": None,
+    LAST_WEEK: None,
+    "50/50 blend": None,
+    "Seasonal naive": None,
+    "Linear regression": None,
+    "Random forest": None,
+    "XGBoost": "xgboost",
+    "ETS": "statsmodels",
+    "TSB": None,
+    "ARIMA": "statsmodels",
+    "Gaussian process": "george",
+    NIGHTFILL: None,
+}
+"""Each method, and the library of the extra `compare` that it needs."""
+
+
+def installed() -> list[str]:
+    """Return the methods that can run here."""
+    return [name for name, library in LADDER.items() if not library or find_spec(library)]
