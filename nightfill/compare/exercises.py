@@ -59,9 +59,10 @@ def _morning(
     outlook = OUTLOOK.load(night, shard.index)
     sampled = uniform(outlook.rows.key) * night.view.series_estimate() < MOST_SERIES
     outlook = outlook.take(np.flatnonzero(sampled & outlook.series.has_sold))
-    days = min(days, outlook.baseline.shape[1])
+    horizons = models.ladder(night)
+    days = min(days, horizons[-1])
     sold, seen = outcome(after, shard, outlook.series, night.date, days)
-    starts = [start for start, _ in bands(models.ladder(night)) if start < days]
+    starts = [start for start, _ in bands(horizons) if start < days]
     baseline, actual = (
         np.add.reduceat(daily * seen, starts, axis=1)
         for daily in (outlook.baseline[:, :days], sold)

@@ -82,10 +82,10 @@ def _inputs(
     past: Floats, today: date, unit: Ints, morning: Ints, ahead: Ints
 ) -> tuple[Floats, Floats]:
     sold, born = RunningTotal(past), first_true(past > 0)[unit]
-    age_days = morning - born
+    age_days = (morning - born).astype(float)
 
     def mean(running: RunningTotal, days: int) -> Floats:
-        return running.between(unit, morning - days, morning) / age_days.clip(1, days)
+        return ratio(running.between(unit, morning - days, morning), age_days.clip(1, days))
 
     level = ((mean(sold, 91) + mean(sold, YEAR_DAYS)) / 2).clip(1e-6)
     weekdays = (morning + ahead % WEEK_DAYS)[:, None] - WEEK_DAYS * np.arange(1, SAME_WEEKDAYS + 1)
