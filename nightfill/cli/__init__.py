@@ -17,6 +17,7 @@ COMMANDS = {
     "backtest": "backtest:backtest",
     "compare": "compare:compare",
     "tune": "tune:tune",
+    "plan": "plan:plan",
     "explain": "explain:explain",
     "what-if": "what_if:what_if",
     "backorders": "backorders:backorders",

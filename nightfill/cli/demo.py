@@ -75,8 +75,10 @@ def demo(
 
     run_and_report(start_run(home, day))
     console.print(f"\nThe orders are in {home.outputs(day) / 'orders.xlsx'} and orders.csv.")
-    console.print("Next, ask why, see what other rules would have cost, or review and send:")
-    for command in (f"explain {shop.tables['products'].sku[0]}", "backtest", "desk"):
+    console.print(
+        "Next, ask why, look ahead, see what other rules would have cost, or review and send:"
+    )
+    for command in (f"explain {shop.tables['products'].sku[0]}", "plan", "backtest", "desk"):
         console.print(f"  nightfill {command} --home {shlex.quote(str(home.path))}", style="bold")
 
 

@@ -1,0 +1,101 @@
+"""`nightfill plan`: a night's forward plan, or a supplier's share of it."""
+
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nightfill.cli.options import HERE, HomeOption, console, date_option
+from nightfill.errors import InputError
+from nightfill.home import Home
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HEADINGS = {
+    "ordered_value": "ordered",
+    "prebought": "pre-bought",
+    "received_value": "received",
+    "stock_value": "stock",
+    "cash_out": "cash out",
+    "cash_in": "cash in",
+}
+
+
+def plan(
+    supplier: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Export this supplier's planned orders.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            dir_okay=False, metavar="FILE", help="The export. Default: in the home's plans folder."
+        ),
+    ] = None,
+    day: Annotated[
+        date | None, date_option("--date", "The night that made the plan. Default: the newest.")
+    ] = None,
+    home: HomeOption = HERE,
+) -> None:
+    """Show the orders, stock and cash of the months ahead, or export a supplier's share."""
+    import pandas as pd
+
+    from nightfill.cli.explain import newest_day
+    from nightfill.jobs.plan_files import PLAN
+    from nightfill.settings import load_settings
+
+    if out and supplier is None:
+        raise InputError("--out takes a supplier's share. Name the supplier with --supplier.")
+    if out and out.suffix.lower() != ".csv":
+        raise InputError(f"--out {out}: the export is a CSV file. Give a name that ends in .csv.")
+    day = day or newest_day(home)
+    path = home.outputs(day) / PLAN
+    if not path.exists():
+        raise InputError(f"There is no plan of {day}. Make it with `nightfill run --date {day}`.")
+    rows = pd.read_parquet(path)
+    if rows.empty:
+        raise InputError(f"The plan of {day} is empty, as the shop had no offers.")
+
+    age_days = (load_settings(home).shop.today() - day).days
+    age = f", {age_days} day{'s' * (age_days > 1)} old" if age_days > 0 else ""
+    console.print(f"Plan of {day:%A %Y-%m-%d}{age}", style="bold")
+    if supplier is None:
+        _print_weeks(rows)
+        console.print(f"By supplier, category and location: {path.with_suffix('.csv')}")
+    else:
+        _export(home, day, supplier, out, sorted(set(rows.supplier) - {""}))
+
+
+def _print_weeks(rows: "pd.DataFrame") -> None:
+    from rich.table import Table
+
+    from nightfill.plan.prebuying import CAUSES
+
+    weeks = rows.assign(prebought=rows[CAUSES].sum(axis=1)).groupby("week")[list(HEADINGS)].sum()
+    table = Table("week of", box=None, pad_edge=False)
+    for heading in HEADINGS.values():
+        table.add_column(heading, justify="right", no_wrap=True)
+    for week, figures in weeks.iterrows():
+        table.add_row(str(week), *(f"{value:z,.0f}" for value in figures))
+    totals = ("" if name == "stock_value" else f"{weeks[name].sum():z,.0f}" for name in weeks)
+    table.add_row("total", *totals, style="bold")
+    console.print(table)
+
+
+def _export(home: Home, day: date, supplier: str, out: Path | None, known: list[str]) -> None:
+    from urllib.parse import quote
+
+    from nightfill.files import write_text
+    from nightfill.jobs.plan_files import supplier_share
+    from nightfill.reports.formulas import defuse
+    from nightfill.spelling import did_you_mean
+
+    if supplier not in known:
+        raise InputError(
+            f'The plan of {day} buys nothing from "{supplier}". {did_you_mean(supplier, known)}'
+        )
+    share = supplier_share(home.outputs(day), supplier)
+    out = out or home.path / "plans" / f"{day}_{quote(supplier, safe=' ')[:100]}.csv"
+    write_text(out, defuse(share).to_csv(index=False, float_format="%.15g", lineterminator="\n"))
+    console.print(f"Lines planned for {supplier}: {len(share):,}, in {out}")

@@ -1,0 +1,88 @@
+"""Roll the night's policy forward into a plan of orders, receipts, stock and cash."""
+
+from datetime import timedelta
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from nightfill.data.lake import Shard
+from nightfill.jobs import plan_files
+from nightfill.jobs.forecast import AHEAD
+from nightfill.jobs.order_inputs import batches
+from nightfill.jobs.suppliers import RECORD
+from nightfill.ordering.position import rows_of
+from nightfill.ordering.purchases import purchases_on
+from nightfill.ordering.terms import plain_text
+from nightfill.plan import table
+from nightfill.plan.ahead import Ahead
+from nightfill.plan.limits import Limits, limits_of
+from nightfill.plan.roll import Roller
+from nightfill.plan.start import Start
+from nightfill.runs import Facts, Run
+from nightfill.spark import map_tasks, reduce_tasks
+
+
+def run(run: Run) -> Facts:
+    """Write `plan.parquet`, `plan.csv` and `plan_orders.parquet`. Without offers they are empty."""
+    weeks, parts = run.settings.plan.weeks, batches(run) if run.view.has("offers") else []
+    plan_files.clear(run)
+    if parts:
+        map_tasks(partial(_write_parts, run, _limits(run)), parts)
+    rows, value = plan_files.gather(run, len(parts))
+    summary = [f"The plan expects purchases worth {value:,.0f} in the next {weeks} weeks."]
+    return {"rows": rows, "weeks": weeks, "value": value, "summary": summary if parts else []}
+
+
+def weekly_purchases(run: Run) -> pd.Series:
+    """Return the value that `run` would plan to order in each week, without writing a file."""
+    daily = _spending(run, _limits(run)).sum()
+    return daily.groupby(daily.index // 7).sum()
+
+
+def _limits(run: Run) -> Limits:
+    suppliers, so_far = plain_text(run.view.read("suppliers")), RECORD.load(run).spending
+    costs, budgets = run.settings.costs, run.settings.budgets
+    return limits_of(partial(_spending, run), run.date, suppliers, costs, budgets, so_far)
+
+
+def _spending(run: Run, limits: Limits) -> pd.DataFrame:
+    add = partial(pd.DataFrame.add, fill_value=0)
+    return reduce_tasks(partial(_batch_spending, run, limits), batches(run), add).round(4)
+
+
+def _batch_spending(run: Run, limits: Limits, batch: Shard) -> pd.DataFrame:
+    start, roller = _load(run, limits, batch)
+    return table.daily_spending(start, roller.roll(), run.settings.plan.days)
+
+
+def _write_parts(run: Run, limits: Limits, batch: Shard) -> None:
+    start, roller = _load(run, limits, batch)
+    course = roller.roll()
+    figures = table.weekly_figures(start, course, roller.causes(course), _unpaid(run, start, batch))
+    plan_files.write_parts(run, batch.index, figures, table.weekly_orders(start, course))
+
+
+def _load(run: Run, limits: Limits, batch: Shard) -> tuple[Start, Roller]:
+    start = plan_files.START.load(run, batch.index)
+    shards = [shard for shard in run.shards if shard.buckets.start in batch.buckets]
+    parts = (vars(AHEAD.load(run, shard.index)).values() for shard in shards)
+    ahead = Ahead(*map(np.concatenate, zip(*parts, strict=True)))
+    return start, Roller(start, ahead, run.settings.plan.days, limits)
+
+
+def _unpaid(run: Run, start: Start, batch: Shard) -> pd.DataFrame:
+    """Return the deliveries that came so lately that they may not have been paid yet."""
+    terms = start.network.terms
+    longest_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
+    if not longest_days:
+        return start.deliveries[:0]
+    lines = run.view.read("purchase_orders", batch)
+    last_seen = lines.received_on.fillna(lines.expected_on).fillna(lines.ordered_on)
+    recent = lines[last_seen >= pd.Timestamp(run.date - timedelta(longest_days))]
+    lines = purchases_on(terms, run.date, recent, rewind=run.rewinds).query("received > 0")
+    return lines.assign(
+        row=rows_of(start.series, lines),
+        due_day=lines.received_day.fillna(lines.due_day.clip(upper=-1)),
+        expected=lines.received,
+    ).query("row >= 0")

@@ -1,0 +1,64 @@
+"""Which part of a planned order is bought ahead of a promotion, a season or a closure."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats, Ints
+from nightfill.history.windows import ratio
+from nightfill.plan.start import Start
+from nightfill.plan.targets import Totals
+from nightfill.simulation.timetable import Timetable, timetable_of
+
+CAUSES = ["for_promotions", "for_seasons", "for_closures"]
+BUSY_WEEK = 1.05
+"""A week counts as a season from this multiple of the series' median week on."""
+
+
+def prebought(
+    start: Start, orders: pd.DataFrame, daily: Floats, lift: Floats, closed_days: Ints
+) -> pd.DataFrame:
+    """Return the share of each of `CAUSES` in some orders, as `roll` describes them.
+
+    An order is split as the demand of the days that it adds to the cover is:
+
+        closures   = the demand of the days that a closure adds
+        promotions = of the rest, what is due to planned prices and promotions
+        seasons    = of the rest, what its weeks have beyond the median week
+    """
+    plain = daily / np.maximum(lift, 1)
+    week = np.arange(daily.shape[1]) // 7
+    weekly = np.add.reduceat(plain, np.arange(0, len(week), 7), axis=1) / np.bincount(week)
+    usual = np.median(weekly, axis=1, keepdims=True)
+    busier = np.where(weekly > BUSY_WEEK * usual, 1 - usual / weekly.clip(1e-9), 0)
+
+    line, covered, until = orders[["line", "covered", "until"]].to_numpy(int).T
+    usual_end, demand = np.maximum(until - closed_days, covered), Totals(start, daily)
+    parts = [
+        Totals(start, daily - plain).between(covered, usual_end, line),
+        Totals(start, plain * busier.astype(plain.dtype)[:, week]).between(
+            covered, usual_end, line
+        ),
+        demand.between(usual_end, until, line),
+    ]
+    total = demand.between(covered, until, line)
+    return pd.DataFrame(ratio(np.column_stack(parts), total[:, None], 0), orders.index, CAUSES)
+
+
+def days_closed(start: Start, orders: pd.DataFrame, usual: Timetable, used: Timetable) -> Ints:
+    """Return the days that closures add to each order's cover, beyond those of the one before."""
+    terms, days = start.network.terms, np.arange(len(usual.ordered))[:, None]
+    if terms.closures.empty:
+        return np.zeros(len(orders), int)
+    always_open = replace(terms, closures=terms.closures[:0])
+    plain = timetable_of(always_open, start.network.day, len(days), usual.routes)
+    delay = usual.lasts_until - plain.lasts_until
+    last_order = np.maximum.accumulate(np.where(usual.ordered == days, days, 0))
+    delay = np.take_along_axis(delay * (usual.ordered == days), last_order, axis=0)
+    added = np.pad(np.diff(delay, axis=0, prepend=0).clip(0).cumsum(axis=0), ((1, 0), (0, 0)))
+
+    route, day = usual.route[orders.line], orders.ordered.to_numpy()
+    following = used.ordered[day + 1, route].clip(max=len(days))
+    closed_days: Ints = added[following, route] - added[day, route]
+    return closed_days

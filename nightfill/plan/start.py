@@ -1,0 +1,93 @@
+"""Where a plan starts: the stock, what is under way, and what the night has decided."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats, Ints
+from nightfill.ordering.network import Network
+from nightfill.ordering.offers import Offers
+from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.terms import look_up
+from nightfill.simulation.shelves import Shelves
+
+GROUP = ["supplier", "category", "location"]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Some series on the morning of a night's orders."""
+
+    series: pd.DataFrame
+    """As the proposal has them, with their root's regular `supplier`, its `unit_cost`, and the
+    regular `price` without tax, or 0."""
+    network: Network
+    lines: Offers
+    """Each series' regular purchase or transfer, with the night's figures for it."""
+    deliveries: pd.DataFrame
+    """The open lines, and tonight's from faster suppliers: `row`, `supplier`, `due_day`, the units
+    `expected`, and whether it is a `transfer`."""
+    extras: pd.DataFrame
+    """Tonight's lines from faster suppliers."""
+    moves: pd.DataFrame
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Each line's series."""
+        return self.lines.days("row")
+
+    @cached_property
+    def last_day(self) -> Floats:
+        """The day after which each series' stock is written off. NaN where a successor sells it."""
+        days: Floats = self.series.ends_in_days.where(self.series.heir_row < 0).to_numpy(float)
+        return days
+
+    def on_sale(self, daily: Floats) -> Floats:
+        """Return daily demand, without that after a product's end."""
+        return daily * ~(np.arange(daily.shape[1]) > self.last_day[:, None])
+
+    def shelves(self) -> Shelves:
+        """Return the stock and the deliveries. A successor has those of what it replaces."""
+        series, coming = self.series, self.deliveries
+        on_hand = series.own_stock.clip(0).where(series.heir_row < 0, 0).to_numpy(float)
+        life_days = series.shelf_life_days.to_numpy(float)
+        shelves = Shelves(on_hand, life_days, self.last_day, self.network.sells_from)
+        for expect, lines in (
+            (shelves.expect, coming[~coming.transfer]),
+            (shelves.expect_transfers, coming[coming.transfer]),
+        ):
+            expect(lines.row.to_numpy(int), lines.due_day.to_numpy(int), lines.expected.to_numpy())
+        return shelves
+
+
+def start_of(proposal: Proposal, price: pd.Series) -> Start:
+    """Return the start of the plan that follows from a settled proposal, at regular prices."""
+    series, network = proposal.series, proposal.network
+    tax_rate = look_up(network.terms.products, series.sku).tax_rate.fillna(0)
+    regular = proposal.lines[~proposal.lines.gap].sort_values("row")
+    lines = replace(
+        proposal.offers.take(regular.index.to_numpy()), table=regular.reset_index(drop=True)
+    )
+    bought = regular[~regular.transfer].set_index("row")
+    of_root = bought[["supplier", "unit_cost"]].reindex(network.root).set_axis(series.index)
+
+    extras = proposal.lines[proposal.lines.gap & (proposal.lines.quantity > 0)]
+    tonights = extras.assign(
+        due_day=extras.lead_time_days, expected=extras.quantity * extras.fill_rate
+    )
+    open_lines = proposal.deliveries[series.heir_row.to_numpy()[proposal.deliveries.row] < 0]
+    columns = ["row", "supplier", "due_day", "expected", "transfer", "unit_cost"]
+    return Start(
+        series.assign(
+            supplier=of_root.supplier.fillna(""),
+            unit_cost=of_root.unit_cost.fillna(series.stock_cost),
+            price=price.fillna(0).to_numpy() / (1 + tax_rate),
+        ),
+        network,
+        lines,
+        pd.concat([open_lines[columns], tonights[columns]], ignore_index=True),
+        extras,
+        proposal.moves,
+    )

@@ -1,0 +1,120 @@
+"""A plan's tables: its weeks by supplier, category and location, and its orders by sku."""
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats, Ints
+from nightfill.ordering.terms import KEY, look_up
+from nightfill.plan.prebuying import CAUSES
+from nightfill.plan.roll import Course
+from nightfill.plan.start import GROUP, Start
+
+FIGURES = [
+    "ordered_units", "ordered_value", *CAUSES, "received_units", "received_value",
+    "transferred_in_value", "transferred_out_value", "sold_value", "lost_value", "wasted_value",
+    "stock_units", "stock_value", "cash_out", "cash_in",
+]  # fmt: skip
+COLUMNS = ["made_on", "week", *GROUP, *FIGURES]
+ORDER_TERMS = ["supplier", *KEY, "supplier_sku", "name", "pack_size", "currency"]
+_VALUED = ("transferred_in", "transferred_out", "sold", "lost", "wasted", "stock")
+
+
+def purchases(start: Start, course: Course) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the offers that are bought from, and all orders, whose `line` is among them."""
+    extras = start.extras
+    tonights = pd.DataFrame(
+        {
+            "line": len(start.lines) + np.arange(len(extras)),
+            "ordered": 0,
+            "arrives": extras.lead_time_days.to_numpy(int),
+            "quantity": extras.quantity.to_numpy(float),
+            "unit_cost": extras.unit_cost.to_numpy(float),
+        }
+    )
+    columns = [*ORDER_TERMS, "category", "rate"]
+    offers = pd.concat([start.lines.table[columns], extras[columns]], ignore_index=True)
+    orders = pd.concat([course.orders[tonights.columns], tonights], ignore_index=True)
+    return offers, orders.assign(value=orders.quantity * orders.unit_cost)
+
+
+def daily_spending(start: Start, course: Course, days: int) -> pd.DataFrame:
+    """Return the value that each `GROUP` orders on each day."""
+    offers, orders = purchases(start, course)
+    return _Grid(offers, days).of(orders.line, orders.ordered, orders.value)
+
+
+def weekly_orders(start: Start, course: Course) -> pd.DataFrame:
+    """Return each offer's orders by `week`, counted from 0, with the day that the first arrives."""
+    offers, orders = purchases(start, course)
+    weeks = orders.groupby(["line", (orders.ordered // 7).rename("week")]).agg(
+        {"quantity": "sum", "value": "sum", "arrives": "min"}
+    )
+    terms = offers[[*ORDER_TERMS, "rate"]]
+    return weeks.reset_index().join(terms, on="line").drop(columns="line")
+
+
+def weekly_figures(
+    start: Start, course: Course, causes: pd.DataFrame, unpaid: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the `FIGURES` by `GROUP` and `week`, counted from 0.
+
+    `unpaid` are earlier deliveries: `row`, `supplier`, `due_day`, `expected` and `unit_cost`.
+    """
+    series, count = start.series, len(course.weeks["stock"])
+    offers, orders = purchases(start, course)
+    by_offer, week = _Grid(offers, count), orders.ordered // 7
+    shares = causes.reindex(orders.index, fill_value=0.0)
+    figures = {
+        "ordered_units": by_offer.of(orders.line, week, orders.quantity),
+        "ordered_value": by_offer.of(orders.line, week, orders.value),
+        **{name: by_offer.of(orders.line, week, orders.value * shares[name]) for name in CAUSES},
+        **_receipts(start, course.orders, unpaid, count),
+    }
+    by_series, cost = _Grid(series, count), series.unit_cost.to_numpy()
+    price = series.price.to_numpy()
+    flows = {f"{name}_value": course.weeks[name] * cost for name in _VALUED}
+    flows |= {"stock_units": course.weeks["stock"], "cash_in": course.weeks["paid_for"] * price}
+    figures |= {name: by_series.of_all(values) for name, values in flows.items()}
+    table = pd.concat(figures, axis=1).fillna(0.0)
+    return table[table.any(axis=1)].stack().rename_axis([*GROUP, "week"])[FIGURES].reset_index()
+
+
+def _receipts(
+    start: Start, orders: pd.DataFrame, unpaid: pd.DataFrame, weeks: int
+) -> dict[str, pd.DataFrame]:
+    """Return what suppliers deliver and are paid in each week."""
+    lines, known = start.lines, pd.concat([start.deliveries[~start.deliveries.transfer], unpaid])
+    theirs = start.series[GROUP].iloc[known.row].assign(supplier=known.supplier.array)
+    keys = pd.concat([lines.table[GROUP], theirs], ignore_index=True)
+    key = np.r_[orders.line, len(lines) + np.arange(len(known))]
+    day = np.r_[orders.arrives, known.due_day].astype(int)
+    units = np.r_[orders.quantity * lines["fill_rate"][orders.line], known.expected]
+    value = units * np.r_[orders.unit_cost, known.unit_cost]
+    terms = look_up(start.network.terms.suppliers, keys.supplier)
+    paid, grid = day + terms.payment_days.fillna(0).to_numpy(int)[key], _Grid(keys, weeks)
+    return {
+        "received_units": grid.of(key, day // 7, units),
+        "received_value": grid.of(key, day // 7, value),
+        "cash_out": grid.of(key, paid // 7, value),
+    }
+
+
+class _Grid:
+    """Adds figures up in a table of the `GROUP`s of some rows by period."""
+
+    def __init__(self, rows: pd.DataFrame, periods: int) -> None:
+        groups = rows.groupby(GROUP)
+        self._group, self._periods = groups.ngroup().to_numpy(), periods
+        self._index = groups.size().index
+
+    def of(self, rows: Ints, period: Ints, values: Floats) -> pd.DataFrame:
+        """Add up entries. Those outside the periods are left out."""
+        cell = self._group[rows] * self._periods + np.clip(period, 0, self._periods - 1)
+        within = (period >= 0) & (period < self._periods)
+        sums = np.bincount(cell, values * within, len(self._index) * self._periods)
+        return pd.DataFrame(sums.reshape(-1, self._periods), self._index, dtype=float)
+
+    def of_all(self, values: Floats) -> pd.DataFrame:
+        """Add up an array of period by row."""
+        period, rows = np.indices(values.shape).reshape(2, -1)
+        return self.of(rows, period, values.ravel())
