@@ -1,114 +1,164 @@
-"""A shard's part in one replayed morning: before the order jobs, and after them."""
+"""A shard's part in one replayed morning: before the order jobs, at their end, and after them."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
 from nightfill.backtest.files import forecast_on
-from nightfill.backtest.nights import SIMULATED, night_of, simulated_nights
+from nightfill.backtest.nights import SIMULATED, Night, night_of, simulated_nights
 from nightfill.backtest.plan import NAIVE, NIGHTFILL, ORACLE, Plan
 from nightfill.backtest.stage import FILES, SCENE, STATE
 from nightfill.data.lake import Shard
-from nightfill.jobs.forecast import load_forecast, save_forecast
+from nightfill.jobs.forecast import AHEAD, load_forecast, save_forecast
+from nightfill.jobs.order_inputs import batches
+from nightfill.jobs.order_stages import Decided
+from nightfill.jobs.plan_files import keep_start
+from nightfill.jobs.risk_files import assess_shard
+from nightfill.jobs.work import Work
+from nightfill.ordering.decisions import order_lines, transfer_lines
 from nightfill.ordering.offers import Offers, offers_on
 from nightfill.ordering.position import rows_of
+from nightfill.ordering.terms import KEY, days_until
 from nightfill.simulation.accuracy import Scorecard
 from nightfill.simulation.branch import Branch
 from nightfill.simulation.deliveries import deliver
-from nightfill.simulation.forecasts import last_week_again, with_mean
-from nightfill.simulation.rules import RULES, Morning
+from nightfill.simulation.forecasts import last_week_again, moved_on, with_mean
+from nightfill.simulation.rivals import orderable
 from nightfill.simulation.scene import Scene, usual_offers
 
-SAFE_SHARE_OF_SHELF_LIFE = 0.25
-_ORDER = ["supplier", "pack_size", "quantity", "unit_cost"]
+DECISIONS = Work[dict[str, pd.DataFrame]]("decisions")
+"""By batch: the `orders` and `transfers` of one forecast's run, and on some days its `risks`."""
+_ORDER = ["row", "supplier", "pack_size", "quantity", "unit_cost"]
+_RISK = [*KEY, "horizon_days", "probability", "days_of_cover"]
 
 
-def prepare(plan: Plan, day: int, shard: Shard) -> None:
+@dataclass(frozen=True)
+class Today:
+    """One morning of a backtest."""
+
+    plan: Plan
+    day: int
+    until: int
+    """The next morning, or the period's end."""
+    buys: bool
+    """Whether a supplier takes orders."""
+    forecast_day: int | None = None
+    """The day of the forecast that it orders from. Without one, the night has failed."""
+    plans: bool = False
+    """Whether it makes a forward plan."""
+
+    @property
+    def forecast_night(self) -> Night:
+        """The run that made its forecast."""
+        assert self.forecast_day is not None
+        return night_of(self.plan, self.forecast_day)
+
+
+def prepare(today: Today, shard: Shard) -> None:
     """Give each forecast's run its demand, and the stock and orders that it has led to."""
-    run = plan.run
+    plan, day, run, made = today.plan, today.day, today.plan.run, today.forecast_night
     scene, state = SCENE.load(run, shard.index), STATE.load(run, day, shard.index)
-    series, demand = load_forecast(night_of(plan, day), shard)
-    rows = rows_of(scene.series, series)
-    demands = {NIGHTFILL: demand}
-    for name, mean in _other_means(plan, scene, day, demand.daily_mean.shape[1], shard).items():
-        # The spare row serves a series that the period's history does not know.
-        aligned = np.pad(mean, ((0, 1), (0, 0)), constant_values=np.nan)[rows]
-        demands[name] = with_mean(demand, aligned, certain=name == ORACLE)
-
+    series, demand = load_forecast(made, shard)
+    demand, rows = (
+        moved_on(demand, (plan.date(day) - made.date).days),
+        rows_of(scene.series, series),
+    )
     # Closed lines teach lead times and use up budgets. Otherwise they only take time.
     with_closed = run.view.has("purchase_orders") or bool(run.settings.budgets)
     for name, night in simulated_nights(plan, day).items():
-        branch = state.branches[name]
-        purchases = branch.purchase_table(scene, with_closed=with_closed)
-        SIMULATED.save(
-            night, {"stock": branch.stock_table(scene), "purchase_orders": purchases}, shard.index
-        )
-        save_forecast(night, shard, series, demands[name])
+        branch, own = state.branches[name], demand
+        if name != NIGHTFILL:
+            mean = _other_mean(name, today, scene, demand.daily_mean.shape[1], shard)
+            # The spare row serves a series that the period's history does not know.
+            aligned = np.pad(mean, ((0, 1), (0, 0)), constant_values=np.nan)[rows]
+            own = with_mean(demand, aligned, certain=name == ORACLE)
+        elif today.plans:
+            AHEAD.save(night, AHEAD.load(made, shard.index), shard.index)
+        tables = {
+            "stock": branch.stock_table(scene),
+            "purchase_orders": branch.purchase_table(scene, with_closed=with_closed),
+            "transfers": branch.transfer_table(scene),
+        }
+        SIMULATED.save(night, tables, shard.index)
+        save_forecast(night, shard, series, own)
 
 
-def order_and_trade(plan: Plan, day: int, until: int, night_ran: bool, shard: Shard) -> None:
-    """Place every rule's orders, and store the state on the morning of `until`."""
-    scene, state = SCENE.load(plan.run, shard.index), STATE.load(plan.run, day, shard.index)
-    offers = offers_on(scene.terms, scene.date(day), scene.series)
-    usual = usual_offers(offers)
-    today = usual.take(
-        usual.table.order_day.to_numpy() & (usual["lead_time_days"] < usual["ends_in_days"])
-    )
-
-    orders = {name: _by_rule(name, plan, scene, state.branches[name], today) for name in RULES}
-    if night_ran:
-        for name, night in simulated_nights(plan, day).items():
-            skus = [("sku", "in", ["", *scene.series.sku.unique()])]
-            lines = pd.read_parquet(night.orders_file, filters=skus)
-            orders[name] = lines[_ORDER].assign(row=rows_of(scene.series, lines))
-        _score(plan, scene, state.scorecard, day, today, shard)
-    for name, branch in state.branches.items():
-        if name in orders:
-            branch.place(deliver(scene, day, offers, orders[name]))
-        branch.trade_until(scene, until)
-    STATE.save(plan.run, state, until, shard.index)
-
-
-def _other_means(plan: Plan, scene: Scene, day: int, days: int, shard: Shard) -> dict[str, Floats]:
-    files = {
-        name: forecast_on(
-            scene.date(day), FILES.load(plan.run, number, shard.index), scene.series, days
-        )
-        for number, name in enumerate(plan.files)
+def keep_orders(today: Today, forecast: str, decided: Decided) -> None:
+    """Store what a forecast's run has decided for a batch, without putting it into words."""
+    night, proposal = simulated_nights(today.plan, today.day)[forecast], decided.proposal
+    tables = {
+        "orders": order_lines(proposal.lines, night.date),
+        "transfers": transfer_lines(proposal, night.date),
     }
-    # The oracle knows nothing of a series whose demand is not replayed.
-    truth = np.where(scene.series[["costed"]], scene.demand[:, day:], np.nan)
-    return {NAIVE: last_week_again(scene.sales_before(day), days), ORACLE: truth, **files}
+    if forecast == NIGHTFILL:
+        if today.day == today.forecast_day and today.day >= today.plan.warm_up_days:
+            tables["risks"] = assess_shard(night, decided)[_RISK]
+        if today.plans:
+            keep_start(night, decided)
+    DECISIONS.save(night, tables, decided.shard.index)
 
 
-def _by_rule(name: str, plan: Plan, scene: Scene, branch: Branch, offers: Offers) -> pd.DataFrame:
-    rows = offers.days("row")
-    morning = Morning(
-        sales=scene.sales_before(branch.shelves.day)[rows],
-        position=branch.position()[rows],
-        cover_days=offers["cover_days"],
-        safety_days=np.minimum(
-            plan.options.safety_days, SAFE_SHARE_OF_SHELF_LIFE * offers["shelf_life_days"]
-        ),
+def trade(today: Today, shard: Shard) -> None:
+    """Carry out what each forecast's run has decided, and store the next morning's state."""
+    plan, day = today.plan, today.day
+    scene, state = SCENE.load(plan.run, shard.index), STATE.load(plan.run, day, shard.index)
+    if today.forecast_day is not None:
+        offers = offers_on(scene.terms, scene.date(day), scene.series) if today.buys else None
+        for name, night in simulated_nights(plan, day).items():
+            decided, branch = _decided(night, scene, shard), state.branches[name]
+            _send(scene, branch, decided["transfers"])
+            if offers:
+                branch.place(deliver(scene, day, offers, decided["orders"][_ORDER]))
+            if "risks" in decided:
+                state.risks[day] = decided["risks"][scene.sells[decided["risks"].row]]
+        if offers:
+            _score(today, scene, state.scorecard, orderable(usual_offers(offers)), shard)
+    for branch in state.branches.values():
+        branch.trade_until(scene, today.until)
+    STATE.save(plan.run, state, today.until, shard.index)
+
+
+def _other_mean(name: str, today: Today, scene: Scene, days: int, shard: Shard) -> Floats:
+    if name == NAIVE:
+        return last_week_again(scene.sales_before(today.day), days)
+    if name == ORACLE:
+        # It knows nothing of a series whose demand is not replayed.
+        return np.where(scene.series[["costed"]], scene.demand[:, today.day :], np.nan)
+    rows = FILES.load(today.plan.run, today.plan.files.index(name), shard.index)
+    return forecast_on(scene.date(today.day), rows, scene.series, days)
+
+
+def _decided(night: Night, scene: Scene, shard: Shard) -> dict[str, pd.DataFrame]:
+    """Return a shard's part of its batch's `DECISIONS`, each line with its `row`."""
+    batch = next(each for each in batches(night) if shard.buckets.start in each.buckets)
+    return {
+        name: lines.assign(row=rows_of(scene.series, lines)).query("row >= 0")
+        for name, lines in DECISIONS.load(night, batch.index).items()
+    }
+
+
+def _send(scene: Scene, branch: Branch, transfers: pd.DataFrame) -> None:
+    lines = transfers.assign(
+        source_row=rows_of(scene.series, transfers.assign(location=transfers.source)),
+        arrives=days_until(transfers.expected_on, scene.first),
     )
-    quantity = offers.round_up(RULES[name](morning))
-    lines = offers.table.assign(
-        quantity=quantity, unit_cost=offers.unit_cost(quantity[:, None])[:, 0]
-    )
-    return lines.loc[quantity > 0, ["row", *_ORDER]]
+    branch.send_lines(lines[lines.source_row >= 0])
 
 
-def _score(
-    plan: Plan, scene: Scene, card: Scorecard, day: int, offers: Offers, shard: Shard
-) -> None:
-    """Judge each forecast on the days that this morning's orders have to cover."""
-    for name, night in simulated_nights(plan, day).items():
+def _score(today: Today, scene: Scene, card: Scorecard, offers: Offers, shard: Shard) -> None:
+    """Judge each forecast on the days that this morning's purchases have to cover."""
+    of_root = offers.table.set_index("row").cover_days.reindex(scene.network.root)
+    bought = np.flatnonzero(of_root.notna() & scene.sells)
+    for name, night in simulated_nights(today.plan, today.day).items():
         series, demand = load_forecast(night, shard)
-        place = rows_of(series, offers.table)
-        rows, cover_days = offers.days("row")[place >= 0], offers.days("cover_days")[place >= 0]
-        demand, actual = demand.take(place[place >= 0]), scene.demand[rows, day:]
+        place = rows_of(series, scene.series.iloc[bought])
+        rows, ahead = bought[place >= 0], np.s_[today.day :]
+        demand, actual = demand.take(place[place >= 0]), scene.demand[rows, ahead]
+        cover_days = of_root.iloc[rows].to_numpy(int)
         card.add_errors(
-            name, rows, demand.daily_mean, actual, cover_days, scene.censored[rows, day:]
+            name, rows, demand.daily_mean, actual, cover_days, scene.censored[rows, ahead]
         )
         if name == NIGHTFILL:
             card.add_quantiles(demand, actual, cover_days)

@@ -17,7 +17,7 @@ from nightfill.settings import Settings
 
 _N = TypeVar("_N", bound="Night")
 
-SIMULATED_TABLES = ("stock", "purchase_orders")
+SIMULATED_TABLES = ("stock", "purchase_orders", "transfers")
 SIMULATED = Work[dict[str, pd.DataFrame]]("simulated")
 """A shard's rows of those tables on one morning, under one forecast."""
 
@@ -45,12 +45,7 @@ class Night(Run):
 
 
 class SimulatedNight(Night):
-    """A night that orders for a simulated shop: the real one, with other stock and purchases."""
-
-    @property
-    def orders_file(self) -> Path:
-        """Where its order lines are kept."""
-        return self.folder / "orders.parquet"
+    """A night that orders for a simulated shop: the real one, with other stock and orders."""
 
     @property
     def view(self) -> View:

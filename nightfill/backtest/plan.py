@@ -6,9 +6,12 @@ from pathlib import Path
 
 from nightfill.errors import InputError
 from nightfill.runs import Run
+from nightfill.simulation.rules import BEST_TEXTBOOK, RULES
 
 NIGHTFILL, NAIVE, ORACLE, PLACED = "nightfill", "Naive forecast", "Oracle", "Orders placed"
 DEFAULT_DAYS, LONGEST_DAYS, LEAST_HISTORY_DAYS = 28, 366, 7
+PLAN_DAYS = 91
+"""The part of a forward plan that is held against what was then ordered."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,9 @@ class Options:
     forecast_files: tuple[Path, ...] = ()
     safety_days: float = 7
     order_cost_share: float = 0
+    forecast_every_days: int = 7
+    impact: bool = True
+    """Whether the naive forecast and the oracle are replayed too, for the Decision Impact."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Plan:
     @property
     def forecasts(self) -> list[str]:
         """The forecasts that nightfill's ordering is run on."""
-        return [NIGHTFILL, NAIVE, ORACLE, *self.files]
+        return [NIGHTFILL, *(NAIVE, ORACLE) * self.options.impact, *self.files]
 
     def date(self, day: int) -> date:
         """Return the date of a day of the period."""
@@ -82,7 +88,8 @@ def make_plan(run: Run, options: Options) -> Plan:
     if options.opening_file and options.opening_days is not None:
         raise InputError("Give --opening-stock or --opening-days, not both.")
     plan = Plan(run, options, first, days, warm_up_days)
-    if len(set(plan.forecasts)) < len(plan.forecasts):
+    names = [NIGHTFILL, NAIVE, ORACLE, PLACED, BEST_TEXTBOOK, *RULES, *plan.files]
+    if len(set(names)) < len(names):
         raise InputError(
             "A forecast is known by its file's name. Give each file a name of its own."
         )

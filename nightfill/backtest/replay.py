@@ -4,25 +4,28 @@ import operator
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
 from nightfill import spark
 from nightfill.backtest import files, morning
-from nightfill.backtest.nights import Night, SimulatedNight, hindsight, night_of, simulated_nights
-from nightfill.backtest.plan import Options, Plan, make_plan
+from nightfill.backtest.morning import Today
+from nightfill.backtest.nights import Night, hindsight, night_of, simulated_nights
+from nightfill.backtest.plan import NIGHTFILL, PLAN_DAYS, Options, Plan, make_plan
 from nightfill.backtest.result import Result, collect
+from nightfill.backtest.schedule import schedule_of
 from nightfill.backtest.stage import FILES, OPENING_STOCK, STATE, set_stage
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.errors import InputError, NightfillError
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.jobs.check import SHOP
-from nightfill.jobs.order import orders_only
-from nightfill.jobs.order_inputs import read_terms
+from nightfill.jobs.order import morning_of
+from nightfill.jobs.order_stages import decide_shards
+from nightfill.jobs.plan import weekly_purchases
 from nightfill.night import NIGHT, Group, find_job, run_jobs
-from nightfill.ordering.calendars import order_days
 from nightfill.runs import Kind, delete_runs, home_lock, start_run
 
 Progress = Callable[[Plan, int], None]
@@ -31,7 +34,8 @@ Progress = Callable[[Plan, int], None]
 
 def run_backtest(home: Home, options: Options, progress: Progress) -> Result:
     """Replay a period. Apart from ingesting new inputs, it leaves the home as it was."""
-    run = start_run(home, kind=Kind.BACKFILL)
+    # Tuned settings were chosen on the very days that are replayed.
+    run = start_run(home, kind=Kind.BACKFILL, tuned=False)
     try:
         spark.warm_up(run.settings.spark)
         run_jobs(run, ["ingest"])
@@ -44,30 +48,35 @@ def run_backtest(home: Home, options: Options, progress: Progress) -> Result:
 
 
 def _replay(plan: Plan, progress: Progress) -> Result:
-    run, shards = plan.run, plan.run.shards
-    dates = order_days(read_terms(run.view, run.settings), plan.first, plan.last)
-    days = [(date - plan.first).days for date in dates]
-    if not days:
-        raise InputError(
-            f"No supplier takes orders from {plan.first} to {plan.last}. Give a longer period."
-        )
+    shards, schedule = plan.run.shards, schedule_of(plan)
     _passes_check(hindsight(plan))
     run_jobs(hindsight(plan), ["history"])
-    counts = spark.reduce_tasks(partial(set_stage, plan, days[0]), shards, operator.add)
+    stage = partial(set_stage, plan, schedule.days[0], schedule.buying_days)
+    counts = spark.reduce_tasks(stage, shards, operator.add)
     _refuse_idle_inputs(plan, counts)
 
-    trained: Night | None = None
-    nights = pd.DataFrame(False, dates, ["ran", "trained"])
-    for day, until in zip(days, [*days[1:], plan.days], strict=True):
-        night = night_of(plan, day)
-        if ran := _passes_check(night):
-            nights.loc[night.date] = True, _forecast(night, trained)
-            trained = night
-            _order(plan, day)
-        spark.map_tasks(partial(morning.order_and_trade, plan, day, until, ran), shards)
+    made: int | None = None
+    nights = pd.DataFrame(
+        False, list(map(plan.date, schedule.days)), ["ran", "forecast", "trained"]
+    )
+    planned: dict[int, pd.Series] = {}
+    for day, until in zip(schedule.days, [*schedule.days[1:], plan.days], strict=True):
+        night, due = night_of(plan, day), schedule.needs_forecast(day, made)
+        if due and _passes_check(night):
+            trained = _forecast(night, None if made is None else night_of(plan, made))
+            nights.loc[night.date, ["forecast", "trained"]], made = (True, trained), day
+        today = Today(plan, day, until, day in schedule.buying_days)
+        if made is not None and (made == day or not due):
+            plans = made == day and (not planned or day + PLAN_DAYS <= plan.days)
+            today = replace(today, forecast_day=made, plans=plans)
+            nights.loc[night.date, "ran"] = True
+            _order(today)
+            if plans:
+                planned[day] = weekly_purchases(simulated_nights(plan, day)[NIGHTFILL])
+        spark.map_tasks(partial(morning.trade, today), shards)
         progress(plan, day)
         _tidy(plan, day)
-    return collect(plan, counts, nights)
+    return collect(plan, counts, nights, planned)
 
 
 def _hand_out_files(plan: Plan) -> None:
@@ -112,31 +121,32 @@ def _forecast(night: Night, earlier: Night | None) -> bool:
     if earlier:
         for pin in find_job("train").pins:
             (earlier.folder / pin).rename(night.folder / pin)
+        shutil.rmtree(earlier.folder)
     night.outputs.mkdir()
     forecasting = [job for job in NIGHT if job.group is Group.FORECASTING and not job.live_only]
     run_jobs(night, [job.name for job in forecasting])
     return bool(night.facts()["train"]["models"]["trained"])
 
 
-def _order(plan: Plan, day: int) -> None:
-    spark.map_tasks(partial(morning.prepare, plan, day), plan.run.shards)
-    order_jobs = partial(_run_order_jobs, SHOP.load(night_of(plan, day)))
+def _order(today: Today) -> None:
+    spark.map_tasks(partial(morning.prepare, today), today.plan.run.shards)
+    order_jobs = partial(_run_order_jobs, today, SHOP.load(today.forecast_night))
     # Side by side, the runs of a shop with few shards still keep every core busy.
     with ThreadPoolExecutor() as pool:
-        list(pool.map(order_jobs, simulated_nights(plan, day).values()))
+        list(pool.map(order_jobs, today.plan.forecasts))
 
 
-def _run_order_jobs(shop: Shop, night: SimulatedNight) -> None:
+def _run_order_jobs(today: Today, shop: Shop, forecast: str) -> None:
+    night = simulated_nights(today.plan, today.day)[forecast]
     SHOP.save(night, shop)
     run_jobs(night, ["suppliers"])
-    orders_only(night).to_parquet(night.orders_file, index=False)
+    if shared := morning_of(night):
+        decide_shards(shared, partial(morning.keep_orders, today, forecast))
 
 
 def _tidy(plan: Plan, day: int) -> None:
-    """Keep only the models, so that a long period needs no more disk than a short one."""
-    night = night_of(plan, day)
-    simulated = (each.folder for each in simulated_nights(plan, day).values())
-    for folder in (night.folder / "work", night.outputs, *simulated):
-        shutil.rmtree(folder, ignore_errors=True)
+    """Drop a morning's files, so that a long period needs no more disk than a short one."""
+    for night in simulated_nights(plan, day).values():
+        shutil.rmtree(night.folder, ignore_errors=True)
     for shard in plan.run.shards:
         STATE.path(plan.run, day, shard.index).unlink()

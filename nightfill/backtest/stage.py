@@ -8,18 +8,21 @@ import pandas as pd
 from nightfill.arrays import Floats
 from nightfill.backtest.files import forecast_on
 from nightfill.backtest.nights import hindsight
-from nightfill.backtest.plan import PLACED, Plan
+from nightfill.backtest.plan import Plan
 from nightfill.data.lake import Shard
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.history import HISTORY
 from nightfill.jobs.order_inputs import read_terms
 from nightfill.jobs.work import Work
-from nightfill.ordering.offers import offers_on
-from nightfill.ordering.position import counted_stock, latest_counts, rows_of
+from nightfill.ordering.network import network_of
+from nightfill.ordering.position import counted_stock, latest_counts, rows_of, with_web_shops
+from nightfill.ordering.routes import all_offers
+from nightfill.ordering.under_way import with_commitments
 from nightfill.simulation.accuracy import Scorecard
 from nightfill.simulation.branch import Branch
-from nightfill.simulation.deliveries import real_lines
-from nightfill.simulation.rules import RULES, recent_mean
+from nightfill.simulation.deliveries import real_lines, real_transfers
+from nightfill.simulation.rivals import Rivals
+from nightfill.simulation.rules import recent_mean
 from nightfill.simulation.scene import Scene, describe, estimate_demand, usual_offers
 
 LOOK_BACK_DAYS = 365
@@ -30,10 +33,14 @@ class State:
     """How far a shard has come."""
 
     branches: dict[str, Branch]
+    """By the forecast that nightfill orders from."""
     scorecard: Scorecard
+    risks: dict[int, pd.DataFrame]
+    """By morning: what nightfill said of each `row`'s risk of running out."""
 
 
 SCENE = Work[Scene]("scene")
+RIVALS = Work[Rivals]("rivals")
 STATE = Work[State]("state")
 """By morning and shard, so that a task which Spark repeats starts from the same state."""
 FILES = Work[pd.DataFrame]("files")
@@ -41,22 +48,17 @@ FILES = Work[pd.DataFrame]("files")
 OPENING_STOCK = Work[pd.DataFrame]("opening-stock")
 
 
-def set_stage(plan: Plan, day: int, shard: Shard) -> pd.Series:
+def set_stage(plan: Plan, day: int, buying_days: list[int], shard: Shard) -> pd.Series:
     """Store a shard's scene, and its state on the morning of `day`. Return counts for the notes."""
     scene = _scene(plan, shard)
     opening, counted = _opening_stock(plan, scene, shard)
-    real = scene.purchases
-    placed = [PLACED] * plan.run.view.has("purchase_orders")
-    branches = {
-        name: Branch(scene, opening, plan.warm_up_days)
-        for name in (*plan.forecasts, *RULES, *placed)
-    }
-    for name in placed:
-        branches[name].place(real[real.ordered >= 0])
+    rivals = Rivals(scene, opening, plan.warm_up_days, plan.options.safety_days, buying_days)
+    RIVALS.save(plan.run, rivals, shard.index)
+    branches = {name: Branch(scene, opening, plan.warm_up_days) for name in plan.forecasts}
     for branch in branches.values():
         branch.trade_until(scene, day)
     SCENE.save(plan.run, scene, shard.index)
-    STATE.save(plan.run, State(branches, Scorecard(len(scene.series))), day, shard.index)
+    STATE.save(plan.run, State(branches, Scorecard(len(scene.series)), {}), day, shard.index)
     return _counts(plan, scene, counted, shard)
 
 
@@ -67,6 +69,7 @@ def _counts(plan: Plan, scene: Scene, counted: pd.Series, shard: Shard) -> pd.Se
     scored = np.s_[costed, plan.warm_up_days :]
     counts = {
         "series": costed.sum(),
+        "series_sent_to": (costed & (scene.network.source >= 0) & scene.network.holds_stock).sum(),
         "series_left_out": (~costed).sum(),
         "series_counted": (costed & counted).sum(),
         "censored_days": scene.censored[scored].sum(),
@@ -91,7 +94,8 @@ def _scene(plan: Plan, shard: Shard) -> Scene:
     view, after = plan.run.view, hindsight(plan)
     history, shop = HISTORY.load(after, shard.index), SHOP.load(after)
     terms = read_terms(view, plan.run.settings, shard)
-    series = describe(terms, plan.first, plan.days, history)
+    network = network_of(terms, plan.first, history.panel.series)
+    series = describe(network, plan.days, history)
     is_open = shop.is_open[history.panel.series.place, shop.days.past - plan.days : shop.days.past]
     day = np.arange(plan.days)
     demand, censored = estimate_demand(
@@ -102,28 +106,31 @@ def _scene(plan: Plan, shard: Shard) -> Scene:
         first=plan.first,
         terms=terms,
         series=series,
+        network=network,
         sold=history.panel.sold[:, -(plan.days + LOOK_BACK_DAYS) :],
         demand=demand * sellable,
         censored=censored,
         purchases=real_lines(
             terms, plan.first, plan.days, series, view.read("purchase_orders", shard)
         ),
+        transfers=real_transfers(network, plan.days, view.read("transfers", shard)),
     )
 
 
 def _opening_stock(plan: Plan, scene: Scene, shard: Shard) -> tuple[Floats, pd.Series]:
     """Return each series' stock on the first morning, and whether it comes from a count."""
-    series, options = scene.series, plan.options
+    series, options, network = scene.series, plan.options, scene.network
     uncounted = pd.Series(False, series.index)
     if options.opening_file:
         given = OPENING_STOCK.load(plan.run)
         on_hand = given.on_hand.groupby(rows_of(series, given)).sum()
-        return on_hand.reindex(series.index, fill_value=0).clip(0).to_numpy(), uncounted
+        on_hand = on_hand.reindex(series.index, fill_value=0).clip(0)
+        return np.bincount(network.sells_from, on_hand, len(series)).astype(float), uncounted
 
-    daily_mean = recent_mean(scene.sales_before(0))
+    daily_mean = network.with_stores(recent_mean(scene.sales_before(0))) * network.holds_stock
     if options.opening_days is not None:
         return np.ceil(daily_mean * options.opening_days), uncounted
-    usual = usual_offers(offers_on(scene.terms, plan.first, series)).table.set_index("row")
+    usual = usual_offers(all_offers(scene.terms, plan.first, series)).table.set_index("row")
     cover_days = usual.cover_days.reindex(series.index, fill_value=0).to_numpy()
     on_hand = _counted_stock(plan, scene, shard)
     return np.where(on_hand.isna(), np.ceil(daily_mean * cover_days), on_hand), on_hand.notna()
@@ -131,9 +138,10 @@ def _opening_stock(plan: Plan, scene: Scene, shard: Shard) -> tuple[Floats, pd.S
 
 def _counted_stock(plan: Plan, scene: Scene, shard: Shard) -> pd.Series:
     """Return the last count, brought up to the first morning. NaN where that cannot be done."""
-    view, real = plan.run.view, scene.purchases
+    view, real, network = plan.run.view, scene.purchases, scene.network
     counts = latest_counts(SHOP.load(hindsight(plan)), plan.first, view.count_dates())
-    if not view.has("purchase_orders"):
+    counts = with_web_shops(counts, scene.terms.locations)
+    if not view.has("purchase_orders") or (network.tiers() and not view.has("transfers")):
         # Nothing says what has arrived since an older count.
         counts = counts[counts.age <= plan.run.settings.checks.max_age_days]
     since = counts.date.min().date() if len(counts) else plan.first
@@ -141,7 +149,14 @@ def _counted_stock(plan: Plan, scene: Scene, shard: Shard) -> pd.Series:
         view.read(name, shard, first=since, last=plan.date(-1)) for name in ("stock", "sales")
     )
     count = counted_stock(plan.first, scene.series, counts, stock, sales)
-    arrived = real[(real.arrives > count.count_day.to_numpy()[real.row]) & (real.arrives < 0)]
-    received = np.bincount(arrived.row, arrived.delivered, len(count))
-    on_hand = count.on_hand.clip(0) - count.reserved - count.sold_since_count + received
+    count, moved = with_commitments(network, count, None), scene.transfers
+
+    def since_count(rows: pd.Series, days: pd.Series, units: pd.Series) -> Floats:
+        since = (days > count.count_day.to_numpy()[rows]) & (days < 0)
+        return np.bincount(rows[since], units[since], len(count)).astype(float)
+
+    on_hand = count.on_hand.clip(0) - count.reserved - count.sold_since_count - count.committed
+    on_hand += since_count(real.row, real.arrives, real.delivered)
+    on_hand += since_count(moved.row, moved.arrives, moved.quantity)
+    on_hand -= since_count(moved.source_row, moved.leaves, moved.quantity)
     return on_hand.clip(0).where(count.count_day.notna())

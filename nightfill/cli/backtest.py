@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightfill.cli.options import HERE, HomeOption, console, date_option
-from nightfill.errors import InputError
+from nightfill.cli.options import HERE, HomeOption, check_report_name, console, date_option
 
 if TYPE_CHECKING:
     from nightfill.backtest.plan import Plan
@@ -55,6 +54,15 @@ def backtest(
     order_cost_share: Annotated[
         float, _number("An ordering cost as a share of value, such as 0.04.", 1)
     ] = 0,
+    forecast_every: Annotated[
+        int,
+        typer.Option(
+            min=1, max=14, metavar="N", help="Days between forecasts. 1 is as in production."
+        ),
+    ] = 7,
+    impact: Annotated[
+        bool, typer.Option(help="Also replay the naive forecast and the oracle, for their costs.")
+    ] = True,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -70,8 +78,7 @@ def backtest(
     from nightfill.files import write_text
     from nightfill.reports.backtest import render
 
-    if out and out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out {out}: the report is a web page. Give a name that ends in .html.")
+    check_report_name(out)
     options = Options(
         first=first,
         last=last,
@@ -81,6 +88,8 @@ def backtest(
         forecast_files=tuple(forecast or ()),
         safety_days=safety_days,
         order_cost_share=order_cost_share,
+        forecast_every_days=forecast_every,
+        impact=impact,
     )
     clock = time.perf_counter()
 
@@ -90,7 +99,7 @@ def backtest(
             f"  {plan.date(day):%a %d %b %Y}  day {day + 1:>3} of {plan.days}{seconds:>7.0f} s"
         )
 
-    console.print("Replaying each night on which a supplier takes orders", style="bold")
+    console.print("Replaying each night with orders or transfers", style="bold")
     result = run_backtest(home, options, show_progress)
     out = out or home.path / "backtests" / f"{result.plan.first}_{result.plan.last}.html"
     write_text(out, render(result))
@@ -102,6 +111,7 @@ def _print_costs(result: "Result") -> None:
     from rich.table import Table
 
     from nightfill.simulation.costs import COSTS
+    from nightfill.simulation.rules import BEST_TEXTBOOK
 
     plan, figures = result.plan, result.figures().sort_values("total")
     money = [*(name for name in COSTS if figures[name].any()), "total"]
@@ -112,5 +122,11 @@ def _print_costs(result: "Result") -> None:
         table.add_row(rule, *(f"{row[name]:z,.0f}" for name in money), f"{row.fill_rate:.2%}")
     console.print(f"\nCosts from {plan.date(plan.warm_up_days)} to {plan.last}", style="bold")
     console.print(table, "")
+    console.print(f"{BEST_TEXTBOOK}: {result.best_textbook_words}.")
+    for made_on, row in result.plan_errors().dropna().iterrows():
+        console.print(
+            f"The plan of {made_on} expected purchases of {row.planned:,.0f} in {row.weeks:.0f} "
+            f"weeks, against {row.ordered:,.0f} ordered: {row.error:+.1%}."
+        )
     if failed := (~result.nights.ran).sum():
         console.print(f"Nights that failed on stale sales: {failed}.", style="yellow")

@@ -1,7 +1,8 @@
 """When replayed orders arrive, and how much of them: as the shop's own orders did at the time.
 
 A line is a row of `row` (its series), supplier, the days `ordered`, `expected` and `arrives`,
-`quantity`, `delivered` and `unit_cost`. Days count from the period's first.
+`quantity`, `delivered` and `unit_cost`. A transfer is a row of `source_row`, `row`, the days
+`leaves` and `arrives`, and `quantity`. Days count from the period's first.
 """
 
 from datetime import date, timedelta
@@ -9,14 +10,18 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
+from nightfill.arrays import Floats
 from nightfill.ordering.calendars import Calendar
+from nightfill.ordering.network import Network
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.position import NEVER, rows_of
 from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.terms import Terms
+from nightfill.ordering.under_way import transfers_on
 from nightfill.simulation.scene import Scene
 
 LINE = ["row", "supplier", "ordered", "expected", "arrives", "quantity", "delivered", "unit_cost"]
+TRANSFER = ["source_row", "row", "leaves", "arrives", "quantity"]
 PRECEDENT_DAYS = 182
 
 
@@ -51,11 +56,39 @@ def real_lines(
     return lines[LINE].assign(days_late=days_late.where(timed)).reset_index(drop=True)
 
 
-def deliver(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.DataFrame:
-    """Return the lines that one day's orders become.
+def real_transfers(network: Network, days: int, transfers: pd.DataFrame) -> pd.DataFrame:
+    """Return the shop's transfers that left before the period's end."""
+    lines = transfers_on(network.terms, network.day + timedelta(days), transfers, rewind=True)
+    lines = lines.assign(
+        source_row=rows_of(network.keys, lines.assign(location=lines.supplier)),
+        row=rows_of(network.keys, lines),
+        leaves=lines.left_day + days,
+        arrives=lines.received_day.fillna(lines.due_day) + days,
+        quantity=lines.received + lines.outstanding * ~lines.lapsed,
+    )
+    lines = lines.query("source_row >= 0 and row >= 0 and quantity > 0 and leaves < @days")
+    lines = lines.assign(row=network.sells_from[lines.row])[TRANSFER].sort_values(TRANSFER)
+    return lines.astype(dict.fromkeys(TRANSFER[:-1], int))
 
-    `orders` has row, supplier, pack_size, quantity and unit_cost. Each is as late and as short as
-    the shop's own nearest order for that series from that supplier. Without one, it is on time.
+
+def deliver(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.DataFrame:
+    """Return the lines that one day's orders become, which have a quantity and a unit_cost."""
+    lines = fates(scene, day, offers, orders)
+    return lines.assign(delivered=units_delivered(lines.quantity.to_numpy(), lines))[LINE]
+
+
+def units_delivered(quantity: Floats, fate: pd.DataFrame) -> Floats:
+    """Return the whole packs that come of some quantities."""
+    pack_size = fate.pack_size.to_numpy()
+    units: Floats = (quantity / pack_size * fate.share.to_numpy()).round() * pack_size
+    return units
+
+
+def fates(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.DataFrame:
+    """Return one day's orders with their days, and the `share` of each that is delivered.
+
+    `orders` has row, supplier and pack_size. Each is as late and as short as the shop's own
+    nearest order for that series from that supplier. Without one, it is on time.
     """
     offer = ["row", "supplier", "pack_size"]
     quotes = offers.table.sort_values("lead_time_days").drop_duplicates(offer)
@@ -73,5 +106,5 @@ def deliver(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.
         ordered=day,
         expected=day + orders.lead_time_days,
         arrives=day + calendar.arrival(due, np.zeros_like(due)),
-        delivered=(orders.quantity / orders.pack_size * share).round() * orders.pack_size,
-    )[LINE]
+        share=share,
+    )

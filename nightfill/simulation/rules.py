@@ -1,11 +1,11 @@
-"""The rules of thumb that nightfill is compared with. Each returns the units that it wants."""
+"""The rules of thumb that nightfill is compared with."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from nightfill.arrays import Floats
+from nightfill.arrays import Bools, Floats
 
 MEAN_DAYS, SPREAD_DAYS = 28, 112
 Z_95 = 1.645
@@ -13,20 +13,64 @@ Z_95 = 1.645
 
 @dataclass(frozen=True)
 class Morning:
-    """What a buyer with a spreadsheet knows of each series."""
+    """What a buyer with a spreadsheet knows of each series. A source sells what its stores do."""
 
-    sales: Floats
-    """Series by day, up to the eve."""
-    position: Floats
-    """On hand and on order."""
+    daily_mean: Floats
+    """Of the last `MEAN_DAYS`."""
+    deviation: Floats
+    """Of the last `SPREAD_DAYS`."""
     cover_days: Floats
     """Until the order after today's arrives: the lead time L and the review period T."""
     safety_days: Floats
+    supplies: Bools
+    """Whether it is the source of another."""
+
+
+class Rule(Protocol):
+    """A way to order, at the stores and at their sources alike."""
 
     @property
-    def daily_mean(self) -> Floats:
-        """The mean of the last four weeks."""
-        return recent_mean(self.sales)
+    def echelon(self) -> bool:
+        """Whether a source also counts what its stores have above or below their levels."""
+
+    def level(self, morning: Morning, position: Floats) -> Floats:
+        """Return the position to order up to."""
+
+
+@dataclass(frozen=True)
+class DaysOfCover:
+    """Order up to mean x (cover + safety days)."""
+
+    echelon: bool = False
+
+    def level(self, morning: Morning, position: Floats) -> Floats:
+        """Return the position to order up to."""
+        return morning.daily_mean * (morning.cover_days + morning.safety_days)
+
+
+@dataclass(frozen=True)
+class MinMax(DaysOfCover):
+    """Below min = mean x (cover + safety days), order up to max = min + mean x safety days."""
+
+    def level(self, morning: Morning, position: Floats) -> Floats:
+        """Return the position to order up to."""
+        least = super().level(morning, position)
+        return least + (position < least) * morning.daily_mean * morning.safety_days
+
+
+@dataclass(frozen=True, order=True)
+class Textbook:
+    """Order up to S = mean x cover + z x deviation x sqrt(cover)."""
+
+    z: float = Z_95
+    source_z: float = Z_95
+    echelon: bool = False
+
+    def level(self, morning: Morning, position: Floats) -> Floats:
+        """Return the position to order up to."""
+        z = np.where(morning.supplies, self.source_z, self.z)
+        safety: Floats = z * morning.deviation * np.sqrt(morning.cover_days)
+        return morning.daily_mean * morning.cover_days + safety
 
 
 def recent_mean(sales: Floats) -> Floats:
@@ -35,26 +79,9 @@ def recent_mean(sales: Floats) -> Floats:
     return mean
 
 
-def days_of_cover(morning: Morning) -> Floats:
-    """Order up to mean x (cover + safety days)."""
-    return morning.daily_mean * (morning.cover_days + morning.safety_days) - morning.position
-
-
-def min_max(morning: Morning) -> Floats:
-    """Below min = mean x (cover + safety days), order up to max = min + mean x safety days."""
-    below_min = days_of_cover(morning)
-    return np.where(below_min > 0, below_min + morning.daily_mean * morning.safety_days, 0)
-
-
-def textbook(morning: Morning) -> Floats:
-    """Order up to S = mean x cover + z x deviation x sqrt(cover), with z for 95%."""
-    deviation = morning.sales[:, -SPREAD_DAYS:].std(axis=1, dtype=float)
-    safety: Floats = Z_95 * deviation * np.sqrt(morning.cover_days)
-    return morning.daily_mean * morning.cover_days + safety - morning.position
-
-
-RULES: dict[str, Callable[[Morning], Floats]] = {
-    "Min/max": min_max,
-    "Days of cover": days_of_cover,
-    "Textbook (T, S)": textbook,
+BEST_TEXTBOOK = "Best textbook"
+RULES: dict[str, Rule] = {
+    "Min/max": MinMax(),
+    "Days of cover": DaysOfCover(),
+    "Textbook (T, S)": Textbook(),
 }

@@ -9,9 +9,10 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats
 from nightfill.history.cleaning import History
 from nightfill.history.windows import RunningTotal, ratio
-from nightfill.ordering.offers import Offers, offers_on
+from nightfill.ordering.network import Network
+from nightfill.ordering.offers import Offers, lost_sale_cost, offers_on
 from nightfill.ordering.position import heirs_of
-from nightfill.ordering.terms import KEY, Terms, describe_series
+from nightfill.ordering.terms import KEY, Terms, describe_series, look_up
 
 NEIGHBOURING_DAYS = 28
 
@@ -24,6 +25,8 @@ class Scene:
     terms: Terms
     series: pd.DataFrame
     """As `describe` returns them."""
+    network: Network
+    """As it stood on the first morning."""
     sold: Floats
     """As recorded, series by day, from before the period to its end."""
     demand: Floats
@@ -32,11 +35,20 @@ class Scene:
     """Where `demand` is an estimate."""
     purchases: pd.DataFrame
     """The shop's own lines, as `deliveries.real_lines` returns them."""
+    transfers: pd.DataFrame
+    """The shop's own, as `deliveries.real_transfers` returns them."""
 
     @property
     def days(self) -> int:
         """The length of the period."""
         return int(self.demand.shape[1])
+
+    @property
+    def sells(self) -> Bools:
+        """Whether each series is costed, and more than a warehouse's stock."""
+        has_customers = ~self.network.supplies | self.sold.any(axis=1)
+        flags: Bools = self.series.costed.to_numpy() & has_customers
+        return flags
 
     def date(self, day: int) -> date:
         """Return the date of a day."""
@@ -47,28 +59,31 @@ class Scene:
         return self.sold[:, : self.sold.shape[1] - self.days + day]
 
 
-def describe(terms: Terms, first: date, days: int, history: History) -> pd.DataFrame:
+def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     """Return what the replay must know of the series of a history that ends with the period.
 
-    A series is valued by its usual offer, whether or not that was valid at the time. Without an
-    offer at a cost, no rule can buy it, and it is not `costed`. `heir` is the row of the successor
-    that can sell its stock, or -1, and `last_day` the day after which stock is written off.
+    A series is valued by its root's usual offer, whether or not that was valid at the time. Without
+    an offer at a cost, no rule can buy it, and it is not `costed`. `heir` is the row of the
+    successor that can sell its stock, or -1, and after `last_day` stock is written off.
     """
+    terms, first = network.terms, network.day
     prices, past = history.panel.prices, history.demand.shape[1]
     mean_price = np.where(prices.known, prices.daily[:, past - days : past].mean(axis=1), np.nan)
     priced = history.panel.series[KEY].assign(price=prices.regular, planned_price=mean_price)
     facts = describe_series(terms, first, priced)
     timeless = terms.offers.assign(valid_from=pd.NaT, valid_to=pd.NaT)
     usual = usual_offers(offers_on(replace(terms, offers=timeless), first, priced)).table
-    usual = usual.set_index("row").reindex(facts.index)
+    usual = usual.set_index("row").reindex(network.root).set_axis(facts.index)
     heirs = heirs_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
     costed = usual.unit_cost.notna() & ((facts.ends_in_days >= 0) | (heirs >= 0))
+    shortage_cost = lost_sale_cost(facts.net_price, usual.unit_cost, terms.costs)
     return facts[[*KEY, "category", "shelf_life_days", "ends_in_days"]].assign(
         price=priced.price,
         planned_price=priced.planned_price,
         supplier=usual.supplier.fillna(""),
         unit_cost=usual.unit_cost.where(costed, 0),
-        shortage_cost=usual.shortage_cost.where(costed, 0),
+        shortage_cost=np.where(costed, shortage_cost, 0),
+        inner_pack=look_up(terms.products, facts.sku).inner_pack.fillna(1),
         costed=costed,
         heir=heirs,
         last_day=facts.ends_in_days.where(heirs < 0),

@@ -177,7 +177,7 @@ def test_the_report_needs_no_other_file_and_keeps_names_as_text(result, tmp_path
         page.on("request", lambda request: requested.append(request.url))
         page.goto(path.as_uri())
         text = page.inner_text("body")
-        assert page.locator("svg").count() == 4
+        assert page.locator("svg").count() == 5
     assert requested == [path.as_uri()]
     assert MARKUP in text
     assert "adds 30 units" in text

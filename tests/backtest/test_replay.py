@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from nightfill.backtest.morning import DECISIONS
 from nightfill.backtest.nights import SIMULATED, simulated_nights
 from nightfill.backtest.plan import Options
 from nightfill.backtest.replay import run_backtest
@@ -31,11 +32,13 @@ class Replay:
     def __init__(self, folder, settings=SETTINGS, last=LAST, **tables):
         self.home = write_home(folder, settings, **TABLES | tables)
         self.orders, self.tables = [], []
-        self.result = run_backtest(self.home, Options(FIRST, last), self._watch)
+        options = Options(FIRST, last, forecast_every_days=1, impact=False)
+        self.result = run_backtest(self.home, options, self._watch)
 
     def _watch(self, plan, day):
         night = simulated_nights(plan, day)["nightfill"]
-        self.orders.append(pd.read_parquet(night.orders_file)[LINE])
+        orders = DECISIONS.load(night, 0)["orders"][LINE]
+        self.orders.append(orders.sort_values(["supplier", "location", "sku"], ignore_index=True))
         self.tables.append(SIMULATED.load(night, 0))
 
 
@@ -95,6 +98,7 @@ def test_the_number_of_shards_changes_nothing(replay, tmp_path):
     sharded = Replay(tmp_path, SETTINGS + "[spark]\nshards = 4\n").result
     assert_frame_equal(sharded.figures("category"), replay.result.figures("category"))
     assert_frame_equal(sharded.errors, replay.result.errors)
+    assert sharded.best_textbook == replay.result.best_textbook
 
 
 def test_a_shop_with_only_sales_and_offers_orders_nothing_on_a_stale_night(tmp_path):

@@ -1,43 +1,56 @@
 """The backtest's report: one HTML page that needs nothing else."""
 
-import math
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nightfill.backtest.plan import NAIVE, NIGHTFILL, ORACLE, PLACED
 from nightfill.backtest.result import Result
 from nightfill.data.tables import TABLES
 from nightfill.reports.backtest import plots
+from nightfill.reports.layout import render_page
+from nightfill.risk import scoring
 from nightfill.simulation.costs import COSTS
+from nightfill.simulation.rules import BEST_TEXTBOOK
 
 MOST_GROUPS = 200
 PLANS = ("prices", "promotions", "events", "weather")
+SELDOM = ("moving", "price")
+"""The costs that are shown only where a rule has them."""
 TAIL_LEVELS = [0.5, 0.9, 0.95, 0.99, 0.999]
 
 
 def render(result: Result) -> str:
     """Return the page."""
-    pages = Environment(
-        loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    pages.filters["show"] = _show
     figures = result.figures().sort_values("total")
     colours = plots.rule_colours(result.plan.files)
     rivals = figures.drop(result.plan.forecasts)
     forecasts = result.ranked_forecasts()
-    return pages.get_template("page.html").render(
+    return render_page(
+        "backtest/page.html",
+        f"Backtest, {result.plan.first} to {result.plan.last}",
         result=result,
         plan=result.plan,
-        names={"nightfill": NIGHTFILL, "naive": NAIVE, "oracle": ORACLE, "placed": PLACED},
+        names={
+            "nightfill": NIGHTFILL,
+            "naive": NAIVE,
+            "oracle": ORACLE,
+            "placed": PLACED,
+            "best": BEST_TEXTBOOK,
+        },
         figures=figures,
-        costs=[name for name in COSTS if name != "price" or figures.price.any()],
+        costs=[name for name in COSTS if name not in SELDOM or figures[name].any()],
         colours=colours,
         best_rival=rivals.iloc[0],
         forecasts=forecasts,
-        misleading=_misleading(forecasts.drop(ORACLE), list(result.errors)),
+        misleading=_misleading(forecasts.drop(ORACLE, errors="ignore"), list(result.errors)),
         tail=result.calibration[TAIL_LEVELS],
+        plan_errors=result.plan_errors(),
+        risk={
+            "totals": scoring.totals(result.risk),
+            "scores": scoring.scores(result.risk),
+            "calibration": scoring.calibration(result.risk),
+        },
         groups={
             "category": _groups(result, "category", figures.index),
             "supplier": _groups(result, "usual_supplier", figures.index),
@@ -50,6 +63,7 @@ def render(result: Result) -> str:
             "frontier": plots.stock_against_fill_rate(figures, colours),
             "stock": plots.stock_over_time(result, colours),
             "calibration": plots.calibration(result.calibration),
+            "plan": plots.first_plan(result.planned) if len(result.planned) else "",
         },
     )
 
@@ -72,12 +86,4 @@ def _misleading(forecasts: pd.DataFrame, metrics: list[str]) -> list[str]:
 
 
 def _is_todays(table: str) -> bool:
-    return not TABLES[table].dated and table not in (*PLANS, "purchase_orders")
-
-
-def _show(value: float, style: str = ",.0f") -> str:
-    return (
-        format(value, f"z{style}").replace("-", "\N{MINUS SIGN}")
-        if math.isfinite(value)
-        else "\N{EN DASH}"
-    )
+    return not TABLES[table].dated and table not in (*PLANS, "purchase_orders", "transfers")

@@ -16,6 +16,7 @@ from nightfill.reports.charts import (
     PURPLE,
     RED,
     TEAL,
+    Bars,
     Dots,
     Layer,
     Line,
@@ -23,11 +24,19 @@ from nightfill.reports.charts import (
     chart,
     stacked_bars,
 )
-from nightfill.simulation.rules import RULES
+from nightfill.simulation.rules import BEST_TEXTBOOK, RULES
 
 WIDE, HALF = 1000, 490
-COST_COLOURS = {"price": GREEN, "ordering": GREY, "holding": BLUE, "waste": ORANGE, "shortage": RED}
-FILE_COLOURS = ("#d6569b", "#8c6239", "#8a9a1b")
+COST_COLOURS = {
+    "price": GREEN,
+    "ordering": GREY,
+    "moving": PURPLE,
+    "holding": BLUE,
+    "waste": ORANGE,
+    "shortage": RED,
+}
+OCHRE = "#9a5b00"
+FILE_COLOURS = ("#d6569b", "#475569", "#8a9a1b")
 
 
 def rule_colours(files: list[str]) -> dict[str, str]:
@@ -37,6 +46,7 @@ def rule_colours(files: list[str]) -> dict[str, str]:
         ORACLE: GREEN,
         NAIVE: GREY,
         PLACED: RED,
+        BEST_TEXTBOOK: OCHRE,
         **dict(zip(RULES, (PURPLE, TEAL, ORANGE), strict=True)),
         **dict(zip(files, cycle(FILE_COLOURS))),
     }
@@ -80,6 +90,19 @@ def stock_over_time(result: Result, colours: dict[str, str]) -> Markup:
     ]
     return chart(
         [warm_up, *lines], title="Stock over time", y_label="Stock value", width=WIDE, height=340
+    )
+
+
+def first_plan(planned: pd.DataFrame) -> Markup:
+    """Draw the purchases that the first plan expected in each week, and those that were ordered."""
+    weeks = planned[planned.made_on == planned.made_on.min()]
+    dates = np.datetime64(weeks.made_on.iloc[0]) + 7 * weeks.week.to_numpy()
+    layers: list[Layer] = [
+        Bars("Ordered", dates, weeks.ordered, BLUE, days_wide=5),
+        Dots("Planned", dates, weeks.planned, ORANGE, radius=5),
+    ]
+    return chart(
+        layers, title="Planned and ordered", y_label="Value a week", width=HALF, height=280
     )
 
 

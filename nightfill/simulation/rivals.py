@@ -1,0 +1,131 @@
+"""A period played through under the rules of thumb, and under the shop's own orders."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nightfill.arrays import Floats
+from nightfill.ordering.offers import Offers, offers_on
+from nightfill.simulation.branch import Branch
+from nightfill.simulation.deliveries import LINE, fates, units_delivered
+from nightfill.simulation.rationing import fair_shares
+from nightfill.simulation.rules import SPREAD_DAYS, Morning, Rule, recent_mean
+from nightfill.simulation.scene import Scene, usual_offers
+from nightfill.simulation.timetable import timetable_of
+
+SAFE_SHARE_OF_SHELF_LIFE = 0.25
+_TERMS = ["row", "supplier", "pack_size", "min_quantity"]
+
+
+@dataclass(frozen=True)
+class _Buying:
+    """The usual offers that can be ordered on one day, and how an order would be delivered."""
+
+    offers: Offers
+    fate: pd.DataFrame
+    """As `deliveries.fates` returns it."""
+
+
+class Rivals:
+    """Plays any rule of thumb through a scene. What no rule changes is worked out once."""
+
+    def __init__(
+        self, scene: Scene, opening: Floats, warm_up_days: int, safety_days: float, days: list[int]
+    ) -> None:
+        """Prepare the period, in which suppliers take orders on some `days`."""
+        self.scene, self._opening, self._warm_up_days = scene, opening, warm_up_days
+        series, network = scene.series, scene.network
+        self._stores = np.flatnonzero((network.source >= 0) & network.holds_stock & series.costed)
+        ways = series.iloc[self._stores].assign(
+            supplier="", transfer=True, usual_days=network.lead_days[self._stores]
+        )
+        self._ways = timetable_of(scene.terms, scene.first, scene.days, ways)
+        self._buying = {day: self._buying_on(day) for day in days}
+        self._safety_days = np.minimum(
+            safety_days, SAFE_SHARE_OF_SHELF_LIFE * series.shelf_life_days.to_numpy()
+        )
+        self._inner_pack = series.inner_pack.to_numpy()[self._stores]
+        self._supplies = network.supplies
+        sales = network.with_stores(scene.sold)
+        before = (sales[:, : sales.shape[1] - scene.days + day] for day in range(scene.days))
+        self._mean_and_deviation = [
+            np.array([recent_mean(sold), sold[:, -SPREAD_DAYS:].std(axis=1, dtype=float)])
+            for sold in before
+        ]
+
+    def play(self, rule: Rule) -> Branch:
+        """Return the shop as a rule would have run it. Transfers go first, then purchases."""
+        branch = Branch(self.scene, self._opening, self._warm_up_days)
+        for day in range(self.scene.days):
+            if len(self._stores):
+                self._transfer(rule, branch, day)
+            if day in self._buying:
+                self._buy(rule, branch, day)
+            branch.trade_until(self.scene, day + 1)
+        return branch
+
+    def as_placed(self) -> Branch:
+        """Return the shop under the purchases and transfers that it really made."""
+        scene = self.scene
+        branch = Branch(scene, self._opening, self._warm_up_days)
+        branch.place(scene.purchases[scene.purchases.ordered >= 0])
+        for day, lines in scene.transfers[scene.transfers.leaves >= 0].groupby("leaves"):
+            branch.trade_until(scene, day)
+            branch.send_lines(lines)
+        branch.trade_until(scene, scene.days)
+        return branch
+
+    def _buying_on(self, day: int) -> _Buying:
+        scene = self.scene
+        offers = offers_on(scene.terms, scene.date(day), scene.series)
+        today = orderable(usual_offers(offers))
+        slim = replace(today, table=today.table[[*_TERMS, "cover_days"]])
+        return _Buying(slim, fates(scene, day, offers, today.table[_TERMS]))
+
+    def _transfer(self, rule: Rule, branch: Branch, day: int) -> None:
+        ways, stores, position = self._ways, self._stores, branch.position()
+        today, arrives = ways.is_order_day(day), ways.arrives[day][ways.route]
+        rows, sources = stores[today], self.scene.network.source[stores[today]]
+        level = self._levels(rule, day, position)[rows]
+        units = fair_shares(
+            sources, branch.shelves.on_hand, level, position[rows], self._inner_pack[today]
+        )
+        sent = units > 0
+        branch.send(sources[sent], rows[sent], arrives[today][sent], units[sent])
+
+    def _buy(self, rule: Rule, branch: Branch, day: int) -> None:
+        offers, fate, position = self._buying[day].offers, self._buying[day].fate, branch.position()
+        quantity = offers.round_up(
+            (self._levels(rule, day, position) - position)[offers.days("row")]
+        )
+        lines = fate.assign(
+            quantity=quantity,
+            unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
+            delivered=units_delivered(quantity, fate),
+        )
+        branch.place(lines.loc[quantity > 0, LINE])
+
+    def _levels(self, rule: Rule, day: int, position: Floats) -> Floats:
+        """Return what each position is ordered up to.
+
+        On the echelon's stock, a source's level is its own plus its stores' levels less their
+        positions. That is the same as ordering the sum of the positions up to that of the levels.
+        """
+        ways, network, cover_days = self._ways, self.scene.network, np.zeros(len(position))
+        cover_days[self._stores] = (ways.lasts_until[day] - ways.ordered[day])[ways.route]
+        if buying := self._buying.get(day):
+            cover_days[buying.offers.days("row")] = buying.offers["cover_days"]
+        mean, deviation = self._mean_and_deviation[day]
+        morning = Morning(mean, deviation, cover_days, self._safety_days, self._supplies)
+        level = rule.level(morning, position)
+        if rule.echelon:
+            for rows in reversed(network.tiers()):
+                level += network.add_up(rows, (level - position)[rows])
+        return level
+
+
+def orderable(offers: Offers) -> Offers:
+    """Return the offers that can be ordered today, and would arrive before their product ends."""
+    in_time = offers["lead_time_days"] < offers["ends_in_days"]
+    return offers.take(offers.table.order_day.to_numpy() & in_time)
