@@ -22,7 +22,9 @@ def reorders(home: HomeOption = HERE, day: DateOption = None) -> None:
     finally:
         with home_lock(home):
             delete_runs(home, [run])
-    if facts["examples"]:
+    if "model" in facts:
+        console.print(f"Used the model of the night of {facts['model']}.")
+    elif facts["examples"]:
         kind = "newly tuned" if facts["tuned"] else "standing"
         console.print(f"Learned from {facts['examples']:,} examples, with {kind} parameters.")
     else:

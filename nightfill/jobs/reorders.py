@@ -4,16 +4,21 @@ The job comes after the orders are published, so that nothing in it can delay or
 """
 
 import shutil
-from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightfill.errors import InputError
-from nightfill.files import flush, read_json, write_json
+from nightfill.files import flush, read_json, write_json, write_text
+from nightfill.jobs.dated import Dated
 from nightfill.runs import Facts, Run, home_lock, published_run
+
+if TYPE_CHECKING:
+    from nightfill.jobs.reorders_stages import Plan
 
 FILE = "reorders.parquet"
 RETUNE_DAYS = 28
 FORMAT = 1
+"""Raise this when the features or the parameters change, so that nothing kept is used."""
 
 
 def run(run: Run) -> Facts:
@@ -32,22 +37,20 @@ def run(run: Run) -> Facts:
 
 
 def write_reorders(run: Run, *, may_search: bool) -> Facts:
-    """Write the run's own copy. Parameters are searched for only where no recent ones are kept."""
+    """Write the run's own copy. It trains and searches only where nothing recent is kept."""
     # Loaded here, so that a shop without baskets does not wait for LightGBM.
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     from nightfill.jobs import reorders_stages as stages
-    from nightfill.models.reorders.learning import DEFAULTS
 
     if not run.view.has("baskets") or (plan := stages.regroup(run)) is None:
         raise InputError(
             f"`baskets` has no purchase in the {run.settings.forecast.history_days} days before "
             f"{run.date}. Provide inputs/baskets with customer, order_id, date and sku."
         )
-    facts = stages.predict(plan, _kept_parameters(run) or (None if may_search else DEFAULTS))
-    if facts["tuned"] and run.live:
-        write_json(_searches(run) / f"{run.date}.json", facts["parameters"])
+    model, learned = _model(plan, may_search=may_search)
+    facts = {**stages.predict(plan, model), **learned}
     text, flag = pa.string(), pa.bool_()
     schema = pa.schema({"customer": text, "sku": text, "probability": "f8", "predicted": flag})
     with pq.ParquetWriter(run.outputs / FILE, schema) as writer:
@@ -66,13 +69,25 @@ def publish_reorders(run: Run) -> Path:
     return draft.replace(target)
 
 
-def _searches(run: Run) -> Path:
-    return run.home.state / "reorders" / f"format-{FORMAT}"
+def _model(plan: "Plan", *, may_search: bool) -> tuple[str | None, Facts]:
+    """Return a live night's recent model, or else a new one, with the purchases described."""
+    from nightfill.jobs import reorders_stages as stages
+    from nightfill.models.reorders.learning import DEFAULTS
 
-
-def _kept_parameters(run: Run) -> dict[str, float] | None:
-    """Return the result of a recent search that saw nothing from the run's date on."""
-    for path in sorted(_searches(run).glob("*.json"), reverse=True):
-        if 0 <= (run.date - date.fromisoformat(path.stem)).days < RETUNE_DAYS:
-            return dict(read_json(path))
-    return None
+    run = plan.run
+    folder = run.home.state / "reorders" / f"format-{FORMAT}"
+    searches, models = Dated(folder, ".json"), Dated(folder, ".txt")
+    if kept := models.newest(run.date, run.settings.forecast.retrain_days):
+        stages.describe_today(plan)
+        return kept.read_text(encoding="utf-8"), {"model": kept.stem}
+    search = searches.newest(run.date, RETUNE_DAYS - 1)
+    standing = read_json(search) if search else DEFAULTS
+    model, facts = stages.learn(plan, None if may_search and not search else standing)
+    if run.live:
+        if facts["tuned"]:
+            write_json(searches.path(run.date), facts["parameters"])
+        if model:
+            write_text(models.path(run.date), model)
+        # The oldest night that can be replayed still finds the model that it used.
+        models.prune(run.date, run.settings.retention.nights + run.settings.forecast.retrain_days)
+    return model, facts

@@ -1,7 +1,7 @@
 """Reorders on Spark: regroup by customer, describe each group, learn once, and predict."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial, reduce
 
@@ -53,12 +53,23 @@ def regroup(run: Run) -> Plan | None:
     return Plan(run, count, groups, sum(pairs), today, mornings)
 
 
-def predict(plan: Plan, parameters: Parameters | None) -> Facts:
-    """Leave each group's predictions in `PREDICTED`. Without parameters, search for them."""
+def learn(plan: Plan, parameters: Parameters | None) -> tuple[str | None, Facts]:
+    """Describe every morning, and return a new model's text. Without parameters, search first."""
     map_tasks(partial(_describe, plan), range(plan.groups))
-    [facts] = map_tasks(partial(_learn, plan), [parameters])
+    [learned] = map_tasks(partial(_learn, plan), [parameters])
+    return learned
+
+
+def describe_today(plan: Plan) -> None:
+    """Describe only the run's own morning, which is all that a kept model needs."""
+    map_tasks(partial(_describe, replace(plan, mornings=[])), range(plan.groups))
+
+
+def predict(plan: Plan, model: str | None) -> Facts:
+    """Leave each described group's predictions in `PREDICTED`."""
+    map_tasks(partial(_prepare, plan), [model])
     customers = map_tasks(partial(_predict, plan), range(plan.groups))
-    return {"rows": plan.pairs, "customers": sum(customers), **facts}
+    return {"rows": plan.pairs, "customers": sum(customers)}
 
 
 def _regroup(run: Run, groups: int, shard: Shard) -> tuple[int, int, int] | None:
@@ -113,7 +124,7 @@ def _examples(plan: Plan, day: int) -> pd.DataFrame:
     )
 
 
-def _learn(plan: Plan, parameters: Parameters | None) -> Facts:
+def _learn(plan: Plan, parameters: Parameters | None) -> tuple[str | None, Facts]:
     examples = pd.concat([_examples(plan, day) for day in plan.mornings], ignore_index=True)
     examples = examples.sort_values("draw", ignore_index=True).head(learning.MOST_ROWS)
     labels = examples[["customer", "day", "again", "draw"]]
@@ -121,8 +132,13 @@ def _learn(plan: Plan, parameters: Parameters | None) -> Facts:
     tuned = None if parameters else learning.tune(rows, labels)
     parameters = parameters or tuned or learning.DEFAULTS
     model = learning.fit(rows, labels.again, parameters)
-    _MODEL.save(plan.run, (model, _products(plan, plan.today)))
-    return {"examples": len(rows) if model else 0, "parameters": parameters, "tuned": bool(tuned)}
+    facts = {"examples": len(rows) if model else 0, "parameters": parameters, "tuned": bool(tuned)}
+    return model.model_to_string() if model else None, facts
+
+
+def _prepare(plan: Plan, model: str | None) -> None:
+    booster = lightgbm.Booster(model_str=model) if model else None
+    _MODEL.save(plan.run, (booster, _products(plan, plan.today)))
 
 
 def _predict(plan: Plan, group: int) -> int:

@@ -92,9 +92,12 @@ def test_a_failure_comes_after_the_orders_and_is_only_a_warning(tmp_path, monkey
     assert "The orders are not affected" in facts["warnings"][0]
 
 
-def test_one_search_serves_later_nights_and_no_earlier_one(tmp_path):
+def test_a_model_serves_a_week_and_a_search_four_but_neither_an_earlier_night(tmp_path):
     home = write_home(tmp_path, sales=SALES, baskets=baskets(1_100, 3, DAY - timedelta(21)))
-    first, later, earlier = (short_night(home, DAY + timedelta(days)) for days in (0, 1, -1))
+    nights = (short_night(home, DAY + timedelta(days)) for days in (0, 7, 8, -1))
+    first, next_week, later, earlier = nights
+    assert next_week["model"] == str(DAY)
+    assert "examples" not in next_week
     assert [facts["tuned"] for facts in (first, later, earlier)] == [True, False, False]
     assert later["parameters"] == first["parameters"]
     assert earlier["parameters"] == learning.DEFAULTS

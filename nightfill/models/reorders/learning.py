@@ -25,7 +25,10 @@ DEFAULTS: Parameters = {
     "feature_fraction": 0.3,
     "lambda_l2": 10,
 }
-TRIALS = 12
+TRIALS, PATIENCE = 12, 5
+"""The search ends early once so many trials in a row have brought no gain."""
+ROWS_A_TRIAL = 50_000
+"""To learn from, and as many to score."""
 FEWEST_CUSTOMERS_TO_TUNE = 1_000
 """With fewer, a search would choose among its trials by noise."""
 HELD_OUT_SHARE = 0.4
@@ -74,14 +77,19 @@ def tune(rows: pd.DataFrame, labels: pd.DataFrame) -> Parameters | None:
     """Return the parameters with the least log loss, or None if the rows are too few to tell.
 
     A trial learns from some customers' older mornings and is scored on the others' newer ones.
-    `labels` has each row's `customer` (a hash), `day` and `again`. The defaults are trial one.
+    The rows are in random order, and `labels` has each one's `customer` (a hash), `day` and
+    `again`. The defaults are trial one.
     """
     is_held_out = uniform(labels.customer.to_numpy()) < HELD_OUT_SHARE
     is_new = labels.day >= labels.day.quantile(2 / 3)
-    learn, check = ~is_held_out & ~is_new, is_held_out & is_new
+    learn, check = (
+        part & (part.cumsum() <= ROWS_A_TRIAL)
+        for part in (~is_held_out & ~is_new, is_held_out & is_new)
+    )
     if labels.customer.nunique() < FEWEST_CUSTOMERS_TO_TUNE or not check.any():
         return None
     from hyperopt import fmin, hp, tpe  # Slow to import, and rarely needed.
+    from hyperopt.early_stop import no_progress_loss
 
     losses: list[float] = []
 
@@ -104,6 +112,7 @@ def tune(rows: pd.DataFrame, labels: pd.DataFrame) -> Parameters | None:
         TRIALS,
         rstate=np.random.default_rng(0),
         points_to_evaluate=[DEFAULTS],
+        early_stop_fn=no_progress_loss(PATIENCE + 1, 100 * LEAST_GAIN / 2),
         verbose=False,
     )
     if min(losses) > (1 - LEAST_GAIN) * losses[0]:
