@@ -129,6 +129,7 @@ def test_a_workbook_is_read_like_any_other_file(tmp_path):
         ({}, {"stock": "lots"}, [], "score.parquet, row 1, column stock: .* got 'lots'"),
         ({}, {"stock": np.inf}, [], "column stock: .* got 'inf'"),
         ({}, {}, ["--ignore=colour"], "which neither file has"),
+        ({}, {}, ["--label=SKU"], "sku names the rows"),
         ({}, {}, ["--recall=78"], "expected a share"),
         ({}, {}, ["--recall=0.5", "--miss-cost=3"], "not both"),
         ({}, {}, ["--miss-cost=0"], "expected above 0"),
@@ -141,6 +142,33 @@ def test_bad_input_is_named_and_nothing_is_written(
     with pytest.raises(InputError, match=message):
         backorders(tmp_path, table.assign(**spoil_train), table.assign(**spoil_score), *option)
     assert not list(tmp_path.glob("out*"))
+
+
+def test_no_error_points_to_a_setting_as_the_command_has_none(tmp_path):
+    (tmp_path / "a.csv").write_text("sku,stock\nCafé,1\n", encoding="cp1252")
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as workbook:
+        for sheet in ("May", "June"):
+            snapshots(5)[0].to_excel(workbook, sheet_name=sheet, index=False)
+
+    with pytest.raises(InputError, match=r'Save it as "CSV UTF-8"\.$'):
+        Snapshots.open(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="Save one of them alone: May, June"):
+        Snapshots.open(tmp_path / "a.xlsx")
+
+
+def test_a_placeholder_never_blanks_a_label_and_row_numbers_are_no_feature(tmp_path):
+    table = pd.DataFrame({"stock": [0, 5, 1], LABEL: [1, 0, 0]}, index=[7, 3, 4])
+    table.to_parquet(tmp_path / "a.parquet")
+    file = Snapshots.open(tmp_path / "a.parquet")
+
+    rows = file.read(file.columns(), ["0"], LABEL).drop(columns="sku")
+    np.testing.assert_equal(rows.values, [[np.nan, 1], [5, 0], [1, 0]])
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_learning(tmp_path):
+    table = snapshots(200)[0]
+    with pytest.raises(InputError, match="cannot be written"):
+        backorders(tmp_path, table, table, out="train.csv/out.csv")
 
 
 def test_the_scores_never_replace_an_input(tmp_path):

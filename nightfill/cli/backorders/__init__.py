@@ -20,7 +20,7 @@ def backorders(
     train: Annotated[Path, _option("FILE", "Labelled snapshots: parquet, CSV or XLSX.")],
     score: Annotated[Path, _option("FILE", "Snapshots to score, with the same columns.")],
     out: Annotated[Path, _option("FILE", "The .parquet or .csv to write. The report goes beside.")],
-    label: Annotated[str, _option("COLUMN", "The outcome.", True)] = ("went_on_backorder"),
+    label: Annotated[str, _option("COLUMN", "The outcome.", True)] = "went_on_backorder",
     missing: Annotated[
         list[str] | None, _option("VALUE", "A placeholder for no value, such as -99. Repeatable.")
     ] = None,
@@ -45,6 +45,8 @@ def backorders(
     costs = _costs(miss_cost, false_alarm_cost, recall)
     files.check_target(out, train, score)
     known, truth, unknown = files.read_both(train, score, label, ignore or [], missing or [])
+    for name in unknown.columns[unknown.isna().all() & known.notna().any() & (not unknown.empty)]:
+        console.print(f"Column {name} is blank throughout {score}, so the scores are less sure.")
     with console.status("Learning"):
         model, validation = learn(known.drop(columns="sku"), truth, known.sku)
         probability = model.probability(unknown.drop(columns="sku"))

@@ -1,11 +1,13 @@
 """The command's three files, checked before any time goes into learning."""
 
+import os
 from pathlib import Path
 
 import pandas as pd
 
 from nightfill.arrays import Bools
 from nightfill.cli.backorders.snapshots import Snapshots
+from nightfill.data.reading.header import plain
 from nightfill.errors import InputError
 from nightfill.files import replacing
 from nightfill.models.backorders.learner import FOLDS
@@ -13,9 +15,12 @@ from nightfill.reports.formulas import defuse
 
 
 def check_target(out: Path, *inputs: Path) -> None:
-    """Refuse an output of another format, or one that would replace an input."""
+    """Refuse an output of another format, one that cannot be written, or one that is an input."""
     if out.suffix.lower() not in (".parquet", ".csv") or out.is_dir():
         raise InputError(f"--out: expected the name of a .parquet or .csv file, got {out}.")
+    folder = next(each for each in out.resolve().parents if each.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)) or out.with_suffix(".html").is_dir():
+        raise InputError(f"--out {out} or its report cannot be written. Choose another place.")
     if out.resolve() in [path.resolve() for path in inputs]:
         raise InputError(f"--out {out} is also an input. Choose another name.")
 
@@ -25,6 +30,8 @@ def read_both(
 ) -> tuple[pd.DataFrame, Bools, pd.DataFrame]:
     """Return the training rows, their labels, and the rows to score, in the same columns."""
     known, unknown = Snapshots.open(train), Snapshots.open(score)
+    if plain(label) == "sku":
+        raise InputError("--label: sku names the rows. Name the column that holds the outcome.")
     if not known.has(label):
         raise InputError(
             f"{train}: the label column {label} is missing. Its columns are: "
@@ -48,7 +55,7 @@ def read_both(
             f"{score} has other columns than {train}: it {', and '.join(found)}. "
             "Make them the same, or leave columns out with --ignore."
         )
-    rows = known.read([*features, label], placeholders)
+    rows = known.read([*features, label], placeholders, label)
     truth = _labels(rows.pop(label), train)
     return rows, truth, unknown.read(features, placeholders)
 

@@ -11,15 +11,19 @@ from nightfill.arrays import Floats, Ints
 from nightfill.data.reading.cells import Cells, Sheet, as_text
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout, plain
-from nightfill.data.reading.values import BadValueError, Values
+from nightfill.data.reading.values import BadValueError, UndecidedError, Values
 from nightfill.data.schema import LARGEST_NUMBER, Column, Kind, Table
 from nightfill.errors import InputError
 from nightfill.settings.sources import Source
 
 FLAGS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
+_ROW_NUMBERS = "__index_level_0__"
+"""What pandas adds to a parquet file. In a file sorted by outcome it would give that away."""
 _SKU = Column("sku", Kind.TEXT, "The product's code.")
 _NUMBER = Column("value", Kind.NUMBER, "A feature, or the label.")
-_LAYOUT = Layout(Table("snapshots", "Products on some day.", (_SKU,), ("sku",)), Source())
+_LAYOUT = Layout(
+    Table("snapshots", "Products on some day.", (_SKU,), ("sku",)), Source(), has_settings=False
+)
 
 
 @dataclass(frozen=True)
@@ -32,27 +36,35 @@ class Snapshots:
     def open(path: Path) -> "Snapshots":
         """Read the header of a parquet, CSV or XLSX file."""
         if not path.is_file():
-            raise InputError(f"There is no file {path}.")
+            raise InputError(f'There is no file "{path}". Name a parquet, CSV or XLSX file.')
         return Snapshots(open_file(path, str(path), _LAYOUT))
 
     def columns(self, without: Collection[str] = ()) -> list[str]:
         """Return the named columns, except some."""
-        unwanted = {"", *map(plain, without)}
+        unwanted = {"", *map(plain, [_ROW_NUMBERS, *without])}
         return [name for name in self.sheet.header if plain(name) not in unwanted]
 
     def has(self, name: str) -> bool:
         """Whether there is such a column."""
         return plain(name) in map(plain, self.sheet.header)
 
-    def read(self, names: Sequence[str], placeholders: Collection[str]) -> pd.DataFrame:
-        """Return `sku` and these columns as numbers, by the file's row numbers, less blank rows."""
+    def read(
+        self, names: Sequence[str], placeholders: Collection[str], label: str = ""
+    ) -> pd.DataFrame:
+        """Return `sku` and these columns as numbers, by the file's row numbers, less blank rows.
+
+        The placeholders do not apply to the one that is the `label`, where 0 and No are answers.
+        """
         positions = {name: _LAYOUT.position(self.sheet, name) for name in names}
         sku = [_LAYOUT.position(self.sheet, "sku")] if self.has("sku") else []
-        reader = _Numbers(self.sheet, placeholders)
+        features, labels = _Numbers(self.sheet, placeholders), _Numbers(self.sheet, ())
         parts = [pd.DataFrame(columns=[*names, "sku"], dtype=np.float32).astype({"sku": str})]
         for batch in self.sheet.batches(sorted([*positions.values(), *sku])):
             rows = batch.row_numbers
-            part = {n: reader.read(n, batch.cells[at], rows) for n, at in positions.items()}
+            part = {
+                name: (labels if name == label else features).read(name, batch.cells[at], rows)
+                for name, at in positions.items()
+            }
             codes = batch.cells[sku[0]] if sku else Cells.repeating("", len(rows))
             skus = pd.array([*map(as_text, codes.values)], dtype=str)[codes.codes]
             parts.append(pd.DataFrame({**part, "sku": skus}, rows))
@@ -83,12 +95,17 @@ class _Numbers:
                 word = as_text(cell).lower()
                 known = word in self._words
                 numbers[code] = self._words[word] if known else self._values.read(_NUMBER, cell)
-            except BadValueError:
+            except BadValueError as error:
+                wanted = (
+                    "a number without a thousands separator"
+                    if isinstance(error, UndecidedError)
+                    else "a plain number, Yes, No or a blank"
+                )
                 for row in row_numbers[cells.codes == code][:1]:
                     raise InputError(
-                        f"{self._sheet.name}, row {row}, column {name}: expected a plain number, "
-                        f"Yes, No or a blank, got {as_text(cell)[:60]!r}. Correct it, declare it "
-                        "with --missing, or leave the column out with --ignore."
+                        f"{self._sheet.name}, row {row}, column {name}: expected {wanted}, got "
+                        f"{as_text(cell)[:60]!r}. Correct it, declare it with --missing, or leave "
+                        "the column out with --ignore."
                     ) from None
         numbers[np.isin(numbers, self._placeholders)] = np.nan
         return numbers.astype(np.float32)[cells.codes]

@@ -128,10 +128,13 @@ def _text(path: Path, name: str, layout: Layout) -> Iterator[IO[str]]:
         with opener(path, "rt", encoding=encoding, newline="") as file:
             yield file
     except UnicodeError:
+        setting = (
+            f', or under [[sources.{layout.table.name}]] name its encoding: encoding = "cp1252" '
+            'for western Excel\'s plain CSV, or "utf-16" for its Unicode text'
+        )
         raise InputError(
-            f'{name} is not {layout.source.encoding} text. Save it as "CSV UTF-8", or under '
-            f'[[sources.{layout.table.name}]] name its encoding: encoding = "cp1252" for '
-            'western Excel\'s plain CSV, or "utf-16" for its Unicode text.'
+            f'{name} is not {layout.source.encoding} text. Save it as "CSV UTF-8"'
+            f"{setting if layout.has_settings else ''}."
         ) from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise InputError(f"{name} cannot be read: {error}. Export it again.") from None

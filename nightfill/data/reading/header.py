@@ -26,6 +26,8 @@ class Layout:
 
     table: Table
     source: Source
+    has_settings: bool = True
+    """False for a file that a command reads without a home: no error may point to a setting."""
 
     def likeness(self, cells: Sequence[Any]) -> tuple[int, int]:
         """Rank a row as the header: by the names that it shares with the table, then by width."""

@@ -80,9 +80,10 @@ def _choose_sheet(tops: dict[str, list[list[Any]]], name: str, layout: Layout) -
     fitting = [title for title, header in headers.items() if layout.has_required(header)]
     namesakes = [title for title in fitting if plain(title) == plain(layout.table.name)]
     if not named and not namesakes and len(fitting) > 1:
+        remedy = f"Give each a source of its own, and {setting}"
         raise InputError(
-            f"{name} has several sheets with the columns of {layout.table.name}. Give each a "
-            f"source of its own, and {setting}{', '.join(fitting)}."
+            f"{name} has several sheets with the columns of {layout.table.name}. "
+            f"{remedy if layout.has_settings else 'Save one of them alone: '}{', '.join(fitting)}."
         )
     likeliest = max(headers, key=lambda title: layout.likeness(headers[title]))
     return named or [*namesakes, *fitting, likeliest][0]

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from nightfill.models.backorders.curves import Curves
 from nightfill.models.backorders.learner import FOLDS, Validation
 from nightfill.reports.charts import BLUE, GREY, ORANGE, Dots, Layer, Line, Rule, chart
+from nightfill.reports.layout import render_page
 
 RECALLS = (0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
 POINTS = 200
@@ -17,12 +17,11 @@ def render(
     validation: Validation, scores: pd.DataFrame, threshold: float, reason: str, source: str
 ) -> str:
     """Return the page. `reason` says why this is the threshold."""
-    pages = Environment(
-        loader=PackageLoader("nightfill.reports", "."), autoescape=True, undefined=StrictUndefined
-    )
     curves = validation.curves
     thresholds = sorted({threshold, *map(curves.threshold_for, RECALLS)}, reverse=True)
-    return pages.get_template("backorders/page.html").render(
+    return render_page(
+        "backorders/page.html",
+        f"Backorder risk, learned from {source}",
         validation=validation,
         folds=FOLDS,
         scores=scores,
