@@ -1,11 +1,9 @@
 """Keep the shop's snapshots, learn from what became of them, and pin the learner for `order`.
 
-Only a live night writes to `state/risk`. Each file there is named after its night, and holds
-nothing from that date on, so a run for any date can tell what it may use.
+Only a live night writes to `state/risk`.
 """
 
 import shutil
-from datetime import date
 from functools import partial, reduce
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from nightfill.data.lake import Shard
 from nightfill.files import replacing
 from nightfill.jobs import risk_files
 from nightfill.jobs.check import SHOP
+from nightfill.jobs.dated import Dated
 from nightfill.jobs.history import HISTORY
 from nightfill.risk.learning import contest
 from nightfill.risk.snapshots import outcomes
@@ -44,14 +43,13 @@ def run(run: Run) -> Facts:
 
 def _learn(run: Run) -> Facts:
     _keep_last_night(run)
-    for path in _store(run).glob("*/[0-9]*"):
-        if _age_days(run, path) > KEPT_DAYS:
-            path.unlink(missing_ok=True)
-    nights = [path for path in _store(run).glob("snapshots/[0-9]*") if _age_days(run, path) > 0]
+    for kept in (_snapshots(run), _learners(run)):
+        kept.prune(run.date, KEPT_DAYS)
+    nights = _snapshots(run).aged(run.date, range(1, KEPT_DAYS + 1))
     if not nights or _fitting_learner(run):
         return {"nights": len(nights)}
-    labels = pd.concat(map_tasks(partial(_label, run, sorted(nights)), run.shards))
-    [facts] = map_tasks(partial(_hold_contest, run, sorted(nights)), [labels])
+    labels = pd.concat(map_tasks(partial(_label, run, nights), run.shards))
+    [facts] = map_tasks(partial(_hold_contest, run, nights), [labels])
     return {"nights": len(nights), "rows": len(labels), **facts}
 
 
@@ -59,7 +57,7 @@ def _keep_last_night(run: Run) -> None:
     """Keep the snapshots of the night before. Only now is it certain which of its runs stood."""
     last = newest_live_run(run.home)
     if last and (parts := sorted(risk_files.samples_folder(last).glob("[0-9]*"))):
-        with replacing(_store(run) / "snapshots" / f"{last.date}.parquet") as draft:
+        with replacing(_snapshots(run).path(last.date)) as draft:
             reduce(risk_files.sample, map(pd.read_parquet, parts)).to_parquet(draft, index=False)
 
 
@@ -71,19 +69,22 @@ def _label(run: Run, nights: list[Path], shard: Shard) -> pd.Series:
 def _hold_contest(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
     snapshots = pd.read_parquet(nights).assign(ran_out=labels).dropna(subset="ran_out")
     learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"wins": []}, dtype=bool))
-    path = _store(run) / "learners" / f"{run.date}.json.gz"
-    risk_files.write_learner(path, learner if verdicts.wins.any() else None)
+    risk_files.write_learner(
+        _learners(run).path(run.date), learner if verdicts.wins.any() else None
+    )
     return {"verdicts": verdicts.round(6).reset_index().to_dict("records")}
 
 
 def _fitting_learner(run: Run) -> Path | None:
-    days = range(run.settings.forecast.retrain_days + 1)
-    kept = _store(run).glob("learners/[0-9]*")
-    return max((path for path in kept if _age_days(run, path) in days), default=None)
+    return _learners(run).newest(run.date, run.settings.forecast.retrain_days)
 
 
-def _age_days(run: Run, path: Path) -> int:
-    return (run.date - date.fromisoformat(path.name.partition(".")[0])).days
+def _snapshots(run: Run) -> Dated:
+    return Dated(_store(run) / "snapshots", ".parquet")
+
+
+def _learners(run: Run) -> Dated:
+    return Dated(_store(run) / "learners", ".json.gz")
 
 
 def _store(run: Run) -> Path:

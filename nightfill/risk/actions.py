@@ -54,10 +54,16 @@ def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _awaited(risks: pd.DataFrame, deliveries: pd.DataFrame) -> pd.DataFrame:
-    """Return each series' first delivery that may well come after it has run out."""
-    rows = deliveries[deliveries.late_day > deliveries.row.map(risks.day)]
-    rows = rows.sort_values(["likely_day", "new", "order_id", "supplier", "outstanding"])
-    return rows.drop_duplicates("row").set_index("row")
+    """Return each series' first delivery that may well come after it has run out.
+
+    A starved location without one waits for its source's first.
+    """
+    rows = deliveries.sort_values(["likely_day", "new", "order_id", "supplier", "outstanding"])
+    own = rows[rows.late_day > rows.row.map(risks.day)]
+    starved = risks.loc[risks.starved, "source_row"]
+    of_source = rows.merge(pd.DataFrame({"row": starved, "store": starved.index}), on="row")
+    awaited = pd.concat([own, of_source.assign(row=of_source.store)[own.columns]])
+    return awaited.drop_duplicates("row").set_index("row")
 
 
 def _faster(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
@@ -79,7 +85,9 @@ def _faster(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
 
 def _quantities(rows: pd.DataFrame, action: pd.Series, proposal: Proposal) -> pd.Series:
     """Return what to buy besides tonight's orders: the units at risk, in the supplier's packs."""
-    wanted = rows[(action == "order") | (action == "buy") & (rows.faster_quantity == 0)]
+    wanted = rows[
+        (action == "order") & ~rows.starved | (action == "buy") & (rows.faster_quantity == 0)
+    ]
     offers = proposal.offers.take(wanted.faster_offer.fillna(wanted.offer).to_numpy(int))
     coming = wanted.in_transit + wanted.ordered_tonight
     room = room_for(offers, (wanted.stock + coming).to_numpy(float))
@@ -93,6 +101,7 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
     expedite = ~buy & rows.awaited_supplier.notna()
     rows = rows.assign(
         expedite=np.where(buy, "Or expedite", "Expedite"),
+        what=np.where(rows.awaited_transfer.eq(True), "transfer", "order"),
         are=np.where(is_overdue, "were", "are"),
         due_on=dates(day, rows.awaited_promised_day),
         faster_on=dates(day, rows.faster_lead_time_days),
@@ -104,6 +113,8 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
             "The chance of running out is {probability:.0%}, most likely on "
             "{runs_out_on:%Y-%m-%d}, and {units_at_risk:units} units of sales are at risk.",
         ),
+        (rows.supplies, "That counts the stock and the sales of the locations that it supplies."),
+        (rows.starved, "{source} has none left to send."),
         (
             buy & (rows.faster_quantity > 0),
             "Buy from {faster_supplier}, which is faster: tonight's order of "
@@ -116,16 +127,21 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
         ),
         (
             is_open,
-            "{expedite} order {awaited_order_id} with {awaited_supplier}: its "
+            "{expedite} {what} {awaited_order_id} from {awaited_supplier}: its "
             "{awaited_outstanding:exact} {are} due on {due_on:%Y-%m-%d}.",
         ),
         (
             expedite & ~is_open,
-            "Expedite tonight's order of {awaited_outstanding:exact} with {awaited_supplier}: "
+            "Expedite tonight's {what} of {awaited_outstanding:exact} from {awaited_supplier}: "
             "it is due on {due_on:%Y-%m-%d}.",
         ),
+        (expedite & (rows.awaited_location == rows.source), "Send it on as soon as it comes."),
         (
-            ~buy & ~expedite,
+            ~buy & ~expedite & rows.starved,
+            "Nothing is on its way there: order for it.",
+        ),
+        (
+            ~buy & ~expedite & ~rows.starved,
             "No order under way would help. Ask {supplier} for a delivery before its next one, "
             "on {next_on:%Y-%m-%d}.",
         ),

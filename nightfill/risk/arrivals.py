@@ -7,7 +7,9 @@ import pandas as pd
 
 from nightfill.arrays import Ints
 from nightfill.ordering.calendars import Calendar
-from nightfill.ordering.proposal import OUTLOOK_DAYS, Proposal
+from nightfill.ordering.network import Network
+from nightfill.ordering.offers import OUTLOOK_DAYS
+from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.suppliers import (
     LEAD_BANDS,
     LEAD_LEVELS,
@@ -18,15 +20,30 @@ from nightfill.ordering.suppliers import (
 )
 from nightfill.ordering.terms import Terms
 
+_OF_LINES = [
+    "row", "location", "supplier", "lead_time_days", "quoted_days", "usual_days", "quantity",
+    "fill_rate", "transfer",
+]  # fmt: skip
 _COLUMNS = [
     "row", "location", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days",
-    "outstanding", "expected",
+    "outstanding", "expected", "transfer",
 ]  # fmt: skip
 
 
 def deliveries_of(proposal: Proposal) -> pd.DataFrame:
-    """Return the open orders and tonight's lines, which are `new` and have no `order_id` yet."""
-    lines = proposal.lines[proposal.lines.quantity > 0]
+    """Return the open lines, and tonight's lines and moves, which are `new` and have no id."""
+    places, moves = proposal.series.location.to_numpy(), proposal.moves
+    days = dict.fromkeys(["quoted_days", "usual_days"], moves.lead_time_days)
+    moves = moves.assign(
+        location=places[moves.row.to_numpy(int)],
+        supplier=places[moves.donor_row.to_numpy(int)],
+        fill_rate=1.0,
+        transfer=True,
+        **days,
+    )
+    lines = pd.concat(
+        [proposal.lines.loc[proposal.lines.quantity > 0, _OF_LINES], moves[_OF_LINES]]
+    )
     tonight = lines.assign(
         order_id="",
         ordered_day=0,
@@ -61,19 +78,22 @@ def arrival_days(terms: Terms, day: date, deliveries: pd.DataFrame, record: Reco
     return np.where(ready > promised, np.maximum(delivered, ready), ready)
 
 
-def horizon_days(regular: pd.DataFrame) -> Ints:
-    """Return the days until each series' next order can be there, from its regular line.
+def horizon_days(series: pd.DataFrame, network: Network) -> Ints:
+    """Return the days until each series' next order or transfer can be there.
 
     Tonight's order may be late, so its slowest lead time counts, but only until the order after
-    it is due: what that one brings is not decided yet.
+    it is due: what that one brings is not decided yet. A location that is `starved` waits until
+    its source's next delivery can reach it.
     """
-    slowest = np.maximum(
-        regular.lead_time_days, _promised_day(regular) + _delay(regular, "slowest")
-    )
-    tonight = regular.order_in_days == 0
-    days = np.minimum(slowest, regular.cover_days).where(tonight, regular.lead_time_days)
+    slowest = np.maximum(series.lead_time_days, _promised_day(series) + _delay(series, "slowest"))
+    tonight = series.order_in_days == 0
+    days = np.minimum(slowest, series.cover_days).where(tonight, series.lead_time_days)
     horizon: Ints = days.fillna(OUTLOOK_DAYS).clip(lower=1).to_numpy(int)
-    return horizon
+    restocked = series.first_likely_day.fillna(series.lead_time_days).fillna(OUTLOOK_DAYS)
+    day = restocked.to_numpy(int)
+    for _ in network.tiers():
+        day = np.where(series.starved, network.reach(day[network.source]), day)
+    return np.where(series.starved, np.maximum(horizon, day), horizon)
 
 
 def _promised_day(lines: pd.DataFrame) -> pd.Series:

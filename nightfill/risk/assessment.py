@@ -8,7 +8,8 @@ import pandas as pd
 
 from nightfill.history.windows import ratio
 from nightfill.ordering.findings import unit_margin
-from nightfill.ordering.proposal import OUTLOOK_DAYS, Proposal
+from nightfill.ordering.offers import OUTLOOK_DAYS
+from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.suppliers import LEAD_LEVELS, MEDIAN, Record
 from nightfill.ordering.terms import Terms
 from nightfill.risk.arrivals import arrival_days, deliveries_of, horizon_days
@@ -33,17 +34,17 @@ class Assessment:
 
 
 def assess(terms: Terms, day: date, proposal: Proposal, record: Record) -> Assessment:
-    """Return the risks. A series whose stock is not known has no probability."""
-    series, demand = _with_regular_lines(proposal), proposal.demand
-    deliveries = deliveries_of(proposal)
+    """Return the risks. A series without a shelf, or whose stock is not known, has none."""
+    deliveries, demand = deliveries_of(proposal), proposal.demand
     days = arrival_days(terms, day, deliveries, record)
     deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
-    found = run_outs(series, demand, deliveries, days).mask(series.stale, axis=0)
+    series = _describe(proposal, deliveries)
+    found = run_outs(series, demand, deliveries, days)
 
     horizon = series.horizon_days.to_numpy()
     forecast = demand.total_mean(horizon)
     risks = series.assign(
-        **found,
+        **found.where(series.holds_stock & ~series.stale, axis=0),
         **_under_way(deliveries, series),
         method="distributions",
         forecast=forecast,
@@ -55,20 +56,25 @@ def assess(terms: Terms, day: date, proposal: Proposal, record: Record) -> Asses
     return Assessment(risks, deliveries)
 
 
-def _with_regular_lines(proposal: Proposal) -> pd.DataFrame:
-    lines = proposal.lines[~proposal.lines.gap]
-    series = proposal.series.join(lines[_OF_LINE].assign(offer=lines.index).set_axis(lines.row))
+def _describe(proposal: Proposal, deliveries: pd.DataFrame) -> pd.DataFrame:
+    """Return each series with its regular line, its first delivery and its horizon."""
+    lines, network = proposal.lines[~proposal.lines.gap], proposal.network
+    regular = lines[_OF_LINE].assign(offer=lines.index).set_axis(lines.row)
+    first = deliveries.groupby("row")[["promised_day", "likely_day"]].min().astype(float)
+    series = proposal.series.join(regular).join(first.add_prefix("first_"))
+    series["starved"] = (network.source >= 0) & (series.spare.to_numpy()[network.source] <= 0)
     return series.assign(
+        stock=series.stock - series.moved_out,
         offered=series.supplier.notna(),
         supplier=series.supplier.fillna(""),
-        horizon_days=horizon_days(series),
+        horizon_days=horizon_days(series, network),
         lead_time_days=series.lead_time_days.fillna(OUTLOOK_DAYS),
         cover_days=series.cover_days.fillna(2 * OUTLOOK_DAYS),
     )
 
 
 def _under_way(deliveries: pd.DataFrame, series: pd.DataFrame) -> pd.DataFrame:
-    """Return what is on its way to each series, how much of it is overdue, and since when."""
+    """Return what is on its way to each series, and how much of it is in time or overdue."""
     units, row = deliveries.outstanding, deliveries.row
     in_time = deliveries.likely_day < series.horizon_days.to_numpy()[row]
     parts = {
@@ -77,6 +83,5 @@ def _under_way(deliveries: pd.DataFrame, series: pd.DataFrame) -> pd.DataFrame:
         "due_in_time": units * in_time,
         "overdue": units * (deliveries.promised_day < 0),
     }
-    sums = pd.DataFrame(parts, dtype=float).groupby(row).sum().reindex(series.index, fill_value=0)
-    earliest = deliveries.groupby("row")[["promised_day", "likely_day"]].min().astype(float)
-    return sums.round(6).join(earliest.add_prefix("first_"))
+    sums = pd.DataFrame(parts, dtype=float).groupby(row).sum()
+    return sums.reindex(series.index, fill_value=0).round(6)

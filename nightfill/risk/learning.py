@@ -33,14 +33,14 @@ class Learner:
 
     def to_plain(self) -> dict[str, Any]:
         """Return the learner as JSON values."""
-        scalings = np.array(self.model.scalings).tolist()
+        scalings = [scaling.tolist() for scaling in self.model.scalings]
         return {**vars(self), "model": {"trees": self.model.trees.to_plain(), "scalings": scalings}}
 
     @staticmethod
     def from_plain(plain: dict[str, Any]) -> "Learner":
         """Return the learner that `to_plain` described."""
         trees, scalings = plain["model"]["trees"], plain["model"]["scalings"]
-        model = Model(Trees.from_plain(trees), list(np.array(scalings)))
+        model = Model(Trees.from_plain(trees), [np.array(scaling) for scaling in scalings])
         return Learner(model, plain["wins"], plain["longest_days"])
 
     def revise(self, risks: pd.DataFrame, snapshots: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +90,7 @@ def _verdicts(later: pd.DataFrame) -> pd.DataFrame:
     A product's nights overlap, so the error of the gain is taken over products, not cases:
     standard error = sqrt(Σ (a product's gain - its cases · the mean gain)²) / cases
     """
-    alone = later.groupby("supplier").ran_out.agg(_enough)
+    alone = later.groupby("supplier").ran_out.sum() >= FEWEST_OF_EACH
     rows = pd.DataFrame(
         {
             "cases": 1,

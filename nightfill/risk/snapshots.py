@@ -31,7 +31,7 @@ def snapshots_of(day: date, risks: pd.DataFrame, sales: pd.DataFrame) -> pd.Data
     An empty shelf shows nothing, as demand that finds no stock leaves no record. Nor does the
     shelf of a location that supplies others, whose risk is that of them all.
     """
-    rows = risks[risks.probability.notna() & (risks.stock > 0)]
+    rows = risks[risks.probability.notna() & (risks.stock > 0) & ~risks.supplies]
     age_days = -days_until(sales.date, day)
     recent = {f"sold_{days}_days": sales.quantity * (age_days <= days) for days in SALES_DAYS}
     sold = sales[KEY].assign(**recent).groupby(KEY, observed=True, as_index=False).sum()

@@ -21,7 +21,7 @@ ROWS_A_BATCH = 50_000
 
 @dataclass(frozen=True)
 class Model:
-    """The trees, and for each stage the slope and the intercept that calibrate its log odds."""
+    """The trees, and for each stage the slopes and the intercept that calibrate its log odds."""
 
     trees: Trees
     scalings: list[Floats]
@@ -31,7 +31,7 @@ class Model:
         matrix = rows.to_numpy(np.float32)
         batches = np.array_split(matrix, 1 + len(matrix) // ROWS_A_BATCH)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
-            log_odds = np.hstack(list(threads.map(self.trees.log_odds, batches)))
+            log_odds = np.vstack(list(threads.map(self.trees.log_odds, batches)))
         return _calibrated(log_odds, self.scalings)
 
 
@@ -58,10 +58,10 @@ def learn(rows: pd.DataFrame, labels: Bools, skus: pd.Series) -> tuple[Model, Va
     # There is no fold number FOLDS, so the last trees see every row.
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         *partial_trees, trees = threads.map(grow_without, range(FOLDS + 1))
-    log_odds = np.empty((2, len(truth)))
+    log_odds = np.empty((len(truth), 3))
     for held_out, each in enumerate(partial_trees):
-        log_odds[:, fold == held_out] = each.log_odds(matrix[fold == held_out])
-    scalings = [_platt(stage, truth) for stage in log_odds]
+        log_odds[fold == held_out] = each.log_odds(matrix[fold == held_out])
+    scalings = [_platt(stage, truth) for stage in _stages(log_odds)]
     probability = _calibrated(log_odds, scalings)
     importances = pd.Series(trees.importances(), rows.columns).sort_values(ascending=False)
     validation = Validation(
@@ -78,22 +78,31 @@ def _folds(skus: pd.Series) -> Ints:
 
 
 def _platt(log_odds: Floats, truth: Bools) -> Floats:
-    """Return the a and b of the likeliest P = expit(a · log odds + b).
+    """Return the a, one for each model, and the b of the likeliest P = expit(a · log odds + b).
 
-    A weak pull towards a = 1 and b = 0 keeps them finite where the classes separate.
+    So a model counts for as much as it has earned: the deep ones for little where labels are
+    mostly chance. A weak pull towards the plain mean keeps all finite where the classes separate.
     """
-    known = ~np.isnan(log_odds)
+    known, models = ~np.isnan(log_odds).any(axis=1), log_odds.shape[1]
     terms, truth = np.column_stack([log_odds[known], np.ones(known.sum())]), truth[known]
-    unchanged = np.array([1.0, 0.0])
+    mean = np.append(np.full(models, 1 / models), 0)
 
     def loss(scaling: Floats) -> tuple[float, Floats]:
-        z, pull = terms @ scaling, scaling - unchanged
+        z, pull = terms @ scaling, scaling - mean
         value = (np.logaddexp(0, z) - truth * z).sum() + pull @ pull / 20
         return value, (expit(z) - truth) @ terms + pull / 10
 
-    return np.asarray(minimize(loss, unchanged, jac=True, bounds=[(0.01, None), (None, None)]).x)
+    bounds = [*[(0.01, None)] * models, (None, None)]
+    return np.asarray(minimize(loss, mean, jac=True, bounds=bounds).x)
+
+
+def _stages(log_odds: Floats) -> tuple[Floats, Floats]:
+    return log_odds[:, :1], log_odds
 
 
 def _calibrated(log_odds: Floats, scalings: list[Floats]) -> Floats:
-    scouted, judged = (a * stage + b for stage, (a, b) in zip(log_odds, scalings, strict=True))
+    scouted, judged = (
+        (stage * scaling[:-1]).sum(axis=1) + scaling[-1]
+        for stage, scaling in zip(_stages(log_odds), scalings, strict=True)
+    )
     return np.asarray(expit(np.where(np.isnan(judged), scouted, judged)))

@@ -87,20 +87,18 @@ class Trees:
         vars(trees).update(plain, **boosters, _contrasts=contrasts)
         return trees
 
-    def log_odds(self, matrix: Floats) -> tuple[Floats, Floats]:
-        """Return the scout's log odds, and the mean of all three, which is NaN for safe rows."""
-        scouted, judged = self._scouted(matrix), np.full(len(matrix), np.nan)
+    def log_odds(self, matrix: Floats) -> Floats:
+        """Return row by model: the scout's log odds, and the others', which a safe row lacks."""
+        scouted, opinions = self._scouted(matrix), np.full((len(matrix), 2), np.nan)
         is_risky = expit(scouted) >= SAFE_SHARE_OF_RATE * self._rate
         votes = _predict(self._forest, matrix[is_risky], raw_score=False).clip(0, 1)
         # A forest may vote 0 or 1, and no odds are that certain.
         doubt = min(self._rate, 1 - self._rate) / 8
-        opinions = [
-            scouted[is_risky],
+        opinions[is_risky] = np.column_stack([
             _predict(self._sharp, matrix[is_risky]) - np.log(self._positive_weight),
             np.log((votes * self._chance(scouted[is_risky]) + doubt) / (1 - votes + doubt)),
-        ]
-        judged[is_risky] = np.mean(opinions, axis=0)
-        return scouted, judged
+        ])  # fmt: skip
+        return np.column_stack([scouted, opinions])
 
     def importances(self) -> Floats:
         """Return each column's share of the gain. A contrast counts half for each side."""

@@ -1,0 +1,200 @@
+"""The chance of running out by the distributions, and what the buyer is told to do."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from nightfill.ordering.purchases import purchases_on
+from nightfill.ordering.suppliers import observe
+from nightfill.risk import actions
+from nightfill.risk.assessment import assess
+from tests.ordering.shop import MONDAY, deliveries, on, order, table
+
+NEXT_IN_10_DAYS = [{"lead_time_days": 9, "order_days": "Tue"}]
+QUICK = {"supplier": "Quick", "unit_cost": 12, "lead_time_days": 2, "pack_size": 6, "priority": 2}
+TWO_OFFERS = [{"priority": 1}, QUICK]
+CHAIN = [
+    {"location": "DC", "holds_stock": 1},
+    {"location": "N", "holds_stock": 1, "supplied_by": "DC", "lead_time_days": 2},
+]
+
+
+def risks(*series, **rows):
+    """Assess series that sell 10 a day at a margin of 10, with no order possible tonight."""
+    rows.setdefault("suppliers", NEXT_IN_10_DAYS)
+    proposal = order([{"sells": 10} | one for one in series], **rows).proposal
+    terms = proposal.network.terms
+    purchases = purchases_on(
+        terms, MONDAY, table("purchase_orders", rows.get("purchase_orders", ()))
+    )
+    record = observe(terms, MONDAY, purchases, purchases[:0])
+    return actions.advise(MONDAY, assess(terms, MONDAY, proposal, record), proposal, 0.3)
+
+
+def risk(on_hand, **rows):
+    return risks({"on_hand": on_hand}, **rows).iloc[0]
+
+
+def due(day, quantity=200, ordered_on=None):
+    ordered_on = day - 9 if ordered_on is None else ordered_on
+    return {"order_id": "PO-7", "ordered_on": ordered_on, "expected_on": day, "quantity": quantity}
+
+
+def test_with_nothing_under_way_the_chance_is_that_of_selling_the_whole_stock():
+    stocks = np.array([80, 95, 100, 110, 120, 130])
+    rows = risks(*({"sku": str(stock), "on_hand": stock} for stock in stocks))
+
+    assert set(rows.horizon_days) == {10}
+    np.testing.assert_allclose(rows.probability, stats.poisson.sf(stocks - 1, 100), atol=0.01)
+    lost = [stats.poisson.expect(lambda n, s=s: np.maximum(n - s, 0), (100,)) for s in stocks]
+    np.testing.assert_allclose(rows.margin_at_risk, 10 * np.array(lost), rtol=0.05, atol=0.5)
+
+
+def test_running_out_before_a_delivery_and_after_it_both_count():
+    demand = np.random.default_rng(0).poisson(10, (100_000, 10)).cumsum(axis=1)
+    simulated = ((demand[:, 3] >= 45) | (demand[:, 9] >= 107)).mean()
+
+    row = risk(45, purchase_orders=[due(4, quantity=62)])
+    assert row.probability == pytest.approx(simulated, abs=0.04)
+
+
+def test_ample_stock_has_no_risk_no_date_and_no_action():
+    rows = risks({"on_hand": 1_000})
+
+    assert (rows.probability[0], rows.margin_at_risk[0], rows.action[0]) == (0, 0, "")
+    assert rows.runs_out_on.isna().all()
+    assert actions.exceptions(rows).empty
+
+
+def test_an_empty_shelf_that_nobody_asks_for_does_not_run_out():
+    assert risks({"sells": 0}).probability[0] == 0
+
+
+def test_the_date_follows_the_days_on_which_it_sells():
+    assert risk(35).runs_out_on.date() == on(3)
+    weekend = {"on_hand": 35, "sells": [0, 0, 0, 0, 0, 70, 0]}
+    assert risks(weekend).runs_out_on[0].date() == on(5)
+
+
+def test_stock_that_spoils_runs_out_however_much_there_is():
+    assert risk(1_000, products=[{"shelf_life_days": 8}]).probability == pytest.approx(1)
+
+
+def test_a_supplier_that_has_been_late_raises_the_risk_of_the_same_open_order():
+    punctual, erratic = (
+        risk(50, purchase_orders=[due(2), *deliveries(days)]).probability
+        for days in ([9] * 20, [9, 9, 9, 15, 16] * 4)
+    )
+    assert punctual < 0.01
+    assert 0.25 < erratic < 0.55
+
+
+def test_the_longer_an_order_is_overdue_the_less_it_is_counted_on():
+    chances = [risk(45, purchase_orders=[due(day)]).probability for day in (0, -2, -10)]
+
+    assert chances[0] == 0
+    assert 0.03 < chances[1] < 0.3 < chances[2]
+
+
+def test_tonights_order_is_supply_but_may_be_late():
+    weekly = [{"lead_time_days": 4, "order_days": "Mon"}]
+    punctual, erratic = (
+        risk(65, suppliers=weekly, purchase_orders=deliveries(days))
+        for days in ([4] * 20, [4, 4, 4, 4, 9] * 4)
+    )
+    assert (punctual.horizon_days, erratic.horizon_days) == (4, 11)
+    assert punctual.probability < 0.01
+    assert 0.1 < erratic.probability < 0.35
+
+
+def test_an_order_that_comes_too_late_is_named_for_expediting():
+    rows = risks({"on_hand": 25}, purchase_orders=[due(7)])
+
+    row, [exception] = rows.iloc[0], actions.exceptions(rows).itertuples()
+    assert (row.action, row.action_supplier, row.action_order_id) == ("expedite", "Acme", "PO-7")
+    assert row.units_at_risk == pytest.approx(45, abs=1)
+    assert (exception.kind, exception.money_at_risk) == ("backorder_risk", row.margin_at_risk)
+    assert "most likely on 2026-06-03" in exception.message
+    assert "Expedite order PO-7 from Acme: its 200 are due on 2026-06-08." in exception.message
+
+
+def test_an_order_that_comes_in_time_is_not_the_one_to_expedite():
+    lines = [due(1, quantity=10) | {"order_id": "PO-1"}, due(8)]
+    assert risk(35, purchase_orders=lines).action_order_id == "PO-7"
+
+
+def test_a_faster_supplier_is_named_with_its_price_and_whole_packs():
+    row = risk(55, offers=TWO_OFFERS)
+
+    assert (row.action, row.action_supplier, row.action_quantity) == ("buy", "Quick", 48)
+    assert "it can deliver on 2026-06-03, at 12 a unit against 10" in row.advice
+
+
+def test_what_tonights_orders_already_buy_from_a_faster_supplier_is_not_bought_twice():
+    row = risk(0, offers=TWO_OFFERS)
+
+    assert (row.action, row.action_supplier, row.action_quantity) == ("buy", "Quick", 0)
+    assert "tonight's order of" in row.advice
+
+
+def test_a_faster_supplier_that_costs_more_than_the_sale_earns_is_not_named():
+    row = risk(55, offers=[{"priority": 1}, QUICK | {"unit_cost": 25}])
+    assert (row.action, row.action_supplier) == ("order", "Acme")
+
+
+def test_with_weeks_of_notice_expediting_comes_before_paying_more():
+    slow = [{"lead_time_days": 30, "order_days": "Tue"}]
+    lines = [due(25, ordered_on=-5)]
+    soon, later = (
+        risk(stock, suppliers=slow, offers=TWO_OFFERS, purchase_orders=lines) for stock in (60, 150)
+    )
+    assert (soon.action, later.action) == ("buy", "expedite")
+    assert "Or expedite order PO-7" in soon.advice
+
+
+def test_the_quantity_to_buy_keeps_to_the_max_stock():
+    assert risk(55, limits=[{"max_stock": 70}]).action_quantity == 15
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [{"offers": []}, {"limits": [{"max_stock": 0}]}, {"products": [{"discontinued_on": 8}]}],
+    ids=["no offer", "delisted", "discontinued"],
+)
+def test_what_cannot_or_should_not_be_bought_has_its_risk_but_no_action(rows):
+    row = risk(5, **rows)
+    assert (row.probability, row.action) == (pytest.approx(1), "")
+
+
+def test_a_stale_location_has_no_probability():
+    assert risks({"stale": True}).probability.isna().all()
+
+
+def test_a_store_whose_warehouse_is_empty_waits_for_the_warehouses_delivery():
+    def store(in_warehouse):
+        series = (
+            {"location": "DC", "sells": 0, "on_hand": in_warehouse},
+            {"location": "N", "on_hand": 45},
+        )
+        return risks(*series, locations=CHAIN, purchase_orders=[due(6) | {"location": "DC"}]).iloc[
+            1
+        ]
+
+    supplied, starved = store(1_000), store(0)
+    assert (supplied.horizon_days, supplied.action) == (2, "")
+    assert (starved.horizon_days, starved.action_order_id) == (9, "PO-7")
+    assert "DC has none left to send" in starved.advice
+
+
+@settings(max_examples=4)
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 150)), min_size=2, max_size=5))
+def test_a_series_risk_does_not_depend_on_its_neighbours(figures):
+    series = [{"sku": f"S{n}", "sells": a, "on_hand": b} for n, (a, b) in enumerate(figures)]
+    lines = [due(3, 20) | {"sku": one["sku"]} for one in series]
+
+    together = risks(*series, purchase_orders=lines)
+    alone = risks(series[-1], purchase_orders=lines)
+    assert together[-1:].reset_index(drop=True).equals(alone)
+    assert together.probability.between(0, 1).all()
