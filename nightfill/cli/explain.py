@@ -58,6 +58,7 @@ def explain(
 
 
 def newest_day(home: Home) -> date:
+    """Return the date of the newest live night, or else of the newest that was published."""
     from nightfill.runs import list_runs, newest_live_run
 
     published = [run for run in list_runs(home) if run.published]

@@ -35,11 +35,16 @@ class Network:
         return len(self.source)
 
     @cached_property
+    def routes(self) -> Terms:
+        """The terms with the way to each location as a supplier of that location's name."""
+        return _as_routes(self.terms)
+
+    @cached_property
     def calendar(self) -> Calendar:
         """The days on which transfers to each series leave and arrive."""
         routes = self.keys.assign(supplier=self.keys.location)
         longest = CALENDAR_DAYS + int(self.lead_days.max(initial=0))
-        return Calendar(as_routes(self.terms), self.day, routes, longest)
+        return Calendar(self.routes, self.day, routes, longest)
 
     @cached_property
     def supplies(self) -> Bools:
@@ -96,11 +101,10 @@ def network_of(terms: Terms, day: date, series: pd.DataFrame) -> Network:
     return Network(terms, day, keys, source, root, depth, holds_stock, lead_days)
 
 
-def as_routes(terms: Terms) -> Terms:
-    """Return the terms with the way to each location as a supplier of that location's name.
+def _as_routes(terms: Terms) -> Terms:
+    """Let transfers leave on a location's `order_days`, if their source is open.
 
-    Transfers leave on the location's `order_days`, if their source is open. Where the two share
-    no day, the source evidently sends them all the same.
+    Where the two share no day, the source evidently sends them all the same.
     """
     places = supplied_places(terms)
     monday = date.min

@@ -7,7 +7,6 @@ after it each store is on its own, and their safety stocks add up (Eppen and Sch
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,13 +14,12 @@ import numpy as np
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering.correlation import adder
 from nightfill.ordering.network import Network
 from nightfill.ordering.projection import LEVEL_WEIGHTS
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-ALONE = 1.0
 
 
 @dataclass(frozen=True)
@@ -68,19 +66,13 @@ def pooled_prices(network: Network, demand: Demand, price: Floats) -> tuple[Floa
 class _Members:
     """The series that make up some pools. Each pool's own series is one of its members."""
 
-    pool: Ints
+    adder: "csr_array"
+    """Adds members' rows up by pool."""
     demand: Demand
     shared: Floats
     """The share of each one's variance that moves with the sku as a whole."""
     until: Ints
     """Member by the pool's day: the member's day that it stands for."""
-
-    @cached_property
-    def adder(self) -> "csr_array":
-        """The matrix that adds members' rows up by pool."""
-        from scipy.sparse import csr_array
-
-        return csr_array((np.ones(len(self.pool)), (self.pool, np.arange(len(self.pool)))))
 
 
 def _add(
@@ -93,7 +85,7 @@ def _add(
     everyone = np.r_[rows, sources]
     own_days = np.tile(np.arange(until.shape[1]), (len(sources), 1))
     members = _Members(
-        np.r_[pools, np.arange(len(sources))],
+        adder(np.r_[pools, np.arange(len(sources))]),
         demand.take(everyone),
         shared[everyone],
         np.vstack([until[rows], own_days]),
@@ -121,7 +113,7 @@ def _total(members: _Members, days: int) -> tuple[Floats, Floats]:
     # Spreading a count of 0 over a span must not add up to a sale across many idle stores.
     distance = np.where(demand.whole_units[:, None] & (quantiles < 0.5), 0, quantiles)
     distance -= mean[:, None]
-    after = (ALONE * ratio(mean - demand.total_mean(days), mean, 0)).clip(0, 1)[:, None]
+    after = ratio(mean - demand.total_mean(days), mean, 0).clip(0, 1)[:, None]
     apart = members.adder @ (distance * np.sqrt(after))
     together, shared_variance = _pooled(members, distance * np.sqrt(1 - after))
     squared = apart * abs(apart) + together * abs(together)

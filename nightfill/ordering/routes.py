@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
-from nightfill.ordering.network import Network, as_routes, network_of
+from nightfill.ordering.network import Network, network_of
 from nightfill.ordering.offers import Offers, offers_for, scheduled
 from nightfill.ordering.suppliers import Record
 from nightfill.ordering.terms import KEY, Terms, describe_series, look_up
@@ -55,6 +55,6 @@ def transfer_offers(network: Network, facts: pd.DataFrame, unit_cost: Floats) ->
     # Without a cost there is no margin, and nothing to weigh against a lost sale.
     facts = facts.assign(net_price=facts.net_price.where(unit_cost > 0))
     tiers = np.zeros((len(rows), 1)), unit_cost[rows, None]
-    offers = scheduled(as_routes(terms), network.day, facts, Record(), table, *tiers)
+    offers = scheduled(network.routes, network.day, facts, Record(), table, *tiers)
     sources = facts.location.array.take(network.source[rows])
     return replace(offers, table=offers.table.assign(supplier=sources))
