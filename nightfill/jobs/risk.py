@@ -15,7 +15,6 @@ from nightfill.jobs import risk_files
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.dated import Dated
 from nightfill.jobs.history import HISTORY
-from nightfill.risk.learning import contest
 from nightfill.risk.snapshots import outcomes
 from nightfill.runs import Facts, Run, newest_live_run
 from nightfill.spark import map_tasks
@@ -67,6 +66,8 @@ def _label(run: Run, nights: list[Path], shard: Shard) -> pd.Series:
 
 
 def _hold_contest(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
+    from nightfill.risk.learning import contest  # Slow to import, and needed once a week.
+
     snapshots = pd.read_parquet(nights).assign(ran_out=labels).dropna(subset="ran_out")
     learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"wins": []}, dtype=bool))
     risk_files.write_learner(

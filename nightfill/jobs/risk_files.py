@@ -4,6 +4,7 @@ import gzip
 import json
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -13,9 +14,12 @@ from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering.terms import KEY
 from nightfill.risk.actions import advise
 from nightfill.risk.assessment import Assessment, assess
-from nightfill.risk.learning import Learner
 from nightfill.risk.snapshots import SALES_DAYS, snapshots_of
 from nightfill.runs import Run
+
+# The learner is slow to import, and most nights have none.
+if TYPE_CHECKING:
+    from nightfill.risk.learning import Learner
 
 FORMAT = 1
 """Raise this when the snapshots' columns, their meaning or the learner's file change."""
@@ -54,13 +58,17 @@ def learner_path(run: Run) -> Path:
     return run.folder / "risk" / f"learner-{FORMAT}.json.gz"
 
 
-def write_learner(path: Path, learner: Learner | None) -> None:
+def write_learner(path: Path, learner: "Learner | None") -> None:
     """Store a learner, or the fact that none has won."""
     with replacing(path) as draft:
         draft.write_bytes(gzip.compress(json.dumps(learner and learner.to_plain()).encode()))
 
 
-def _pinned_learner(run: Run) -> Learner | None:
+def _pinned_learner(run: Run) -> "Learner | None":
     path = learner_path(run)
     plain = json.loads(gzip.decompress(path.read_bytes())) if path.exists() else None
-    return Learner.from_plain(plain) if plain else None
+    if not plain:
+        return None
+    from nightfill.risk.learning import Learner
+
+    return Learner.from_plain(plain)

@@ -35,8 +35,9 @@ def advise(
         margin_at_risk=(risks.lost_units * risks.unit_margin).round(2),
         days_of_cover=risks.days_of_cover.round(2),
     )
-    # A series without an offer has an exception of its own, and one that ends is meant to run out.
-    kept = risks.offered & (risks.max_stock != 0) & (risks.ends_in_days > risks.lead_time_days)
+    # A missing or faulty offer is an exception of its own, and what ends is meant to run out.
+    kept = risks.offered & ~risks.costs_nothing
+    kept &= (risks.max_stock != 0) & (risks.ends_in_days > risks.lead_time_days)
     serious = (risks.probability >= alert_probability) & (risks.lost_units >= FEWEST_UNITS)
     flagged = risks[kept & serious]
     flagged = flagged.join(_awaited(flagged, assessment.deliveries).add_prefix("awaited_"))

@@ -75,7 +75,8 @@ def arrival_days(terms: Terms, day: date, deliveries: pd.DataFrame, record: Reco
     ready = np.maximum(np.take_along_axis(days, band, axis=1), further_wait).astype(int)
     calendar = Calendar(terms, day, deliveries, min(ready.max(initial=0), LONGEST_LEAD_DAYS))
     delivered = np.column_stack([calendar.arrival(days, np.zeros_like(days)) for days in ready.T])
-    return np.where(ready > promised, np.maximum(delivered, ready), ready)
+    arrivals: Ints = np.where(ready > promised, np.maximum(delivered, ready), ready)
+    return arrivals
 
 
 def horizon_days(series: pd.DataFrame, network: Network) -> Ints:
