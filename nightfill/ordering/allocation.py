@@ -11,7 +11,7 @@ from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.claims import in_steps, sale_day, share_sold, whole_packs
 from nightfill.ordering.curves import Curves
-from nightfill.ordering.lines import Rule, gain_of
+from nightfill.ordering.lines import Rule
 from nightfill.ordering.policy import Valuation
 
 MIN_STOCK_CHANCE = 0.5
@@ -82,7 +82,8 @@ def share_out(requests: Requests, heirs: Ints, spare: Floats, scarcity: Scarcity
     heir = pd.Index(lines.row).get_indexer(heirs[lines.row])
     old = np.flatnonzero((heir >= 0) & (most > 0) & (spare[requests.source] > 0))
     old = old[np.unique(heir[old], return_index=True)[1]]
-    quantity, replaced, instead = np.zeros((3, len(lines)))
+    quantity: Floats = np.zeros(len(lines))
+    replaced, instead = np.zeros((2, len(lines)))
     if old.size:
         instead[old] = np.minimum(np.maximum(asked[old], asked[heir[old]]), most[old])
         quantity = _allocate(requests, instead, replaced, spare, scarcity)
@@ -97,7 +98,6 @@ def share_out(requests: Requests, heirs: Ints, spare: Floats, scarcity: Scarcity
     return lines.assign(
         quantity=quantity,
         lacking=lacking,
-        gain=gain_of(requests.valuation, lines.need.to_numpy(), quantity[:, None])[:, 0],
         rules=lines.rules | Rule.OLD_STOCK_FIRST.where(old_first) | Rule.SOURCE_SHORT.where(short),
     )
 

@@ -9,7 +9,7 @@ from nightfill.arrays import Bools, Floats, Ints
 from nightfill.ordering.allocation import Requests, share_out
 from nightfill.ordering.buying import Orders
 from nightfill.ordering.echelons import Echelons
-from nightfill.ordering.lines import decide
+from nightfill.ordering.lines import Rule, decide, gain_of
 from nightfill.ordering.moves import NO_MOVES, suggest_moves
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.policy import value_units
@@ -54,10 +54,12 @@ class Distribution:
         requests = self._requests(depth, routes)
         scarcity = self._echelons.scarcity(depth - 1, self._supply, self.spare)
         lines = share_out(requests, self._heirs, self.spare, scarcity)
+        if self._network.terms.costs.move_cost is not None:
+            lines = self._move(replace(requests, lines=lines))
         self.figures["sent"] += self._ship(lines, requests.source)[1]
-        if (move_cost := self._network.terms.costs.move_cost) is not None:
-            self._move(replace(requests, lines=lines), move_cost)
-        return Orders(lines, requests.valuation.offers, requests.valuation.unmet.supply)
+        valuation = requests.valuation
+        gain = gain_of(valuation, lines.need.to_numpy(), lines[["quantity"]].to_numpy())[:, 0]
+        return Orders(lines.assign(gain=gain), valuation.offers, valuation.unmet.supply)
 
     def _requests(self, depth: int, routes: Offers) -> Requests:
         network, rows = self._network, routes.days("row")
@@ -78,19 +80,23 @@ class Distribution:
         until = np.maximum(until, valuation.unmet.cover_days).astype(int)
         return Requests(valuation, lines.assign(gap=False), source, relief[rows], until)
 
-    def _move(self, requests: Requests, move_cost: float) -> None:
-        """Move to the stores that their source has run out for, from those above their target."""
-        lines, rows = requests.lines, requests.lines.row.to_numpy()
-        is_store = ~self._network.supplies[rows] & ~self._held[rows]
-        run_out = (self.spare[requests.source] < lines.pack_size) & ~self._held[requests.source]
-        lacking = lines.lacking * (is_store & run_out)
+    def _move(self, requests: Requests) -> pd.DataFrame:
+        """Move stock from the stores above their target, and return the lines that remain."""
+        network, lines, source = self._network, requests.lines, requests.source
+        rows = lines.row.to_numpy()
+        is_store = ~network.supplies[rows] & ~Rule.HELD.moved(lines).to_numpy()
+        left = self.spare - network.add_up(rows, lines.quantity.to_numpy())
+        lacking = (lines.lacking * (is_store & (left[source] < lines.pack_size))).to_numpy()
         target = np.fmax(lines.forecast + lines.safety_stock.clip(lower=0), lines.min_stock)
         surplus = (self.spare[rows] - target) * (is_store & (lines.wanted == 0))
-        moves = suggest_moves(requests, lacking.to_numpy(), surplus.to_numpy(), move_cost)
-        self.figures[["moved_in", "moved_out"]] += np.column_stack(
-            self._ship(moves, moves.donor_row.to_numpy())
+        still_bought = self._echelons.goes_on[network.root[rows]] & is_store
+        moves = suggest_moves(
+            requests, lacking, surplus.to_numpy(), still_bought, network.terms.costs
         )
+        coming, leaving = self._ship(moves, moves.donor_row.to_numpy())
+        self.figures[["moved_in", "moved_out"]] += np.column_stack([coming, leaving])
         self.moves = pd.concat([self.moves, moves], ignore_index=True)
+        return lines.assign(quantity=(lines.quantity - (coming[rows] - lacking).clip(0)).round(9))
 
     def _ship(self, lines: pd.DataFrame, donors: Ints) -> tuple[Floats, Floats]:
         """Put lines on their way, and return what is `coming` to each series and `leaving` it."""

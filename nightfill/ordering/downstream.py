@@ -9,6 +9,7 @@ from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.curves import Curves
 from nightfill.ordering.network import Network
+from nightfill.ordering.offers import in_packs
 from nightfill.ordering.position import Supply
 
 
@@ -57,7 +58,8 @@ def downstream_of(
         free = np.maximum(held - (least - safety).clip(0), held.clip(max=0))
         stock += network.add_up(rows, (own + stock)[rows])
         usable += network.add_up(rows, np.minimum(mean + safety, free)[rows])
-        lacking += network.add_up(rows, (least + mean - passed_on + lacking - own)[rows].clip(0))
+        short = (least + mean - passed_on + lacking - own).clip(0)
+        lacking += network.add_up(rows, in_packs(short, network.inner_pack)[rows])
         passed_on += network.add_up(rows, mean[rows])
         minimums += network.add_up(rows, (least + minimums)[rows])
     return Downstream(stock, usable.round(6), np.where(minimums > 0, lacking.round(6), np.nan))

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.ordering.allocation import Scarcity, own_claims
+from nightfill.ordering.claims import whole_packs
 from nightfill.ordering.downstream import Downstream, downstream_of
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import DEFAULT_SERVICE_LEVEL, OUTLOOK_DAYS, Offers, lost_sale_cost
@@ -36,6 +37,7 @@ class Echelons:
         A source's limits bound its own position, so they rise by the stock that it counts on.
         """
         below = self._below(depth, supply, self._usual.cover_days.to_numpy(int))
+        below = below._replace(usable=below.usable - self._loose(supply))
         rows = offers.days("row")
         usable, lacking = below.usable[rows], below.lacking[rows]
         least, most = offers["min_stock"], offers["max_stock"]
@@ -46,11 +48,16 @@ class Echelons:
         )
         return offers, replace(supply, stock=supply.stock + below.usable), below
 
+    @cached_property
+    def goes_on(self) -> Bools:
+        """Whether each series can still be supplied."""
+        usual = self._usual
+        return np.asarray((usual.lead_time_days < usual.ends_in_days) & (usual.max_stock != 0))
+
     def relief_days(self, supply: Supply) -> Ints:
         """Return the day of each series' next supply: what is under way, or else its next order."""
-        usual = self._usual
-        goes_on = (usual.lead_time_days < usual.ends_in_days) & (usual.max_stock != 0)
-        ordered = usual.lead_time_days.where(goes_on, self.network.terms.costs.write_off_days)
+        never = self.network.terms.costs.write_off_days
+        ordered = self._usual.lead_time_days.where(self.goes_on, never)
         days: Ints = np.minimum(supply.due_days.min(axis=1, initial=NEVER), ordered.to_numpy(int))
         return days
 
@@ -68,6 +75,12 @@ class Echelons:
         local = self.pools.local.take(rows)
         claims = own_claims(rows, local, days[rows], spare[rows], local_cost[rows])
         return Scarcity(unit_value * pooled_cost, claims)
+
+    def _loose(self, supply: Supply) -> Floats:
+        """Return the units that a source can neither sell nor send: less than an inner pack."""
+        network, stock = self.network, supply.stock.clip(0)
+        only_sends = network.supplies & ~self.pools.local.daily_mean.any(axis=1)
+        return (stock - whole_packs(stock, network.inner_pack)) * only_sends
 
     def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:
         limits = self.facts.min_stock.to_numpy(float), self.facts.max_stock.to_numpy(float)

@@ -31,8 +31,8 @@ def transfer_reasons(transfers: pd.DataFrame, reasons: pd.Series) -> pd.Series:
     """Return the reason for each of `decisions.transfer_lines`, given those of the series."""
     rows = transfers.assign(reason=reasons.reindex(transfers.index)).reset_index(drop=True)
     move = (
-        "Move {quantity:exact} from {source}, which has more than it needs, as the warehouse has "
-        "run out. That is expected to gain {gain:money} after the cost of the move."
+        "Move {quantity:exact} from {source}, which has more than it needs. In sales saved and "
+        "in stock that no longer lies idle, that should gain {gain:money} after the move's cost."
     )
     sentences = [(rows.kind == "supply", "{reason}"), (rows.kind == "move", move)]
     return paragraphs(rows, sentences).set_axis(transfers.index)
@@ -50,7 +50,7 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         "Stock of the product that it replaces": decision["predecessor_stock"],
         "Promised to other locations": -decision.get("committed", 0),
         "At or on its way to locations it supplies": decision.get("downstream_stock", 0),
-        "Of that, surplus where it is": -decision.get("stuck_stock", 0),
+        "Cannot be used where it is": -decision.get("stuck_stock", 0),
         "On order, and due in time": decision["on_order"],
     }
     position = [(label, units) for label, units in parts.items() if units or "hand" in label]
@@ -239,7 +239,7 @@ def _network(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, st
         ),
         (
             pooled & (rows.stuck_stock >= 0.05),
-            "The position leaves out {stuck_stock:units} that are surplus where they are.",
+            "The position leaves out {stuck_stock:units} that cannot be used where they are.",
         ),
         (
             old_first & (rows.quantity > rows.proposed),

@@ -1,11 +1,12 @@
-"""Moves between the stores of a source that has run out."""
+"""Moves between stores: from where stock lies idle to where it is needed."""
 
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
+from nightfill.arrays import Bools, Floats
 from nightfill.ordering.allocation import Requests
 from nightfill.ordering.claims import whole_packs
+from nightfill.settings.ordering import Costs
 
 NO_MOVES = pd.DataFrame(
     {"row": 0, "donor_row": 0, "quantity": 0.0, "lead_time_days": 0, "gain": 0.0}, index=[]
@@ -13,40 +14,61 @@ NO_MOVES = pd.DataFrame(
 
 
 def suggest_moves(
-    requests: Requests, lacking: Floats, surplus: Floats, move_cost: float
+    requests: Requests, lacking: Floats, surplus: Floats, still_bought: Bools, costs: Costs
 ) -> pd.DataFrame:
-    """Pair the packs that lines are `lacking` with the `surplus` of others of the same source.
+    """Pair the `surplus` of some lines with the needs of others of the same source.
 
-    The packs that would earn most are matched with those that would be missed least, while
+    A moved pack makes up for one that the line is `lacking`, or else takes the place of one from
+    the source. The best uses are matched with the packs that would be missed least, while
 
-        gain = what it earns there - what it would have earned here - move cost > 0
+        gain = sales saved there - sales lost here + cost of keeping it here - move cost > 0
 
-    Both are judged until the source can deliver again.
+    Sales count until the source's next supply. Keeping it costs only where it is `still_bought`:
+    otherwise a move just leaves another unit over.
     """
-    wanted = requests.steps(lacking, requests.lines.quantity.to_numpy())
-    surplus = np.where(np.isin(requests.source, wanted.source), surplus, 0)
-    surplus = whole_packs(surplus.clip(0), requests.lines.pack_size)
-    offered = requests.steps(surplus, -surplus)
+    lines = requests.lines
+    surplus = whole_packs(surplus.clip(0), lines.pack_size)
+    has_donor = np.isin(requests.source, requests.source[surplus > 0])
+    sent = lines.quantity.to_numpy()
+    saving = requests.steps(lacking * has_donor, sent)
+    instead = requests.steps(sent * (has_donor & still_bought), 0 * sent).assign(worth=0.0)
+    wanted = pd.concat([saving, instead], ignore_index=True).rename_axis("step")
     wanted = wanted.sort_values(
-        ["source", "worth", "progress", "location"], ascending=[True, False, True, True]
+        ["source", "worth", "location", "step"], ascending=[True, False, True, True]
     )
-    offered = offered.sort_values(
-        ["source", "worth", "progress", "location"], ascending=[True, True, False, True]
-    )
+    offered = requests.steps(surplus * np.isin(requests.source, wanted.source), -surplus)
+    offered["worth"] -= _cost_of_keeping(requests, offered, costs) * still_bought[offered.line]
+    offered = offered.sort_values(["source", "worth", "location"])
+
     taker, giver, units = _matched(wanted, offered)
-    gain = taker.worth.to_numpy() - giver.worth.to_numpy() - move_cost
-    rows = requests.lines.row.to_numpy()
+    gain = taker.worth.to_numpy() - giver.worth.to_numpy() - costs.move_cost
+    rows = lines.row.to_numpy()
     pairs = pd.DataFrame(
         {
             "row": rows[taker.line],
             "donor_row": rows[giver.line],
             "quantity": units,
-            "lead_time_days": requests.lines.lead_time_days.to_numpy()[taker.line],
+            "lead_time_days": lines.lead_time_days.to_numpy()[taker.line],
             "gain": gain * units,
         }
     )
     keys = ["row", "donor_row", "lead_time_days"]
     return pairs[gain > 1e-9].groupby(keys, as_index=False).sum().round(6)[NO_MOVES.columns]
+
+
+def _cost_of_keeping(requests: Requests, steps: pd.DataFrame, costs: Costs) -> Floats:
+    """Return the cost of holding a unit of each step until it sells, or is written off.
+
+    What is about to spoil would spoil after a move too, so that is no cost of keeping it.
+    """
+    offers, line, day = requests.valuation.offers, steps.line.to_numpy(), steps.sale_day.to_numpy()
+    last_day = np.minimum(offers["shelf_life_days"], costs.write_off_days)[line]
+    written_off = (day > last_day) & (last_day == costs.write_off_days)
+    share = (
+        costs.holding_rate * day.clip(0, last_day) / 365 + (1 - costs.salvage_share) * written_off
+    )
+    cost: Floats = (share * offers["unit_cost"][line]).round(9)
+    return cost
 
 
 def _matched(

@@ -52,6 +52,12 @@ class Network:
         return np.isin(np.arange(len(self)), self.source)
 
     @cached_property
+    def inner_pack(self) -> Floats:
+        """The units in which each series' product is transferred."""
+        units: Floats = look_up(self.terms.products, self.keys.sku).inner_pack.fillna(1).to_numpy()
+        return units
+
+    @cached_property
     def sells_from(self) -> Ints:
         """The series whose stock each one sells: its own, unless it holds none."""
         return np.where(self.holds_stock, np.arange(len(self)), self.source)

@@ -10,7 +10,7 @@ from nightfill.arrays import Floats
 from nightfill.ordering.network import Network, network_of
 from nightfill.ordering.offers import Offers, offers_for, scheduled
 from nightfill.ordering.suppliers import Record
-from nightfill.ordering.terms import KEY, Terms, describe_series, look_up
+from nightfill.ordering.terms import KEY, Terms, describe_series
 
 
 def all_offers(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
@@ -36,13 +36,13 @@ def stock_costs(network: Network, offers: Offers) -> Floats:
 
 def transfer_offers(network: Network, facts: pd.DataFrame, unit_cost: Floats) -> Offers:
     """Return an offer from its source for each series that receives transfers."""
-    terms, rows = network.terms, np.flatnonzero(network.holds_stock & (network.source >= 0))
+    rows = np.flatnonzero(network.holds_stock & (network.source >= 0))
     keys = facts[KEY].iloc[rows].reset_index(drop=True)
     table = keys.assign(
         row=rows,
         supplier=keys.location,
         lead_time_days=network.lead_days[rows].astype(float),
-        pack_size=look_up(terms.products, keys.sku).inner_pack.fillna(1),
+        pack_size=network.inner_pack[rows],
         priority=np.inf,
         currency="",
         general=False,

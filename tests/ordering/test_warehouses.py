@@ -1,6 +1,5 @@
 """A warehouse and its stores: what is sent, what is bought, and who gets what when it is short."""
 
-import numpy as np
 import pytest
 
 from nightfill.ordering.explanation import arithmetic
@@ -187,6 +186,17 @@ def test_transfers_go_in_inner_packs():
     assert sorted(outcome.sent.values()) == [6, 12]
 
 
+def test_the_warehouse_buys_whole_inner_packs_for_its_stores_needs():
+    products = [{"inner_pack": 6}]
+    outcome = chain(at("DC", 4), at("N"), at("S"), limits=needs(N=5, S=5), products=products)
+    assert (outcome.sent, outcome.quantity) == ({}, 8)
+
+
+def test_less_than_an_inner_pack_does_not_stop_the_buying():
+    offers, products = [{"pack_size": 6}], [{"inner_pack": 6}]
+    assert chain(at("DC", 5), at("N", sells=0.1), offers=offers, products=products).quantity == 6
+
+
 def test_a_warehouse_that_sells_keeps_its_share():
     outcome = chain(at("DC", 40, sells=5, price=30), at("N", sells=5, price=15))
     assert outcome.sent == {}
@@ -298,13 +308,13 @@ def moving(cost, *series, **rows):
 
 
 def test_stock_moves_between_stores_where_the_gain_exceeds_the_cost():
-    series = at("N", 200, sells=0.5), at("S", sells=5)
+    series = at("N", 200, sells=1), at("S", sells=5)
     outcome = moving(1, *series)
     move = outcome.transfers.iloc[0]
     assert (move.source, move.location, move.kind) == ("N", "S", "move")
-    assert move.gain == pytest.approx(move.quantity * (10 - 1), rel=0.01)
+    assert move.gain / move.quantity == pytest.approx(10 + 2.5 * 195 / 365 - 1, rel=0.01)
     assert outcome.at("N").moved_out == outcome.at("S").moved_in == move.quantity
-    assert moving(10.5, *series).transfers.empty
+    assert moving(11.5, *series).transfers.empty
     assert moving(None, *series).transfers.empty
 
 
@@ -313,7 +323,9 @@ def test_a_store_gives_up_nothing_that_it_would_sell_as_well_or_must_keep():
     assert moving(1, at("N", 12), at("S", sells=5), limits=needs(N=10)).sent == {"S": 2}
 
 
-def test_nothing_is_moved_while_the_warehouse_has_stock():
-    series = at("DC", 500), at("N", 200), at("S", sells=5)
-    outcome = chain(*series, settings={"costs": {"move_cost": 0}})
-    assert np.all(outcome.transfers.kind == "supply")
+@pytest.mark.parametrize(("sells", "source"), [(0, "N"), (5, "DC")])
+def test_only_dead_stock_is_worth_moving_while_the_warehouse_has_some(sells, source):
+    series = at("DC", 500), at("N", 200, sells=sells), at("S", sells=5)
+    outcome = chain(*series, settings={"costs": {"move_cost": 1}})
+    assert outcome.transfers.source.tolist() == [source]
+    assert outcome.sent == chain(*series).sent
