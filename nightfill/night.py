@@ -59,6 +59,7 @@ NIGHT = (
     Job("monitor", Group.FORECASTING, "Score an earlier forecast against what then sold.", live_only=True),
     Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
     Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
+    Job("plan", Group.ORDERING, "Roll the policy forward into a plan for the months ahead.", spark=True),
     Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),
     Job("recheck", Group.DELIVERY, "Order again if buyers approved anything meanwhile.", live_only=True),
     Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),

@@ -1,7 +1,7 @@
 """Turn the forecast into orders, decisions and exceptions."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import partial
 
 import pandas as pd
@@ -12,12 +12,12 @@ from nightfill.jobs.check import SHOP
 from nightfill.jobs.order_inputs import shop_currencies
 from nightfill.jobs.order_lookup import offers_table
 from nightfill.jobs.order_stages import Decided, Morning, decide_shards
+from nightfill.jobs.plan_files import keep_start
 from nightfill.jobs.risk_files import assess_shard
 from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering import findings
 from nightfill.ordering.budgets import NO_BUDGETS, scope_of
 from nightfill.ordering.decisions import (
-    ORDER_COLUMNS,
     by_series,
     order_lines,
     published,
@@ -73,15 +73,6 @@ def run(run: Run) -> Facts:
     }
 
 
-def orders_only(run: Run) -> pd.DataFrame:
-    """Return the lines that `run` would order, without putting anything into words or files."""
-    morning = morning_of(run)
-    if morning is None:
-        return pd.DataFrame(columns=ORDER_COLUMNS)
-    parts, _ = decide_shards(morning, partial(_order_lines, run.date))
-    return pd.concat(parts).sort_values(["supplier", "location", "sku"], ignore_index=True)
-
-
 def morning_of(run: Run) -> Morning | None:
     """Return what the tasks share, or None for a shop that has no offers."""
     view, limit = run.view, run.settings.checks.max_age_days
@@ -98,15 +89,12 @@ def morning_of(run: Run) -> Morning | None:
     return Morning(run, counts, shop_currencies(view, run.settings))
 
 
-def _order_lines(day: date, decided: Decided) -> pd.DataFrame:
-    return order_lines(decided.proposal.lines, day)
-
-
 def _write_parts(run: Run, decided: Decided) -> _Totals:
     proposal, terms = decided.proposal, decided.terms
     orders = order_lines(proposal.lines, run.date)
     rows = by_series(proposal.series, proposal.lines, run.date)
     risks = assess_shard(run, decided)
+    keep_start(run, decided)
     exceptions = [
         findings.of_series(terms, rows),
         findings.of_purchases(run.date, decided.purchases),

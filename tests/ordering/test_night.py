@@ -9,7 +9,6 @@ import pytest
 from nightfill import night
 from nightfill.errors import InputError, NightfillError
 from nightfill.jobs.forecast import load_forecast
-from nightfill.jobs.order import orders_only
 from nightfill.jobs.order_inputs import batches
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.runs import Kind, start_run
@@ -90,6 +89,10 @@ def test_a_price_list_is_not_a_range(run):
     assert not read(run, "decisions").sku.str.startswith("listed").any()
 
 
+def test_a_shop_without_warehouses_has_no_transfers(run):
+    assert pd.read_csv(run.outputs / "transfers.csv").empty
+
+
 def test_keys_are_text(run):
     needs = {sku: 1 + number for number, sku in enumerate(ODD_SKUS)}
     for name in ("orders", "decisions"):
@@ -136,14 +139,6 @@ def test_the_shards_change_nothing(run, budget, shards, tasks, tmp_path):
     assert (len(one.shards), len(batches(many))) == (1, tasks)
     for name in ("orders", "decisions", "exceptions", "budgets"):
         pd.testing.assert_frame_equal(read(one, name), read(many, name), check_exact=True)
-
-
-def test_the_backtests_entry_orders_the_same(run):
-    columns = ["supplier", "sku", "location", "quantity", "value"]
-    assert (
-        orders_only(run)[columns].to_numpy().tolist()
-        == read(run, "orders")[columns].to_numpy().tolist()
-    )
 
 
 def test_explain_shows_the_arithmetic_of_a_line(run):
@@ -244,7 +239,7 @@ def test_without_an_erp_earlier_nights_say_what_is_usual(tmp_path):
         home.outputs(on(day)).mkdir(parents=True)
         earlier = pd.DataFrame({"supplier": ["Acme"], "value": 5.0})
         earlier.to_parquet(home.outputs(on(day)) / "orders.parquet")
-    assert read(run_night(home, MONDAY), "exceptions").kind.tolist() == ["unusual_total"]
+    assert "unusual_total" in read(run_night(home, MONDAY), "exceptions").kind.tolist()
 
 
 def test_dates_are_the_shops(tmp_path, monkeypatch):

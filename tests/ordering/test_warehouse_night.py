@@ -1,0 +1,84 @@
+"""A night on Spark for a warehouse that sells nothing, two stores and a web shop."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nightfill.jobs.forecast import load_forecast
+from nightfill.jobs.order_lookup import LineLookup
+from tests.ordering.shop import MONDAY, on, table
+from tests.support.homes import nightfill, read_orders, run_night, write_home
+
+STORES = ("north", "south")
+
+
+def tables():
+    random = np.random.default_rng(0)
+    rows = {
+        "sales": [
+            {"sku": sku, "location": place, "date": day, "quantity": 1 + random.poisson(2)}
+            for sku in ("tea", "never-stocked")
+            for place in (*STORES, "web")
+            for day in range(-70, 0)
+        ],
+        "stock": [
+            {"sku": "tea", "location": place, "on_hand": units}
+            for place, units in {"DC": 120, "north": 2, "south": 400}.items()
+        ]
+        + [{"sku": "=need", "location": "DC", "on_hand": 50}],
+        "offers": [{"sku": sku, "pack_size": 12} for sku in ("tea", "never-stocked", "=need")],
+        "suppliers": [{"lead_time_days": 14, "order_days": "Mon"}],
+        "products": [{"sku": sku, "price": 20} for sku in ("tea", "never-stocked")],
+        "limits": [{"sku": "=need", "location": "north", "min_stock": 18}],
+        "locations": [
+            {"location": "DC"},
+            {"location": "web", "supplied_by": "DC"},
+            *({"location": place, "supplied_by": "DC", "lead_time_days": 2} for place in STORES),
+        ],
+        "transfers": [
+            {"source": "DC", "location": "north", "sku": "=need", "quantity": 15, "shipped_on": -1}
+        ],
+    }
+    return {name: table(name, given) for name, given in rows.items()}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return run_night(write_home(tmp_path_factory.mktemp("shop"), **tables()), MONDAY)
+
+
+def test_the_stores_needs_are_transfers(run):
+    transfers = pd.read_csv(run.outputs / "transfers.csv")
+    assert list(transfers)[:5] == ["source", "location", "sku", "quantity", "expected_on"]
+    assert transfers[["source", "location", "sku"]].to_numpy().tolist() == [
+        ["DC", "north", "'=need"],
+        ["DC", "north", "tea"],
+    ]
+    assert (transfers.quantity[0], transfers.expected_on[0]) == (3, str(on(2)))
+
+
+def test_the_warehouse_alone_buys_even_what_it_never_held(run):
+    orders = read_orders(run)
+    assert orders[["location", "sku"]].to_numpy().tolist() == [
+        ["DC", "never-stocked"],
+        ["DC", "tea"],
+    ]
+
+
+def test_neither_a_warehouse_without_sales_nor_a_web_shop_without_stock_is_stale(run):
+    assert run.facts()["order"]["held"] == 0
+    assert not pd.read_csv(run.outputs / "exceptions.csv").kind.str.startswith("stale").any()
+
+
+def test_an_edit_of_the_warehouses_order_is_priced_against_all_its_demand(run):
+    series, demand = load_forecast(run, run.shards[0])
+    own = demand.take(((series.sku == "tea") & (series.location == "DC")).to_numpy())
+    line = LineLookup(run, "tea", "DC")
+    best = max(range(0, 240, 12), key=lambda quantity: line.gain(own, quantity))
+    assert best == read_orders(run).set_index("sku").quantity["tea"]
+
+
+def test_explain_shows_the_transfer_and_the_pooled_position(run):
+    shown = nightfill("explain", "tea", "--home", run.home.path).stdout
+    for part in ("It leaves DC today", "Cannot be used where it is", "It holds no stock"):
+        assert part in shown
