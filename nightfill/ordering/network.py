@@ -37,7 +37,7 @@ class Network:
     @cached_property
     def routes(self) -> Terms:
         """The terms with the way to each location as a supplier of that location's name."""
-        return _as_routes(self.terms)
+        return as_routes(self.terms)
 
     @cached_property
     def calendar(self) -> Calendar:
@@ -107,7 +107,7 @@ def network_of(terms: Terms, day: date, series: pd.DataFrame) -> Network:
     return Network(terms, day, keys, source, root, depth, holds_stock, lead_days)
 
 
-def _as_routes(terms: Terms) -> Terms:
+def as_routes(terms: Terms) -> Terms:
     """Let transfers leave on a location's `order_days`, if their source is open.
 
     Where the two share no day, the source evidently sends them all the same.
