@@ -70,12 +70,12 @@ def _tune(study: Study, deadline: float, most_trials: int | None, progress: Prog
     rounds = open_rounds(study, _course(study, windows, progress), windows.last, untuned, current)
     progress(f"trials done so far: {len(rounds.search.trials)}")
     forecast_unseen = partial(study.night, windows.origins[-1], "forecast")
-    clock, contest = time.time(), None
+    contest = None
     with (
         study.hindsight(windows) as after,
         forecast_unseen(with_tuned(settings, current)) as incumbent,
     ):
-        night_seconds = time.time() - clock
+        night_seconds = sum(job["seconds"] for job in incumbent.facts().values())
         # The challenger's night must fit in the budget too.
         while rounds.play(deadline - night_seconds * max(rounds.best.slowdown, 1), most_trials):
             count, error = len(rounds.search.trials), rounds.best.error

@@ -1,17 +1,11 @@
 """Where the search looks, and which values it tries next: hyperopt's tree of Parzen estimators."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from nightfill.settings.forecast import Boosting
 from nightfill.tune.store import Values
-
-# hyperopt loads Spark SQL, which is not used, and which warns about pandas' version.
-with warnings.catch_warnings(action="ignore", category=FutureWarning):
-    from hyperopt import JOB_STATE_DONE, STATUS_OK, Domain, hp, tpe
-    from hyperopt.fmin import generate_trials_to_calculate
 
 RANDOM_TRIALS = 10
 _USUAL = Boosting()
@@ -37,6 +31,10 @@ def suggest(tried: Sequence[tuple[Values, float]], count: int) -> list[Values]:
 
     They depend on nothing else, so a search that is resumed needs no state of hyperopt's.
     """
+    # hyperopt imports PySpark, which must wait until Spark has started.
+    from hyperopt import JOB_STATE_DONE, STATUS_OK, Domain, hp, tpe
+    from hyperopt.fmin import generate_trials_to_calculate
+
     space = {name: hp.loguniform(name, *map(math.log, RANGES[name])) for name in tried[0][0]}
     domain, points = Domain(None, space), [values for values, _ in tried]
     for _ in range(count):
