@@ -1,4 +1,4 @@
-"""How fast the desk's pages answer over HTTP, on a generated shop.
+"""How fast the desk's pages answer over HTTP, on a generated shop with a warehouse.
 
 The first call generates the shop in FOLDER and runs its night; later calls reuse it. Every line's
 page is of a series that has not been opened before, so no cache of answers helps.
@@ -49,16 +49,18 @@ def signed_in(home: Home) -> Iterator[httpx2.Client]:
             desk.terminate()
 
 
-def pages(lines: pd.DataFrame, count: int) -> dict[str, list[str]]:
+def pages(lines: pd.DataFrame, transfers: pd.DataFrame, count: int) -> dict[str, list[str]]:
     """Return `count` addresses of each kind of page."""
     rng = np.random.default_rng(0)
     picked = list(lines.sample(count, random_state=0).itertuples())
+    sent = list(transfers.sample(count, random_state=0).itertuples())
     orders = len(lines[["supplier", "location"]].drop_duplicates())
+    routes = len(transfers[["source", "location"]].drop_duplicates())
 
     def some(template: str, *choices: list[object]) -> list[str]:
         return [template.format(*(rng.choice(each) for each in choices)) for _ in range(count)]
 
-    skus, places = [line.sku for line in picked], [line.location for line in picked]
+    skus, places = [line.sku for line in picked], [line.location for line in sent]
     quotes = [httpx2.QueryParams(supplier=line.supplier, quantity=24) for line in picked]
     return {
         "morning": ["/"] * count,
@@ -67,6 +69,12 @@ def pages(lines: pd.DataFrame, count: int) -> dict[str, list[str]]:
         "products, sorted": some("/products?page={}&sort={}", [1, 50], ["", "name", "-value"]),
         "products, searched": some("/products?q={} {}", skus, places),
         "order": some("/orders/{}", list(range(1, orders + 1))),
+        "transfers": ["/transfers"] * count,
+        "transfer": some("/orders/{}", list(range(orders + 1, orders + routes + 1))),
+        "transfer lines": some("/transfers/lines?q={}&sort={}", ["", *places], ["", "name"]),
+        "risks": some("/risks?show={}&q={}", ["", "all"], ["", *places]),
+        "plan": some("/plan?show={}&location={}", ["", "supplier", "category"], ["", *places]),
+        "line at a store": [line_address(line.sku, line.location) for line in sent],
         "line": [line_address(line.sku, line.location) for line in picked],
         "cost of an edit": [
             f"{line_address(line.sku, line.location, '/quote')}&{quote}"
@@ -92,7 +100,7 @@ def main() -> None:
     options = parser.parse_args()
     home, today = Home(options.folder.resolve()), datetime.now(UTC).date()
     if not home.inputs.exists():
-        size = Size(series=options.series, locations=LOCATIONS, days=HISTORY_DAYS)
+        size = Size(series=options.series, locations=LOCATIONS, days=HISTORY_DAYS, warehouse=True)
         write_home(home, generate_shop(today, seed=0, size=size))
     run = newest_live_run(home)
     if run is None:
@@ -101,9 +109,11 @@ def main() -> None:
     facts = run.facts()["order"]
     print("{rows:,} decisions, {lines:,} order lines, {exceptions:,} exceptions".format(**facts))
     lines = pd.read_parquet(run.outputs / "orders.parquet")
+    transfers = pd.read_parquet(run.outputs / "transfers.parquet")
+    print(f"{len(transfers):,} transfer lines")
     with signed_in(home) as client:
         print(f"{'page':<20}{'median':>8}{'p95':>8}  ms")
-        for name, addresses in pages(lines, options.requests).items():
+        for name, addresses in pages(lines, transfers, options.requests).items():
             median, slow = np.percentile(
                 [milliseconds(client, each) for each in addresses], [50, 95]
             )

@@ -1,5 +1,6 @@
 """`nightfill what-if`: what another price would do to a product's demand and profit."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,8 +24,9 @@ def what_if(
     home: HomeOption = HERE,
 ) -> None:
     """Show demand, revenue and profit over the next 28 days across prices, all else as planned."""
-    from nightfill.desk.what_if import price_table, read_tax_rates
+    from nightfill.desk.what_if import price_table, read_tax_rates, regular_cost
     from nightfill.jobs.order_lookup import LineLookup
+    from nightfill.jobs.proposed import bundle_notes, read_supplied
     from nightfill.lookup import SeriesLookup, locations_of
     from nightfill.runs import newest_live_run
 
@@ -36,11 +38,19 @@ def what_if(
     places = [each for each in locations_of(run, sku) if location in (None, each)]
     if not places:
         where = f' at "{location}"' if location else ""
-        raise InputError(f'The night of {run.date} has no forecast for sku "{sku}"{where}.')
-    tax_rate = read_tax_rates(run).get(sku, 0.0)
+        problem = f'The night of {run.date} has no forecast for sku "{sku}"{where}.'
+        raise InputError(" ".join([problem, *bundle_notes(run.view, sku)]))
+    tax_rate, sources = read_tax_rates(run).get(sku, 0.0), read_supplied(run).supplied_by
     for place in places:
-        series, line = SeriesLookup(run, sku, place), LineLookup(run, sku, place)
-        table = price_table(series, line, tax_rate, price or [])
+        series = SeriesLookup(run, sku, place)
+        if (
+            location is None
+            and place in sources.to_numpy()
+            and not series.demand().daily_mean.any()
+        ):
+            continue
+        unit_cost = regular_cost(partial(LineLookup, run), sources, sku, place)
+        table = price_table(series, unit_cost, tax_rate, price or [])
         name = f"{sku} at {place}" if place else sku
         console.print(f"{name}: 28 days from {run.date}, now at {series.price:,.2f}", style="bold")
         _print_table(table)

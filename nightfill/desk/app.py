@@ -17,6 +17,7 @@ from nightfill.desk.pages import (
     lists,
     morning,
     order,
+    plan,
     signin,
     transfers,
     workbook,
@@ -34,7 +35,7 @@ def create_app(site: Site) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/health")(lambda: PlainTextResponse("ok"))
     app.include_router(signin.router)
-    for page in (morning, lists, order, line, line_actions, transfers, workbook):
+    for page in (morning, lists, order, line, line_actions, transfers, plan, workbook):
         app.include_router(page.router, dependencies=[Depends(begin_visit)])
 
     @app.exception_handler(NightfillError)

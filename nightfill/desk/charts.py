@@ -96,7 +96,7 @@ def price_charts(table: pd.DataFrame, price: float, seen: Floats) -> list[Markup
 
 def plan_charts(weeks: pd.DataFrame) -> list[Markup]:
     """Draw each week's orders with what is bought ahead, then its closing stock, then its cash."""
-    days = weeks.week.to_numpy("datetime64[D]")
+    middles, ends = (weeks.week.to_numpy("datetime64[D]") + days for days in (3, 6))
     parts = {
         "For promotions": (weeks.for_promotions, ORANGE),
         "For seasons": (weeks.for_seasons, GREEN),
@@ -107,15 +107,15 @@ def plan_charts(weeks: pd.DataFrame) -> list[Markup]:
     for label, (values, colour) in parts.items():
         if values.any():
             orders.append(
-                Bars(label, days, top, colour, WEEK_BAR_DAYS, foot=top - values.to_numpy())
+                Bars(label, middles, top, colour, WEEK_BAR_DAYS, foot=top - values.to_numpy())
             )
             top = top - values.to_numpy()
-    orders.insert(0, Bars("Orders", days, top, BLUE, WEEK_BAR_DAYS))
-    orders.append(Line("Receipts", days, weeks.received_value.to_numpy(), GREY, dashed=True))
-    stock: list[Layer] = [Line("At cost", days, weeks.stock_value.to_numpy(), TEAL)]
+    orders.insert(0, Bars("Usual orders", middles, top, BLUE, WEEK_BAR_DAYS))
+    orders.append(Line("Receipts", middles, weeks.received_value.to_numpy(), GREY, dashed=True))
+    stock: list[Layer] = [Line("At cost", ends, weeks.stock_value.to_numpy(), TEAL)]
     cash: list[Layer] = [
-        Line("In, from sales", days, weeks.cash_in.to_numpy(), GREEN),
-        Line("Out, to suppliers", days, weeks.cash_out.to_numpy(), RED),
+        Line("In, from sales", middles, weeks.cash_in.to_numpy(), GREEN),
+        Line("Out, to suppliers", middles, weeks.cash_out.to_numpy(), RED),
     ]
     return [
         _for_both_widths(orders, 1110, 240, title="Orders and receipts by week"),

@@ -15,7 +15,7 @@ from nightfill.desk.what_if import read_tax_rates
 from nightfill.jobs import proposed
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.lookup import SeriesLookup
-from nightfill.reports.plan import GROUPS
+from nightfill.plan.start import GROUP
 from nightfill.runs import Run
 
 SERIES_KEPT = 256
@@ -54,7 +54,7 @@ class Results:
         text = ["sku", "name", "location", "action_supplier"]
         self.risks = self._listing("risks", text, ["probability", "runs_out_on", "margin_at_risk"])
         plan = proposed.read_output(run, "plan")
-        self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUPS, "category"))
+        self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
 
     @cached_property
     def gains_of_moves(self) -> dict[tuple[str, str], float]:

@@ -1,7 +1,7 @@
 """Demand, revenue and profit across prices, for the line's page and for `nightfill what-if`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,20 +20,28 @@ def read_tax_rates(run: Run) -> pd.Series:
     return products.astype({"sku": "str"}).set_index("sku").tax_rate
 
 
+def regular_cost(
+    line: Callable[[str, str], LineLookup], sources: pd.Series, sku: str, location: str
+) -> float:
+    """Return the regular offer's unit cost where a location's goods are bought, or else NaN."""
+    while (offers := line(sku, location).offers).empty and location in sources:
+        location = sources[location]
+    return float(offers.unit_cost.iloc[0]) if len(offers) else math.nan
+
+
 def price_table(
-    series: SeriesLookup, line: LineLookup, tax_rate: float, prices: Sequence[float] = ()
+    series: SeriesLookup, unit_cost: float, tax_rate: float, prices: Sequence[float] = ()
 ) -> pd.DataFrame:
     """Return the next 28 days at each price: by default, 30% either side of today's.
 
     revenue = units * price / (1 + tax rate)
-    profit = revenue - units * the regular offer's unit cost, or missing without an offer
+    profit = revenue - units * unit cost
     `seen` marks the prices within the range that history has; the others are extrapolated.
     """
     if not series.price > 0:
         raise InputError("No selling price is known for this product. Give one in `prices`.")
     tried = np.unique(prices if len(prices) else (series.price * STEPS).round(2))
     table = series.what_if(tried)
-    unit_cost = line.offers.unit_cost.iloc[0] if len(line.offers) else math.nan
     revenue = table.units * table.price / (1 + tax_rate)
     history = series.prices_seen()
     return table.assign(

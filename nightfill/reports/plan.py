@@ -4,10 +4,10 @@ from string import ascii_uppercase
 
 import pandas as pd
 
+from nightfill.plan.start import GROUP
 from nightfill.reports import sheets
-from nightfill.reports.sheets import DATE, WHOLE, Column, Sheet
+from nightfill.reports.sheets import WHOLE, Column, Sheet
 
-GROUPS = ["supplier", "category", "location"]
 PRE_BUYING = ["for_promotions", "for_seasons", "for_closures"]
 FIGURES = (
     Column("Orders", "ordered_value", 12, WHOLE),
@@ -35,20 +35,21 @@ def by_group(plan: pd.DataFrame, group: str) -> pd.DataFrame:
     """Return each group's totals over all weeks, with its stock at the end of the last."""
     closing = plan.stock_value.where(plan.week == plan.week.max(), 0)
     totals = plan[_SUMMED].assign(stock_value=closing).groupby(plan[group]).sum()
-    totals = totals.sort_values("ordered_value", ascending=False, kind="stable")
+    totals = totals[totals.any(axis=1)].sort_values("ordered_value", ascending=False, kind="stable")
     return totals.rename(index=str).rename_axis("name").reset_index().astype({"name": "str"})
 
 
 def plan_sheets(plan: pd.DataFrame, currency: str) -> list[Sheet]:
     """Return the weeks with a chart, and the totals of every supplier, category and location."""
-    weeks = by_week(plan)
+    # As dates, the weeks would label the chart with their serial numbers in LibreOffice.
+    weeks = by_week(plan).astype({"week": "str"})
     note = (
         f"Expected values{f' in {currency}' if currency else ''}, at cost except for Cash in. The "
         "three For columns are the part of Orders that is bought ahead. plan.csv has every week "
         "of every supplier, category and location."
     )
     cells = sheets.title(f"Plan of {plan.made_on.iloc[0]:%d %B %Y}") | sheets.hint(note)
-    columns = (Column("Week from", "week", 12, DATE), *FIGURES)
+    columns = (Column("Week from", "week", 12), *FIGURES)
     letters = {
         column.source: letter for column, letter in zip(columns, ascii_uppercase, strict=False)
     }
@@ -67,7 +68,7 @@ def plan_sheets(plan: pd.DataFrame, currency: str) -> list[Sheet]:
         "height": 340,
     }
     charts = {f"A{_FIRST_ROW + len(weeks) + 3}": chart}
-    groups = pd.concat(by_group(plan, group).assign(by=group) for group in GROUPS)
+    groups = pd.concat(by_group(plan, group).assign(by=group) for group in GROUP)
     named = (Column("By", "by", 10), Column("Name", "name", 30), *FIGURES)
     return [
         sheets.table("Plan", weeks, columns, _FIRST_ROW, cells=cells, charts=charts),

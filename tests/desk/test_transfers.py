@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from nightfill.desk.what_if import regular_cost
 from nightfill.home import Home
 from tests.desk.shop import EVE, HOSTILE, TODAY, words
 from tests.support.homes import run_night, write_home
@@ -152,3 +153,9 @@ def test_the_workbook_lists_the_transfers_and_can_still_be_uploaded(desk):
     assert sheets.Units.sum() == sum(line.quantity for line in proposed)
     assert sheets.Reason.str.len().min() > 0
     assert "Saved 0 changed lines" in words(desk.post("/workbook", files={"file": content}))
+
+
+def test_a_stores_price_what_if_knows_the_cost_at_its_warehouse(desk):
+    with desk.site.book.read() as book:
+        results = desk.site.results(book)
+    assert regular_cost(results.line, results.supplied.supplied_by, "tea", "North") == 2

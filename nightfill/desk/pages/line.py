@@ -129,6 +129,7 @@ def line_page(visit: Visitor, subject: About) -> Response:
         moves={row["source"]: row for row in reasons if row["kind"] == "move"},
         sales_chart=charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day),
         arithmetic=arithmetic(subject.decision),
+        only_supplies=bool(subject.stores) and not series.demand().daily_mean.any(),
         drivers=series.drivers(),
         offers=subject.offers,
         proposed=[
@@ -200,11 +201,10 @@ def quote(
 @router.get("/prices")
 def prices(visit: Visitor, subject: About) -> Response:
     """Show the price what-if. The page loads it afterwards, as it runs the models again."""
-    series = subject.series
+    series, results = subject.series, subject.results
+    unit_cost = what_if.regular_cost(results.line, results.supplied.supplied_by, **subject.key)
     try:
-        table = what_if.price_table(
-            series, subject.line, subject.results.tax_rates.get(subject.sku, 0)
-        )
+        table = what_if.price_table(series, unit_cost, results.tax_rates.get(subject.sku, 0))
     except InputError as error:
         return visit.fragment("prices.html", problem=str(error))
     drawn = charts.price_charts(table, series.price, series.prices_seen())
