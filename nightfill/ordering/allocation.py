@@ -1,16 +1,12 @@
 """Sharing a source's stock out: each pack goes where it is expected to earn most."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
-from nightfill.history.windows import ratio
-from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering.claims import in_steps, sale_day, share_sold, whole_packs
-from nightfill.ordering.curves import Curves
+from nightfill.ordering.claims import Chances, share_sold, whole_packs
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.policy import Valuation
 
@@ -28,26 +24,13 @@ class Requests:
     source: Ints
     relief_days: Ints
     """The day of the source's next supply."""
-    until_days: Ints
-    """The day on which that could reach each line, or its goods expire."""
-
-    @cached_property
-    def until_relief(self) -> Floats:
-        """The quantiles of each line's unmet demand until then."""
-        return self.valuation.unmet.until(self.until_days)
+    chances: Chances
 
     def steps(self, units: Floats, after: Floats) -> pd.DataFrame:
-        """Return further units in steps, with what each unit is `worth` until the relief."""
-        offers, demand = self.valuation.offers, self.valuation.unmet.demand
-        steps = in_steps(units, offers["pack_size"], after)
-        sells = share_sold(steps, self.until_relief, demand)
-        return steps.assign(
-            source=self.source[steps.line],
-            location=self.lines.location.array.take(steps.line),
-            sells=sells,
-            sale_day=sale_day(steps, self.until_relief, demand, self.until_days),
-            worth=(sells * offers["shortage_cost"][steps.line]).round(9),
-        )
+        """Return each line's further `units` in steps, with their chances."""
+        steps = self.chances.steps(units, self.lines.pack_size.to_numpy(), after)
+        location = self.lines.location.array.take(steps.line)
+        return steps.assign(source=self.source[steps.line], location=location)
 
 
 @dataclass(frozen=True)
@@ -60,16 +43,11 @@ class Scarcity:
     """The steps of what is sold from the source's own shelf."""
 
 
-def own_claims(
-    sources: Ints, demand: Demand, days: Ints, spare: Floats, shortage_cost: Floats
-) -> pd.DataFrame:
-    """Return the steps of their `spare` stock that some sources may sell themselves in `days`."""
-    quantiles = demand.total_quantiles(days)
-    steps = in_steps(np.minimum(np.ceil(quantiles[:, -1]), spare), np.ones(len(sources)))
-    sells = share_sold(steps, quantiles, demand)
-    worth = (sells * shortage_cost[steps.line]).round(9)
-    steps = steps.assign(worth=worth, sale_day=sale_day(steps, quantiles, demand, days))
-    return steps.assign(source=sources[steps.line], location="", line=-1)[sells > 0]
+def own_claims(sources: Ints, chances: Chances, spare: Floats) -> pd.DataFrame:
+    """Return the steps of their `spare` stock that some sources may sell themselves."""
+    units = np.minimum(np.ceil(chances.unmet[:, -1]), spare)
+    steps = chances.steps(units, np.ones(len(units)), np.zeros(len(units)))
+    return steps.assign(source=sources[steps.line], location="", line=-1)[steps.sells > 0]
 
 
 def share_out(requests: Requests, heirs: Ints, spare: Floats, scarcity: Scarcity) -> pd.DataFrame:
@@ -154,15 +132,11 @@ def _later_units(
 ) -> Floats:
     """Return each line's further units that could take stock from the steps asked for `now`."""
     lines, source = requests.lines, requests.source
-    least_worth = now.groupby("source").worth.min().reindex(source).to_numpy()
-    level = 1 - ratio(least_worth, lines.shortage_cost.to_numpy(), 0)
-    levels = np.tile(LEVELS, (len(lines), 1))
-    units = Curves(levels, requests.until_relief)(np.nan_to_num(level)[:, None])[:, 0]
-    units = np.minimum(np.ceil(units - after), spare[source]).clip(0)
-
+    least_worth = now.groupby("source").worth.min().reindex(source, fill_value=np.inf).to_numpy()
+    units = np.minimum(requests.chances.last_unit_worth(least_worth) - after, spare[source]).clip(0)
     barred = (Rule.HELD | Rule.END_OF_LIFE).moved(lines) | (lines.max_stock == 0)
     in_time = lines.order_in_days <= requests.relief_days
-    units *= ((level >= 0) & in_time & ~barred).to_numpy()
+    units *= (in_time & ~barred).to_numpy()
     claims = pd.concat([now, scarcity.own_claims])
     claimed = np.bincount(np.r_[source, claims.source], np.r_[units, claims.units], len(spare))
     return np.where((claimed > spare)[source], units, 0)

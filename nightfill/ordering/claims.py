@@ -1,12 +1,15 @@
 """Units that a location could receive or give up, in steps, and the chance that each step sells."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.history.days import expand
 from nightfill.history.windows import ratio
-from nightfill.models.demand import Demand
+from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering.curves import Curves
 from nightfill.ordering.offers import in_packs
 from nightfill.ordering.projection import LEVEL_WEIGHTS, chance_of_selling
 
@@ -15,12 +18,53 @@ MOST_STEPS = 64
 _WITHIN_STEP = (np.arange(4) + 0.5) / 4
 
 
+@dataclass(frozen=True)
+class Chances:
+    """What some lines' units may earn until their source's next supply could reach them."""
+
+    demand: Demand
+    days: Ints
+    unmet: Floats
+    """The quantiles of the demand that is unmet until then."""
+    shortage_cost: Floats
+    holding_cost: Floats
+    """Of a unit for a day."""
+
+    def steps(self, units: Floats, pack_size: Floats, after: Floats) -> pd.DataFrame:
+        """Return steps with the share that `sells`, about when, and what a unit is `worth`.
+
+        worth = share that sells * (lost sale - holding until it does)
+        """
+        steps = _in_steps(units, pack_size, after)
+        line, sells = steps.line.to_numpy(), share_sold(steps, self.unmet, self.demand)
+        days, rate = self.days[line], (self.demand.total_mean(self.days) / self.days)[line]
+        beyond = (steps.after + steps.units / 2).to_numpy() - (self.unmet @ LEVEL_WEIGHTS)[line]
+        sale_day = (days + ratio(beyond, rate, np.inf)).round(3)
+        earns = self.shortage_cost[line] - self.holding_cost[line] * sale_day.clip(0, days)
+        return steps.assign(sells=sells, sale_day=sale_day, worth=(sells * earns.clip(0)).round(9))
+
+    def last_unit_worth(self, least: Floats) -> Floats:
+        """Return for each line a unit beyond which none is worth the `least`."""
+        level = 1 - least / self.shortage_cost.clip(1e-9)
+        quantiles = Curves(np.tile(LEVELS, (len(level), 1)), self.unmet)
+        return np.where(level >= 0, np.ceil(quantiles(level.clip(0)[:, None])[:, 0]), 0)
+
+
+def share_sold(steps: pd.DataFrame, unmet: Floats, demand: Demand) -> Floats:
+    """Return the share of each step that is expected to sell, given its line's `unmet` demand."""
+    line: Ints = steps.line.to_numpy()
+    within = np.ceil(steps.units.to_numpy()[:, None] * _WITHIN_STEP)
+    numbers = steps.after.to_numpy()[:, None] + within
+    share: Floats = chance_of_selling(unmet[line], numbers, demand.take(line)).mean(axis=1)
+    return share.round(9)
+
+
 def whole_packs(units: Floats | pd.Series, pack_size: Floats | pd.Series) -> Floats:
     """Round down to whole packs."""
     return -in_packs(-np.asarray(units), np.asarray(pack_size)) + 0.0
 
 
-def in_steps(units: Floats, pack_size: Floats, after: Floats | float = 0.0) -> pd.DataFrame:
+def _in_steps(units: Floats, pack_size: Floats, after: Floats) -> pd.DataFrame:
     """Split each line's `units` into steps of whole packs, numbered on from `after`.
 
     A step has its `line`, `units` and `pack_size`, the number of the unit that it comes `after`,
@@ -35,24 +79,7 @@ def in_steps(units: Floats, pack_size: Floats, after: Floats | float = 0.0) -> p
             "line": line,
             "units": (end - start).round(9),
             "pack_size": pack_size[line],
-            "after": np.broadcast_to(after, units.shape)[line] + start,
+            "after": after[line] + start,
             "progress": (step + 0.5) / counts[line],
         }
     )
-
-
-def sale_day(steps: pd.DataFrame, unmet: Floats, demand: Demand, days: Ints) -> Floats:
-    """Return about when each step sells, given its line's `unmet` demand of the first `days`."""
-    line: Ints = steps.line.to_numpy()
-    beyond = (steps.after + steps.units / 2).to_numpy() - (unmet @ LEVEL_WEIGHTS)[line]
-    day: Floats = days[line] + ratio(beyond, (demand.total_mean(days) / days)[line], np.inf)
-    return day.round(3)
-
-
-def share_sold(steps: pd.DataFrame, unmet: Floats, demand: Demand) -> Floats:
-    """Return the share of each step that is expected to sell, given its line's `unmet` demand."""
-    line: Ints = steps.line.to_numpy()
-    within = np.ceil(steps.units.to_numpy()[:, None] * _WITHIN_STEP)
-    numbers = steps.after.to_numpy()[:, None] + within
-    share: Floats = chance_of_selling(unmet[line], numbers, demand.take(line)).mean(axis=1)
-    return share.round(9)

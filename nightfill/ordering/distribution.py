@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.arrays import Floats, Ints
 from nightfill.ordering.allocation import Requests, share_out
 from nightfill.ordering.buying import Orders
+from nightfill.ordering.claims import Chances
 from nightfill.ordering.echelons import Echelons
 from nightfill.ordering.lines import Rule, decide, gain_of
 from nightfill.ordering.moves import NO_MOVES, suggest_moves
@@ -21,14 +22,14 @@ FIGURES = ["sent", "moved_in", "moved_out", "downstream_stock", "stuck_stock"]
 class Distribution:
     """The transfers that have been decided, and the stock as they leave it."""
 
-    def __init__(
-        self, echelons: Echelons, supply: Supply, spare: Floats, held: Bools, heirs: Ints
-    ) -> None:
-        """Start from each series' own supply, of which the `spare` units are free to be sent."""
+    def __init__(self, echelons: Echelons, supply: Supply) -> None:
+        """Start from each series' own supply."""
+        facts = echelons.facts
         self._echelons, self._network = echelons, echelons.network
-        self._supply, self._held, self._heirs = supply, held, heirs
-        self.spare = spare
-        self.figures = pd.DataFrame(0.0, range(len(spare)), FIGURES)
+        self._supply, self._heirs = supply, facts.heir_row.to_numpy()
+        self._held = (facts.stale | facts.source_stale).to_numpy()
+        self.spare = facts.spare.to_numpy()
+        self.figures = facts[FIGURES].copy()
         self.moves = NO_MOVES
 
     def send(self, routes: Offers) -> list[Orders]:
@@ -73,12 +74,14 @@ class Distribution:
         )
         demand = self._echelons.pools.total.take(rows)
         valuation = value_units(routes, demand, supply.take(rows), network.terms.costs)
-        lines = decide(valuation, self._held[rows] | self._held[source])
+        lines = decide(valuation, self._held[rows])
 
         relief = self._echelons.relief_days(self._supply)[network.source]
         until = np.min([network.reach(relief)[rows], ends, valuation.last_day], axis=0)
         until = np.maximum(until, valuation.unmet.cover_days).astype(int)
-        return Requests(valuation, lines.assign(gap=False), source, relief[rows], until)
+        stakes = routes["shortage_cost"], self._echelons.holding_cost[rows]
+        chances = Chances(demand, until, valuation.unmet.until(until), *stakes)
+        return Requests(valuation, lines.assign(gap=False), source, relief[rows], chances)
 
     def _move(self, requests: Requests) -> pd.DataFrame:
         """Move stock from the stores above their target, and return the lines that remain."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.ordering.allocation import Scarcity, own_claims
-from nightfill.ordering.claims import whole_packs
+from nightfill.ordering.claims import Chances, whole_packs
 from nightfill.ordering.downstream import Downstream, downstream_of
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import DEFAULT_SERVICE_LEVEL, OUTLOOK_DAYS, Offers, lost_sale_cost
@@ -23,9 +23,8 @@ class Echelons:
 
     network: Network
     facts: pd.DataFrame
-    """As `describe_series` returns them, with the `net_price` and `local_price` of the pools."""
+    """As `Proposal.series` has them before any transfer."""
     pools: Pools
-    unit_cost: Floats
     regular: Offers
     """The offer or the transfer by which each series is usually supplied, if it has one."""
 
@@ -48,6 +47,11 @@ class Echelons:
         )
         return offers, replace(supply, stock=supply.stock + below.usable), below
 
+    @property
+    def holding_cost(self) -> Floats:
+        """What holding a unit of each series costs a day."""
+        return np.asarray(self.facts.stock_cost * self.network.terms.costs.holding_rate / 365)
+
     @cached_property
     def goes_on(self) -> Bools:
         """Whether each series can still be supplied."""
@@ -69,12 +73,13 @@ class Echelons:
         total, unit_value = self.pools.total.take(rows), np.zeros(len(network))
         unit_value[rows] = chance_of_selling(total.total_quantiles(days[rows]), stock, total)[:, 0]
         pooled_cost, local_cost = (
-            lost_sale_cost(self.facts[price].to_numpy(), self.unit_cost, network.terms.costs)
+            lost_sale_cost(self.facts[price], self.facts.stock_cost, network.terms.costs)
             for price in ("net_price", "local_price")
         )
         local = self.pools.local.take(rows)
-        claims = own_claims(rows, local, days[rows], spare[rows], local_cost[rows])
-        return Scarcity(unit_value * pooled_cost, claims)
+        unmet = local.total_quantiles(days[rows])
+        chances = Chances(local, days[rows], unmet, local_cost[rows], self.holding_cost[rows])
+        return Scarcity(unit_value * pooled_cost, own_claims(rows, chances, spare[rows]))
 
     def _loose(self, supply: Supply) -> Floats:
         """Return the units that a source can neither sell nor send: less than an inner pack."""

@@ -251,8 +251,8 @@ def _network(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, st
         ),
         (
             Rule.SOURCE_SHORT.moved(rows),
-            "{source} is short, and each pack goes where it earns most: this location gets "
-            "{quantity:exact} instead of {proposed:exact}.",
+            "{source} is short until its next supply, so each pack goes or stays where it earns "
+            "most: this location gets {quantity:exact} instead of {proposed:exact}.",
         ),
         (rows.sent > 0, "It sends out {sent:exact} today."),
         (rows.moved_in > 0, "{moved_in:exact} are moved here from other stores."),

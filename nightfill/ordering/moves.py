@@ -37,7 +37,8 @@ def suggest_moves(
         ["source", "worth", "location", "step"], ascending=[True, False, True, True]
     )
     offered = requests.steps(surplus * np.isin(requests.source, wanted.source), -surplus)
-    offered["worth"] -= _cost_of_keeping(requests, offered, costs) * still_bought[offered.line]
+    keeping = _cost_of_keeping(requests, offered, costs) * still_bought[offered.line]
+    offered["worth"] = offered.sells * requests.chances.shortage_cost[offered.line] - keeping
     offered = offered.sort_values(["source", "worth", "location"])
 
     taker, giver, units = _matched(wanted, offered)

@@ -69,21 +69,17 @@ def propose(
     network = network_of(terms, day, series)
     facts, pools = _describe(network, series, demand)
     offers = offers_for(terms, day, facts, record)
-    heirs = _heirs(network, facts, offers)
-    stock = with_commitments(network, stock, transfers)
-    lines = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
-    parts, supply, deliveries = supply_of(facts, stock, lines, record, heirs)
-    free = _any(offers.days("row"), offers.tier_costs.min(axis=1) == 0, len(facts))
-    stale = stock.held.to_numpy()
+    under_way = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
+    stock, heirs = with_commitments(network, stock, transfers), _heirs(network, facts, offers)
+    parts, supply, deliveries = supply_of(facts, stock, under_way, record, heirs)
     facts = facts.join(parts).assign(
+        own_stock=supply.stock,
         spare=(supply.stock - parts.predecessor_stock).clip(lower=0).round(9),
         on_order=supply.on_order(np.full(len(facts), OUTLOOK_DAYS)),
         outlook=pools.total.total_mean(OUTLOOK_DAYS),
-        stale=stale,
-        source_stale=stale[network.source] & (network.source >= 0),
-        costs_nothing=free,
-        own_stock=supply.stock,
-        stock=supply.stock,
+        stale=stock.held,
+        source_stale=stock.held.to_numpy()[network.source] & (network.source >= 0),
+        costs_nothing=_any(offers.days("row"), offers.tier_costs.min(axis=1) == 0, len(facts)),
         stock_cost=stock_costs(network, offers),
         heir_row=heirs,
         **dict.fromkeys(FIGURES, 0.0),
@@ -91,13 +87,16 @@ def propose(
 
     sent, moves = [], NO_MOVES
     if network.tiers():
-        echelons, routes = _echelons(network, facts, pools, offers)
-        flow = Distribution(echelons, supply, facts.spare.to_numpy(), stale, heirs)
+        routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
+        usual = regular_offers(offers, pools.total, np.zeros(len(offers)), terms.costs)
+        echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes))
+        flow = Distribution(echelons, supply)
         sent, moves = flow.send(routes), flow.moves
         offers, supply = flow.for_buying(offers)
-        below = flow.figures.downstream_stock - flow.figures.stuck_stock
-        facts = facts.assign(**flow.figures, spare=flow.spare, stock=facts.stock + below)
-    bought, steps = buy(terms, offers, pools.total, supply, stale | free)
+        facts = facts.assign(**flow.figures, spare=flow.spare)
+    facts = facts.assign(stock=facts.own_stock + facts.downstream_stock - facts.stuck_stock)
+    held = (facts.stale | facts.costs_nothing).to_numpy()
+    bought, steps = buy(terms, offers, pools.total, supply, held)
     orders = reduce(Orders.followed_by, sent, bought)
     return Proposal(
         facts,
@@ -138,18 +137,6 @@ def _heirs(network: Network, facts: pd.DataFrame, offers: Offers) -> Ints:
     heirs = heirs_of(facts, network.terms.products, buys[network.root] & ~delisted)
     # What is delisted is not sent, so at a source it is of no use to a successor.
     return np.where(delisted & network.supplies, -1, heirs)
-
-
-def _echelons(
-    network: Network, facts: pd.DataFrame, pools: Pools, offers: Offers
-) -> tuple[Echelons, Offers]:
-    """Return the network's echelons, and the offers of its transfers."""
-    unit_cost = facts.stock_cost.to_numpy()
-    routes = transfer_offers(network, facts, unit_cost).changed(regular=True)
-    usual = regular_offers(offers, pools.total, np.zeros(len(offers)), network.terms.costs)
-    return Echelons(
-        network, facts, pools, unit_cost, offers.take(usual).followed_by(routes)
-    ), routes
 
 
 def _any(rows: Ints, flags: Bools, length: int) -> Bools:

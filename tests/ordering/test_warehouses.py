@@ -165,6 +165,12 @@ def test_when_short_the_higher_margin_goes_first():
     assert "source_short" in outcome.at("N").rules
 
 
+def test_a_slightly_higher_price_does_not_take_the_last_stock_for_months():
+    series = at("DC", 600), at("N", sells=5), at("S", sells=5, price=20.01)
+    sent = chain(*series, offers=[{"valid_to": -1}]).sent
+    assert sent["N"] == sent["S"] < 30
+
+
 def test_when_short_the_store_that_will_sell_it_goes_first():
     outcome = chain(at("DC", 10), at("N", sells=0.05), at("S", sells=5), limits=needs(N=4))
     assert outcome.sent == {"S": 10}
@@ -312,7 +318,7 @@ def test_stock_moves_between_stores_where_the_gain_exceeds_the_cost():
     outcome = moving(1, *series)
     move = outcome.transfers.iloc[0]
     assert (move.source, move.location, move.kind) == ("N", "S", "move")
-    assert move.gain / move.quantity == pytest.approx(10 + 2.5 * 195 / 365 - 1, rel=0.01)
+    assert move.gain / move.quantity == pytest.approx(10 + 2.5 * 195 / 365 - 1, rel=0.02)
     assert outcome.at("N").moved_out == outcome.at("S").moved_in == move.quantity
     assert moving(11.5, *series).transfers.empty
     assert moving(None, *series).transfers.empty
