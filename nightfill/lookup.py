@@ -52,6 +52,14 @@ class SeriesLookup:
         in_stock = self._outlook.recently_on_shelf[0, -days:]
         return pd.DataFrame({"date": dates, "sold": sold, "in_stock": in_stock})
 
+    def totals(self, locations: Sequence[str], days: int) -> tuple[Floats, Floats]:
+        """Return the product's recent daily sales and its daily forecast, summed over locations."""
+        series, demand = load_forecast(self._run, self._shard)
+        is_product = series.sku == series.sku.iloc[self._row[0]]
+        rows = np.flatnonzero(is_product & series.location.isin(locations))
+        sold = OUTLOOK.load(self._run, self._shard.index).recently_sold[rows, -days:]
+        return np.nansum(sold, axis=0), demand.daily_mean[rows].sum(axis=0)
+
     def prices_seen(self) -> Floats:
         """Return prices that the history has, from the lowest to the highest."""
         if np.isnan(self.price):

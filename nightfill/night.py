@@ -58,6 +58,7 @@ NIGHT = (
     Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
     Job("monitor", Group.FORECASTING, "Score an earlier forecast against what then sold.", live_only=True),
     Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
+    Job("risk", Group.ORDERING, "Learn from past nights which series run out.", pins=("risk/learner-*",)),
     Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
     Job("plan", Group.ORDERING, "Roll the policy forward into a plan for the months ahead.", spark=True),
     Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),

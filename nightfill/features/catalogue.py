@@ -149,6 +149,10 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
             for days in (7, 28)
         ),
     ),
+    "Expected reorders": (
+        *(Versus(Mean(signal, 1), LEVEL) for signal in s.REORDERS),
+        *(Versus(Mean(signal, 1), Mean(signal, 28)) for signal in s.REORDERS),
+    ),
     "Price and promotions": (
         attribute(
             "regular_price",

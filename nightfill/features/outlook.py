@@ -11,6 +11,7 @@ from nightfill.features.scene import Scene
 from nightfill.features.table import Rows
 from nightfill.history.prices import log_price_ratio
 from nightfill.history.series import is_launching
+from nightfill.ordering.correlation import sku_correlation
 
 RECENT_DAYS = 91
 
@@ -49,6 +50,9 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         sales_age_days=shop.sales_age_days[scene.place],
         stale=shop.stale[scene.place],
     )
+    if shop.has_warehouses:
+        history, sku = scene.history, panel.series.sku_code.to_numpy()
+        series["correlation"] = sku_correlation(history.capped, history.exposure, sku)
     in_demand = (series.has_sold | series.launching) & ~panel.series.superseded
     level = rows.column(LEVEL) * in_demand.to_numpy(float)
     past, prices = shop.days.past, panel.prices

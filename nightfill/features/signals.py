@@ -7,6 +7,7 @@ import numpy as np
 
 from nightfill.arrays import Bools, Floats
 from nightfill.features.scene import Scene, Scope
+from nightfill.history.reorders import HORIZONS_DAYS
 
 Daily = Floats | Bools
 
@@ -36,6 +37,13 @@ def _market(name: str, doc: str, per: Signal | None = None, table: str = "sales"
 
 def _traffic(name: str, doc: str) -> Signal:
     return Signal(name, doc, lambda scene: scene.history.panel.traffic.get(name), table="traffic")
+
+
+def _reorders(days: int) -> Signal:
+    doc = f"units a day that earlier customers are expected to buy again in the next {days} days"
+    return Signal(
+        f"reorders_next_{days}d", doc, lambda s: s.history.panel.reorders.get(days), table="baskets"
+    )
 
 
 def _weather(name: str, doc: str) -> Signal:
@@ -115,6 +123,8 @@ IN_STOCK = Signal(
 VIEWS = _traffic("views", "views a day")
 CART_ADDS = _traffic("cart_adds", "cart adds a day")
 FAVOURITES = _traffic("favourites", "favourites a day")
+
+REORDERS = tuple(map(_reorders, HORIZONS_DAYS))
 
 PRICE = Signal("price", "log(price / regular price)", _price, table="prices")
 COMPETITOR = Signal(

@@ -8,6 +8,7 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, first_true
 from nightfill.history.prices import Prices, arrange_prices, competitor_prices
+from nightfill.history.reorders import expected_reorders
 from nightfill.history.series import SeriesIndex, Tables, ancestry, existing_series, positions
 from nightfill.history.shop import Shop
 
@@ -32,6 +33,8 @@ class Panel:
     prices: Prices
     competitor_price: Floats | None
     traffic: dict[str, Floats]
+    reorders: dict[int, Floats]
+    """By horizon, as `expected_reorders` returns them. Empty without `baskets`."""
 
     @property
     def whole_units(self) -> Bools:
@@ -69,6 +72,9 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
             name: _where_known(grid.add_up(traffic, name, shared=True), known)
             for name, known in shop.traffic_known.items()
         },
+        reorders={}
+        if tables["baskets"].empty
+        else expected_reorders(grid.lines(tables["baskets"]), grid.shape),
     )
 
 
@@ -122,6 +128,20 @@ class _Grid:
         highest[series, day] = values
         np.fmax.at(highest, self.heirs, highest[self.ancestors])
         return highest
+
+    def lines(self, baskets: pd.DataFrame) -> pd.DataFrame:
+        """Return basket lines by series. An heir's customers include its ancestors'."""
+        row, series = self.index.match(baskets)
+        own = pd.DataFrame(
+            {
+                "series": series,
+                "customer": baskets.customer.cat.codes.to_numpy()[row],
+                "day": self.days.column(baskets.date)[row],
+                "units": baskets.quantity.fillna(1).to_numpy()[row],
+            }
+        )
+        inherited = own.merge(pd.DataFrame({"series": self.ancestors, "heir": self.heirs}))
+        return pd.concat([own, inherited.assign(series=inherited.heir)[own.columns]])
 
     def superseded(self, sold: Floats) -> Bools:
         """Return the series whose successor has begun to sell, and so carries their demand."""

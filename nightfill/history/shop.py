@@ -49,6 +49,7 @@ class Shop:
     counted: Bools
     """Location by past day: the stock was counted."""
     has_promotions: bool
+    has_warehouses: bool
     traffic_known: dict[str, Bools]
     """For each traffic column that the table gives, the past days on which it does."""
     sales_age_days: Ints

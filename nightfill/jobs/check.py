@@ -82,6 +82,7 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
         missing=faults.any | faults.all_but_shut,
         counted=counted,
         has_promotions=view.has("promotions"),
+        has_warehouses=bool((view.read("locations").supplied_by != "").any()),
         traffic_known={name: known for name, known in traffic.items() if known.any()},
         sales_age_days=age,
         stale=stale,

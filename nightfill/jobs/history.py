@@ -20,7 +20,7 @@ from nightfill.spark import reduce_tasks
 HISTORY = Work[History]("history")
 PATTERNS = Work[Patterns]("patterns")
 
-FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices")
+FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices", "baskets")
 SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth")
 
 
