@@ -35,14 +35,11 @@ def prebought(
 
     line, covered, until = orders[["line", "covered", "until"]].to_numpy(int).T
     usual_end, demand = np.maximum(until - closed_days, covered), Totals(start, daily)
-    parts = [
-        Totals(start, daily - plain).between(covered, usual_end, line),
-        Totals(start, plain * busier.astype(plain.dtype)[:, week]).between(
-            covered, usual_end, line
-        ),
-        demand.between(usual_end, until, line),
-    ]
-    total = demand.between(covered, until, line)
+    extras = (Totals(start, extra) for extra in (daily - plain, plain * busier.astype(plain.dtype).take(week, axis=1)))
+    parts = [extra.before(usual_end, line) - extra.before(covered, line) for extra in extras]
+    by_the_end = demand.before(until, line)
+    parts.append(by_the_end - demand.before(usual_end, line))
+    total = by_the_end - demand.before(covered, line)
     return pd.DataFrame(ratio(np.column_stack(parts), total[:, None], 0), orders.index, CAUSES)
 
 

@@ -66,9 +66,10 @@ class Roller:
         for day, (demand, price) in enumerate(zip(demands, prices, strict=True)):
             before, today = shelves.on_hand, self._used.is_order_day(day)
             if day == 0 or today.any():
-                quantity = self._order(shelves, most[day])
-                orders.append(self._purchases(shelves, quantity, covered))
-                covered = np.where(today, self._targets.span(day)[1], covered)
+                arrives, until = self._targets.span(day)
+                quantity = self._order(shelves, arrives, until, most[day])
+                orders.append(self._purchases(shelves, quantity, covered, until))
+                covered = np.where(today, until, covered)
             sent = before - shelves.on_hand
             trade = shelves.trade(demand)
             flows = {
@@ -83,9 +84,9 @@ class Roller:
                 weeks[name][day // 7] += units
             weeks["stock"][day // 7] = shelves.on_hand
         columns = {name: np.concatenate([each[name] for each in orders]) for name in orders[0]}
-        return Course(pd.DataFrame(columns), weeks)
+        return Course(pd.DataFrame(columns, copy=False), weeks)
 
-    def _order(self, shelves: Shelves, most: Floats) -> Floats:
+    def _order(self, shelves: Shelves, arrives: Ints, until: Ints, most: Floats) -> Floats:
         """Send the morning's transfers, and return what each line buys. Tonight is decided."""
         start, day = self._start, shelves.day
         if day == 0:
@@ -95,11 +96,11 @@ class Roller:
             donors, rows, days = start.moves[["donor_row", "row", "lead_time_days"]].to_numpy(int).T
             shelves.send(donors, rows, days, start.moves.quantity.to_numpy(float))
         else:
-            quantity, position = self._targets.orders(shelves)
+            quantity, position = self._targets.orders(shelves, arrives, until)
             quantity = np.minimum(quantity, most)
             if (stores := np.flatnonzero(self._is_transfer & (quantity > 0))).size:
                 sources, has = start.network.source[start.rows[stores]], position[stores]
-                packs = start.lines["pack_size"][stores]
+                packs = start.terms["pack_size"][stores]
                 shares = fair_shares(sources, shelves.on_hand, has + quantity[stores], has, packs)
                 self._send(shelves, stores, shares)
         return np.where(self._is_transfer, 0.0, quantity)
@@ -111,10 +112,10 @@ class Roller:
         )
 
     def _purchases(
-        self, shelves: Shelves, quantity: Floats, covered: Ints
+        self, shelves: Shelves, quantity: Floats, covered: Ints, until: Ints
     ) -> dict[str, np.ndarray]:
         """Place the morning's purchases, and return their columns of `Course.orders`."""
-        lines, day, bought = self._start.lines, shelves.day, np.flatnonzero(quantity > 0)
+        lines, day, bought = self._start.terms, shelves.day, np.flatnonzero(quantity > 0)
         arrives = self._used.arrives[day][self._used.route[bought]]
         shelves.expect(self._start.rows[bought], arrives, (quantity * lines["fill_rate"])[bought])
         return {
@@ -124,5 +125,5 @@ class Roller:
             "quantity": quantity[bought],
             "unit_cost": lines.unit_cost(quantity[:, None])[bought, 0],
             "covered": covered[bought],
-            "until": self._targets.span(day)[1][bought],
+            "until": until[bought],
         }

@@ -39,6 +39,13 @@ class Start:
         return self.lines.days("row")
 
     @cached_property
+    def terms(self) -> Offers:
+        """The lines with only the figures that bound a quantity, which are quicker to look up."""
+        names = ["pack_size", "min_quantity", "min_stock", "max_stock", "fill_rate"]
+        table = self.lines.table[names].astype(float).set_axis(pd.Index(names, object), axis=1)
+        return replace(self.lines, table=table)
+
+    @cached_property
     def last_day(self) -> Floats:
         """The day after which each series' stock is written off. NaN where a successor sells it."""
         days: Floats = self.series.ends_in_days.where(self.series.heir_row < 0).to_numpy(float)

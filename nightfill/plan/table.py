@@ -109,12 +109,12 @@ class _Grid:
 
     def of(self, rows: Ints, period: Ints, values: Floats) -> pd.DataFrame:
         """Add up entries. Those outside the periods are left out."""
-        cell = self._group[rows] * self._periods + np.clip(period, 0, self._periods - 1)
-        within = (period >= 0) & (period < self._periods)
-        sums = np.bincount(cell, values * within, len(self._index) * self._periods)
-        return pd.DataFrame(sums.reshape(-1, self._periods), self._index, dtype=float)
+        width = self._periods + 2
+        cell = self._group[rows] * width + np.asarray(period).clip(-1, self._periods) + 1
+        sums = np.bincount(cell, values, len(self._index) * width).reshape(-1, width)
+        return pd.DataFrame(sums[:, 1:-1], self._index, dtype=float)
 
     def of_all(self, values: Floats) -> pd.DataFrame:
         """Add up an array of period by row."""
-        period, rows = np.indices(values.shape).reshape(2, -1)
-        return self.of(rows, period, values.ravel())
+        sums = [np.bincount(self._group, each, len(self._index)) for each in values]
+        return pd.DataFrame(np.column_stack(sums), self._index, dtype=float)

@@ -13,6 +13,7 @@ import numpy as np
 
 from nightfill.arrays import Floats, Ints
 from nightfill.ordering.lines import room_for
+from nightfill.ordering.position import NEVER
 from nightfill.plan.start import Start
 from nightfill.simulation.forecasts import spread_growth
 from nightfill.simulation.shelves import Shelves
@@ -23,16 +24,19 @@ class Totals:
     """Daily figures of a start's lines, summed over any days. A source's include its stores'."""
 
     def __init__(self, start: Start, daily: Floats) -> None:
-        pooled = start.network.with_stores(daily)[start.rows]
-        self._running = np.pad(pooled.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
+        by_day = start.network.with_stores(daily)[start.rows].T.copy()
+        # Lines mostly ask for the same days, so a day's totals are kept side by side.
+        self._running = np.zeros((len(by_day) + 1, len(start.rows)))
+        for day, values in enumerate(by_day):
+            np.add(self._running[day], values, out=self._running[day + 1])
+        self._lines = np.arange(len(start.rows))
 
-    def between(self, first: Ints | int, end: Ints, lines: Ints | None = None) -> Floats:
-        """Return each line's total, or that of some, from its `first` day until its `end`."""
-        count, width = self._running.shape
-        cell = (np.arange(count) if lines is None else lines) * width
-        before, after = (self._running.take(cell + np.minimum(d, width - 1)) for d in (first, end))
-        total: Floats = (after - before).clip(0)
-        return total
+    def before(self, days: Ints | int, lines: Ints | None = None) -> Floats:
+        """Return each line's total, or that of some `lines`, from the start up to a day."""
+        day = np.minimum(days, len(self._running) - 1)
+        return self._running.take(
+            day * len(self._lines) + (self._lines if lines is None else lines)
+        )
 
 
 class Targets:
@@ -47,12 +51,13 @@ class Targets:
         self._tiers = [rows[self._line[rows] >= 0] for rows in reversed(network.tiers())]
         self._due = self._line[coming.row], coming.due_day.to_numpy(), coming.expected.to_numpy()
         self._onward_days = self._days_to_the_stores()
-        self._life_days, self._ends_in_days = lines["shelf_life_days"], lines["ends_in_days"]
+        self._life_days = np.minimum(lines["shelf_life_days"], NEVER).astype(int)
+        self._ends_in_days = lines["ends_in_days"]
         # The position is fractional, as demand is its mean. Half a unit short is a unit short.
         self._slack = np.minimum(lines["pack_size"], 1) / 2
 
         _, until = self.span(0)
-        self._tonights_demand = self._demand.between(0, until)
+        self._tonights_demand = self._demand.before(until)
         # Units that the policy declined, as their pack does not pay, are no part of its target.
         safety = lines["safety_stock"] - (lines["ideal_quantity"] - lines["wanted"]).clip(0)
         # Counted from the plan's own position, a source's target leaves the night's shortfall.
@@ -64,20 +69,19 @@ class Targets:
         """Return the days from and until which each line's next order is sold."""
         table = self._timetable
         arrives, until = table.arrives[day][table.route], table.lasts_until[day][table.route]
-        until = np.minimum(until, arrives + self._life_days).astype(int)
+        until = np.minimum(until, arrives + self._life_days)
         return arrives + self._onward_days, until + self._onward_days
 
-    def orders(self, shelves: Shelves) -> tuple[Floats, Floats]:
-        """Return each line's quantity on the shelves' morning, and its position before it."""
-        day, lines = shelves.day, self._start.lines
-        arrives, until = self.span(day)
-        demand = self._demand.between(day, until)
+    def orders(self, shelves: Shelves, arrives: Ints, until: Ints) -> tuple[Floats, Floats]:
+        """Return each line's quantity for this morning's `span`, and its position before it."""
+        day, lines, gone = shelves.day, self._start.terms, self._demand.before(shelves.day)
+        demand = self._demand.before(until) - gone
         safety = self._safety * spread_growth(self._tonights_demand, demand)
         # What is left when a product ends is written off, so its last order keeps no reserve.
         safety = np.where(until >= self._ends_in_days, safety.clip(max=0), safety)
         position = self._position(shelves, until, safety)
 
-        lacking = demand + safety - np.maximum(position, self._demand.between(day, arrives))
+        lacking = demand + safety - np.maximum(position, self._demand.before(arrives) - gone)
         wanted = np.maximum(lacking / lines["fill_rate"], lines.need(position))
         allowed = np.minimum(lines.round_up(wanted - self._slack), room_for(lines, position))
         can_order = self._timetable.is_order_day(day) & (arrives < self._ends_in_days)
@@ -94,9 +98,8 @@ class Targets:
             store, source = self._line[rows], self._line[network.source[rows]]
             horizon = until.copy()
             horizon[store] = until[source]
-            can_use = np.fmax(
-                self._demand.between(shelves.day, horizon) + safety, start.lines["min_stock"]
-            )
+            demand = self._demand.before(horizon) - self._demand.before(shelves.day)
+            can_use = np.fmax(demand + safety, start.terms["min_stock"])
             usable = np.minimum(position, can_use.clip(0))[store] * (source >= 0)
             position += np.bincount(source.clip(0), usable, len(position))
         return position

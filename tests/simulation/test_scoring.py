@@ -9,7 +9,7 @@ from nightfill.models.demand import LEVELS, Demand
 from nightfill.simulation import rules
 from nightfill.simulation.accuracy import Scorecard, metrics
 from nightfill.simulation.costs import decision_impact
-from nightfill.simulation.forecasts import last_week_again, with_mean
+from nightfill.simulation.forecasts import last_week_again, moved_on, with_mean
 
 
 def poisson_demand(series, rate=2.0):
@@ -24,22 +24,32 @@ def poisson_demand(series, rate=2.0):
     )
 
 
-def morning(position):
-    sales = np.tile([8.0, 12.0], (1, 100))
-    return rules.Morning(sales, np.array([position]), np.array([9]), np.array([3]))
+def level(rule, position=0, supplies=False):
+    """Return the level for a mean of 10, a deviation of 2, a cover of 9 and 3 safety days."""
+    return rule.level(rules.Morning(10, 2, 9, 3, supplies), position)
 
 
 def test_days_of_cover_orders_up_to_the_cover_and_the_safety_days():
-    assert rules.days_of_cover(morning(20)) == 10 * (9 + 3) - 20
+    assert level(rules.DaysOfCover()) == 10 * (9 + 3)
 
 
 def test_min_max_waits_for_the_min_and_then_orders_up_to_the_max():
-    assert rules.min_max(morning(120)) == 0
-    assert rules.min_max(morning(119)) == 150 - 119
+    assert level(rules.MinMax(), position=120) == 120
+    assert level(rules.MinMax(), position=119) == 150
 
 
 def test_the_textbook_rule_adds_deviations_that_grow_with_the_root_of_the_cover():
-    assert rules.textbook(morning(20)) == pytest.approx(90 + 1.645 * 2 * 3 - 20)
+    assert level(rules.Textbook()) == pytest.approx(90 + 1.645 * 2 * 3)
+    assert level(rules.Textbook(source_z=4), supplies=True) == 90 + 4 * 2 * 3
+
+
+def test_a_forecast_that_is_moved_on_keeps_its_days_and_spreads_with_them():
+    steady = poisson_demand(1)
+    assert moved_on(steady, 3).quantiles == pytest.approx(steady.quantiles)
+    peak = with_mean(steady, np.array([[2.0] * 8 + [30]]))
+    later = moved_on(peak, 3)
+    assert later.daily_mean[0].tolist() == [2] * 5 + [30] + [2] * 6 + [30, 2]
+    assert np.ptp(later.total_quantiles(7)) > 2 * np.ptp(peak.total_quantiles(7))
 
 
 def test_the_naive_forecast_keeps_the_weekday():
