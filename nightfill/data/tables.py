@@ -404,7 +404,13 @@ _SNAPSHOTS = (
         "growth",
         "A planner's growth plan. Demand climbs between the two days, and stays there.",
         (
-            Column("category", TEXT, "A category of `products`. Blank holds for all."),
+            Column(
+                "category",
+                TEXT,
+                "A category of `products`. Blank holds for all.",
+                # Passed over, any of these would spread one group's growth over the whole range.
+                also_called=("department", "brand", "group", "product_group", "product", "sku"),
+            ),
             replace(_LOCATION, doc="Blank holds for all."),
             _STARTS_ON,
             _ENDS_ON,

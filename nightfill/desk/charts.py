@@ -47,6 +47,16 @@ def sales_chart(history: pd.DataFrame, demand: Demand, day: date) -> Markup:
     return _for_both_widths(layers, 760, 230, title="Daily sales and the forecast")
 
 
+def pooled_chart(sold: Floats, forecast: Floats, day: date) -> Markup:
+    """Draw the daily sales and the forecast of a warehouse and all that it supplies."""
+    today = np.datetime64(day)
+    layers: list[Layer] = [
+        Bars("Sold, all locations", today + np.arange(-len(sold), 0), sold, GREY),
+        Line("Forecast", today + np.arange(FUTURE_DAYS), forecast[:FUTURE_DAYS], BLUE),
+    ]
+    return _for_both_widths(layers, 760, 230, title="Daily sales and the forecast, pooled")
+
+
 def _daily_band(demand: Demand) -> tuple[Floats, Floats]:
     """Return the band of each day: the first open day's, widened with the root of the mean."""
     mean = demand.daily_mean[0, :FUTURE_DAYS]

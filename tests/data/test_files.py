@@ -254,6 +254,7 @@ REFUSALS = {
         "row 2, column shipped_on",
     ),
     "5 for 5%": ("growth.csv", "starts_on,ends_on,growth\n2024-03-01,2024-03-02,5", "0.2 or 20%"),
+    "by sku": ("growth.csv", "sku,starts_on,ends_on,growth\n", '"sku" looks like category'),
     "maybe": ("locations.csv", "location,holds_stock\nA,maybe", "expected yes or no"),
     "rounded code": ("sales.csv", HEAD + "4.00638E+12,2024-03-01,1", "spreadsheet turned"),
     "spilled": ("sales.csv", ONE_SALE + "A,2024-03-01,1,5", "row 3: more cells"),

@@ -127,7 +127,7 @@ def line_page(visit: Visitor, subject: About) -> Response:
         notes=results.bundle_notes(subject.sku),
         transfers=transfers,
         moves={row["source"]: row for row in reasons if row["kind"] == "move"},
-        sales_chart=charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day),
+        sales_chart=_sales_chart(subject),
         arithmetic=arithmetic(subject.decision),
         only_supplies=bool(subject.stores) and not series.demand().daily_mean.any(),
         drivers=series.drivers(),
@@ -144,6 +144,16 @@ def line_page(visit: Visitor, subject: About) -> Response:
         overrides=visit.book.rows(current.order_by(overrides.c.starts_on)),
         events=visit.book.rows(trail.limit(LISTED_EVENTS)),
     )
+
+
+def _sales_chart(subject: Subject) -> str:
+    series, day = subject.series, subject.results.run.date
+    if not subject.stores:
+        return charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day)
+    sources, below = subject.results.supplied.supplied_by, {subject.location}
+    while further := set(sources.index[sources.isin(below)]) - below:
+        below |= further
+    return charts.pooled_chart(*series.totals(sorted(below), charts.PAST_DAYS), day)
 
 
 def _main_order(
