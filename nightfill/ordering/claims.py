@@ -37,8 +37,9 @@ class Chances:
         """
         steps = _in_steps(units, pack_size, after)
         line, sells = steps.line.to_numpy(), share_sold(steps, self.unmet, self.demand)
-        days, rate = self.days[line], (self.demand.total_mean(self.days) / self.days)[line]
+        days, daily_mean = self.days[line], self.demand.daily_mean.mean(axis=1, dtype=float)[line]
         beyond = (steps.after + steps.units / 2).to_numpy() - (self.unmet @ LEVEL_WEIGHTS)[line]
+        rate = np.where(beyond < 0, self.demand.total_mean(self.days)[line] / days, daily_mean)
         sale_day = (days + ratio(beyond, rate, np.inf)).round(3)
         earns = self.shortage_cost[line] - self.holding_cost[line] * sale_day.clip(0, days)
         return steps.assign(sells=sells, sale_day=sale_day, worth=(sells * earns.clip(0)).round(9))

@@ -85,7 +85,7 @@ class Echelons:
         """Return the units that a source can neither sell nor send: less than an inner pack."""
         network, stock = self.network, supply.stock.clip(0)
         only_sends = network.supplies & ~self.pools.local.daily_mean.any(axis=1)
-        return (stock - whole_packs(stock, network.inner_pack)) * only_sends
+        return np.where(only_sends, stock - whole_packs(stock, network.inner_pack), 0)
 
     def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:
         limits = self.facts.min_stock.to_numpy(float), self.facts.max_stock.to_numpy(float)

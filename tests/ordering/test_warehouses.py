@@ -329,7 +329,7 @@ def test_a_store_gives_up_nothing_that_it_would_sell_as_well_or_must_keep():
     assert moving(1, at("N", 12), at("S", sells=5), limits=needs(N=10)).sent == {"S": 2}
 
 
-@pytest.mark.parametrize(("sells", "source"), [(0, "N"), (5, "DC")])
+@pytest.mark.parametrize(("sells", "source"), [(0, "N"), (5, "DC"), ([0] * 28 + [9] * 28, "DC")])
 def test_only_dead_stock_is_worth_moving_while_the_warehouse_has_some(sells, source):
     series = at("DC", 500), at("N", 200, sells=sells), at("S", sells=5)
     outcome = chain(*series, settings={"costs": {"move_cost": 1}})
