@@ -15,7 +15,7 @@ from nightfill.errors import InputError
 from nightfill.features.outlook import Outlook
 from nightfill.jobs import models
 from nightfill.jobs.features import OUTLOOK
-from nightfill.jobs.forecast import load_forecast
+from nightfill.jobs.forecast import load_forecast, reconciled_mean
 from nightfill.models import causes
 from nightfill.models.demand import Demand
 from nightfill.models.forecaster import pool_of
@@ -68,17 +68,24 @@ class SeriesLookup:
 
     def drivers(self) -> list[tuple[str, float]]:
         """Return what moves the first week's forecast, as (words, factor)."""
-        return causes.drivers(self._version, self._outlook, self._pool)
+        return causes.drivers(self._version, self._outlook, self._pool, self._mean)
 
     def what_if(self, prices: Sequence[float] | Floats) -> pd.DataFrame:
         """Return the `units` of the next 28 days at each `price`."""
         tried, horizons = np.asarray(prices, float), self._demand.horizons.tolist()
-        units = causes.units_at_prices(self._version, self._outlook, self._pool, horizons, tried)
+        units = causes.units_at_prices(
+            self._version, self._outlook, self._pool, horizons, tried, self._mean
+        )
         return pd.DataFrame({"price": tried, "units": units})
 
     @cached_property
     def _outlook(self) -> Outlook:
         return OUTLOOK.load(self._run, self._shard.index).take(self._row)
+
+    @cached_property
+    def _mean(self) -> Floats:
+        """The models' forecast, without a buyer's override."""
+        return reconciled_mean(self._run, self._shard, self._outlook, self._row)[0]
 
     @cached_property
     def _version(self) -> Version:

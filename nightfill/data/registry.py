@@ -3,6 +3,9 @@
 ```text
 <version>/manifest.json            what it was trained on and for
 <version>/mean-<pool>-<band>.txt   LightGBM's own text format
+<version>/mean-<pool>-<band>.json  the weights of the ensemble's members
+<version>/network-<pool>-<band>.json
+<version>/days-<pool>.txt, .json
 <version>/spread-<band>.txt, .json
 current.json                       the version that live nights use
 ```
@@ -14,6 +17,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -22,6 +26,9 @@ from pydantic import BaseModel
 from nightfill.data.lake.store import Store
 from nightfill.errors import NightfillError
 from nightfill.files import to_json
+from nightfill.models.days import DayModel
+from nightfill.models.ensemble import Ensemble
+from nightfill.models.network import Network
 from nightfill.models.spread import Spread
 
 FORMAT = 1
@@ -77,31 +84,64 @@ class Version:
         """Return the model of a pool's mean demand over a band of days."""
         return self._booster(f"mean-{pool}-{band}.txt")
 
+    def ensemble(self, pool: int, band: int) -> Ensemble | None:
+        """Return those trees with the band's other members. Until weighed, they stand alone."""
+        if (trees := self.mean(pool, band)) is None:
+            return None
+        layers = self._arrays(f"network-{pool}-{band}.json")
+        weights = self._record(f"mean-{pool}-{band}.json") or {"lightgbm": 1.0}
+        return Ensemble(trees, Network(**layers) if layers else None, weights)
+
+    def days(self, pool: int) -> DayModel | None:
+        """Return the model of a pool's mean demand on each day of the first week."""
+        model = self._booster(f"days-{pool}.txt")
+        return DayModel(model, **self._arrays(f"days-{pool}.json")) if model else None
+
     def spread(self, band: int) -> Spread | None:
         """Return the spread of total demand up to a band's end."""
         model = self._booster(f"spread-{band}.txt")
-        if model is None:
-            return None
-        tables = json.loads(self._read(f"spread-{band}.json"))
-        return Spread(model, **{name: np.array(values) for name, values in tables.items()})
+        return Spread(model, **self._arrays(f"spread-{band}.json")) if model else None
 
     def save_mean(self, pool: int, band: int, model: lightgbm.Booster) -> None:
         """Store what `mean` returns."""
         self._write(f"mean-{pool}-{band}.txt", model.model_to_string())
 
+    def save_network(self, pool: int, band: int, network: Network) -> None:
+        """Store a member of an `ensemble`."""
+        self._write(f"network-{pool}-{band}.json", to_json(vars(network)))
+
+    def save_weights(self, pool: int, band: int, weights: dict[str, float]) -> None:
+        """Store the weights of an `ensemble`."""
+        self._write(f"mean-{pool}-{band}.json", to_json(weights))
+
+    def save_days(self, pool: int, days: DayModel) -> None:
+        """Store what `days` returns."""
+        self._save_with_tables(f"days-{pool}", days)
+
     def save_spread(self, band: int, spread: Spread) -> None:
         """Store what `spread` returns."""
-        tables = {name: values for name, values in vars(spread).items() if name != "model"}
-        self._write(f"spread-{band}.json", to_json(tables))
-        self._write(f"spread-{band}.txt", spread.model.model_to_string())
+        self._save_with_tables(f"spread-{band}", spread)
 
     def complete(self, manifest: Manifest) -> None:
         """Mark the version as whole."""
         self._write("manifest.json", manifest.model_dump_json(indent=2))
 
+    def _save_with_tables(self, stem: str, whole: DayModel | Spread) -> None:
+        tables = {name: values for name, values in vars(whole).items() if name != "model"}
+        self._write(f"{stem}.json", to_json(tables))
+        self._write(f"{stem}.txt", whole.model.model_to_string())
+
+    def _arrays(self, file: str) -> dict[str, Any]:
+        return {name: np.array(values) for name, values in self._record(file).items()}
+
+    def _record(self, file: str) -> dict[str, Any]:
+        return json.loads(self._read(file)) if self._has(file) else {}
+
+    def _has(self, file: str) -> bool:
+        return self.store.exists(f"models/{self.name}/{file}")
+
     def _booster(self, file: str) -> lightgbm.Booster | None:
-        exists = self.store.exists(f"models/{self.name}/{file}")
-        return _parse(self._read(file)) if exists else None
+        return _parse(self._read(file)) if self._has(file) else None
 
     def _read(self, file: str) -> str:
         return self.store.read_text(f"models/{self.name}/{file}")

@@ -7,12 +7,15 @@ from nightfill.features import signals as s
 from nightfill.features.kinds import (
     YEAR,
     Ahead,
+    Before,
     Dispersion,
     Feature,
     Formula,
     Highest,
     Less,
     Mean,
+    SameWeekday,
+    SeasonAhead,
     Since,
     Slope,
     Versus,
@@ -40,6 +43,15 @@ def _stocked_sales(days: int) -> Feature:
     )
 
 
+def _borrowed(others: s.Signal, short: int, long: int) -> Feature:
+    def rate(moments: Moments) -> Floats:
+        change = ratio(moments.mean(others, -short, 0), moments.mean(others, -long, 0))
+        return moments.mean(s.SALES, -long, 0) * change
+
+    doc = f"demand over the last {long} days, moved as `{others.name}` has in the last {short}"
+    return Formula(f"sales_{long}d_as_{others.name}_{short}d", doc, rate)
+
+
 def _age_days(moments: Moments) -> Floats:
     start = moments.scene.history.start[moments.series]
     return np.where(start == 0, YEAR, (moments.day - start).clip(max=YEAR)).astype(float)
@@ -64,6 +76,12 @@ def _locations_of_sku(scene: Scene) -> Floats:
 
 LEVEL = Formula("level", "the level", level)
 LEVEL_UNITS = Formula("level_units", "the units that the level rests on", level_units)
+LIKES_DOUBT = Formula(
+    "likes_doubt",
+    "how far a level may be from its likes', as a squared share",
+    lambda moments: np.full(len(moments), moments.scene.patterns.likeness.doubt),
+    scope="category",
+)
 LAST_RATE = Formula(
     "rate_until_last_sale",
     "demand on a usual day, over the 91 days up to the last sale",
@@ -104,6 +122,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Versus(Ahead(s.SALES, year_ago=True), Mean(s.SALES, 28, YEAR)),
         Versus(Mean(s.SALES, 28, YEAR - 28), Mean(s.SALES, 56, YEAR)),
         Versus(Ahead(s.SALES_ELSEWHERE, year_ago=True), Mean(s.SALES_ELSEWHERE, 28, YEAR)),
+        SeasonAhead(),
     ),
     "Lumpiness": (
         *(Dispersion(days) for days in (7, 28, 91, YEAR)),
@@ -167,6 +186,12 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Less(Mean(s.PRICE, 1), Mean(s.PRICE, 7, 7)),
         Less(USUAL_PRICE, Mean(s.PRICE, YEAR)),
         *(Less(Ahead(s.PRICE), Mean(s.PRICE, days)) for days in (7, 28, 182)),
+        Less(Ahead(s.PRICE), Mean(s.PAID, 28)),
+        *(
+            Less(Mean(paid, 56), Mean(asked, 56))
+            for paid, asked in ((s.PAID, s.PRICE), (s.PAID_ELSEWHERE, s.PRICE_ELSEWHERE))
+        ),
+        Less(Ahead(s.PRICE_ELSEWHERE), Mean(s.PRICE_ELSEWHERE, 14)),
         Less(Ahead(s.LIFT), Mean(s.LIFT, 28)),
         Less(Ahead(s.CATEGORY_CUT), Mean(s.CATEGORY_CUT, 28)),
         *(Mean(s.PROMOTED, days) for days in (1, 7, 28, 182)),
@@ -199,6 +224,13 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
             Versus(Mean(s.SALES_ELSEWHERE, short), Mean(s.SALES_ELSEWHERE, long))
             for short, long in ((1, 28), (3, 28), (7, 28), (14, 91), (28, YEAR))
         ),
+        *(Versus(Mean(s.SALES_NEARBY, days), Mean(s.SALES_NEARBY, 28)) for days in (2, 7)),
+        *(
+            Versus(_borrowed(s.SALES_ELSEWHERE, *days), LEVEL)
+            for days in ((3, 28), (7, 56), (14, 182))
+        ),
+        Versus(_borrowed(s.SALES_NEARBY, 5, 42), LEVEL),
+        *(Mean(s.SEEN_ELSEWHERE, days) for days in (2, 14)),
         Mean(s.SELLING_ELSEWHERE, 7),
         Versus(Mean(s.SELLING_ELSEWHERE, 7), Mean(s.SELLING_ELSEWHERE, 91)),
     ),
@@ -210,6 +242,9 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
             "days since the launch, up to a year; a year for what is older than the history",
             _age_days,
         ),
+        Versus(attribute("likes_level", "the level of its likes", lambda s: s.likes_level), LEVEL),
+        LIKES_DOUBT,
+        Versus(Ahead(s.COURSE), Mean(s.COURSE, 7)),
     ),
     "Calendar": (
         of_date("day_of_year", "the day of the year", lambda dates: dates.day_of_year),
@@ -235,6 +270,18 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
 _ALL = [feature for family in CATALOGUE.values() for feature in family]
 FEATURES = tuple(sorted(_ALL, key=lambda feature: feature.by_band))
 """The models' columns: those of the morning first, then those of the days forecast."""
+
+DAILY = (
+    Ahead(s.PRICE),
+    *(Less(Ahead(s.PRICE), Mean(s.PRICE, days)) for days in (1, 3, 7, 14, 28, 56)),
+    Less(Ahead(s.PRICE), Mean(s.PAID, 28)),
+    Less(Ahead(s.PRICE), Before(s.PRICE, 1)),
+    Ahead(s.PRICE_ELSEWHERE),
+    *(Less(Ahead(s.PRICE_ELSEWHERE), Mean(s.PRICE_ELSEWHERE, days)) for days in (1, 14)),
+    Less(Ahead(s.LIFT), Mean(s.LIFT, 14)),
+    Less(Ahead(s.PROMOTED), Mean(s.PROMOTED, 14)),
+    *(Versus(SameWeekday(one, 6), Mean(one, 42)) for one in (s.SALES, s.SALES_ELSEWHERE)),
+)
 
 
 def price_slope(feature: Feature, elasticity: float) -> float:

@@ -11,7 +11,8 @@ from typing_extensions import override
 from nightfill.arrays import Floats
 from nightfill.features.moments import Moments
 from nightfill.features.scene import Scene, Scope
-from nightfill.features.signals import SALES, SEEN, SQUARES, Signal
+from nightfill.features.season import season_change
+from nightfill.features.signals import SALES, SEEN, SHAPE, SQUARES, Signal
 from nightfill.history.windows import ratio
 
 YEAR = 364
@@ -62,9 +63,22 @@ class Feature(ABC):
         return bool(scopes) and "series" not in scopes
 
     @property
+    def follows_date(self) -> bool:
+        """Whether any part of it is common to many series, or looks a year back."""
+        return any(
+            part is SHAPE
+            or getattr(part, "scope", "series") != "series"
+            or getattr(part, "year_ago", False)
+            or getattr(part, "lag", 0) > YEAR / 2
+            for part in self.parts
+        )
+
+    @property
     def by_band(self) -> bool:
         """Whether it describes the days being forecast, and so differs between horizons."""
-        return any(isinstance(part, Ahead) for part in self.parts)
+        return any(
+            isinstance(part, Ahead | Before | SameWeekday | SeasonAhead) for part in self.parts
+        )
 
 
 def _window(days: int, lag: int = 0) -> str:
@@ -107,6 +121,59 @@ class Ahead(Feature):
     def compute(self, moments: Moments, band: Band) -> Floats:
         start, end = (min(day - YEAR, 0) for day in band) if self.year_ago else band
         return moments.mean(self.signal, start, end)
+
+
+@dataclass(frozen=True)
+class Before(Feature):
+    """A plan's mean over the `days` before those being forecast."""
+
+    signal: Signal
+    days: int
+
+    @override
+    def label(self) -> tuple[str, str]:
+        doc = f"{self.signal.doc}, over the {self.days} days before those forecast"
+        return f"{self.signal.name}_{self.days}d_before", doc
+
+    @override
+    def compute(self, moments: Moments, band: Band) -> Floats:
+        return moments.mean(self.signal, band[0] - self.days, band[0])
+
+
+@dataclass(frozen=True)
+class SameWeekday(Feature):
+    """A signal's mean on the weekday that is being forecast."""
+
+    signal: Signal
+    weeks: int
+
+    @override
+    def label(self) -> tuple[str, str]:
+        doc = f"{self.signal.doc}, on the same weekday of the last {self.weeks} weeks"
+        return f"{self.signal.name}_same_weekday_{self.weeks}w", doc
+
+    @override
+    def compute(self, moments: Moments, band: Band) -> Floats:
+        days = range(band[0] % 7 - 7 * self.weeks, 0, 7)
+        return ratio(
+            *(
+                np.sum([part(self.signal, day, day + 1) for day in days], axis=0)
+                for part in (moments.total, moments.weight)
+            )
+        )
+
+
+@dataclass(frozen=True)
+class SeasonAhead(Feature):
+    """What the sku's cluster does between the last weeks and the days being forecast."""
+
+    @override
+    def label(self) -> tuple[str, str]:
+        return "season_ahead", "log(its cluster's season over the days forecast / that of late)"
+
+    @override
+    def compute(self, moments: Moments, band: Band) -> Floats:
+        return season_change(moments, *band)
 
 
 @dataclass(frozen=True)

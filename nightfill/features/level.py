@@ -66,12 +66,11 @@ def _prior_units(moments: Moments) -> Floats:
 
 
 def _prior(moments: Moments) -> Floats:
-    """The sku's rate elsewhere, else that of a typical series of its category, or of the shop."""
+    """The level of the series' likes, times how the sku does against its likes elsewhere."""
     scene = moments.scene
-    logs, counts = (scene.patterns.market[f"category_{name}"] for name in ("log_rate", "selling"))
-    typical = np.exp(ratio(logs, counts, logs.sum() / max(counts.sum(), 1)))
-    prior: Floats = typical[scene.category[moments.series]]
+    likes = scene.likes_level[moments.series]
     if len(scene.shop.locations) < 2:
-        return prior
-    elsewhere = moments.mean(s.SALES_ELSEWHERE, -28, 0)
-    return np.where(elsewhere > 0, elsewhere, prior)
+        return likes
+    sold, expected = (moments.total(one, -28, 0) for one in (s.SALES_ELSEWHERE, s.LIKES_ELSEWHERE))
+    units = _prior_units(moments)
+    return np.asarray(likes * (sold + units) / (expected + units))

@@ -106,13 +106,13 @@ class Moments:
         """Return the total of a measure of the chance to sell, over a span after the morning.
 
         A past morning counts only the days that have been seen since, less those `missed` in a
-        likely stock-out that it could not foresee and that has ended. So the models learn demand,
-        not supply. A silence that had begun, or never ended, counts: that is how products die.
+        likely stock-out that it could not foresee, after which sales resumed. So the models learn
+        demand, not supply. A silence that had begun, or never ended, counts: so do products die.
         """
         history, past = self.scene.history, self.scene.shop.days.past
         seen_until = np.where(self.day < past, past, self.day + end)
         begun = self._on_eve(history.likely_out) & ~self._on_eve(history.hindsight)
-        resumed_until = np.where(begun, 0, self._latest(SELLING)[self.series, -1])
+        resumed_until = np.where(begun, 0, past)
 
         def until(one: Signal, limit: Ints) -> Floats:
             ends = (np.minimum(self.day + offset, limit) for offset in (start, end))

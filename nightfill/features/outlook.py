@@ -7,10 +7,13 @@ import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.features.catalogue import LEVEL
+from nightfill.features.moments import Moments
 from nightfill.features.scene import Scene
+from nightfill.features.season import season_ahead
 from nightfill.features.table import Rows
 from nightfill.history.prices import log_price_ratio
 from nightfill.history.series import is_launching
+from nightfill.models.reconciling import is_settled
 from nightfill.ordering.correlation import sku_correlation
 
 RECENT_DAYS = 91
@@ -28,6 +31,8 @@ class Outlook:
     log_price: Floats
     """log(planned price / regular price): series by day ahead."""
     elasticity: Floats
+    cell: Ints
+    """The total that each series is reconciled with, or -1."""
     recently_sold: Floats
     recently_on_shelf: Floats
     prices_seen: Floats
@@ -46,7 +51,8 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         price=panel.prices.regular,
         planned_price=panel.prices.planned,
         has_sold=panel.sold.any(axis=1),
-        launching=is_launching(panel.series.launched_on, shop.days) & shop.sells[scene.place],
+        launching=(is_launching(panel.series.launched_on, shop.days) | shop.opening[scene.place])
+        & shop.sells[scene.place],
         sales_age_days=shop.sales_age_days[scene.place],
         stale=shop.stale[scene.place],
     )
@@ -56,14 +62,16 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
     in_demand = (series.has_sold | series.launching) & ~panel.series.superseded
     level = rows.column(LEVEL) * in_demand.to_numpy(float)
     past, prices = shop.days.past, panel.prices
+    today = Moments(scene, np.arange(len(rows)), np.full(len(rows), past))
     recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
     return Outlook(
         series,
         rows,
-        baseline=level[:, None] * scene.opportunity[:, past:],
+        baseline=level[:, None] * scene.opportunity[:, past:] * np.exp(season_ahead(today)),
         lift=scene.lift[:, past:],
         log_price=log_price_ratio(prices.daily[:, past:], prices.regular),
-        elasticity=scene.patterns.lift.elasticity[scene.category],
+        elasticity=scene.elasticity,
+        cell=np.where(is_settled(scene.history), scene.patterns.groups.cell(panel.series), -1),
         recently_sold=panel.sold[:, recent],
         recently_on_shelf=scene.history.on_shelf[:, recent],
         prices_seen=np.hstack(

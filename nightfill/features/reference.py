@@ -1,6 +1,6 @@
 """The reference page of the features: `python -m nightfill.features.reference`."""
 
-from nightfill.features.catalogue import CATALOGUE, FEATURES
+from nightfill.features.catalogue import CATALOGUE, DAILY, FEATURES
 
 INTRODUCTION = f"""# Features
 
@@ -20,7 +20,7 @@ The models see {len(FEATURES)} features of a series on a morning. Each is declar
 def reference_page() -> str:
     """Return the page as Markdown."""
     lines = [INTRODUCTION]
-    for family, features in CATALOGUE.items():
+    for family, features in (CATALOGUE | {"For the model of days only": DAILY}).items():
         lines += [f"## {family}", "", "| Feature | Meaning | Needs |", "| --- | --- | --- |"]
         for feature in features:
             needs = ", ".join(sorted(feature.tables - {"sales"}))

@@ -5,11 +5,14 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.scene import Scene
+from nightfill.history.cleaning import LAUNCH_RUSH_DAYS
 from nightfill.history.days import expand, first_true
-from nightfill.history.series import KEY
+from nightfill.history.windows import RunningTotal
 
 HALF_LIFE_DAYS = 365
 HELD_OUT_SHARE = 0.25
+YOUNG_DAYS = 14
+MOST_IMPORTANCE = 5
 
 
 def recency(days: int) -> Floats:
@@ -20,7 +23,8 @@ def recency(days: int) -> Floats:
 def training_moments(scene: Scene, share: Floats) -> tuple[Ints, Ints]:
     """Return (series, day) of about `share` of each series' mornings since its first sale.
 
-    Mornings of one series are at least a week apart, as closer ones would repeat each other.
+    Mornings of one series are at least a week apart, as closer ones would repeat each other. Only
+    in a launch's first week is every morning different.
     """
     past = scene.shop.days.past
     phase = (_series_keys(scene) % 7).astype(int)
@@ -28,7 +32,9 @@ def training_moments(scene: Scene, share: Floats) -> tuple[Ints, Ints]:
     first_sale = first_true(scene.history.demand > 0)
     series, weeks_back = expand(((newest - first_sale + 6) // 7).clip(0))
     day = newest[series] - 7 * weeks_back
-    chosen = uniform(moment_keys(scene, series, day)) < 7 * share[series] * recency(past)[day]
+    series, day = np.unique(np.hstack([[series, day], _rush(scene, first_sale)]), axis=1)
+    chance = 7 * share[series] * recency(past)[day] * _importance(scene, series, day)
+    chosen = uniform(moment_keys(scene, series, day)) < chance
     return series[chosen], day[chosen]
 
 
@@ -50,6 +56,23 @@ def uniform(keys: Ints, draw: int = 0) -> Floats:
     return numbers
 
 
+def _rush(scene: Scene, first_sale: Ints) -> Ints:
+    """Return (series, day) of the mornings after each day of a launch's first week."""
+    new = np.flatnonzero(scene.history.launch_day >= 0)
+    day = scene.history.launch_day[new, None].astype(int) + np.arange(1, LAUNCH_RUSH_DAYS + 1)
+    row, step = np.nonzero((day > first_sale[new, None]) & (day < scene.shop.days.past))
+    return np.array([new[row], day[row, step]])
+
+
+def _importance(scene: Scene, series: Ints, day: Ints) -> Floats:
+    """Favour busy series and launches. That rests on the past alone, so it biases no model."""
+    history, market = scene.history, scene.patterns.market
+    usual = market["category_demand"].sum() / market["category_exposure"].sum()
+    lately = RunningTotal(history.capped).between(series, day - 28, day) / 28
+    young = day - history.launch_day[series] < YOUNG_DAYS
+    return np.where(young, MOST_IMPORTANCE, np.sqrt(lately / usual + 0.3).clip(max=MOST_IMPORTANCE))
+
+
 def _series_keys(scene: Scene) -> Ints:
-    keys: Ints = pd.util.hash_pandas_object(scene.history.panel.series[KEY], index=False).to_numpy()
+    keys: Ints = scene.history.panel.series.key.to_numpy()
     return keys

@@ -5,12 +5,15 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.shop import Shop
-from nightfill.models.patterns import Patterns, category_of
+from nightfill.models.habits import Habits, fit_habits
+from nightfill.models.patterns import Patterns, course
+from nightfill.models.seasons import by_week
 
 Scope = Literal["series", "category", "location", "region"]
 
@@ -26,7 +29,7 @@ class Scene:
     @cached_property
     def category(self) -> Ints:
         """Each series' row in the totals by category."""
-        return category_of(self.history, self.patterns.categories)
+        return self.patterns.groups.category(self.history.panel.series)
 
     @cached_property
     def place(self) -> Ints:
@@ -44,14 +47,44 @@ class Scene:
         }[scope]
 
     @cached_property
+    def log_price(self) -> Floats:
+        """log(price / regular price), past and ahead."""
+        return self.history.panel.prices.log_ratio
+
+    @cached_property
     def shape(self) -> Floats:
         """The day shape, past and ahead."""
-        return self.patterns.shape.daily(self.place, self.category)
+        return self._group_shape * self._habits.shape(self._special)
+
+    @cached_property
+    def elasticity(self) -> Floats:
+        """How each series' demand answers its price. Never above 0."""
+        return np.minimum(0, self._group_elasticity + self._habits.elasticity)
 
     @cached_property
     def lift(self) -> Floats:
         """The effect of prices and promotions, past and ahead."""
-        return self.patterns.lift.daily(self.history.panel.prices, self.category)
+        own = (self.elasticity - self._group_elasticity)[:, None] * self.log_price
+        if (promoted := self.history.panel.prices.promoted) is not None:
+            own += self._habits.promotion[:, None] * promoted
+        return np.asarray(self._group_lift * np.exp(own))
+
+    @cached_property
+    def course(self) -> Floats:
+        """The effect of a launch and of the growth plan, past and ahead."""
+        return course(self.history, self.patterns.launches, self.patterns.groups)
+
+    @cached_property
+    def likes_level(self) -> Floats:
+        """The level of products like each series."""
+        return self.patterns.likeness.level(self.history)
+
+    @cached_property
+    def membership(self) -> Floats:
+        """How likely each sku was in each cluster of seasons: sku by week by cluster."""
+        weeks = by_week(self.history, self.opportunity)
+        category = self.patterns.groups.category(weeks.products)
+        return self.patterns.seasons.membership(weeks, category)
 
     @cached_property
     def opportunity(self) -> Floats:
@@ -63,7 +96,9 @@ class Scene:
         on_sale = self.shop.is_open[self.place, past:]
         launch_day = self.history.panel.series.launch_day.to_numpy()[:, None]
         on_sale &= ~(np.arange(past, len(self.shop.days)) < launch_day)
-        opportunity: Floats = self.shape * self.lift * np.hstack([self.history.exposure, on_sale])
+        opportunity: Floats = np.hstack([self.history.exposure, on_sale])
+        for factor in (self.shape, self.lift, self.course):
+            opportunity *= factor
         return opportunity
 
     @property
@@ -71,10 +106,35 @@ class Scene:
         """The `opportunity` of the past days."""
         return self.opportunity[:, : self.shop.days.past]
 
-    def elsewhere(self, values: Floats) -> Floats:
-        """Return, for each series, the sum over the other locations of its sku."""
-        sku = self.history.panel.series.sku_code.to_numpy()
-        members = (np.ones(len(sku), np.float32), (sku, np.arange(len(sku))))
-        totals = csr_array(members, shape=(sku.max(initial=0) + 1, len(sku))) @ values
-        others: Floats = totals[sku] - values
+    def elsewhere(self, values: Floats, *, nearby: bool) -> Floats:
+        """Return, for each series, the sum over its sku's other locations, or those nearby."""
+        group = self.history.panel.series.sku_code.to_numpy()
+        if nearby:
+            group = pd.factorize(group * len(self.shop.locations) + self.rows("region"))[0]
+        members = (np.ones(len(group), np.float32), (group, np.arange(len(group))))
+        totals = csr_array(members, shape=(group.max(initial=0) + 1, len(group))) @ values
+        others: Floats = totals[group] - values
         return others
+
+    @cached_property
+    def _special(self) -> Bools:
+        return self.shop.calendar.special[self.rows("region")]
+
+    @cached_property
+    def _group_shape(self) -> Floats:
+        return self.patterns.shape.daily(self.place, self.category)
+
+    @cached_property
+    def _group_lift(self) -> Floats:
+        return self.patterns.lift.daily(self.history, self.patterns.groups)
+
+    @property
+    def _group_elasticity(self) -> Floats:
+        return self.patterns.lift.elasticity[self.category].astype(np.float32)
+
+    @cached_property
+    def _habits(self) -> Habits:
+        factors = (self._group_shape * self._group_lift * self.course)[:, : self.shop.days.past]
+        return fit_habits(
+            self.history, factors * self.history.exposure, self._special, self.log_price
+        )

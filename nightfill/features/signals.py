@@ -53,23 +53,23 @@ def _weather(name: str, doc: str) -> Signal:
     return Signal(name, doc, values, table="weather", scope="region")
 
 
-def _elsewhere(signal: Signal, per: Signal | None = None) -> Signal:
+def _elsewhere(signal: Signal, per: Signal | None = None, *, nearby: bool = False) -> Signal:
     def values(scene: Scene) -> Floats | None:
         own = signal.values(scene)
         if own is None or len(scene.shop.locations) < 2:
             return None
-        return scene.elsewhere(own.astype(np.float32, copy=False))
+        return scene.elsewhere(own.astype(np.float32, copy=False), nearby=nearby)
 
-    return Signal(
-        f"{signal.name}_elsewhere", f"{signal.doc} at the sku's other locations", values, per
-    )
+    name, where = ("nearby", " in the region") if nearby else ("elsewhere", "")
+    doc = f"{signal.doc} at the sku's other locations{where}"
+    return Signal(f"{signal.name}_{name}", doc, values, per, signal.table)
 
 
 def _price(scene: Scene) -> Floats:
     prices = scene.history.panel.prices
     # Without a price, a promotion's discount still says how far it is cut.
     said = prices.known | (prices.daily != 1).any(axis=1)
-    return np.where(said[:, None], prices.log_ratio, np.float32(np.nan))
+    return np.where(said[:, None], scene.log_price, np.float32(np.nan))
 
 
 def _competitor_gap(scene: Scene) -> Floats | None:
@@ -98,6 +98,10 @@ MISSED_OPPORTUNITY = Signal(
     lambda s: s.past_opportunity * s.history.likely_out,
     hindsight=True,
 )
+INTERRUPTED_OPPORTUNITY = Signal(
+    "interrupted_opportunity", "", lambda s: s.past_opportunity * s.history.interrupted
+)
+INTERRUPTED = Signal("interrupted", "", lambda s: s.history.interrupted)
 SEEN = Signal(
     "seen", "the share of days that say something of demand", lambda s: s.history.exposure
 )
@@ -142,12 +146,28 @@ PROMOTED = Signal(
 LIFT = Signal(
     "lift", "log(lift from price and promotions)", lambda s: np.log(s.lift), table="prices"
 )
+COURSE = Signal("course", "the launch curve times the growth plan", lambda s: s.course)
 SHAPE = Signal("shape", "the day shape", lambda s: s.shape)
 
-SALES_ELSEWHERE = _elsewhere(
-    SALES, per=_elsewhere(Signal("opportunity", "", lambda s: s.past_opportunity))
+_PAST_OPPORTUNITY = Signal("opportunity", "", lambda s: s.past_opportunity)
+SALES_ELSEWHERE = _elsewhere(SALES, per=_elsewhere(_PAST_OPPORTUNITY))
+SALES_NEARBY = _elsewhere(SALES, per=_elsewhere(_PAST_OPPORTUNITY, nearby=True), nearby=True)
+PAID = Signal(
+    "paid",
+    "log(price / regular price) of what sold",
+    lambda s: s.history.capped * s.log_price[:, : s.shop.days.past],
+    SALES,
+    "prices",
+)
+LIKES_ELSEWHERE = _elsewhere(
+    Signal("likes", "what its likes sell", lambda s: s.past_opportunity * s.likes_level[:, None])
 )
 SELLING_ELSEWHERE = _elsewhere(SELLING, per=_elsewhere(SEEN))
+
+PAID_ELSEWHERE = _elsewhere(PAID, per=SALES_ELSEWHERE)
+_OTHERS = _elsewhere(Signal("series", "", lambda s: np.ones_like(s.log_price)))
+PRICE_ELSEWHERE = _elsewhere(PRICE, per=_OTHERS)
+SEEN_ELSEWHERE = _elsewhere(SEEN, per=_OTHERS)
 
 CATEGORY_LISTED = _market("category_listed", "the number of series in the category")
 CATEGORY_SALES = _market(

@@ -7,14 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.features.catalogue import FEATURES
+from nightfill.features.catalogue import DAILY, FEATURES
 from nightfill.features.kinds import Band, Feature
 from nightfill.features.level import level
 from nightfill.features.moments import AbsentError, Moments
 from nightfill.features.sampling import held_out, moment_keys
+from nightfill.features.season import season_change
 from nightfill.features.signals import (
-    LIKELY_OUT,
-    MISSED_OPPORTUNITY,
+    INTERRUPTED,
+    INTERRUPTED_OPPORTUNITY,
     OPPORTUNITY,
     SALES,
     SEEN,
@@ -22,6 +23,7 @@ from nightfill.features.signals import (
     Signal,
 )
 
+WEEK = 7
 MORNING = tuple(feature for feature in FEATURES if not feature.by_band)
 BY_BAND = tuple(feature for feature in FEATURES if feature.by_band)
 
@@ -47,6 +49,10 @@ class Rows:
     demand: Floats
     seen_days: Floats
     """On how many of the band's days demand could be seen."""
+    by_day: Floats
+    """Row by feature of `DAILY` by day of the first week, if the shop `plans_by_day`."""
+    daily_baseline: Floats
+    daily_capped: Floats
 
     def __len__(self) -> int:
         return len(self.morning)
@@ -78,8 +84,15 @@ def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
     """Return the features of each moment, and what followed it."""
     spans = bands(horizons)
 
-    def by_band(total: Callable[..., Floats], *signals: Signal) -> Floats:
-        return np.column_stack([total(*signals, *band) for band in spans]).astype(np.float32)
+    days = bands(range(1, WEEK + 1)) if moments.scene.patterns.plans_by_day else []
+
+    def over(spans: list[Band], total: Callable[..., Floats], *signals: Signal) -> Floats:
+        columns = np.array([total(*signals, *span) for span in spans], np.float32)
+        return columns.reshape(len(spans), len(moments)).T.copy()
+
+    def baseline(start: int, end: int) -> Floats:
+        opportunity = moments.ahead(OPPORTUNITY, INTERRUPTED_OPPORTUNITY, start, end)
+        return level(moments) * opportunity * np.exp(season_change(moments, start, end))
 
     return Rows(
         key=moment_keys(moments.scene, moments.series, moments.day),
@@ -87,13 +100,22 @@ def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
         held_out=held_out(moments.scene)[moments.series],
         whole_units=moments.scene.history.panel.whole_units[moments.series],
         morning=_compute(MORNING, moments, spans[0]),
-        by_band=np.stack([_compute(BY_BAND, moments, band) for band in spans], axis=2),
-        baseline=by_band(moments.ahead, OPPORTUNITY, MISSED_OPPORTUNITY)
-        * level(moments)[:, None].astype(np.float32),
-        capped=by_band(moments.total, SALES),
-        demand=by_band(moments.total, UNITS),
-        seen_days=by_band(moments.ahead, SEEN, LIKELY_OUT),
+        by_band=_by_span(BY_BAND, moments, spans),
+        baseline=over(spans, baseline),
+        capped=over(spans, moments.total, SALES),
+        demand=over(spans, moments.total, UNITS),
+        seen_days=over(spans, moments.ahead, SEEN, INTERRUPTED),
+        by_day=_by_span(DAILY, moments, days),
+        daily_baseline=over(days, baseline),
+        daily_capped=over(days, moments.total, SALES),
     )
+
+
+def _by_span(features: Sequence[Feature], moments: Moments, spans: list[Band]) -> Floats:
+    values = np.empty((len(moments), len(features), len(spans)), np.float32)
+    for position, span in enumerate(spans):
+        values[:, :, position] = _compute(features, moments, span)
+    return values
 
 
 def _compute(features: Sequence[Feature], moments: Moments, band: Band) -> Floats:

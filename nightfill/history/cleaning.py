@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.days import expand, first_true
 from nightfill.history.panel import Panel
-from nightfill.history.recovery import recover_sold_out
+from nightfill.history.recovery import credit_part_days, recover_sold_out
+from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.shop import Shop
 from nightfill.history.windows import RunningTotal, ratio
 
@@ -15,6 +17,7 @@ BULK_FACTOR = 4
 """A bulk sale is this many times the series' high days: the 90th percentile of those with sales."""
 BULK_FACTOR_ON_EVENTS = 20
 SALES_TO_JUDGE_BULK = 4
+LAUNCH_RUSH_DAYS = 7
 IMPLAUSIBLE = 1e-3
 """A run of zeros less likely than this is taken for a stock-out."""
 
@@ -26,6 +29,8 @@ class History:
     panel: Panel
     start: Ints
     """The first day of each series' life."""
+    launch_day: Floats
+    """The day on which its sku first went on sale anywhere; NaN if before the history."""
     exposure: Floats
     """How much of a full day's demand could be seen: 0 on a day that teaches nothing."""
     demand: Floats
@@ -38,6 +43,8 @@ class History:
     """In a run of zeros too long for chance, though nothing says that the shelf was empty."""
     hindsight: Bools
     """The first days of such a run, on which nobody could have told yet."""
+    interrupted: Bools
+    """In such a run that is too long for chance at the rate after it as well."""
     weight: Floats
     """How much one of the series' units counts as evidence about its group."""
 
@@ -47,29 +54,46 @@ def clean(panel: Panel, shop: Shop) -> History:
     place, past = panel.series.place.to_numpy(), shop.days.past
     trading = (shop.is_open[:, :past] & ~shop.missing)[place]
     sold = panel.sold * trading
-    start = _start(panel)
+    start, launch_day = _start(panel)
     alive = trading & (np.arange(past) >= start[:, None])
 
     on_shelf, sold_out = _shelf(panel)
     exposure = np.where(np.isnan(on_shelf), np.float32(1), on_shelf) * alive
-    confirmed, likely_out, hindsight = _zero_runs(sold > 0, exposure > 0, on_shelf)
+    exposure = credit_part_days(sold, exposure, sold_out, panel.series.sku_code.to_numpy())
+    confirmed, likely_out, hindsight, interrupted = _zero_runs(sold > 0, exposure > 0, on_shelf)
     exposure[confirmed] = 0
     on_shelf[confirmed] = 0
     sold *= exposure > 0
 
-    capped = _cap_bulk_sales(
-        sold, panel.prices.promoted, shop.calendar.special[:, :past][shop.calendar.region[place]]
-    )
-    hidden = recover_sold_out(capped, exposure * ~likely_out, sold_out & (exposure > 0))
+    foreseen = np.arange(past) < launch_day[:, None] + LAUNCH_RUSH_DAYS
+    if panel.prices.promoted is not None:
+        foreseen |= panel.prices.promoted[:, :past]
+    special = shop.calendar.special[:, :past][shop.calendar.region[place]]
+    capped = _cap_bulk_sales(sold, foreseen, special)
+    sold_out &= exposure > 0
+    hidden = recover_sold_out(capped, exposure * ~likely_out, sold_out)
+    exposure[sold_out] = 1
     capped += hidden
     weight = _evidence_weight(capped, exposure)
     return History(
-        panel, start, exposure, sold + hidden, capped, on_shelf, likely_out, hindsight, weight
+        panel,
+        start,
+        launch_day,
+        exposure,
+        sold + hidden,
+        capped,
+        on_shelf,
+        likely_out,
+        hindsight,
+        interrupted,
+        weight,
     )
 
 
-def _start(panel: Panel) -> Ints:
-    """A series starts when it is launched, else when it is first stocked or sold.
+def _start(panel: Panel) -> tuple[Ints, Floats]:
+    """Return each series' first day and its sku's.
+
+    A series starts with its launch or its location, else when it is first stocked or sold.
 
     One that first sells within a usual gap between its sales of the start of the history was
     there all along. A launch long before the first sale was somewhere else.
@@ -80,10 +104,15 @@ def _start(panel: Panel) -> Ints:
     start = np.where(first_sale <= 3 * usual_gap, 0, first_sale)
     if panel.closing_stock is not None:
         start = np.minimum(start, first_true(panel.closing_stock > 0) + 1)
-    launch_day = panel.series.launch_day.to_numpy()
-    launched_here = first_sale - launch_day <= np.maximum(7, 3 * usual_gap)
-    launched_here |= ~np.isnan(launch_day) & (selling.sum(axis=1) < 2)
-    return np.where(launched_here, launch_day, start).astype(int)
+    series = panel.series
+    earliest = pd.Series(start).groupby(series.sku_code).transform("min").to_numpy()
+    noticed = np.where((earliest > LAUNCH_DAYS) & (earliest < past), earliest, np.nan)
+    launch_day = np.where(series.launch_day.notna(), series.launch_day, noticed)
+    stated = np.fmax(series.launch_day, series.opening_day).to_numpy()
+    on_sale = np.fmax(launch_day, stated)
+    from_then = (first_sale < past) & (first_sale - on_sale <= np.maximum(7, 3 * usual_gap))
+    from_then |= ~np.isnan(stated) & (selling.sum(axis=1) < 2)
+    return np.where(from_then, on_sale, start).astype(int), launch_day
 
 
 def _shelf(panel: Panel) -> tuple[Floats, Bools]:
@@ -101,12 +130,12 @@ def _shelf(panel: Panel) -> tuple[Floats, Bools]:
     if panel.in_stock is not None:
         stated = ~np.isnan(panel.in_stock)
         on_shelf[stated] = panel.in_stock[stated]
-        sold_out &= ~stated
+        sold_out &= ~stated | (panel.in_stock < 1)
     return on_shelf, sold_out
 
 
-def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> tuple[Bools, Bools, Bools]:
-    """Return the days in implausible runs of zeros: (confirmed, likely, likely in hindsight).
+def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> list[Bools]:
+    """Return the days in implausible runs of zeros: confirmed, likely, hindsight, interrupted.
 
     With p the share of days with a sale in the eight weeks before it, a run of n days has the
     chance (1 - p) ** n. It is confirmed as a stock-out if any of its days is known to be one. It
@@ -120,28 +149,34 @@ def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> tuple[Bools, Bo
     row, start, end = row[long], start[long], end[long]
 
     seen_days, sale_days = RunningTotal(seen), RunningTotal(selling & seen)
-    share = sale_days.between(row, start - 56, start) / (
-        seen_days.between(row, start - 56, start) + 2
-    )
-    plausible_days = ratio(np.full(len(row), -np.log(IMPLAUSIBLE)), -np.log1p(-share), np.inf)
+
+    def longest_by_chance(first: Ints) -> Floats:
+        sales, days = (one.between(row, first, first + 56) for one in (sale_days, seen_days))
+        return ratio(
+            np.full(len(row), -np.log(IMPLAUSIBLE)), -np.log1p(-sales / (days + 2)), np.inf
+        )
+
+    plausible_days, length = longest_by_chance(start - 56), seen_days.between(row, start, end)
+    resumed = length > longest_by_chance(end)
     known_out = RunningTotal(on_shelf == 0).between(row, start, end)
-    suspect = np.flatnonzero(seen_days.between(row, start, end) + known_out > plausible_days)
+    suspect = np.flatnonzero(length + known_out > plausible_days)
 
     run, step = expand((end - start)[suspect])
     run = suspect[run]
     row, day = row[run], start[run] + step
     plausible_yet = seen_days.between(row, start[run], day + 1) <= plausible_days[run]
-    confirmed, likely, hindsight = np.zeros((3, *selling.shape), bool)
+    confirmed, likely, hindsight, interrupted = np.zeros((4, *selling.shape), bool)
     confirmed[row, day] = known_out[run] > 0
     likely[row, day] = known_out[run] == 0
     hindsight[row, day] = (known_out[run] == 0) & plausible_yet
-    return confirmed & seen, likely & seen, hindsight
+    interrupted[row, day] = (known_out[run] == 0) & resumed[run]
+    return [confirmed & seen, likely & seen, hindsight, interrupted & seen]
 
 
-def _cap_bulk_sales(sold: Floats, promoted: Bools | None, special: Bools) -> Floats:
+def _cap_bulk_sales(sold: Floats, foreseen: Bools, special: Bools) -> Floats:
     """Return sales with one-off peaks brought down towards the series' high days.
 
-    A peak stays on a promotion, or if two days around it, or one a year apart, are high too.
+    A peak stays if it was `foreseen`, or two days around it, or one a year apart, are high too.
     The further a sale lies above the limit, the less of it is kept: limit ** 2 / sale.
     """
     count, past = (sold > 0).sum(axis=1), sold.shape[1]
@@ -160,8 +195,7 @@ def _cap_bulk_sales(sold: Floats, promoted: Bools | None, special: Bools) -> Flo
         return np.asarray((is_high & (near >= 0) & (near < past)).sum(axis=1))
 
     one_off = (sale > limit) & (peaks_around(0) < 3) & (peaks_around(-364, 364) == 0)
-    if promoted is not None:
-        one_off &= ~promoted[row, day]
+    one_off &= ~foreseen[row, day]
     capped = sold.copy()
     capped[row[one_off], day[one_off]] = np.maximum(limit**2 / sale, high[row])[one_off]
     return capped

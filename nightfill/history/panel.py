@@ -7,9 +7,10 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, first_true
+from nightfill.history.growth import planned_growth
 from nightfill.history.prices import Prices, arrange_prices, competitor_prices
 from nightfill.history.reorders import expected_reorders
-from nightfill.history.series import SeriesIndex, Tables, ancestry, existing_series, positions
+from nightfill.history.series import KEY, SeriesIndex, Tables, ancestry, existing_series, positions
 from nightfill.history.shop import Shop
 
 TRAFFIC = ("views", "cart_adds", "favourites")
@@ -21,7 +22,7 @@ class Panel:
     """What the inputs say of each series on each past day. An absent table is None."""
 
     series: pd.DataFrame
-    """sku, location, their attributes, and `place`: the location's row in the `Shop`."""
+    """sku, location, their attributes, a hash `key`, and `place`: the location's row in `Shop`."""
     sold: Floats
     """Net of returns, and never below 0."""
     returned: Floats
@@ -35,6 +36,8 @@ class Panel:
     traffic: dict[str, Floats]
     reorders: dict[int, Floats]
     """By horizon, as `expected_reorders` returns them. Empty without `baskets`."""
+    growth: Floats | None
+    """The planned size on every day, past and ahead."""
 
     @property
     def whole_units(self) -> Bools:
@@ -46,7 +49,7 @@ class Panel:
 def arrange(tables: Tables, shop: Shop) -> Panel:
     """Lay out a shard's rows. A successor's arrays include those of the products it replaces."""
     days = shop.days
-    index = existing_series(tables, shop.locations[shop.sells], days)
+    index = existing_series(tables, shop.locations[shop.sells], shop.locations[shop.opening], days)
     grid = _Grid(index, days, ancestry(tables["products"]))
     series = _describe(index, tables["products"], shop)
     net = grid.add_up(tables["sales"], "quantity")
@@ -75,6 +78,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
         reorders={}
         if tables["baskets"].empty
         else expected_reorders(grid.lines(tables["baskets"]), grid.shape),
+        growth=planned_growth(tables["growth"], series, days),
     )
 
 
@@ -88,12 +92,15 @@ def _describe(index: SeriesIndex, products: pd.DataFrame, shop: Shop) -> pd.Data
     known = known.reindex(index.keys.sku).reset_index(drop=True)
     launch_day = np.where(known.launched_on.notna(), shop.days.column(known.launched_on), np.nan)
     series = pd.concat([index.keys, known[text].fillna(""), known[ATTRIBUTES]], axis=1)
+    place = positions(series.location, shop.locations)
     return series.assign(
         list_price=known.price,
         launched_on=known.launched_on,
         launch_day=launch_day,
+        opening_day=shop.opening_day[place],
         sku_code=index.sku_code,
-        place=positions(series.location, shop.locations),
+        place=place,
+        key=pd.util.hash_pandas_object(series[KEY], index=False),
     )
 
 

@@ -13,6 +13,8 @@ Tables = Mapping[str, pd.DataFrame]
 KEY = ["sku", "location"]
 LAUNCH_DAYS = 28
 """For so long after `launched_on`, a product that has not sold is still being launched."""
+RANGE_DAYS = 91
+"""A location's range is what it sold in so many days."""
 
 
 def positions(text: pd.Series, among: pd.Index) -> Ints:
@@ -62,10 +64,13 @@ class SeriesIndex:
         ]
 
 
-def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
+def existing_series(
+    tables: Tables, shops: pd.Index, new_shops: pd.Index, days: Days
+) -> SeriesIndex:
     """Return the series that exist. A price list alone stocks nothing.
 
     A launch reaches all the `shops`, and so does a `min_stock` on a sku that none of them has.
+    One of the `new_shops` also gets those that half of the others sell.
     A location that supplies others has every sku that they have.
     """
     products, limits = tables["products"], tables["limits"]
@@ -75,10 +80,23 @@ def existing_series(tables: Tables, shops: pd.Index, days: Days) -> SeriesIndex:
     required = limits.sku[limits.min_stock > 0].astype(str)
     launches = products.sku[is_launching(products.launched_on, days)].astype(str)
     everywhere = pd.concat([required[~required.isin(keys.sku.unique())], launches])
-    keys = pd.concat([keys, pd.MultiIndex.from_product([everywhere, shops], names=KEY).to_frame()])
+    common = (
+        _common_skus(tables["sales"], shops.difference(new_shops), days) if len(new_shops) else []
+    )
+    spread = (
+        pd.MultiIndex.from_product(pair, names=KEY)
+        for pair in ([everywhere, shops], [common, new_shops])
+    )
+    keys = pd.concat([keys, *(index.to_frame() for index in spread)])
     keys = keys.reset_index(drop=True)
     heirs = keys.merge(ancestry(products), left_on="sku", right_on="ancestor", suffixes=("_", ""))
     return SeriesIndex(_with_sources(pd.concat([keys, heirs[KEY]]), tables["locations"]))
+
+
+def _common_skus(sales: pd.DataFrame, shops: pd.Index, days: Days) -> list[str]:
+    recent = sales[(days.column(sales.date) >= days.past - RANGE_DAYS) & sales.location.isin(shops)]
+    sellers = distinct_keys(recent).sku.value_counts()
+    return list(sellers.index[sellers >= len(shops) / 2])
 
 
 def _with_sources(keys: pd.DataFrame, locations: pd.DataFrame) -> pd.DataFrame:

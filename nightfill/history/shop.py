@@ -41,7 +41,11 @@ class Shop:
     locations: pd.Index
     calendar: Calendar
     sells: Bools
-    """Whether a location sells these days, unlike a store room."""
+    """Whether a location sells these days, or is about to, unlike a store room."""
+    opening_day: Floats
+    """The column of a location's `opened_on`; NaN where it has none, or sold before it."""
+    opening: Bools
+    """Whether that day is recent or ahead."""
     is_open: Bools
     """Location by day, past and ahead."""
     missing: Bools

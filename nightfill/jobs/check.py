@@ -10,9 +10,9 @@ from nightfill.arrays import Bools, Ints
 from nightfill.data.lake import Shard, View
 from nightfill.errors import InputError, NightfillError
 from nightfill.history import feeds
-from nightfill.history.days import Days
+from nightfill.history.days import Days, first_true
 from nightfill.history.panel import TRAFFIC
-from nightfill.history.series import positions
+from nightfill.history.series import LAUNCH_DAYS, positions
 from nightfill.history.shop import Shop, build_calendar, trading_days
 from nightfill.jobs.reach import reach_days
 from nightfill.jobs.work import Work
@@ -33,7 +33,7 @@ def run(run: Run) -> Facts:
     shop, faults = _assess(run, counts, days)
     SHOP.save(run, shop)
     findings = _findings(shop, faults)
-    if shop.stale.any() and shop.stale[shop.sells].all():
+    if shop.stale.any() and shop.stale[shop.sells & ~shop.opening].all():
         remedy = (
             f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
             "list the days that the shop was shut in `closures`, or a day of little trade in "
@@ -73,12 +73,17 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
     age = feeds.age_in_days(faults.any & ~calendar.holiday[: days.past], sold & ~faults.any)
     stale = (age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1]
     traffic = {name: feeds.by_day(counts[name], named, days).sum(axis=0) > 0 for name in TRAFFIC}
+    opening_day = np.where(listed.opened_on.notna(), days.column(listed.opened_on), np.nan)
+    opening_day[sold.any(axis=1) & (first_true(sold) < opening_day)] = np.nan
+    opening = opening_day >= days.past - LAUNCH_DAYS
     shop = Shop(
         days=days,
         locations=locations,
         calendar=calendar,
-        sells=stale | sold[:, -7 * feeds.RECENT_WEEKS :].any(axis=1),
-        is_open=is_open,
+        sells=stale | opening | sold[:, -7 * feeds.RECENT_WEEKS :].any(axis=1),
+        opening_day=opening_day,
+        opening=opening,
+        is_open=is_open & ~(np.arange(len(days)) < opening_day[:, None]),
         missing=faults.any | faults.all_but_shut,
         counted=counted,
         has_promotions=view.has("promotions"),
@@ -91,13 +96,14 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
 
 
 def _locations(view: View, named: pd.Index) -> pd.DataFrame:
-    """Return the region and open days of every location that any table names."""
-    listed = view.read("locations", columns=["location", "region", "open_days"]).astype(str)
+    """Return the region, open days and opening date of every location that any table names."""
+    text = ["location", "region", "open_days"]
+    listed = view.read("locations", columns=[*text, "opened_on"]).astype(dict.fromkeys(text, str))
     others = (
         view.read(table, columns=["location"]).location.unique() for table in ("offers", "limits")
     )
     names = sorted({*named, *listed.location}.union(*others) - {""}) or [""]
-    return listed.set_index("location").reindex(names, fill_value="")
+    return listed.set_index("location").reindex(names).fillna({"region": "", "open_days": ""})
 
 
 def _days(run: Run) -> Days:

@@ -20,8 +20,10 @@ from nightfill.jobs.history import HISTORY, PATTERNS
 from nightfill.jobs.work import Work
 from nightfill.models.forecaster import assign_pools, pool_of
 from nightfill.models.patterns import Patterns
+from nightfill.models.reconciling import cell_totals
+from nightfill.models.totals import Totals, add_totals
 from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks
+from nightfill.spark import reduce_tasks
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,11 @@ class Lesson:
     pools: dict[str, int]
     share: Floats
     """The share of each pool's mornings that is sampled."""
+    by_day: bool
 
 
 OUTLOOK = Work[Outlook]("outlook")
+CELL_TOTALS = Work[Totals]("cell-totals")
 LESSON = Work[Lesson]("lesson")
 SAMPLE = Work[Rows]("sample")
 """By pool and shard."""
@@ -47,20 +51,21 @@ def run(run: Run) -> Facts:
     else:
         lesson = _plan(run, PATTERNS.load(run))
         LESSON.save(run, lesson)
-    rows = map_tasks(partial(_compute, run, lesson), run.shards)
-    return {"rows": sum(rows), "features": len(FEATURES)}
+    totals = reduce_tasks(partial(_compute, run, lesson), run.shards, add_totals)
+    CELL_TOTALS.save(run, totals)
+    return {"rows": int(totals["rows"][0]), "features": len(FEATURES)}
 
 
 def _plan(run: Run, patterns: Patterns) -> Lesson:
     settings, past = run.settings.forecast, SHOP.load(run).days.past
-    series = pd.Series(patterns.market["category_series"], patterns.categories)
+    series = pd.Series(patterns.market["category_series"], patterns.groups.categories)
     pools = assign_pools(series, settings.series_per_model)
     mornings = (patterns.market["category_listed"][:, :past] * recency(past)).sum(axis=1)
-    by_pool = np.bincount(pool_of(patterns.categories, pools), mornings)
-    return Lesson(pools, settings.rows_per_model / by_pool.clip(1))
+    by_pool = np.bincount(pool_of(series.index, pools), mornings)
+    return Lesson(pools, settings.rows_per_model / by_pool.clip(1), patterns.plans_by_day)
 
 
-def _compute(run: Run, lesson: Lesson | None, shard: Shard) -> int:
+def _compute(run: Run, lesson: Lesson | None, shard: Shard) -> Totals:
     scene = Scene(HISTORY.load(run, shard.index), SHOP.load(run), PATTERNS.load(run))
     count = len(scene.place)
     series, day = np.arange(count), np.full(count, scene.shop.days.past)
@@ -78,4 +83,7 @@ def _compute(run: Run, lesson: Lesson | None, shard: Shard) -> int:
                 one,
                 shard.index,
             )
-    return len(rows)
+    groups = scene.patterns.groups
+    cell = groups.cell(scene.history.panel.series)
+    totals = cell_totals(scene.history, scene.opportunity, cell, groups.cells)
+    return {**totals, "rows": np.array([len(rows)], float)}

@@ -1,5 +1,6 @@
 """Forecast every series, and write `forecast.parquet` and `demand.parquet`."""
 
+import operator
 from datetime import timedelta
 from functools import partial
 
@@ -8,20 +9,26 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightfill.arrays import Floats
+from nightfill.arrays import Floats, Ints
 from nightfill.data.lake import Shard
+from nightfill.features.outlook import Outlook
 from nightfill.history.days import Days
 from nightfill.history.series import KEY, SeriesIndex, distinct_keys
 from nightfill.jobs import models
 from nightfill.jobs.check import SHOP
-from nightfill.jobs.features import OUTLOOK
+from nightfill.jobs.features import CELL_TOTALS, OUTLOOK
 from nightfill.jobs.work import Work
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import daily_mean, distribution, pool_of
+from nightfill.models.reconciling import COMPARED_DAYS, corrections
+from nightfill.models.totals import group_sum
 from nightfill.plan.ahead import Ahead
 from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks
+from nightfill.spark import map_tasks, reduce_tasks
 
+MEAN = Work[Floats]("mean")
+"""By shard, before it is reconciled."""
+CORRECTIONS = Work[Floats]("corrections")
 FORECAST = Work[tuple[pd.DataFrame, Demand]]("forecast")
 AHEAD = Work[Ahead]("ahead")
 """For the forward plan: the same series, beyond the ladder too."""
@@ -30,6 +37,9 @@ PUBLISHED_LEVELS = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.
 
 def run(run: Run) -> Facts:
     """Store each shard's demand, and write it to the outputs as a part of each file."""
+    totals = CELL_TOTALS.load(run)
+    from_series = reduce_tasks(partial(_mean, run, len(totals["sold"])), run.shards, operator.add)
+    CORRECTIONS.save(run, corrections(totals, from_series, run.settings.forecast.totals_weight))
     return {"rows": sum(map_tasks(partial(_forecast, run), run.shards))}
 
 
@@ -43,6 +53,22 @@ def save_forecast(run: Run, shard: Shard, series: pd.DataFrame, demand: Demand) 
     FORECAST.save(run, (series, demand), shard.index)
 
 
+def reconciled_mean(run: Run, shard: Shard, outlook: Outlook, rows: Ints | slice) -> Floats:
+    """Return the daily mean of some of a shard's rows, whose `outlook` this is."""
+    factors = np.append(CORRECTIONS.load(run), 1)[outlook.cell]
+    return np.asarray(MEAN.load(run, shard.index)[rows] * factors[:, None])
+
+
+def _mean(run: Run, cells: int, shard: Shard) -> Floats:
+    """Store what the models make of each series, and return its sum in each cell."""
+    outlook, version = OUTLOOK.load(run, shard.index), models.used_by(run)
+    pool = pool_of(outlook.series.category, version.manifest.pools)
+    daily = daily_mean(version, outlook, pool, models.ladder(run)).astype(np.float32)
+    MEAN.save(run, daily, shard.index)
+    settled = outlook.cell >= 0
+    return group_sum(daily[settled, :COMPARED_DAYS].sum(axis=1), outlook.cell[settled], cells)
+
+
 def _forecast(run: Run, shard: Shard) -> int:
     outlook, version, horizons = (
         OUTLOOK.load(run, shard.index),
@@ -50,7 +76,7 @@ def _forecast(run: Run, shard: Shard) -> int:
         models.ladder(run),
     )
     series = outlook.series
-    daily = daily_mean(version, outlook, pool_of(series.category, version.manifest.pools), horizons)
+    daily = reconciled_mean(run, shard, outlook, slice(None))
     _override(run, series, daily)
     AHEAD.save(run, Ahead(daily.astype(np.float32), outlook.lift, outlook.log_price), shard.index)
     daily = daily[:, : horizons[-1]]

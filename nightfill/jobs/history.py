@@ -1,5 +1,7 @@
-"""Clean each shard's history, then learn from all shards how days and prices move demand."""
+"""Clean each shard's history, then learn from all shards what moves demand."""
 
+import operator
+from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
@@ -10,10 +12,14 @@ from nightfill.history.cleaning import History, clean
 from nightfill.history.panel import arrange
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.work import Work
+from nightfill.models import likeness, seasons
+from nightfill.models.groups import Groups
+from nightfill.models.launches import LaunchCurves, fit_launch_curves, launch_totals
 from nightfill.models.lift import Lift, fit_lift, lift_totals
-from nightfill.models.patterns import Patterns, category_of, market_totals
+from nightfill.models.patterns import Patterns, course, market_totals
 from nightfill.models.shape import fit_shape, shape_totals
 from nightfill.models.totals import Totals, add_totals
+from nightfill.reports.seasons import render
 from nightfill.runs import Facts, Run
 from nightfill.spark import reduce_tasks
 
@@ -24,18 +30,45 @@ FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices", "bask
 SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth")
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What some shards show once prices, promotions and launches are accounted for."""
+
+    daily: Totals
+    weeks: seasons.Weeks
+    examples: pd.DataFrame
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(
+            add_totals(self.daily, other.daily),
+            seasons.telling(self.weeks, other.weeks),
+            likeness.fewer(self.examples, other.examples),
+        )
+
+
 def run(run: Run) -> Facts:
     """Store each shard's `History`, and the shop's `Patterns`."""
-    named = run.view.read("products", columns=["category"]).category.unique()
-    categories = pd.Index(sorted({"", *named}))
-    market = reduce_tasks(partial(_clean, run, categories), run.shards, add_totals)
-    lift = fit_lift(market)
-    daily = reduce_tasks(partial(_daily_totals, run, categories, lift), run.shards, add_totals)
-    PATTERNS.save(run, Patterns(categories, market, lift, fit_shape(daily, SHOP.load(run))))
-    return {"rows": int(market["category_series"].sum())}
+    shop, named = SHOP.load(run), run.view.read("products", columns=["category"]).category.unique()
+    groups = Groups(pd.Index(sorted({"", *named})), len(shop.locations))
+    market = reduce_tasks(partial(_clean, run, groups), run.shards, add_totals)
+    lift, launches = fit_lift(market, groups), fit_launch_curves(market)
+    found = reduce_tasks(partial(_survey, run, groups, lift, launches), run.shards, operator.add)
+    shape = fit_shape(found.daily, shop)
+    clusters = seasons.fit_seasons(found.weeks, groups.categories, shape.trade)
+    likes = likeness.fit_likeness(found.examples, groups.categories, shape.trade)
+    PATTERNS.save(run, Patterns(groups, market, lift, launches, shape, clusters, likes))
+    if len(clusters.curves) > 1:
+        _show_seasons(run, clusters)
+    return {"rows": int(market["category_series"].sum()), "seasons": len(clusters.curves) - 1}
 
 
-def _clean(run: Run, categories: pd.Index, shard: Shard) -> Totals:
+def _show_seasons(run: Run, clusters: seasons.Seasons) -> None:
+    products = run.view.read("products", columns=["sku", "name"])
+    names = products[products.sku.isin(clusters.members.sku)].astype(str).set_index("sku").name
+    (run.outputs / "seasons.html").write_text(render(clusters, names, run.date), "utf-8")
+
+
+def _clean(run: Run, groups: Groups, shard: Shard) -> Totals:
     shop, view = SHOP.load(run), run.view
     days = shop.days
     tables = {name: view.read(name, shard, first=days.first, last=days.eve) for name in FACTS}
@@ -47,12 +80,20 @@ def _clean(run: Run, categories: pd.Index, shard: Shard) -> Totals:
         tables["promotions"] = pd.concat([tables["promotions"], of_bundles], ignore_index=True)
     history = clean(arrange(tables, shop), shop)
     HISTORY.save(run, history, shard.index)
-    groups = category_of(history, categories), len(categories)
-    return {**market_totals(history, *groups, len(shop.locations)), **lift_totals(history, *groups)}
+    category = groups.category(history.panel.series)
+    return {
+        **market_totals(history, groups),
+        **lift_totals(history, groups),
+        **launch_totals(history, category, len(groups.categories)),
+    }
 
 
-def _daily_totals(run: Run, categories: pd.Index, lift: Lift, shard: Shard) -> Totals:
-    history, locations = HISTORY.load(run, shard.index), SHOP.load(run).locations
-    category = category_of(history, categories)
-    daily_lift = lift.daily(history.panel.prices, category)
-    return shape_totals(history, daily_lift, category, len(categories), len(locations))
+def _survey(run: Run, groups: Groups, lift: Lift, launches: LaunchCurves, shard: Shard) -> Findings:
+    history = HISTORY.load(run, shard.index)
+    factors = lift.daily(history, groups) * course(history, launches, groups)
+    opportunity = history.exposure * factors[:, : history.exposure.shape[1]]
+    return Findings(
+        shape_totals(history, opportunity, groups),
+        seasons.telling(seasons.by_week(history, opportunity)),
+        likeness.examples(history, opportunity),
+    )

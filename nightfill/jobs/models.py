@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from nightfill.data.lake import Lake
 from nightfill.data.lake.store import Store
 from nightfill.data.registry import Registry, Version
-from nightfill.errors import NightfillError
-from nightfill.features.catalogue import FEATURES
+from nightfill.errors import InputError, NightfillError
+from nightfill.features.catalogue import DAILY, FEATURES
 from nightfill.files import read_json, write_json
 from nightfill.jobs.check import SHOP
 from nightfill.runs import Kind, Run
 
-METHOD = 1
+METHOD = 2
 """Raise this when a change alters what features or models mean, so that old models stop fitting."""
 
 
@@ -23,8 +23,9 @@ def ladder(run: Run) -> tuple[int, ...]:
 
 def recipe(run: Run) -> str:
     """Return a digest of all that a model must share with the run that uses it."""
-    settings = run.settings.forecast.model_dump_json(exclude={"retrain_days", "horizons_days"})
-    text = "\n".join([str(METHOD), settings, *(feature.name for feature in FEATURES)])
+    unlearned = {"retrain_days", "horizons_days", "totals_weight"}
+    settings = run.settings.forecast.model_dump_json(exclude=unlearned)
+    text = "\n".join([str(METHOD), settings, *(feature.name for feature in (*FEATURES, *DAILY))])
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -66,7 +67,13 @@ def pin(run: Run, version: Version) -> None:
 def fitting(run: Run) -> Version | None:
     """Return a version that spares the run a training."""
     if run.replay_of:
-        return pinned(run)
+        version = pinned(run)
+        if version and version.manifest.recipe != recipe(run):
+            raise InputError(
+                f"The night of {run.date} was forecast by a release with other features, so this "
+                "one cannot repeat it. Replay it with that release, or use `nightfill backfill`."
+            )
+        return version
     if run.kind is Kind.TRAINING:
         return None
     return predecessor(run, within_days=run.settings.forecast.retrain_days)

@@ -1,7 +1,10 @@
 """Train the models, a Spark task each, unless a version in the registry fits the night."""
 
+import operator
+from collections.abc import Iterable
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +14,9 @@ from nightfill.features.table import Rows
 from nightfill.jobs import models
 from nightfill.jobs.features import LESSON, SAMPLE
 from nightfill.jobs.work import Work
-from nightfill.models.boosting import factor, fit_mean
+from nightfill.models.boosting import fit_mean
+from nightfill.models.days import fit_days
+from nightfill.models.ensemble import fit_band_network, fit_weights
 from nightfill.models.forecaster import SHARED_POOL, band_factors
 from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
@@ -60,18 +65,20 @@ def _forecast_both(run: Run, versions: tuple[Version, Version], age_days: int, p
         one: current.manifest.pools.get(name, SHARED_POOL)
         for name, one in new.manifest.pools.items()
     }
-    boosters = new.mean(pool, 0), current.mean(then.get(pool, SHARED_POOL), 0)
-    factors = (factor(booster, rows.matrix(0)) for booster in boosters)
+    ensembles = new.ensemble(pool, 0), current.ensemble(then.get(pool, SHARED_POOL), 0)
+    factors = (one.factor(rows, 0) if one else 1 for one in ensembles)
     return np.array([rows.capped[:, 0], *(rows.baseline[:, 0] * one for one in factors)])
 
 
 def _train(run: Run) -> Version:
     lesson, horizons = LESSON.load(run), models.ladder(run)
     registry, pools, bands = models.registry(run), range(len(lesson.share)), range(len(horizons))
-    version = registry.version(run.id)
-    map_tasks(partial(_fit_mean, run, version), product(pools, bands))
+    version, members = registry.version(run.id), run.settings.forecast.members
+    learners = [_fit_mean, _fit_network] if "network" in members else [_fit_mean]
+    _wave(run, version, product(learners, pools, bands))
     map_tasks(partial(_predict, run, version, len(pools)), pools)
-    map_tasks(partial(_fit_spread, run, version, len(pools)), bands)
+    days = product([_fit_days], pools if lesson.by_day else [])
+    _wave(run, version, [*days, *product([_fit_spread], [len(pools)], bands)])
     version.complete(
         Manifest(
             version=run.id,
@@ -92,15 +99,40 @@ def _sample(run: Run, pool: int, most: int) -> Rows:
     return rows.take(order[np.arange(len(order)) < limit])
 
 
-def _fit_mean(run: Run, version: Version, task: tuple[int, int]) -> None:
-    pool, band = task
+def _wave(run: Run, version: Version, tasks: Iterable[tuple[Any, ...]]) -> None:
+    """Run each (function, its numbers) as a Spark task."""
+    map_tasks(operator.call, [partial(fit, run, version, *numbers) for fit, *numbers in tasks])
+
+
+def _fit_mean(run: Run, version: Version, pool: int, band: int) -> None:
     settings = run.settings.forecast
     if model := fit_mean(_sample(run, pool, settings.rows_per_model), band, settings.boosting):
         version.save_mean(pool, band, model)
 
 
+def _fit_network(run: Run, version: Version, pool: int, band: int) -> None:
+    settings = run.settings.forecast
+    rows = _sample(run, pool, settings.rows_per_model)
+    if network := fit_band_network(rows, band, settings.boosting.variance_power):
+        version.save_network(pool, band, network)
+
+
+def _fit_days(run: Run, version: Version, pool: int) -> None:
+    settings, week = run.settings.forecast, version.mean(pool, 0)
+    rows = _sample(run, pool, settings.rows_per_model)
+    if week and (model := fit_days(rows, week, settings.boosting)):
+        version.save_days(pool, model)
+
+
 def _predict(run: Run, version: Version, pools: int, pool: int) -> None:
-    rows = _sample(run, pool, run.settings.forecast.rows_per_model // pools)
+    """Weigh the members of a pool's ensembles, and forecast the rows that teach the spread."""
+    settings = run.settings.forecast
+    rows = _sample(run, pool, settings.rows_per_model // pools)
+    for band in range(rows.baseline.shape[1]):
+        if ensemble := version.ensemble(pool, band):
+            power = settings.boosting.variance_power
+            weights = fit_weights(ensemble, settings.members, rows, band, power)
+            version.save_weights(pool, band, weights)
     totals = (rows.baseline * band_factors(version, rows, np.full(len(rows), pool))).cumsum(axis=1)
     PREDICTED.save(run, (rows, totals), pool)
 

@@ -1,5 +1,6 @@
 """LightGBM models of mean demand. Each learns the factor by which the baseline is off."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import lightgbm
@@ -7,6 +8,7 @@ import numpy as np
 
 from nightfill.arrays import Floats
 from nightfill.features.catalogue import FEATURES, price_slope
+from nightfill.features.kinds import Feature
 from nightfill.features.sampling import uniform
 from nightfill.features.table import Rows
 from nightfill.settings.forecast import Boosting
@@ -31,16 +33,28 @@ TRUST = [0.1 if feature.shop_wide else 1.0 for feature in FEATURES]
 
 def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:
     """Return the model of one band's total, or None where there is too little to learn from."""
+    if (lesson := learnable(rows, band)) is None:
+        return None
+    data = lightgbm.Dataset(
+        training_matrix(lesson, band),
+        lesson.capped[:, band].copy(),
+        init_score=np.log(lesson.baseline[:, band]),
+    )
+    by_feature = {"feature_contri": TRUST, "monotone_constraints": falling_with_price(FEATURES)}
+    return lightgbm.train(parameters(settings) | by_feature, data, settings.trees)
+
+
+def learnable(rows: Rows, band: int) -> Rows | None:
+    """Return the rows that teach a band's mean, or None where they are too few."""
     usable = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0) & ~rows.held_out
     if usable.sum() < FEWEST_ROWS or not rows.capped[usable, band].any():
         return None
-    rows = rows.take(usable)
-    data = lightgbm.Dataset(
-        training_matrix(rows, band),
-        rows.capped[:, band].copy(),
-        init_score=np.log(rows.baseline[:, band]),
-    )
-    parameters = {
+    return rows.take(usable)
+
+
+def parameters(settings: Boosting) -> dict[str, Any]:
+    """Return LightGBM's parameters for a model of the mean."""
+    return {
         **COMMON,
         "objective": "tweedie",
         "tweedie_variance_power": settings.variance_power,
@@ -49,12 +63,13 @@ def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | No
         "min_data_in_leaf": settings.rows_per_leaf,
         "feature_fraction": settings.column_share,
         "lambda_l2": 10,
-        "feature_contri": TRUST,
         "max_delta_step": 1.5,
-        # Demand never rises with price.
-        "monotone_constraints": [-int(price_slope(feature, -1)) for feature in FEATURES],
     }
-    return lightgbm.train(parameters, data, settings.trees)
+
+
+def falling_with_price(features: Sequence[Feature]) -> list[int]:
+    """Return the monotone constraints by which demand never rises with price."""
+    return [-int(price_slope(feature, -1)) for feature in features]
 
 
 def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:

@@ -10,16 +10,19 @@ from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, price_slope
 from nightfill.features.outlook import Outlook
 from nightfill.features.table import BY_BAND, bands
 from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
-from nightfill.models.forecaster import Models, daily_mean
+from nightfill.history.windows import ratio
+from nightfill.models.forecaster import Models, banded_mean
 
 DRIVER_DAYS = 7
 NOTABLE = 0.01
+OTHERS = "Category totals and other models"
 
 
-def drivers(models: Models, one: Outlook, pool: int) -> list[tuple[str, float]]:
+def drivers(models: Models, one: Outlook, pool: int, daily: Floats) -> list[tuple[str, float]]:
     """Return the factors that take the series' level to its first week's forecast, largest first.
 
-    The model's share is split among the families of features by their Shapley values.
+    The trees' share is split among the families of features by their Shapley values. `daily` is
+    the forecast in full, with what the other models and the totals made of it.
     """
     level = float(one.rows.column(LEVEL)[0])
     baseline, lift = one.baseline[0, :DRIVER_DAYS], one.lift[0, :DRIVER_DAYS]
@@ -29,12 +32,14 @@ def drivers(models: Models, one: Outlook, pool: int) -> list[tuple[str, float]]:
     logs = dict.fromkeys(CATALOGUE, 0.0)
     logs["Calendar"] += np.log(plain / level)
     logs["Price and promotions"] += np.log(baseline.mean() / plain)
-    if one.series.has_sold.iloc[0] and (model := models.mean(pool, 0)):
+    if one.series.has_sold.iloc[0] and (ensemble := models.ensemble(pool, 0)):
+        model = ensemble.trees
         shares = np.asarray(model.predict(one.rows.matrix(0), pred_contrib=True, num_threads=1))[0]
         by_feature = dict(zip(FEATURES, shares[:-1], strict=True))
         for family, features in CATALOGUE.items():
             logs[family] += sum(by_feature[feature] for feature in features)
         logs["Recent sales"] += shares[-1]
+    logs[OTHERS] = np.log(daily[:DRIVER_DAYS].mean() / level) - sum(logs.values())
     notable = [family for family, effect in logs.items() if abs(effect) >= NOTABLE]
     return [
         (name, float(np.exp(logs[name])))
@@ -43,9 +48,12 @@ def drivers(models: Models, one: Outlook, pool: int) -> list[tuple[str, float]]:
 
 
 def units_at_prices(
-    models: Models, one: Outlook, pool: int, horizons: Sequence[int], prices: Floats
+    models: Models, one: Outlook, pool: int, horizons: Sequence[int], prices: Floats, daily: Floats
 ) -> Floats:
-    """Return the series' demand over the next four weeks at each price, all else held fixed."""
+    """Return the series' demand over the next four weeks at each price, all else held fixed.
+
+    The bands' models move the forecast `daily`, which is for the planned prices.
+    """
     copies = one.take(np.zeros(len(prices), int))
     change = log_price_ratio(prices[:, None], copies.series.price.to_numpy()) - copies.log_price
     elasticity = float(one.elasticity[0])
@@ -57,6 +65,9 @@ def units_at_prices(
         rows=replace(copies.rows, by_band=features.astype(np.float32)),
         baseline=copies.baseline * np.exp(elasticity * change),
     )
-    daily = daily_mean(models, repriced, np.full(len(prices), pool), horizons)
-    units: Floats = daily[:, :PLANNED_DAYS].sum(axis=1)
+    tried, planned = (
+        banded_mean(models, each, np.full(len(each.rows), pool), horizons)
+        for each in (repriced, one)
+    )
+    units: Floats = (daily * ratio(tried, planned, 0))[:, :PLANNED_DAYS].sum(axis=1)
     return units

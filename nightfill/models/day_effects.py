@@ -34,6 +34,9 @@ PASSING = ("drift", "wobble", "day")
 """The terms that say nothing of days to come beyond what a series' level already does."""
 YEAR_DAYS = 365.25
 LEARNING_ROUNDS = 3
+DAYS_TO_TELL_A_MONTH = 120
+RARE_SHARE = 0.2
+"""Only an event on fewer days than this has a run-up and an aftermath."""
 
 
 @dataclass(frozen=True)
@@ -71,18 +74,21 @@ def time_kernels(days: Days) -> Kernels:
         chord = np.sin(np.pi * gap / YEAR_DAYS) * YEAR_DAYS / np.pi
         by_gap |= {"season": _bell(chord, 25), "week_of_year": _bell(chord, 4)}
     kernels = {name: toeplitz(row.astype(float)) for name, row in by_gap.items()}
-    return {**kernels, "month_day": by_month_day[np.ix_(month_day, month_day)]}
+    if days.past > DAYS_TO_TELL_A_MONTH:
+        kernels["month_day"] = by_month_day[np.ix_(month_day, month_day)]
+    return kernels
 
 
 def region_kernels(events: Floats, weather: Mapping[str, Floats]) -> Kernels:
     """Return the kernels of one region's events (day by name) and weather (by day)."""
     kernels: dict[str, Floats] = {}
     if events.any():
-        # An event never seen before is taken to be somewhat like the others.
-        events = np.column_stack([events, 0.5 * events.max(axis=1)])
-        frame = pd.DataFrame(events)
+        frame = pd.DataFrame(_with_any(events[:, events.mean(axis=0) < RARE_SHARE]))
+        events = _with_any(events)
         run_up = frame[::-1].rolling(7, min_periods=1).max()[::-1] - frame
-        around = np.hstack([*(frame.shift(by, fill_value=0) for by in (-2, -1, 1)), 0.7 * run_up])
+        aftermath = frame.rolling(7, min_periods=1).max() - frame
+        next_to = (frame.shift(by, fill_value=0) for by in (-2, -1, 1))
+        around = np.hstack([*next_to, 0.7 * run_up, 0.5 * aftermath])
         kernels |= {"event": events @ events.T, "around_event": around @ around.T}
     if weather:
         unusual = np.column_stack([_standardised_anomaly(values) for values in weather.values()])
@@ -141,6 +147,11 @@ def _bell(distance: Floats | Ints, width: float) -> Floats:
     # The floor keeps out subnormal numbers, on which arithmetic is a hundred times slower.
     bell: Floats = np.exp(-0.5 * np.square(distance / width).clip(max=60))
     return bell
+
+
+def _with_any(events: Floats) -> Floats:
+    """Add a column for all events, so that one never seen before is somewhat like the others."""
+    return np.column_stack([events, 0.5 * events.max(axis=1, initial=0)])
 
 
 def _standardised_anomaly(values: Floats) -> Floats:

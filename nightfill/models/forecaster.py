@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-import lightgbm
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.outlook import Outlook
-from nightfill.features.table import Rows
+from nightfill.features.table import WEEK, Rows
 from nightfill.history.windows import ratio
-from nightfill.models.boosting import factor
+from nightfill.models.days import DayModel
 from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.ensemble import Ensemble
 from nightfill.models.spread import Spread, plain_quantiles
 
 SHARED_POOL = 0
@@ -21,8 +21,11 @@ SHARED_POOL = 0
 class Models(Protocol):
     """The models of one training. None stands where there was too little to learn from."""
 
-    def mean(self, pool: int, band: int) -> lightgbm.Booster | None:
-        """Return the model of a pool's mean demand over a band of days."""
+    def ensemble(self, pool: int, band: int) -> Ensemble | None:
+        """Return the models of a pool's mean demand over a band of days."""
+
+    def days(self, pool: int) -> DayModel | None:
+        """Return the model of a pool's mean demand on each day of the first week."""
 
     def spread(self, band: int) -> Spread | None:
         """Return the spread of total demand up to a band's end."""
@@ -53,13 +56,23 @@ def band_factors(models: Models, rows: Rows, pool: Ints) -> Floats:
     for one in np.unique(pool):
         members = rows.take(pool == one)
         for band in range(rows.baseline.shape[1]):
-            if model := models.mean(int(one), band):
-                factors[pool == one, band:] = factor(model, members.matrix(band))[:, None]
+            if ensemble := models.ensemble(int(one), band):
+                factors[pool == one, band:] = ensemble.factor(members, band)[:, None]
     return factors
 
 
 def daily_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
-    """Return the forecast by series and day: the baseline, times the factor of each day's band.
+    """Return the forecast by series and day. A model of days, if any, has the first week."""
+    daily = banded_mean(models, outlook, pool, horizons)
+    for one in np.unique(pool):
+        if outlook.rows.by_day.size and (model := models.days(int(one))):
+            own = (pool == one) & outlook.series.has_sold.to_numpy()
+            daily[own, :WEEK] = outlook.baseline[own, :WEEK] * model.factors(outlook.rows.take(own))
+    return daily
+
+
+def banded_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
+    """Return the baseline by series and day, times the factor of each day's band.
 
     The last band's factor also serves the days beyond the ladder.
     """

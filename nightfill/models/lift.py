@@ -1,10 +1,13 @@
 """How demand answers prices and promotions.
 
-    lift = exp(promotion * promoted + elasticity * log(price / regular price))
+    log(lift) = elasticity * log(price / regular price)
+              + promotion                    on a promotion
+              + dip                          in the week after one
+              + rivalry * share promoted     otherwise, while others of its category are on one
 
-Both are read from contrasts within one series and four weeks, so that neither a product's size nor
-its season passes for an effect. Contrasts are pooled as Mantel-Haenszel rate ratios, which add up
-across shards.
+The first three are read from contrasts within one series and four weeks, so that neither a
+product's size nor its season passes for an effect. Contrasts are pooled as Mantel-Haenszel rate
+ratios, which add up across shards.
 """
 
 from dataclasses import dataclass
@@ -12,50 +15,63 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.arrays import Bools, Floats
 from nightfill.history.cleaning import History
-from nightfill.history.prices import Prices
-from nightfill.history.windows import ratio
+from nightfill.history.windows import ratio, trailing_max
+from nightfill.models.groups import Groups
 from nightfill.models.totals import Totals, group_sum
 
 BLOCK_DAYS = 28
+DIP_DAYS = 7
 PRIOR_ELASTICITY = -1.0
+DAILY_DEVIATION = 0.15
+"""How far a cell's sales stray from the usual on any day, however many they are."""
 
 
 @dataclass(frozen=True)
 class Lift:
-    """The response of each category."""
+    """The response of each category, as logarithms."""
 
     elasticity: Floats
     """Never above 0: demand does not rise with price."""
     promotion: Floats
-    """What a promotion adds beyond its price cut, as a logarithm."""
+    """What a promotion adds beyond its price cut."""
+    dip: Floats
+    """Never above 0."""
+    lost_to_rivals: Floats
+    """Cell by day; never above 0."""
 
-    def daily(self, prices: Prices, category: Ints) -> Floats:
+    def daily(self, history: History, groups: Groups) -> Floats:
         """Return each series' lift on each day."""
-        exponent = self.elasticity[category, None].astype(np.float32) * prices.log_ratio
+        series, prices = history.panel.series, history.panel.prices
+        elasticity, promotion, dip = (
+            one[groups.category(series), None].astype(np.float32)
+            for one in (self.elasticity, self.promotion, self.dip)
+        )
+        exponent = elasticity * prices.log_ratio
         if prices.promoted is not None:
-            exponent += self.promotion[category, None].astype(np.float32) * prices.promoted
+            lost = dip * _just_promoted(prices.promoted) + self.lost_to_rivals[groups.cell(series)]
+            exponent += np.where(prices.promoted, promotion, lost)
         lift: Floats = np.exp(exponent)
         return lift
 
 
-def lift_totals(history: History, category: Ints, categories: int) -> Totals:
-    """Return one shard's contrasts, by category."""
+def lift_totals(history: History, groups: Groups) -> Totals:
+    """Return one shard's contrasts by category, and how its cells fared on each day."""
     prices, past = history.panel.prices, history.capped.shape[1]
-    block = min(BLOCK_DAYS, past)
+    category, block = groups.category(history.panel.series), min(BLOCK_DAYS, past)
+    on = np.zeros(prices.daily.shape, bool) if prices.promoted is None else prices.promoted
+    dipping = on if prices.promoted is None else _just_promoted(on)
 
     def blocks(values: NDArray[Any]) -> NDArray[Any]:
         return values[:, past % block : past].reshape(-1, block)
 
-    log_price = blocks(prices.log_ratio)
-    promoted = (
-        np.zeros(log_price.shape, bool) if prices.promoted is None else blocks(prices.promoted)
-    )
-    varies = ((log_price != log_price[:, :1]) | (promoted != promoted[:, :1])).any(axis=1)
+    log_price, promoted, after = blocks(prices.log_ratio), blocks(on), blocks(dipping)
+    varies = ((log_price != log_price[:, :1]) | (promoted != promoted[:, :1]) | after).any(axis=1)
     series = np.flatnonzero(varies) // (past // block)
-    log_price, promoted = log_price[varies], promoted[varies]
+    log_price, promoted, after = log_price[varies], promoted[varies], after[varies]
     demand = blocks(history.capped)[varies] * history.weight[series, None]
     exposure = blocks(history.exposure * ~history.likely_out)[varies]
 
@@ -70,37 +86,95 @@ def lift_totals(history: History, category: Ints, categories: int) -> Totals:
         inside = ratio(sold_in * days_out, days_in + days_out, 0)
         outside = ratio(sold_out * days_in, days_in + days_out, 0)
         columns = [inside, outside, (inside + outside) * (price_in - price_out)]
-        return group_sum(np.column_stack(columns), category[series], categories)
+        return group_sum(np.column_stack(columns), category[series], len(groups.categories))
 
     def cheaper(among: Bools) -> Floats:
         mean = ratio((log_price * among).sum(axis=1), among.sum(axis=1).astype(float), 0)
         return contrast(log_price < mean[:, None] - 1e-4, among)
 
     return {
-        "cheaper_days": cheaper(promoted) + cheaper(~promoted),
-        "promoted_days": contrast(promoted, np.ones_like(promoted)),
+        "cheaper_days": cheaper(promoted) + cheaper(~promoted & ~after),
+        "promoted_days": contrast(promoted, ~after),
+        "days_after": contrast(after, ~promoted),
+        **({} if prices.promoted is None else _bystanders(history, on, dipping, groups)),
     }
 
 
-def fit_lift(totals: Totals) -> Lift:
+def fit_lift(totals: Totals, groups: Groups) -> Lift:
     """Return each category's response, shrunk towards the shop's, and that towards the prior."""
+    log_ratio, price_gap, evidence = _pooled(totals["cheaper_days"])
+    moments = evidence * price_gap * log_ratio, evidence * price_gap**2
+    elasticity = _shrunk(*moments, PRIOR_ELASTICITY, shop_doubt=1.0, doubt=0.3).clip(max=0)
 
-    def elasticity(sums: Floats, prior: Floats | float, doubt: float) -> Floats:
-        log_ratio, price_gap, evidence = _pooled(sums)
-        precision = evidence * price_gap**2 + doubt**-2
-        return np.minimum(0, (evidence * price_gap * log_ratio + prior * doubt**-2) / precision)
+    def beyond_price(name: str, shop_doubt: float, doubt: float) -> Floats:
+        log_ratio, price_gap, evidence = _pooled(totals[name])
+        effect = log_ratio - elasticity * price_gap
+        return _shrunk(evidence * effect, evidence, 0.0, shop_doubt, doubt)
 
-    def promotion(sums: Floats, slope: Floats, prior: Floats | float, doubt: float) -> Floats:
-        log_ratio, price_gap, evidence = _pooled(sums)
-        beyond_price = log_ratio - slope * price_gap
-        shrunk = (evidence * beyond_price + prior * doubt**-2) / (evidence + doubt**-2)
-        return np.asarray(np.maximum(0, shrunk))
+    return Lift(
+        elasticity,
+        promotion=beyond_price("promoted_days", shop_doubt=1.5, doubt=0.2).clip(0),
+        dip=beyond_price("days_after", shop_doubt=0.15, doubt=0.05).clip(max=0),
+        lost_to_rivals=_lost_to_rivals(totals, groups).astype(np.float32),
+    )
 
-    cheaper, promoted = totals["cheaper_days"], totals["promoted_days"]
-    shop_elasticity = elasticity(cheaper.sum(axis=0), PRIOR_ELASTICITY, doubt=1.0)
-    shop_promotion = promotion(promoted.sum(axis=0), shop_elasticity, 0.0, doubt=1.5)
-    slopes = elasticity(cheaper, shop_elasticity, doubt=0.3)
-    return Lift(slopes, promotion(promoted, slopes, shop_promotion, doubt=0.2))
+
+def _just_promoted(promoted: Bools) -> Bools:
+    lately = trailing_max(promoted.view(np.uint8), DIP_DAYS + 1)
+    return np.asarray((lately > 0) & ~promoted)
+
+
+def _bystanders(history: History, promoted: Bools, dipping: Bools, groups: Groups) -> Totals:
+    """Return by cell and day how much trade was promoted, and how the rest of it sold."""
+    past = history.capped.shape[1]
+    exposure = history.exposure * ~(history.likely_out | (promoted | dipping)[:, :past])
+    sold = history.capped * (exposure > 0) * history.weight[:, None]
+    rate = ratio(sold.sum(axis=1), exposure.sum(axis=1), 0)[:, None]
+    listed = rate * (np.arange(promoted.shape[1]) >= history.start[:, None])
+    sums = {
+        "trade": listed,
+        "promoted_trade": listed * promoted,
+        "bystanders_sold": sold,
+        "bystanders_expected": exposure * rate,
+    }
+    cell = groups.cell(history.panel.series)
+    return {name: group_sum(values, cell, groups.cells) for name, values in sums.items()}
+
+
+def _lost_to_rivals(totals: Totals, groups: Groups) -> Floats:
+    """Regress the sales of what was not promoted on the share of its cell's trade that was.
+
+    Both are taken against the weeks around them, and the sales against the whole shop's usual for
+    that weekday.
+    """
+    if "trade" not in totals:
+        return np.zeros((groups.cells, 1))
+    share = ratio(totals["promoted_trade"], totals["trade"], 0)
+    sold, expected = totals["bystanders_sold"], totals["bystanders_expected"]
+    weekday = np.arange(sold.shape[1]) % 7
+    busy = ratio(*(np.bincount(weekday, one.sum(axis=0)) for one in (sold, expected)), 1)
+    expected = expected * busy[weekday]
+
+    def around(values: Floats) -> Floats:
+        return np.asarray(uniform_filter1d(values, 2 * BLOCK_DAYS + 1, mode="constant"))
+
+    expected = expected * ratio(around(sold), around(expected), 0)
+    weight, past = expected / (1 + expected * DAILY_DEVIATION**2), share[:, : sold.shape[1]]
+    unusual = past - ratio(around(past * weight), around(weight), 0)
+    moments = (
+        np.bincount(groups.cell_category, (weight * unusual * one).sum(axis=1))
+        for one in (ratio(sold, expected, 1) - 1, unusual)
+    )
+    rivalry = _shrunk(*moments, prior=0.0, shop_doubt=0.3, doubt=0.2).clip(max=0)
+    return np.asarray(rivalry[groups.cell_category, None] * share)
+
+
+def _shrunk(
+    weighted: Floats, precision: Floats, prior: float, shop_doubt: float, doubt: float
+) -> Floats:
+    """Return each category's estimate `weighted / precision`, given the shop's and a prior."""
+    shop = (weighted.sum() + prior / shop_doubt**2) / (precision.sum() + 1 / shop_doubt**2)
+    return np.asarray((weighted + shop / doubt**2) / (precision + 1 / doubt**2))
 
 
 def _pooled(sums: Floats) -> tuple[Floats, Floats, Floats]:

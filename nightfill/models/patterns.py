@@ -3,37 +3,51 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.arrays import Bools, Floats
 from nightfill.history.cleaning import History
-from nightfill.history.series import positions
-from nightfill.history.windows import ratio
+from nightfill.models.groups import Groups
+from nightfill.models.launches import LaunchCurves
 from nightfill.models.lift import Lift
+from nightfill.models.likeness import Likeness
+from nightfill.models.seasons import Seasons
 from nightfill.models.shape import Shape
 from nightfill.models.totals import Totals, group_sum
+
+FREQUENT_CHANGES = 0.05
+"""Of a series' price or promotion, per day."""
 
 
 @dataclass(frozen=True)
 class Patterns:
-    """The categories, their daily totals, and how days, prices and promotions move demand."""
+    """The groups, their daily totals, and what moves demand."""
 
-    categories: pd.Index
+    groups: Groups
     market: Totals
     lift: Lift
+    launches: LaunchCurves
     shape: Shape
+    seasons: Seasons
+    likeness: Likeness
+
+    @property
+    def plans_by_day(self) -> bool:
+        """Whether prices or promotions change so often that a week's days need their own model."""
+        changes, days = (self.market[f"category_{name}"].sum() for name in ("changes", "exposure"))
+        return bool(changes > FREQUENT_CHANGES * days)
 
 
-def category_of(history: History, categories: pd.Index) -> Ints:
-    """Return each series' position among the categories."""
-    return positions(history.panel.series.category, categories)
+def course(history: History, launches: LaunchCurves, groups: Groups) -> Floats:
+    """Return how each series' size changes by day: after its launch, and by the growth plan."""
+    factors = launches.daily(history, groups.category(history.panel.series))
+    return factors if history.panel.growth is None else factors * history.panel.growth
 
 
-def market_totals(history: History, category: Ints, categories: int, locations: int) -> Totals:
+def market_totals(history: History, groups: Groups) -> Totals:
     """Return one shard's part of the totals that features compare a series with."""
+    category, categories = groups.category(history.panel.series), len(groups.categories)
     prices, place = history.panel.prices, history.panel.series.place.to_numpy()
     listed = np.arange(prices.daily.shape[1]) >= history.start[:, None]
-    rate = ratio(history.capped.sum(axis=1), history.exposure.sum(axis=1), 0)
     priced = prices.regular > 0
     by_category: dict[str, Floats | Bools] = {
         "category_demand": history.capped,
@@ -41,15 +55,16 @@ def market_totals(history: History, category: Ints, categories: int, locations: 
         "category_listed": listed,
         "category_price_cut": -prices.log_ratio * listed,
         "category_series": np.ones(len(category)),
-        "category_selling": rate > 0,
-        "category_log_rate": np.log(np.where(rate > 0, rate, 1)),
         "category_priced": priced,
         "category_log_price": np.log(np.where(priced, prices.regular, 1)),
     }
+    changed = np.diff(prices.daily) != 0
     if prices.promoted is not None:
+        changed |= np.diff(prices.promoted)
         by_category["category_promoted"] = prices.promoted & listed
+    by_category["category_changes"] = changed.sum(axis=1)
     return {
         **{name: group_sum(values, category, categories) for name, values in by_category.items()},
-        "location_demand": group_sum(history.capped, place, locations),
-        "location_exposure": group_sum(history.exposure, place, locations),
+        "location_demand": group_sum(history.capped, place, groups.locations),
+        "location_exposure": group_sum(history.exposure, place, groups.locations),
     }

@@ -8,22 +8,21 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from nightfill.arrays import Floats, Ints
 from nightfill.history.cleaning import History
+from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.shop import Shop
 from nightfill.history.windows import ratio
 from nightfill.models import day_effects
 from nightfill.models.day_effects import PASSING, Evidence, Kernels
+from nightfill.models.groups import Groups
 from nightfill.models.totals import Totals, group_sum
 
-MOST_CELLS = 256
-"""With more pairs of location and category than this, pairs get no shape of their own."""
 MOST_GROUPS = 500
 FEWEST_PURCHASES = 200
 GROUPS_TO_LEARN_FROM = 3
-LAUNCH_DAYS = 28
-"""A product's first weeks follow its launch, not the calendar, and are left out."""
 ANY_REGION = -1
 
 
@@ -35,6 +34,13 @@ class Shape:
     """With the whole shop's."""
     location: Floats
     cell: Floats | None
+    drift: Floats
+    """How the whole shop's trade has moved besides: by past day, 0 on the eve."""
+
+    @property
+    def trade(self) -> Floats:
+        """How busy each category was on each past day, on today's scale."""
+        return np.asarray(np.exp(self.category[:, : len(self.drift)] + self.drift))
 
     def daily(self, place: Ints, category: Ints) -> Floats:
         """Return each series' factor on each day."""
@@ -47,22 +53,26 @@ class Shape:
         return factors
 
 
-def shape_totals(
-    history: History, lift: Floats, category: Ints, categories: int, locations: int
-) -> Totals:
-    """Return what one shard's groups sold on each day, and what they would on a usual day."""
+def shape_totals(history: History, opportunity: Floats, groups: Groups) -> Totals:
+    """Return what one shard's groups sold on each day, and what they would on a usual day.
+
+    A series' first weeks follow its launch, not the calendar, and are left out.
+    """
     past, start = history.capped.shape[1], history.start[:, None]
     settled = (start <= 0) | (np.arange(past) >= start + LAUNCH_DAYS)
     sold = history.capped * settled * history.weight[:, None]
-    exposure = history.exposure * lift[:, :past] * (settled & ~history.likely_out)
+    exposure = opportunity * (settled & ~history.likely_out)
     expected = exposure * ratio(sold.sum(axis=1), exposure.sum(axis=1), 0)[:, None]
-    both, place = np.hstack([sold, expected]), history.panel.series.place.to_numpy()
-    groups = {"category": (category, categories), "location": (place, locations)}
-    if min(categories, locations) > 1 and categories * locations <= MOST_CELLS:
-        groups["cell"] = (place * categories + category, categories * locations)
+    both, series = np.hstack([sold, expected]), history.panel.series
+    tiers = {
+        "category": (groups.category(series), len(groups.categories)),
+        "location": (series.place.to_numpy(), groups.locations),
+    }
+    if groups.local and min(len(groups.categories), groups.locations) > 1:
+        tiers["cell"] = (groups.cell(series), groups.cells)
     return {
         name: group_sum(both, group, count).reshape(count, 2, past).swapaxes(0, 1)
-        for name, (group, count) in groups.items()
+        for name, (group, count) in tiers.items()
     }
 
 
@@ -77,7 +87,8 @@ def fit_shape(totals: Totals, shop: Shop) -> Shape:
     if "cell" in totals:
         above = (location[:, :, None] + category[:, None]).reshape(2, -1, len(shop.days))
         cell = fit(totals["cell"], above, region.repeat(categories))[0]
-    return Shape(category[0], location[0], cell)
+    drift = uniform_filter1d(whole[1, 0, : shop.days.past], LAUNCH_DAYS)
+    return Shape(category[0], location[0], cell, drift - drift[-1])
 
 
 class _TierFitter:

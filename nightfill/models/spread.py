@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import btdtrib, gammaincinv
 
 from nightfill.arrays import Bools, Floats
-from nightfill.features.catalogue import LAST_RATE, LEVEL, LEVEL_UNITS, SALES_MISSED
+from nightfill.features.catalogue import LAST_RATE, LEVEL, LEVEL_UNITS, LIKES_DOUBT, SALES_MISSED
 from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
 from nightfill.features.table import Rows
@@ -107,7 +107,9 @@ def _plain_variance(rows: Rows, mean: Floats) -> Floats:
     daily, weekly = (rows.column(Dispersion(91, weekly)) for weekly in (False, True))
     dispersion = np.nan_to_num(np.fmin(daily, 2 * weekly), nan=1)
     dispersion = np.maximum(dispersion, np.where(rows.whole_units, 1, 0.1 * mean.clip(1e-3, 1)))
-    doubt = LEVEL_DRIFT**2 + (dispersion / rows.column(LEVEL_UNITS)).clip(max=1)
+    doubt = LEVEL_DRIFT**2 + (dispersion / rows.column(LEVEL_UNITS)).clip(
+        max=rows.column(LIKES_DOUBT)
+    )
     return np.asarray(dispersion * mean + doubt * mean**2)
 
 

@@ -1,6 +1,6 @@
 """Settings of the forecast."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -18,11 +18,11 @@ class Boosting(Section):
     """The share of each tree's step that is taken."""
     leaves: int = Field(31, ge=2, le=4_096)
     """The most leaves of a tree."""
-    rows_per_leaf: int = Field(100, ge=1)
+    rows_per_leaf: int = Field(40, ge=1)
     """The fewest training rows in a leaf."""
     column_share: float = Field(0.25, gt=0, le=1)
     """The share of the features that each tree may use."""
-    variance_power: float = Field(1.4, ge=1, lt=2)
+    variance_power: float = Field(1.3, ge=1, lt=2)
     """Tweedie's power: the variance of demand grows as its mean to this power."""
 
 
@@ -41,6 +41,12 @@ class Forecast(Section):
     """The most rows sampled for one model. A quarter of them only check its errors."""
     series_per_model: int = Field(8_000, ge=1)
     """A category with so many series gets models of its own. Smaller ones share."""
+    members: tuple[Literal["lightgbm", "smoothing", "tsb", "network"], ...] = Field(
+        ("lightgbm", "smoothing"), min_length=1
+    )
+    """The ensemble: some of "lightgbm", "smoothing", "tsb" and "network"."""
+    totals_weight: float = Field(0.3, ge=0, le=1)
+    """How far series' forecasts move towards that of their category's total at the location."""
     boosting: Boosting = Boosting()
     """LightGBM's parameters."""
 
@@ -48,6 +54,11 @@ class Forecast(Section):
     @classmethod
     def _ascending(cls, days: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(days)))
+
+    @field_validator("members")
+    @classmethod
+    def _distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(names)))
 
     def ladder(self, reach_days: int) -> tuple[int, ...]:
         """Return the horizons up to the first that covers `reach_days`, and at least 28."""

@@ -8,8 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nightfill.features import signals as s
-from nightfill.features.catalogue import FEATURES
-from nightfill.features.kinds import Ahead, Dispersion, Highest, Mean, Since, Slope
+from nightfill.features.catalogue import DAILY, FEATURES
+from nightfill.features.kinds import (
+    Ahead,
+    Before,
+    Dispersion,
+    Highest,
+    Mean,
+    SameWeekday,
+    Since,
+    Slope,
+)
 from nightfill.features.moments import Moments
 from nightfill.features.reference import reference_page
 from nightfill.features.scene import Scene
@@ -46,6 +55,15 @@ def reference(feature, scene, series, day):
             return mean(scene, signal, series, day - lag - days, day - lag)
         case Ahead(signal, year_ago):
             return mean(scene, signal, series, *(day + end - 364 * year_ago for end in BAND))
+        case Before(signal, days):
+            return mean(scene, signal, series, day + BAND[0] - days, day + BAND[0])
+        case SameWeekday(signal, weeks):
+            days = [day + BAND[0] % 7 - 7 * back for back in range(1, weeks + 1)]
+            total, weight = (
+                sum(cells(scene, one, series, at, at + 1).sum(dtype=float) for at in days)
+                for one in (signal, signal.per)
+            )
+            return total / weight if weight else np.nan
         case Since(signal):
             happened = np.flatnonzero(cells(scene, signal, series, 0, day) > 0)
             return (
@@ -94,9 +112,9 @@ def reference_of_window(feature, scene, series, day):
 
 KERNELS = {
     part.name: part
-    for feature in FEATURES
+    for feature in (*FEATURES, *DAILY)
     for part in feature.parts
-    if isinstance(part, Mean | Ahead | Since | Highest | Slope | Dispersion)
+    if isinstance(part, Mean | Ahead | Before | SameWeekday | Since | Highest | Slope | Dispersion)
     and s.LIKELY_OUT not in part.parts
 }
 
@@ -121,7 +139,9 @@ def test_every_feature_has_its_own_name_and_varies_in_a_full_shop(moments):
         if len(np.unique(values)) < 2
     }
     # The generated shop counts its stock daily and has every sku everywhere.
-    assert all(word.split("_")[0] in ("likely", "locations") for word in flat), flat
+    assert all(word.split("_")[0] in ("likely", "likes", "locations", "season") for word in flat), (
+        flat
+    )
 
 
 def test_the_reference_page_is_current():

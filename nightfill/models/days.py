@@ -1,0 +1,60 @@
+"""A model of each day of the first week, where prices or promotions change by the day."""
+
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+
+from nightfill.arrays import Floats, Ints
+from nightfill.features.catalogue import DAILY
+from nightfill.features.sampling import uniform
+from nightfill.features.table import MORNING, WEEK, Rows
+from nightfill.models.boosting import factor, falling_with_price, parameters, training_matrix
+from nightfill.settings.forecast import Boosting
+
+MORNING_FEATURES = 50
+DAYS_PER_ROW = 4
+FEWEST_DAYS = 40_000
+"""A single day is noisy. With fewer, the week's model does better."""
+TREES_FACTOR = 2.5
+"""It has several rows for each of the week's model, and so room for more trees."""
+
+
+@dataclass(frozen=True)
+class DayModel:
+    """It sees the day's plans, and what the week's model found most telling of the morning."""
+
+    model: lightgbm.Booster
+    columns: Ints
+
+    def factors(self, rows: Rows) -> Floats:
+        """Return what the baseline is multiplied by: row by day."""
+        row, day = np.divmod(np.arange(len(rows) * WEEK), WEEK)
+        matrix = _matrix(rows.morning[:, self.columns], rows, row, day)
+        return factor(self.model, matrix).reshape(-1, WEEK)
+
+
+def fit_days(rows: Rows, week: lightgbm.Booster, settings: Boosting) -> DayModel | None:
+    """Return the model, or None where there is too little to learn from."""
+    gain = week.feature_importance("gain")[: len(MORNING)]
+    columns = np.sort(np.argsort(-gain, kind="stable")[:MORNING_FEATURES])
+    drawn = np.column_stack([uniform(rows.key, 200 + day) for day in range(WEEK)])
+    row, day = np.nonzero((rows.daily_baseline > 0) & (drawn < DAYS_PER_ROW / WEEK))
+    if len(row) < FEWEST_DAYS:
+        return None
+    data = lightgbm.Dataset(
+        _matrix(training_matrix(rows, 0)[:, columns], rows, row, day),
+        rows.daily_capped[row, day],
+        init_score=np.log(rows.daily_baseline[row, day]),
+    )
+    falling = [0] * len(columns) + falling_with_price(DAILY) + [0]
+    fitted = lightgbm.train(
+        parameters(settings) | {"monotone_constraints": falling},
+        data,
+        round(settings.trees * TREES_FACTOR),
+    )
+    return DayModel(fitted, columns)
+
+
+def _matrix(morning: Floats, rows: Rows, row: Ints, day: Ints) -> Floats:
+    return np.column_stack([morning[row], rows.by_day[row, :, day], day.astype(np.float32)])

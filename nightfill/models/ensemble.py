@@ -1,0 +1,91 @@
+"""The ensemble of one band: its members' factors on the baseline, and their weights.
+
+| Member | Forecast |
+| --- | --- |
+| `lightgbm` | Trees on all features. |
+| `network` | A neural network on the features that do not follow the date. |
+| `smoothing` | The baseline itself: a smoothed level times the day shape and the lift. |
+| `tsb` | After Teunter, Syntetos and Babai: the recent chance of a sale times its usual size. |
+"""
+
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+from scipy.optimize import Bounds, LinearConstraint, minimize
+from scipy.special import boxcox
+
+from nightfill.arrays import Floats
+from nightfill.features import signals as s
+from nightfill.features.catalogue import FEATURES, LEVEL, price_slope
+from nightfill.features.kinds import Mean
+from nightfill.features.table import Rows
+from nightfill.history.windows import ratio
+from nightfill.models.boosting import FEWEST_ROWS, factor, learnable, training_matrix
+from nightfill.models.network import Network, fit_network
+
+# Unlike trees, a network runs on in a straight line, and the dates ahead are new ground. It is
+# also kept from the planned price, so that demand never rises with it.
+NETWORK_COLUMNS = np.array([not (one.follows_date or price_slope(one, -1)) for one in FEATURES])
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The learned members, and the weight of each member that has any."""
+
+    trees: lightgbm.Booster
+    network: Network | None
+    weights: dict[str, float]
+
+    def factor(self, rows: Rows, band: int) -> Floats:
+        """Return what each row's baseline is multiplied by."""
+        parts = (weight * self.member(name, rows, band) for name, weight in self.weights.items())
+        return np.asarray(sum(parts))
+
+    def member(self, name: str, rows: Rows, band: int) -> Floats:
+        """Return one member's factors."""
+        if name == "lightgbm":
+            return factor(self.trees, rows.matrix(band))
+        if name == "network" and self.network:
+            return self.network.factor(rows.matrix(band)[:, NETWORK_COLUMNS])
+        return _tsb(rows) if name == "tsb" else np.ones(len(rows))
+
+
+def fit_band_network(rows: Rows, band: int, power: float) -> Network | None:
+    """Return the network of one band's total, or None where there is too little to learn from."""
+    if (lesson := learnable(rows, band)) is None:
+        return None
+    matrix = training_matrix(lesson, band)[:, NETWORK_COLUMNS]
+    return fit_network(matrix, lesson.capped[:, band], lesson.baseline[:, band], power)
+
+
+def fit_weights(
+    ensemble: Ensemble, members: tuple[str, ...], rows: Rows, band: int, power: float
+) -> dict[str, float]:
+    """Return the weights that suit the held-out series best. They add up to 1.
+
+    They minimise the Tweedie loss that the members learn by.
+    """
+    rows = rows.take(rows.held_out & (rows.baseline[:, band] > 0))
+    sold, even = rows.capped[:, band], np.full(len(members), 1 / len(members))
+    if len(rows) < FEWEST_ROWS or not sold.any():
+        return dict(zip(members, even.tolist(), strict=True))
+    means = np.column_stack([ensemble.member(name, rows, band) for name in members])
+    means = (means * rows.baseline[:, band, None]).clip(1e-6)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        mean = means @ weights
+        # Box-Cox is the integral of a power, and stays finite where that is -1.
+        value = boxcox(mean, 2 - power) - sold * boxcox(mean, 1 - power)
+        return value.mean(), ((mean - sold) * mean**-power) @ means / len(sold)
+
+    whole = LinearConstraint(np.ones(len(members)), 1, 1)
+    best = minimize(loss, even, jac=True, bounds=Bounds(0, 1), constraints=whole, method="SLSQP")
+    shares = best.x.round(2) / best.x.round(2).sum()
+    return {name: share for name, share in zip(members, shares.tolist(), strict=True) if share}
+
+
+def _tsb(rows: Rows) -> Floats:
+    chance = np.mean([rows.column(Mean(s.SELLING, days)) for days in (14, 28, 91)], axis=0)
+    rate = chance * rows.column(Mean(s.SALE_SIZE, 91))
+    return np.asarray(np.nan_to_num(ratio(rate, rows.column(LEVEL)), nan=1).clip(0, 10))
