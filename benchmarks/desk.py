@@ -75,6 +75,7 @@ def pages(lines: pd.DataFrame, transfers: pd.DataFrame, count: int) -> dict[str,
         "risks": some("/risks?show={}&q={}", ["", "all"], ["", *places]),
         "plan": some("/plan?show={}&location={}", ["", "supplier", "category"], ["", *places]),
         "line at a store": [line_address(line.sku, line.location) for line in sent],
+        "line at a warehouse": [line_address(line.sku, line.source) for line in sent],
         "line": [line_address(line.sku, line.location) for line in picked],
         "cost of an edit": [
             f"{line_address(line.sku, line.location, '/quote')}&{quote}"

@@ -69,7 +69,7 @@ def pin_against_erp(
     book: Reader, ours: pd.DataFrame, day: date, purchase_orders: pd.DataFrame
 ) -> Pin:
     """Return some open lines, those that the ERP now lists marked as such."""
-    since = _window_start(ours, day)
+    since = window_start(ours, day)
     recent = purchase_orders.ordered_on >= pd.Timestamp(since)
     named = purchase_orders.reference.isin(ours.reference)
     erp = matching.erp_lines(purchase_orders[recent | named])
@@ -109,7 +109,8 @@ def taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
     return (ours.status == Status.SENT) & (ours.expected_on < pd.Timestamp(day))
 
 
-def _window_start(ours: pd.DataFrame, day: date) -> date:
+def window_start(ours: pd.DataFrame, day: date) -> date:
+    """Return the earliest order date of an ERP line that could pass for one of ours."""
     earliest: date = min(day, ours.ordered_on.min().date()) if len(ours) else day
     return earliest - timedelta(WINDOW_DAYS)
 
@@ -224,7 +225,7 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
         for order_id, count in group.book_order_id.value_counts().items():
             change.record(f"Marked {count} of its lines as {supply}", why, {"order_id": order_id})
 
-    too_old = erp_sightings.c.ordered_on < _window_start(still_open, day)
+    too_old = erp_sightings.c.ordered_on < window_start(still_open, day)
     change.db.execute(erp_sightings.delete().where(too_old))
     known = change.frame(sa.select(*erp_sightings.c["order_id", "sku", "location"]))
     seen = pd.MultiIndex.from_frame(pin.sightings[ERP_KEY]).isin(pd.MultiIndex.from_frame(known))

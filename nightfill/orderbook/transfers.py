@@ -36,7 +36,7 @@ def pin_transfers(
     Unlike a purchase, one that the ERP does not list arrives all the same: it may well leave and
     be received between two exports of the open transfers, and would then be supply for ever.
     """
-    pin = supply.pin_against_erp(book, ours, day, _as_purchase_orders(listed, ours.reference))
+    pin = supply.pin_against_erp(book, ours, day, _as_purchase_orders(listed, ours, day))
     ours = pin.lines
     at_destination = supply.pin_against_counts(ours, day, counted_on).lines.supply
     has_left = ours.ordered_on <= counted_on.reindex(ours.supplier).to_numpy("datetime64[s]")
@@ -44,14 +44,17 @@ def pin_transfers(
     return Pin(ours.assign(supply=settled), pin.sightings)
 
 
-def _as_purchase_orders(listed: pd.DataFrame, references: pd.Series) -> pd.DataFrame:
-    """Return the ERP's transfers in the columns that matching knows."""
+def _as_purchase_orders(listed: pd.DataFrame, ours: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Return those of the ERP's transfers that may be ours, in the columns that matching knows."""
+    listed = listed.assign(ordered_on=listed.ordered_on.fillna(listed.shipped_on))
+    references = ours.reference.unique()
+    is_recent = listed.ordered_on >= pd.Timestamp(supply.window_start(ours, day))
+    is_named = listed.reference.isin(references) | listed.transfer_id.isin(references)
     text = dict.fromkeys(["transfer_id", "source", "reference"], "str")
-    listed = listed.astype(text).assign(ordered_on=listed.ordered_on.fillna(listed.shipped_on))
-    day = pd.Series(listed.ordered_on.to_numpy("datetime64[D]").astype(str), listed.index, "str")
-    name = listed.transfer_id.mask(listed.transfer_id == "", "from " + listed.source + " on " + day)
+    listed = listed[is_recent | is_named].astype(text)
+    unnumbered = "from " + listed.source + " on " + listed.ordered_on.astype("str")
     return listed.assign(
-        order_id=ERP_PREFIX + name,
+        order_id=ERP_PREFIX + listed.transfer_id.mask(listed.transfer_id == "", unnumbered),
         supplier=listed.source,
         reference=listed.reference.mask(listed.transfer_id.isin(references), listed.transfer_id),
     )

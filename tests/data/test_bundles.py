@@ -1,9 +1,14 @@
 """Bundles and multipacks: sold under their own sku, and bought as their parts."""
 
+from collections import Counter
+
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from nightfill.data.lake import Lake, Shard
+from nightfill.data.lake.bundles import flatten
 from nightfill.history.bundles import passed_on
 from nightfill.settings import load_settings
 from tests.data.shelf import rows_of
@@ -100,3 +105,22 @@ def test_a_promotion_reaches_only_the_parts_that_sell_mostly_in_the_bundle(shop)
     bundled = (view.read_bundled(table, everything) for table in ("promotions", "sales"))
     passed = passed_on(*bundled, view.read("sales"))
     assert rows_of(passed[["sku", "starts_on", "discount"]]) == [("CAN", "2024-04-02", 0.15)]
+
+
+LINKS = st.tuples(st.integers(0, 6), st.integers(0, 6)).filter(lambda link: link[0] < link[1])
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.dictionaries(LINKS, st.integers(1, 5), min_size=1))
+def test_a_bundle_holds_what_unpacking_it_box_by_box_would_give(quantities):
+    def unpacked(box):
+        inside = [
+            part for (of, part), count in quantities.items() if of == box for _ in range(count)
+        ]
+        return [unit for part in inside for unit in unpacked(part)] or [str(box)]
+
+    rows = [(str(bundle), str(sku), count) for (bundle, sku), count in quantities.items()]
+    contents = flatten(pd.DataFrame(rows, columns=["bundle", "sku", "quantity"]))
+    for bundle, _ in quantities:
+        parts = contents[contents.bundle == str(bundle)]
+        assert dict(zip(parts.sku, parts.quantity, strict=True)) == Counter(unpacked(bundle))

@@ -1,6 +1,7 @@
 """The night's risks with their buttons, and the forward plan."""
 
 import re
+import shutil
 from html import unescape
 from io import BytesIO
 from urllib.parse import parse_qs, urlsplit
@@ -88,7 +89,9 @@ def test_a_night_from_before_transfers_risks_and_the_plan_still_opens(home, outp
         (outputs / f"{name}.parquet").unlink()
     decisions = pd.read_parquet(outputs / "decisions.parquet")
     decisions.drop(columns=NEWER_COLUMNS).to_parquet(outputs / "decisions.parquet")
+    shutil.rmtree(outputs.parent / "work")  # No other release reads them.
     desk = Desk(home)
+    assert "Why this quantity" in desk.text("/line", sku="tea")
     for address in ("/", "/products", "/line?sku=tea", "/orders/1", "/transfers"):
         assert "Risks" not in desk.text(address)
     assert {desk.client.get(each).status_code for each in ("/risks", "/plan")} == {404}

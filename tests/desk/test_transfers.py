@@ -9,6 +9,7 @@ import pytest
 
 from nightfill.desk.what_if import regular_cost
 from nightfill.home import Home
+from nightfill.runs import newest_live_run
 from tests.desk.shop import EVE, HOSTILE, TODAY, words
 from tests.support.homes import run_night, write_home
 
@@ -159,3 +160,12 @@ def test_a_stores_price_what_if_knows_the_cost_at_its_warehouse(desk):
     with desk.site.book.read() as book:
         results = desk.site.results(book)
     assert regular_cost(results.line, results.supplied.supplied_by, "tea", "North") == 2
+
+
+def test_an_edit_that_the_source_can_no_longer_meet_is_not_confirmed(desk, home):
+    north = line_to(desk, "North")
+    desk.post("/line/edit", line_id=north.id, quantity=200, why="Fair")
+    path = newest_live_run(home).outputs / "decisions.parquet"
+    pd.read_parquet(path).assign(spare=0.0).to_parquet(path)  # As a rerun on a lower count would.
+    assert "Cut one of them first" in words(Desk(home).post("/transfers/confirm-all"))
+    assert desk.all_lines("sent") == []

@@ -12,7 +12,7 @@ from nightfill.desk.edits import LARGEST_QUANTITY
 from nightfill.desk.results import Results
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visitor
-from nightfill.errors import InputError
+from nightfill.errors import InputError, NightfillError
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.lookup import SeriesLookup
 from nightfill.orderbook.editing import LINES
@@ -49,6 +49,15 @@ class Subject:
     def series(self) -> SeriesLookup:
         """Its history and forecast."""
         return self.results.series(self.sku, self.location)
+
+    @cached_property
+    def why_no_forecast(self) -> str:
+        """Why its forecast cannot be read, as after an upgrade, or "" if it can."""
+        try:
+            self.series.demand()
+        except NightfillError as error:
+            return str(error)
+        return ""
 
     @property
     def line(self) -> LineLookup:
@@ -104,7 +113,6 @@ About = Annotated[Subject, Depends(_subject)]
 def line_page(visit: Visitor, subject: About) -> Response:
     """Show a series' past and forecast, its order, and the reasons."""
     results, day = subject.results, subject.results.run.date
-    series = subject.series
     ordered = LINES.where(lines.c.sku == subject.sku, orders.c.location == subject.location)
     proposed = visit.book.rows(
         ordered.where(orders.c.status == Status.PROPOSED).order_by(lines.c.id)
@@ -127,10 +135,8 @@ def line_page(visit: Visitor, subject: About) -> Response:
         notes=results.bundle_notes(subject.sku),
         transfers=transfers,
         moves={row["source"]: row for row in reasons if row["kind"] == "move"},
-        sales_chart=_sales_chart(subject),
         arithmetic=arithmetic(subject.decision),
-        only_supplies=bool(subject.stores) and not series.demand().daily_mean.any(),
-        drivers=series.drivers(),
+        forecast=None if subject.why_no_forecast else _forecast(subject),
         offers=subject.offers,
         proposed=[
             (line, _quote(subject, line.supplier, line.quantity, line.proposed))
@@ -144,6 +150,13 @@ def line_page(visit: Visitor, subject: About) -> Response:
         overrides=visit.book.rows(current.order_by(overrides.c.starts_on)),
         events=visit.book.rows(trail.limit(LISTED_EVENTS)),
     )
+
+
+def _forecast(subject: Subject) -> dict[str, Any]:
+    series = subject.series
+    only_supplies = bool(subject.stores) and not series.demand().daily_mean.any()
+    drivers = [] if only_supplies else series.drivers()
+    return {"chart": _sales_chart(subject), "drivers": drivers, "only_supplies": only_supplies}
 
 
 def _sales_chart(subject: Subject) -> str:
@@ -170,7 +183,7 @@ def _main_order(
 
 
 def _stock_chart(subject: Subject, supplier: str | None, quantity: float) -> str:
-    if not subject.offers:
+    if not subject.offers or subject.why_no_forecast:
         return ""
     demand, arrival = subject.series.demand(), subject.line.terms(quantity, supplier).expected_on
     days = max(charts.FUTURE_DAYS, (arrival - subject.results.run.date).days + DAYS_AFTER_ARRIVAL)
@@ -186,12 +199,17 @@ def _quote(
     """Price a quantity against the night's: this supplier's line, or else the regular one's."""
     if supplier not in subject.suppliers:
         return None
-    lookup, demand = subject.line, subject.series.demand()
+    lookup = subject.line
     best = (proposed, supplier) if proposed else (subject.decision["quantity"], None)
-    extra_cost = None
-    if (quantity, supplier) != best:
+    extra_cost, is_proposed = None, (quantity, supplier) == best
+    if not (is_proposed or subject.why_no_forecast):
+        demand = subject.series.demand()
         extra_cost = lookup.gain(demand, *best) - lookup.gain(demand, quantity, supplier)
-    return {"terms": lookup.terms(quantity, supplier), "extra_cost": extra_cost}
+    return {
+        "terms": lookup.terms(quantity, supplier),
+        "extra_cost": extra_cost,
+        "is_proposed": is_proposed,
+    }
 
 
 @router.get("/quote")
