@@ -40,7 +40,7 @@ def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -
     for shard in (Shard(index, count) for index in range(count)):
         sales = view.read("sales", shard, first=last - timedelta(RECENT_DAYS - 1), last=last)
         daily_rows.append(sales.groupby(["location", "date"]).size())
-        doubts = [*_unknown_names(view.as_given(), shard, last), *_bundles(view, shard, eve)]
+        doubts = [*_unknown_names(view, shard, last), *_bundles(view, shard, eve)]
         if view.has("offers"):
             with problems.gathering():
                 doubts += _offers(view, shard, read_terms(view, settings, shard), sales, day)
@@ -59,10 +59,12 @@ def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -
 
 def _unknown_names(view: View, shard: Shard, last: date) -> Doubts:
     lists = {"sku": "products", "location": "locations", "supplier": "suppliers"}
+    view, bundles = view.as_given(), view.manifest.bundles
     for column, listing in lists.items():
         if not view.has(listing):
             continue
         known = {"", *view.read(listing, shard, columns=[column])[column].cat.categories}
+        known.update(bundles if column == "sku" else ())
         for name, table in TABLES.items():
             # A supplier's price list may well be longer than the catalogue.
             if column in table.by_name and (name, column) != ("offers", "sku"):

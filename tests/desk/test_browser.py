@@ -62,7 +62,7 @@ def test_a_buyers_morning_orders_nothing_twice(home, page, start_desk):
         button(page, "Sign in").click()
 
         page.get_by_role("link", name="Plum jam").first.click()
-        expect(page.locator(".banner")).to_contain_text("at risk")
+        expect(page.locator(".banner").first).to_contain_text("at risk")
         expect(page.get_by_role("img", name="Demand across prices")).to_be_visible()
         page.get_by_label("Quantity").fill("7")
         expect(page.locator(".quote")).to_contain_text("not a whole number of packs")

@@ -10,7 +10,7 @@ import pytest
 from nightfill.desk.what_if import regular_cost
 from nightfill.home import Home
 from nightfill.runs import newest_live_run
-from tests.desk.shop import EVE, HOSTILE, TODAY, words
+from tests.desk.shop import EVE, HOSTILE, TODAY, Desk, words
 from tests.support.homes import run_night, write_home
 
 DAY = pd.Timedelta(days=1)
