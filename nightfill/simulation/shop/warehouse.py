@@ -1,4 +1,4 @@
-"""What the demo's chain has and a plain shop lacks: transfers, a bundle and a growth plan."""
+"""What the demo's chain has and a plain shop lacks: transfers, a bundle and plans."""
 
 import pandas as pd
 
@@ -7,6 +7,8 @@ from nightfill.simulation.shop.terms import DAY
 
 BUNDLE, BUNDLE_UNITS = "20001", (2, 1)
 GROWTH, GROWTH_DAYS = 0.1, (28, 84)
+CLOSED_DAYS = (42, 55)
+"""Far enough ahead for the forward plan to buy for them."""
 
 
 def warehouse_tables(tables: dict[str, pd.DataFrame], records: Records) -> dict[str, pd.DataFrame]:
@@ -21,7 +23,12 @@ def warehouse_tables(tables: dict[str, pd.DataFrame], records: Records) -> dict[
     bundles = pd.DataFrame({"bundle": BUNDLE, "sku": parts, "quantity": BUNDLE_UNITS[: len(parts)]})
     starts_on, ends_on = (today + days * DAY for days in GROWTH_DAYS)
     growth = {"location": "Online", "starts_on": starts_on, "ends_on": ends_on, "growth": GROWTH}
+    starts_on, ends_on = (today + days * DAY for days in CLOSED_DAYS)
+    holiday = pd.DataFrame(
+        {"supplier": keeps.supplier[:1], "starts_on": starts_on, "ends_on": ends_on}
+    )
     return {
+        "closures": pd.concat([tables["closures"], holiday.assign(location="")], ignore_index=True),
         "offers": pd.concat([offers[~fresh].assign(location=""), direct]).sort_values(
             "sku", kind="stable", ignore_index=True
         ),
