@@ -142,12 +142,13 @@ class Forest:
             "num_leaves": 128,
             "min_sum_hessian_in_leaf": LEAST_LEAF_WEIGHT,
         }
-        rows = lightgbm.Dataset(table.inputs, table.target, weight=table.weight)
+        # A tree that finds no split gives 0, which this way means the level.
+        rows = lightgbm.Dataset(table.inputs, table.target - 1, weight=table.weight)
         self.trees = lightgbm.train(parameters, rows, 50)
 
     def predict(self, inputs: Floats) -> Floats:
         """Return each row's forecast, as a multiple of its level."""
-        return np.asarray(self.trees.predict(inputs, num_threads=1))
+        return 1 + np.asarray(self.trees.predict(inputs, num_threads=1))
 
 
 class Boosted:
