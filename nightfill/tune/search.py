@@ -97,6 +97,8 @@ def _tune(study: Study, deadline: float, most_trials: int | None, progress: Prog
 
 def _starting_values(study: Study) -> tuple[Values, Values]:
     """Return the searched settings' defaults, and the values that tonight would use."""
+    if "lightgbm" not in study.settings.forecast.members:
+        raise InputError('Only LightGBM is tuned. Add "lightgbm" to forecast.members.')
     untuned = space.free_values(study.settings.forecast.boosting)
     if not untuned:
         raise InputError(

@@ -19,8 +19,17 @@ from tests.forecasting.shop import daily, poisson
 from tests.support.homes import write_home
 
 TODAY = date(2026, 6, 15)
-SETTINGS = "[forecast.boosting]\ntrees = 10\n[tuning]\nmost_slowdown = 100\ngain_per_doubling = 0"
-OVERFITTING = {"learning_rate": 1, "leaves": 200, "rows_per_leaf": 1}
+SETTINGS = """
+[forecast]
+members = ["lightgbm"]
+totals_weight = 0
+[forecast.boosting]
+trees = 10
+[tuning]
+most_slowdown = 100
+gain_per_doubling = 0
+"""
+OVERFITTING = {"learning_rate": 1, "leaves": 200, "rows_per_leaf": 1, "variance_power": 1}
 
 
 def interrupt_after_a_round(news):
@@ -62,7 +71,7 @@ def test_the_ten_best_are_reported(story):
 def test_the_next_run_takes_a_winner_of_the_unseen_window(story):
     best = min(story.resumed.trials, key=lambda trial: trial.error)
     assert "From 2026-06-07 to 2026-06-13, which the search did not see" in story.done.output
-    assert story.adopted[-1].values == best.values
+    assert story.adopted[-1].values == best.values, story.done.output
     assert list_runs(story.home) == []
     boosting = start_run(story.home).settings.forecast.boosting
     assert boosting.model_dump().items() >= {**best.values, "trees": 10}.items()
