@@ -148,7 +148,7 @@ class Forest:
 
     def predict(self, inputs: Floats) -> Floats:
         """Return each row's forecast, as a multiple of its level."""
-        return 1 + np.asarray(self.trees.predict(inputs, num_threads=1))
+        return np.asarray(np.add(1, self.trees.predict(inputs, num_threads=1)))
 
 
 class Boosted:
