@@ -32,10 +32,11 @@ def prebought(
     weekly = np.add.reduceat(plain, np.arange(0, len(week), 7), axis=1) / np.bincount(week)
     usual = np.median(weekly, axis=1, keepdims=True)
     busier = np.where(weekly > BUSY_WEEK * usual, 1 - usual / weekly.clip(1e-9), 0)
+    seasonal = plain * busier.astype(plain.dtype).take(week, axis=1)
 
     line, covered, until = orders[["line", "covered", "until"]].to_numpy(int).T
     usual_end, demand = np.maximum(until - closed_days, covered), Totals(start, daily)
-    extras = (Totals(start, extra) for extra in (daily - plain, plain * busier.astype(plain.dtype).take(week, axis=1)))
+    extras = (Totals(start, extra) for extra in (daily - plain, seasonal))
     parts = [extra.before(usual_end, line) - extra.before(covered, line) for extra in extras]
     by_the_end = demand.before(until, line)
     parts.append(by_the_end - demand.before(usual_end, line))

@@ -34,9 +34,9 @@ class Totals:
     def before(self, days: Ints | int, lines: Ints | None = None) -> Floats:
         """Return each line's total, or that of some `lines`, from the start up to a day."""
         day = np.minimum(days, len(self._running) - 1)
-        return self._running.take(
-            day * len(self._lines) + (self._lines if lines is None else lines)
-        )
+        cell = day * len(self._lines) + (self._lines if lines is None else lines)
+        totals: Floats = self._running.take(cell)
+        return totals
 
 
 class Targets:
