@@ -20,6 +20,8 @@ SALES_TO_JUDGE_BULK = 4
 LAUNCH_RUSH_DAYS = 7
 IMPLAUSIBLE = 1e-3
 """A run of zeros less likely than this is taken for a stock-out."""
+RESUMED_SHARE = 0.5
+"""Of the earlier share of days with a sale."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class History:
     hindsight: Bools
     """The first days of such a run, on which nobody could have told yet."""
     interrupted: Bools
-    """In such a run that is too long for chance at the rate after it as well."""
+    """In such a run after which sales resumed, unlike after a rush or a decline."""
     weight: Floats
     """How much one of the series' units counts as evidence about its group."""
 
@@ -150,16 +152,15 @@ def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> list[Bools]:
 
     seen_days, sale_days = RunningTotal(seen), RunningTotal(selling & seen)
 
-    def longest_by_chance(first: Ints) -> Floats:
-        sales, days = (one.between(row, first, first + 56) for one in (sale_days, seen_days))
-        return ratio(
-            np.full(len(row), -np.log(IMPLAUSIBLE)), -np.log1p(-sales / (days + 2)), np.inf
-        )
-
-    plausible_days, length = longest_by_chance(start - 56), seen_days.between(row, start, end)
-    resumed = length > longest_by_chance(end)
+    (sales_before, days_before), (sales_after, days_after) = (
+        [one.between(row, first, first + 56) for one in (sale_days, seen_days)]
+        for first in (start - 56, end)
+    )
+    share = sales_before / (days_before + 2)
+    resumed = ratio(sales_after, days_after, 0) >= RESUMED_SHARE * share
+    plausible_days = ratio(np.full(len(row), -np.log(IMPLAUSIBLE)), -np.log1p(-share), np.inf)
     known_out = RunningTotal(on_shelf == 0).between(row, start, end)
-    suspect = np.flatnonzero(length + known_out > plausible_days)
+    suspect = np.flatnonzero(seen_days.between(row, start, end) + known_out > plausible_days)
 
     run, step = expand((end - start)[suspect])
     run = suspect[run]

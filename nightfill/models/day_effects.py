@@ -26,17 +26,18 @@ PRIOR_DEVIATION = {
     "weather": 0.02,
     "season": 0.08,
     "week_of_year": 0.03,
+    "trend": 0.15,
     "drift": 0.15,
     "wobble": 0.03,
     "day": 0.03,
 }
-PASSING = ("drift", "wobble", "day")
+PASSING = ("trend", "drift", "wobble", "day")
 """The terms that say nothing of days to come beyond what a series' level already does."""
 YEAR_DAYS = 365.25
 LEARNING_ROUNDS = 3
 DAYS_TO_TELL_A_MONTH = 120
-RARE_SHARE = 0.2
-"""Only an event on fewer days than this has a run-up and an aftermath."""
+WEEKLY_SHARE = 0.7
+"""An event that so often comes again after a week has no run-up but that of the weekdays."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def time_kernels(days: Days) -> Kernels:
         chord = np.sin(np.pi * gap / YEAR_DAYS) * YEAR_DAYS / np.pi
         by_gap |= {"season": _bell(chord, 25), "week_of_year": _bell(chord, 4)}
     kernels = {name: toeplitz(row.astype(float)) for name, row in by_gap.items()}
+    years = (gap - days.past / 2) / YEAR_DAYS
+    kernels["trend"] = np.outer(years, years)
     if days.past > DAYS_TO_TELL_A_MONTH:
         kernels["month_day"] = by_month_day[np.ix_(month_day, month_day)]
     return kernels
@@ -83,7 +86,8 @@ def region_kernels(events: Floats, weather: Mapping[str, Floats]) -> Kernels:
     """Return the kernels of one region's events (day by name) and weather (by day)."""
     kernels: dict[str, Floats] = {}
     if events.any():
-        frame = pd.DataFrame(_with_any(events[:, events.mean(axis=0) < RARE_SHARE]))
+        weekly = (events[7:] * events[:-7]).sum(axis=0) > WEEKLY_SHARE * events.sum(axis=0)
+        frame = pd.DataFrame(_with_any(events[:, ~weekly]))
         events = _with_any(events)
         run_up = frame[::-1].rolling(7, min_periods=1).max()[::-1] - frame
         aftermath = frame.rolling(7, min_periods=1).max() - frame

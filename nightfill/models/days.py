@@ -6,18 +6,17 @@ import lightgbm
 import numpy as np
 
 from nightfill.arrays import Floats, Ints
-from nightfill.features.catalogue import DAILY
 from nightfill.features.sampling import uniform
 from nightfill.features.table import MORNING, WEEK, Rows
-from nightfill.models.boosting import factor, falling_with_price, parameters, training_matrix
+from nightfill.models.boosting import factor, parameters, training_matrix
 from nightfill.settings.forecast import Boosting
 
 MORNING_FEATURES = 50
 DAYS_PER_ROW = 4
 FEWEST_DAYS = 40_000
 """A single day is noisy. With fewer, the week's model does better."""
-TREES_FACTOR = 2.5
-"""It has several rows for each of the week's model, and so room for more trees."""
+TREES_FACTOR, STEP_FACTOR = 2.5, 2 / 3
+"""It has several rows for each of the week's model, and so room for more, smaller steps."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class DayModel:
 def fit_days(rows: Rows, week: lightgbm.Booster, settings: Boosting) -> DayModel | None:
     """Return the model, or None where there is too little to learn from."""
     gain = week.feature_importance("gain")[: len(MORNING)]
+    # Each date recurs in many rows here, and its noise would be learned by heart.
+    gain[[feature.follows_date for feature in MORNING]] = 0
     columns = np.sort(np.argsort(-gain, kind="stable")[:MORNING_FEATURES])
     drawn = np.column_stack([uniform(rows.key, 200 + day) for day in range(WEEK)])
     row, day = np.nonzero((rows.daily_baseline > 0) & (drawn < DAYS_PER_ROW / WEEK))
@@ -47,13 +48,12 @@ def fit_days(rows: Rows, week: lightgbm.Booster, settings: Boosting) -> DayModel
         rows.daily_capped[row, day],
         init_score=np.log(rows.daily_baseline[row, day]),
     )
-    falling = [0] * len(columns) + falling_with_price(DAILY) + [0]
-    fitted = lightgbm.train(
-        parameters(settings) | {"monotone_constraints": falling},
-        data,
-        round(settings.trees * TREES_FACTOR),
-    )
-    return DayModel(fitted, columns)
+    finer = {
+        "learning_rate": settings.learning_rate * STEP_FACTOR,
+        "min_data_in_leaf": settings.rows_per_leaf * DAYS_PER_ROW,
+    }
+    trees = round(settings.trees * TREES_FACTOR)
+    return DayModel(lightgbm.train(parameters(settings) | finer, data, trees), columns)
 
 
 def _matrix(morning: Floats, rows: Rows, row: Ints, day: Ints) -> Floats:

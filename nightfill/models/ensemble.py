@@ -21,12 +21,13 @@ from nightfill.features.catalogue import FEATURES, LEVEL, price_slope
 from nightfill.features.kinds import Mean
 from nightfill.features.table import Rows
 from nightfill.history.windows import ratio
-from nightfill.models.boosting import FEWEST_ROWS, factor, learnable, training_matrix
+from nightfill.models.boosting import factor, learnable, training_matrix
 from nightfill.models.network import Network, fit_network
 
 # Unlike trees, a network runs on in a straight line, and the dates ahead are new ground. It is
 # also kept from the planned price, so that demand never rises with it.
 NETWORK_COLUMNS = np.array([not (one.follows_date or price_slope(one, -1)) for one in FEATURES])
+FEWEST_TO_WEIGH = 100
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def fit_weights(
     """
     rows = rows.take(rows.held_out & (rows.baseline[:, band] > 0))
     sold, even = rows.capped[:, band], np.full(len(members), 1 / len(members))
-    if len(rows) < FEWEST_ROWS or not sold.any():
+    if len(rows) < FEWEST_TO_WEIGH or not sold.any():
         return dict(zip(members, even.tolist(), strict=True))
     means = np.column_stack([ensemble.member(name, rows, band) for name in members])
     means = (means * rows.baseline[:, band, None]).clip(1e-6)

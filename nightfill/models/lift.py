@@ -114,7 +114,7 @@ def fit_lift(totals: Totals, groups: Groups) -> Lift:
     return Lift(
         elasticity,
         promotion=beyond_price("promoted_days", shop_doubt=1.5, doubt=0.2).clip(0),
-        dip=beyond_price("days_after", shop_doubt=0.15, doubt=0.05).clip(max=0),
+        dip=beyond_price("days_after", shop_doubt=0.4, doubt=0.05).clip(max=0),
         lost_to_rivals=_lost_to_rivals(totals, groups).astype(np.float32),
     )
 

@@ -24,7 +24,7 @@ SETTLED_DAYS = 91
 FEWEST_DAYS = 5
 HALF_LIFE_DAYS = 270
 EFFECTS = {"department": 0.5, "category": 0.5, "brand": 0.3, "place": 0.5}
-"""How large an effect of each kind is expected to be, relative to what no effect explains."""
+"""How large an effect of each kind is expected to be, as a logarithm."""
 MEASURES = {"price": 0.6, **dict.fromkeys(ATTRIBUTES, 0.1)}
 HIT_QUANTILE = 0.95
 """Like bulk sales, the hits beyond this do not raise the level of all. They widen the spread."""
@@ -97,15 +97,20 @@ def fit_likeness(rows: pd.DataFrame, categories: pd.Index, trade: Floats) -> Lik
     if rows.empty:
         return Likeness(names, usual, np.zeros(design.shape[1]), doubt=1.0)
     root = np.sqrt(weight)
-    coefficients = lsqr(design * root[:, None], np.log(level) * root, damp=1, atol=1e-8, btol=1e-8)[
-        0
-    ]
-    miss = level / np.exp(design @ coefficients)
+    noise = 1.0
+    for _ in range(2):
+        weighted = design * root[:, None], np.log(level) * root
+        coefficients = lsqr(*weighted, damp=noise, atol=1e-8, btol=1e-8)[0]
+        miss = level / np.exp(design @ coefficients)
+        noise = np.sqrt(_mean_square(np.log(miss), weight))
     mean_miss = np.average(miss.clip(max=np.quantile(miss, HIT_QUANTILE)), weights=weight)
     coefficients[0] += np.log(mean_miss) / design[0, 0]
-    # With few examples, the misses on them say little: three more are taken to be off by 100%.
-    doubt = (weight @ np.square(miss / mean_miss - 1) + 3) / (weight.sum() + 3)
-    return Likeness(names, usual, coefficients, float(doubt))
+    return Likeness(names, usual, coefficients, _mean_square(miss / mean_miss - 1, weight))
+
+
+def _mean_square(misses: Floats, weight: Floats) -> float:
+    """Few examples say little of the next miss, so three more are taken to be off by 1."""
+    return float((weight @ misses**2 + 3) / (weight.sum() + 3))
 
 
 def _profile(history: History) -> pd.DataFrame:

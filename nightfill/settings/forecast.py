@@ -14,7 +14,7 @@ class Boosting(Section):
 
     trees: int = Field(80, ge=1, le=5_000)
     """Boosting rounds."""
-    learning_rate: float = Field(0.08, gt=0, le=1)
+    learning_rate: float = Field(0.12, gt=0, le=1)
     """The share of each tree's step that is taken."""
     leaves: int = Field(31, ge=2, le=4_096)
     """The most leaves of a tree."""

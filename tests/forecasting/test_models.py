@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from nightfill.history.recovery import recover_sold_out
+from nightfill.history.recovery import credit_part_days, recover_sold_out
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import assign_pools
 from nightfill.settings.forecast import Forecast
@@ -46,6 +46,24 @@ def test_the_demand_that_selling_out_hid_is_recovered():
     hidden = recover_sold_out(sold, np.ones_like(sold), demand >= 7)
     assert sold.sum() < 0.91 * demand.sum()
     assert (sold + hidden).sum() == pytest.approx(demand.sum(), rel=0.03)
+
+
+def test_the_time_of_selling_out_recovers_demand_too():
+    random = np.random.default_rng(0)
+    demand = random.negative_binomial(5, 0.5, (200, 120)).astype(np.float32)
+    # Buyers come at random times, and the seventh takes the last unit.
+    lasted = np.where(demand >= 7, random.beta(7, (demand - 6).clip(1)), 1).astype(np.float32)
+    hidden = recover_sold_out(demand.clip(max=7), lasted, demand >= 7)
+    assert (demand.clip(max=7) + hidden).sum() == pytest.approx(demand.sum(), rel=0.02)
+    assert np.corrcoef(hidden[demand >= 7], demand[demand >= 7])[0, 1] > 0.6
+
+
+def test_a_part_day_counts_for_its_hours_unless_such_days_are_seen_to_sell_more():
+    in_stock = np.tile(np.resize(np.float32([1, 1, 0.5]), 60), (3, 1))
+    sold = np.where(in_stock < 1, np.float32([[5], [10], [10]]), 10)
+    counted_empty = (in_stock < 1) & np.array([[False], [False], [True]])
+    credited = credit_part_days(sold, in_stock, counted_empty, np.arange(3))
+    assert credited[:, 2] == pytest.approx([0.5, 1, 0.5], abs=0.05)
 
 
 def test_the_shape_repeats_weekdays_and_events_and_skips_days_that_never_sell(tmp_path):

@@ -29,7 +29,7 @@ class Cluster:
 def render(seasons: Seasons, names: pd.Series, today: date) -> str:
     """Return the page. `names` has the products' names by sku."""
     year, members = Days(today, past=0, ahead=364), seasons.members
-    named = (members.sku + " " + members.sku.map(names).fillna("").astype(str)).str.strip()
+    named = (members.sku + " " + names.reindex(members.sku, fill_value="").to_numpy()).str.strip()
     clusters = []
     for number, factors in enumerate(np.exp(seasons.daily(year))[1:], 1):
         own, peak = members.cluster == number, f"{year.dates[factors.argmax()]:%B}"

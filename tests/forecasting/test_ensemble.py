@@ -1,0 +1,72 @@
+"""The ensemble's members and weights, the model of days, and reconciling with totals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nightfill.jobs import models
+from nightfill.models.network import fit_network
+from nightfill.models.reconciling import COMPARED_DAYS, corrections
+from tests.forecasting.shop import day, forecast_night
+from tests.support.homes import write_home
+
+EVERY_MEMBER = """
+[forecast]
+members = ["lightgbm", "smoothing", "tsb", "network"]
+rows_per_model = 30_000
+[forecast.boosting]
+trees = 30
+"""
+
+
+@pytest.fixture(scope="module")
+def market(tmp_path_factory):
+    """Prices change daily, and only a cut of over a quarter moves anybody: threefold."""
+    random, dates = np.random.default_rng(0), pd.date_range(day(-140), day(27))
+    rows = pd.MultiIndex.from_product([map(str, range(1_200)), dates], names=["sku", "date"])
+    rows = rows.to_frame(index=False)
+    rows["price"] = random.choice([10, 8, 7], len(rows), p=[0.7, 0.15, 0.15])
+    rows["rate"] = np.where(rows.price == 7, 15, 5)
+    sales = rows[["sku", "date"]].assign(quantity=random.poisson(rows.rate))
+    home = write_home(
+        tmp_path_factory.mktemp("market"),
+        EVERY_MEMBER,
+        sales=sales[sales.date < day(0)],
+        prices=rows[["sku", "date", "price"]],
+    )
+    return forecast_night(home), rows
+
+
+def test_where_prices_change_daily_each_day_gets_its_own_response(market):
+    run, rows = market
+    forecast = pd.read_parquet(run.outputs / "forecast.parquet")
+    week = forecast.assign(date=pd.to_datetime(forecast.date)).merge(rows[rows.date < day(7)])
+    assert week.groupby("price")["mean"].mean().tolist() == pytest.approx([15, 5, 5], rel=0.1)
+
+
+def test_every_member_is_stored_and_the_weights_add_up(market):
+    ensemble = models.used_by(market[0]).ensemble(pool=0, band=0)
+    assert ensemble.network
+    assert sum(ensemble.weights.values()) == pytest.approx(1)
+    # It knows nothing of how the coming prices differ from the last, so it cannot lead.
+    assert ensemble.weights.get("tsb", 0) < 0.5
+
+
+def test_the_network_learns_a_bent_factor_despite_missing_values():
+    random = np.random.default_rng(0)
+    matrix = random.normal(size=(60_000, 3)).astype(np.float32)
+    matrix[::2, 2] = np.nan
+    factor, baseline = np.exp(0.5 * abs(matrix[:, 0])), random.uniform(1, 9, len(matrix))
+    network = fit_network(matrix, random.poisson(baseline * factor), baseline, power=1.3)
+    assert np.median(abs(network.factor(matrix) / factor - 1)) < 0.05
+
+
+def test_a_total_moves_its_series_by_its_weight_unless_it_is_too_small_to_tell():
+    sold = np.full((2, 112), 100.0)
+    totals = {
+        "sold": sold,
+        "usual": np.full((2, 112 + COMPARED_DAYS), 100.0),
+        "purchases": np.array([1e9, 1]),
+    }
+    from_series = np.full(2, 100 * COMPARED_DAYS / 1.44)
+    assert corrections(totals, from_series, weight=0.5) == pytest.approx([1.2, 1], abs=0.002)
