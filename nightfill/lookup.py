@@ -85,7 +85,7 @@ class SeriesLookup:
     @cached_property
     def _mean(self) -> Floats:
         """The models' forecast, without a buyer's override."""
-        return reconciled_mean(self._run, self._shard, self._outlook, self._row)[0]
+        return reconciled_mean(self._run, self._shard, self._outlook, self._row).ravel()
 
     @cached_property
     def _version(self) -> Version:

@@ -42,6 +42,10 @@ class Kind(StrEnum):
     TRAINING = "training"
 
 
+Day = date
+"""For within `Run`, whose field `date` hides the type."""
+
+
 @dataclass(frozen=True)
 class Run:
     """One attempt at the orders for the morning of `date`."""
@@ -54,7 +58,7 @@ class Run:
     rewinds: bool
     """Whether purchase orders are taken back to how they stood on the morning of `date`."""
     replay_of: str | None = None
-    tuned_on: "date | None" = None
+    tuned_on: Day | None = None
     """When `nightfill tune` chose the values that the run's settings take, if they take any."""
 
     @property

@@ -9,12 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import override
 
 from nightfill.arrays import Floats, Ints
 from nightfill.features.scene import Scene
 from nightfill.features.signals import SELLING, Daily, Signal
 from nightfill.history.days import latest
-from nightfill.history.windows import RunningTotal, ratio, trailing_max
+from nightfill.history.windows import RunningTotal, adder, ratio, trailing_max
 
 T = TypeVar("T")
 
@@ -24,6 +25,18 @@ LONGEST_LIKELY_STOCK_OUT_DAYS = 56
 
 class AbsentError(Exception):
     """A signal's table is absent, so the features made from it are missing."""
+
+
+class _OthersTotal(RunningTotal):
+    """The totals of the other rows of each row's group. It costs no running sums of its own."""
+
+    def __init__(self, own: RunningTotal, group: Ints) -> None:
+        self.own, self.group, self.days = own, group, own.days
+        self.sums = adder(group) @ own.sums
+
+    @override
+    def before(self, rows: Ints, day: Ints) -> Floats:
+        return (super().before(self.group[rows], day) - self.own.before(rows, day)).round(7)
 
 
 class Moments:
@@ -144,6 +157,11 @@ class Moments:
 
     def _totals(self, signal: Signal) -> RunningTotal:
         def accumulate() -> RunningTotal:
+            if signal.others:
+                own, nearby = signal.others
+                if len(self.scene.shop.locations) < 2:
+                    raise AbsentError(signal.name)
+                return _OthersTotal(self._totals(own), self.scene.sku_groups(nearby=nearby))
             values = self._values(signal)
             return RunningTotal(
                 np.where(np.isnan(values), 0, values) if self._has_gaps(signal) else values

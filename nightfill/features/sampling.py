@@ -32,7 +32,8 @@ def training_moments(scene: Scene, share: Floats) -> tuple[Ints, Ints]:
     first_sale = first_true(scene.history.demand > 0)
     series, weeks_back = expand(((newest - first_sale + 6) // 7).clip(0))
     day = newest[series] - 7 * weeks_back
-    series, day = np.unique(np.hstack([[series, day], _rush(scene, first_sale)]), axis=1)
+    rush = _rush(scene, first_sale)
+    series, day = np.hstack([[series, day], rush[:, (newest[rush[0]] - rush[1]) % 7 > 0]])
     chance = 7 * share[series] * recency(past)[day] * _importance(scene, series, day)
     chosen = uniform(moment_keys(scene, series, day)) < chance
     return series[chosen], day[chosen]

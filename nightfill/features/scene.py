@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
@@ -106,15 +105,12 @@ class Scene:
         """The `opportunity` of the past days."""
         return self.opportunity[:, : self.shop.days.past]
 
-    def elsewhere(self, values: Floats, *, nearby: bool) -> Floats:
-        """Return, for each series, the sum over its sku's other locations, or those nearby."""
-        group = self.history.panel.series.sku_code.to_numpy()
-        if nearby:
-            group = pd.factorize(group * len(self.shop.locations) + self.rows("region"))[0]
-        members = (np.ones(len(group), np.float32), (group, np.arange(len(group))))
-        totals = csr_array(members, shape=(group.max(initial=0) + 1, len(group))) @ values
-        others: Floats = totals[group] - values
-        return others
+    def sku_groups(self, *, nearby: bool) -> Ints:
+        """Return a number that a sku's series share: all of them, or those of one region."""
+        sku: Ints = self.history.panel.series.sku_code.to_numpy()
+        return (
+            pd.factorize(sku * len(self.shop.locations) + self.rows("region"))[0] if nearby else sku
+        )
 
     @cached_property
     def _special(self) -> Bools:

@@ -40,4 +40,4 @@ def membership(moments: Moments) -> Floats:
     scene = moments.scene
     sku = scene.history.panel.series.sku_code.to_numpy()[moments.series]
     week = ((moments.day - scene.shop.days.past % 7) // 7).clip(0)
-    return moments.remember(membership, lambda: scene.membership[sku, week])
+    return np.asarray(moments.remember(membership, lambda: scene.membership[sku, week]))

@@ -8,6 +8,7 @@ import numpy as np
 from nightfill.arrays import Bools, Floats
 from nightfill.features.scene import Scene, Scope
 from nightfill.history.reorders import HORIZONS_DAYS
+from nightfill.history.windows import adder
 
 Daily = Floats | Bools
 
@@ -28,6 +29,8 @@ class Signal:
     scope: Scope = "series"
     hindsight: bool = False
     """Whether it marks runs of zeros, which a morning early in the run must not know of."""
+    others: "tuple[Signal, bool] | None" = None
+    """The signal that it sums over the sku's other locations, and whether only those nearby."""
 
 
 def _market(name: str, doc: str, per: Signal | None = None, table: str = "sales") -> Signal:
@@ -58,11 +61,12 @@ def _elsewhere(signal: Signal, per: Signal | None = None, *, nearby: bool = Fals
         own = signal.values(scene)
         if own is None or len(scene.shop.locations) < 2:
             return None
-        return scene.elsewhere(own.astype(np.float32, copy=False), nearby=nearby)
+        group, known = scene.sku_groups(nearby=nearby), np.nan_to_num(own)
+        return np.asarray((adder(group) @ known)[group] - known)
 
     name, where = ("nearby", " in the region") if nearby else ("elsewhere", "")
     doc = f"{signal.doc} at the sku's other locations{where}"
-    return Signal(f"{signal.name}_{name}", doc, values, per, signal.table)
+    return Signal(f"{signal.name}_{name}", doc, values, per, signal.table, others=(signal, nearby))
 
 
 def _price(scene: Scene) -> Floats:
@@ -149,9 +153,8 @@ LIFT = Signal(
 COURSE = Signal("course", "the launch curve times the growth plan", lambda s: s.course)
 SHAPE = Signal("shape", "the day shape", lambda s: s.shape)
 
-_PAST_OPPORTUNITY = Signal("opportunity", "", lambda s: s.past_opportunity)
-SALES_ELSEWHERE = _elsewhere(SALES, per=_elsewhere(_PAST_OPPORTUNITY))
-SALES_NEARBY = _elsewhere(SALES, per=_elsewhere(_PAST_OPPORTUNITY, nearby=True), nearby=True)
+SALES_ELSEWHERE = _elsewhere(SALES, per=_elsewhere(OPPORTUNITY))
+SALES_NEARBY = _elsewhere(SALES, per=_elsewhere(OPPORTUNITY, nearby=True), nearby=True)
 PAID = Signal(
     "paid",
     "log(price / regular price) of what sold",
@@ -165,7 +168,7 @@ LIKES_ELSEWHERE = _elsewhere(
 SELLING_ELSEWHERE = _elsewhere(SELLING, per=_elsewhere(SEEN))
 
 PAID_ELSEWHERE = _elsewhere(PAID, per=SALES_ELSEWHERE)
-_OTHERS = _elsewhere(Signal("series", "", lambda s: np.ones_like(s.log_price)))
+_OTHERS = _elsewhere(Signal("series", "", lambda s: np.ones(s.log_price.shape, bool)))
 PRICE_ELSEWHERE = _elsewhere(PRICE, per=_OTHERS)
 SEEN_ELSEWHERE = _elsewhere(SEEN, per=_OTHERS)
 

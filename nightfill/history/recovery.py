@@ -22,9 +22,10 @@ def credit_part_days(sold: Floats, in_stock: Floats, sold_out: Bools, sku: Ints)
     if not len(row):
         return in_stock
     whole = in_stock == 1
-    usual = ratio(
-        *(RunningTotal(one).around(row, day, RADIUS_DAYS // 2) for one in (sold * whole, whole))
+    units, days = (
+        RunningTotal(one).around(row, day, RADIUS_DAYS // 2) for one in (sold * whole, whole)
     )
+    usual = ratio(units, days)
     shares = 1 - (1 - in_stock[row, day]) ** np.array(STEEPNESS)[:, None]
     surplus = np.nan_to_num(sold[row, day] - usual * shares)
     total, squares = (

@@ -1,8 +1,13 @@
 """Sums and maxima over windows of days, at a cost that does not depend on the window."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 class RunningTotal:
@@ -35,6 +40,14 @@ class RunningTotal:
     def around(self, rows: Ints, day: Ints, radius: int) -> Floats:
         """Return the total of each given row over its `day` and `radius` days on either side."""
         return self.between(rows, day - radius, day + radius + 1)
+
+
+def adder(groups: Ints) -> "csr_array":
+    """Return the matrix that adds rows up by their group."""
+    from scipy.sparse import csr_array
+
+    shape = groups.max(initial=-1) + 1, len(groups)
+    return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)
 
 
 def trailing_max(values: Floats, days: int, *, covered: int = 1) -> Floats:

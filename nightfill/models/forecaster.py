@@ -13,7 +13,7 @@ from nightfill.history.windows import ratio
 from nightfill.models.days import DayModel
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.ensemble import Ensemble
-from nightfill.models.spread import Spread, plain_quantiles
+from nightfill.models.spread import Spread, launch_quantiles, plain_quantiles
 
 SHARED_POOL = 0
 
@@ -98,8 +98,10 @@ def distribution(
             quantiles[:, band] = (
                 mean[:, None] + (quantiles[:, band - 1] - totals[:, band - 1, None]) * growth
             )
-        plain = (is_new | (not learned)) & (mean > 0)
-        quantiles[plain, band] = plain_quantiles(rows.take(plain), mean[plain])
+        else:
+            quantiles[:, band] = plain_quantiles(rows, mean)
+        new = is_new & (mean > 0)
+        quantiles[new, band] = launch_quantiles(rows.take(new), mean[new])
     lowest = np.where(rows.whole_units, -0.5, 0)[:, None, None]
     quantiles = np.where(totals[:, :, None] > 0, np.maximum(quantiles, lowest), lowest)
     # A longer span cannot hold less.

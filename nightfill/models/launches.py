@@ -26,7 +26,7 @@ class LaunchCurves:
         """Return each series' multiple on each day, past and ahead."""
         factors = np.ones(history.panel.prices.daily.shape, np.float32)
         new = np.flatnonzero(~np.isnan(history.launch_day))
-        age = np.arange(factors.shape[1]) - history.launch_day[new, None]
+        age = np.arange(np.size(factors, axis=1)) - history.launch_day[new, None]
         stage = (np.searchsorted(STAGES, age, "right") - 1).clip(0)
         factors[new] = self.multiples[category[new, None], stage]
         return factors
@@ -63,6 +63,6 @@ def fit_launch_curves(totals: Totals) -> LaunchCurves:
         return np.asarray(prior + trust * surprise)
 
     sold, even, launches = (totals[name] for name in ("launch_sold", "launch_even", "launches"))
-    whole = (one.sum(axis=0, keepdims=True) for one in (sold, even, launches))
-    curves = logs(sold, even, launches, logs(*whole, prior=np.zeros(len(STAGES))))
+    whole = logs(sold.sum(axis=0)[None], even.sum(axis=0)[None], launches.sum()[None], np.zeros(1))
+    curves = logs(sold, even, launches, whole)
     return LaunchCurves(np.exp(curves - curves[:, -1:]))

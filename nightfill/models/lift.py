@@ -152,8 +152,10 @@ def _lost_to_rivals(totals: Totals, groups: Groups) -> Floats:
     share = ratio(totals["promoted_trade"], totals["trade"], 0)
     sold, expected = totals["bystanders_sold"], totals["bystanders_expected"]
     weekday = np.arange(sold.shape[1]) % 7
-    busy = ratio(*(np.bincount(weekday, one.sum(axis=0)) for one in (sold, expected)), 1)
-    expected = expected * busy[weekday]
+    same_weekday = weekday[:, None] == weekday
+    expected = expected * ratio(
+        same_weekday @ sold.sum(axis=0), same_weekday @ expected.sum(axis=0), 1
+    )
 
     def around(values: Floats) -> Floats:
         return np.asarray(uniform_filter1d(values, 2 * BLOCK_DAYS + 1, mode="constant"))
@@ -161,11 +163,11 @@ def _lost_to_rivals(totals: Totals, groups: Groups) -> Floats:
     expected = expected * ratio(around(sold), around(expected), 0)
     weight, past = expected / (1 + expected * DAILY_DEVIATION**2), share[:, : sold.shape[1]]
     unusual = past - ratio(around(past * weight), around(weight), 0)
-    moments = (
-        np.bincount(groups.cell_category, (weight * unusual * one).sum(axis=1))
+    weighted, precision = (
+        np.bincount(groups.cell_category, (weight * unusual * one).sum(axis=1)).astype(float)
         for one in (ratio(sold, expected, 1) - 1, unusual)
     )
-    rivalry = _shrunk(*moments, prior=0.0, shop_doubt=0.3, doubt=0.2).clip(max=0)
+    rivalry = _shrunk(weighted, precision, prior=0.0, shop_doubt=0.3, doubt=0.2).clip(max=0)
     return np.asarray(rivalry[groups.cell_category, None] * share)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import lightgbm
 import numpy as np
-from scipy.special import btdtrib, gammaincinv
+from scipy.special import btdtrib, gammaincinv, ndtri
 
 from nightfill.arrays import Bools, Floats
 from nightfill.features.catalogue import LAST_RATE, LEVEL, LEVEL_UNITS, LIKES_DOUBT, SALES_MISSED
@@ -99,6 +99,17 @@ def plain_quantiles(rows: Rows, mean: Floats) -> Floats:
     # P(count <= k) is the incomplete beta function at b = k + 1, which any real b continues.
     quantiles[whole] = btdtrib(mean[whole] * success / (1 - success), LEVELS, success) - 0.5
     return np.asarray(quantiles)
+
+
+def launch_quantiles(rows: Rows, mean: Floats) -> Floats:
+    """Return the quantiles of what has not sold yet. Most launches are modest and a few are hits.
+
+    They are log-normal, with the variance by which products have differed from their likes.
+    """
+    half = rows.whole_units[:, None] / 2
+    centre = mean[:, None] + half
+    variance = np.log1p(_plain_variance(rows, mean)[:, None] / centre**2)
+    return np.asarray(centre * np.exp(np.sqrt(variance) * ndtri(LEVELS) - variance / 2) - half)
 
 
 def _plain_variance(rows: Rows, mean: Floats) -> Floats:
