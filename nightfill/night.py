@@ -52,7 +52,7 @@ NIGHT = (
     Job("ingest", Group.DATA, "Pull what changed into the lake and pin its version.", training=True, pins=("view.json", "exceptions/ingest-*")),
     Job("book", Group.DATA, "Read what buyers have ordered and overridden.", live_only=True, pins=("book", "exceptions/book-0.parquet")),
     Job("check", Group.DATA, "Find missing days, and locations too stale to order for.", spark=True, training=True),
-    Job("history", Group.FORECASTING, "Clean the history, and learn how days and prices move demand.", spark=True, training=True),
+    Job("history", Group.FORECASTING, "Clean the history, and learn what moves demand.", spark=True, training=True),
     Job("features", Group.FORECASTING, "Compute the features.", spark=True, training=True),
     Job("train", Group.FORECASTING, "Train the models, unless the current ones fit.", training=True, pins=("model.json", "models")),
     Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
