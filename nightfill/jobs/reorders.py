@@ -88,6 +88,7 @@ def _model(plan: "Plan", *, may_search: bool) -> tuple[str | None, Facts]:
             write_json(searches.path(run.date), facts["parameters"])
         if model:
             write_text(models.path(run.date), model)
-        # The oldest night that can be replayed still finds the model that it used.
+        # The oldest night that can be replayed still finds what it used.
         models.prune(run.date, run.settings.retention.nights + run.settings.forecast.retrain_days)
+        searches.prune(run.date, run.settings.retention.nights + RETUNE_DAYS)
     return model, facts

@@ -5,9 +5,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.arrays import Floats
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.findings import finding
 from nightfill.ordering.lines import room_for
+from nightfill.ordering.offers import Offers
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.terms import KEY
 from nightfill.ordering.words import paragraphs
@@ -20,6 +22,8 @@ COLUMNS = [
 ]  # fmt: skip
 FEWEST_UNITS = 1
 """Selling the last unit just before the next delivery is good buying, and needs nobody."""
+LEAST_SHARE = 0.5
+"""Of the units at risk. Expediting fewer would leave the buyer with most of the trouble."""
 NOTICE_DAYS = 7
 """With more notice than this, an open order is expedited before a premium is paid elsewhere."""
 
@@ -36,16 +40,17 @@ def advise(
         days_of_cover=risks.days_of_cover.round(2),
     )
     # A missing or faulty offer is an exception of its own, and what ends is meant to run out.
-    kept = risks.offered & ~risks.costs_nothing
+    kept = risks.offered & ~risks.costs_nothing & (risks.heir_row < 0)
     kept &= (risks.max_stock != 0) & (risks.ends_in_days > risks.lead_time_days)
     serious = (risks.probability >= alert_probability) & (risks.lost_units >= FEWEST_UNITS)
     flagged = risks[kept & serious]
     flagged = flagged.join(_awaited(flagged, assessment.deliveries).add_prefix("awaited_"))
     flagged = flagged.join(_faster(flagged, proposal).add_prefix("faster_"))
-    actions = _actions(day, flagged).reindex(risks.index, fill_value="")
-    quantity = _quantities(flagged, actions.action[flagged.index], proposal)
-    actions["action_quantity"] = quantity.reindex(risks.index, fill_value=0)
-    return risks.join(actions)[COLUMNS]
+    regular = proposal.offers.take(flagged.offer.to_numpy(int))
+    flagged = flagged.assign(early=_acceptable(regular, flagged, flagged.lost_units))
+    actions, quantity = _actions(day, flagged)
+    risks = risks.assign(action_quantity=quantity.reindex(risks.index, fill_value=0))
+    return risks.join(actions.reindex(risks.index, fill_value=""))[COLUMNS]
 
 
 def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
@@ -57,49 +62,66 @@ def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
 def _awaited(risks: pd.DataFrame, deliveries: pd.DataFrame) -> pd.DataFrame:
     """Return each series' first delivery that may well come after it has run out.
 
-    A starved location without one waits for its source's first.
+    One that is large enough to matter goes before smaller ones, and those count only if they
+    matter together. A starved location without any waits for its source's first.
     """
     rows = deliveries.sort_values(["likely_day", "new", "order_id", "supplier", "outstanding"])
     own = rows[rows.late_day > rows.row.map(risks.day)]
+    own = own.assign(needed=LEAST_SHARE * own.row.map(risks.lost_units))
+    own = own[own.groupby("row").outstanding.transform("sum") >= own.needed]
+    own = own.assign(small=own.outstanding < own.needed).sort_values("small", kind="stable")
     starved = risks.loc[risks.starved, "source_row"]
     of_source = rows.merge(pd.DataFrame({"row": starved, "store": starved.index}), on="row")
-    awaited = pd.concat([own, of_source.assign(row=of_source.store)[own.columns]])
+    awaited = pd.concat([own, of_source.assign(row=of_source.store)])[rows.columns]
     return awaited.drop_duplicates("row").set_index("row")
 
 
 def _faster(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
-    """Return each series' quickest other offer that beats its awaited delivery, and would pay.
+    """Return each series' quickest other offer that would bridge its gap, and would pay.
+
+    It must come before the regular supplier's next order and the awaited delivery. It is asked
+    for `extra` units: those at risk, as far as they are wanted after it has come. Its premium on
+    all that has to be bought must be less than the lost sales that it saves.
 
     One that tonight's orders already use comes first, with its `quantity`.
     """
-    offers, gaps = proposal.offers.table, proposal.lines[proposal.lines.gap]
-    offers = offers.assign(quantity=gaps.quantity.reindex(offers.index, fill_value=0))
-    offers = offers[offers.row.isin(risks.index) & offers.order_day & ~offers.regular]
-    own = risks.loc[offers.row].set_axis(offers.index)
-    sooner = offers.lead_time_days < own.awaited_likely_day.fillna(own.lead_time_days)
-    pays = (offers.unit_cost > 0) & (offers.unit_cost - own.unit_cost < own.shortage_cost)
-    offers = offers[sooner & pays | (offers.quantity > 0)]
+    table, gaps = proposal.offers.table, proposal.lines[proposal.lines.gap]
+    rows = table[table.row.isin(risks.index) & table.order_day & ~table.regular]
+    offers, own = proposal.offers.take(rows.index.to_numpy()), risks.loc[rows.row]
+    own, demand = own.set_axis(rows.index), proposal.demand.take(offers.days("row"))
+    awaited_day = own.awaited_likely_day.where(own.awaited_location == own.location)
+    regular_day = own.lead_time_days.where(~own.starved, own.horizon_days)
+    sooner = rows.lead_time_days < np.fmin(awaited_day, regular_day)
+
+    wanted_later = own.forecast - demand.total_mean(offers.days("lead_time_days"))
+    saved = np.minimum(own.lost_units, wanted_later.clip(lower=0))
+    extra = _acceptable(offers, own, saved)
+    cost = offers.unit_cost(extra[:, None])[:, 0]
+    premium = extra * (cost - own.unit_cost)
+    pays = (extra > 0) & (cost > 0) & (premium < np.minimum(saved, extra) * own.shortage_cost)
+
+    quantity = gaps.quantity.reindex(rows.index, fill_value=0)
+    rows = rows.assign(quantity=quantity, extra=extra * (quantity == 0), unit_cost=cost)
     order = ["quantity", "lead_time_days", "unit_cost", "supplier"]
-    best = offers.sort_values(order, ascending=[False, True, True, True]).drop_duplicates("row")
-    return best.assign(offer=best.index).set_index("row")[[*order, "offer"]]
+    best = rows[sooner & pays | (quantity > 0)].sort_values(order, ascending=[False, *[True] * 3])
+    return best.drop_duplicates("row").set_index("row")[[*order, "extra"]]
 
 
-def _quantities(rows: pd.DataFrame, action: pd.Series, proposal: Proposal) -> pd.Series:
-    """Return what to buy besides tonight's orders: the units at risk, in the supplier's packs."""
-    wanted = rows[
-        (action == "order") & ~rows.starved | (action == "buy") & (rows.faster_quantity == 0)
-    ]
-    offers = proposal.offers.take(wanted.faster_offer.fillna(wanted.offer).to_numpy(int))
-    coming = wanted.in_transit + wanted.ordered_tonight
-    room = room_for(offers, (wanted.stock + coming).to_numpy(float))
-    return pd.Series(np.minimum(offers.round_up(wanted.lost_units.to_numpy()), room), wanted.index)
+def _acceptable(offers: Offers, risks: pd.DataFrame, units: pd.Series) -> Floats:
+    """Return the units in the suppliers' packs and minimums, as far as `max_stock` has room."""
+    position = risks.stock + risks.in_transit + risks.ordered_tonight
+    room = room_for(offers, position.to_numpy(float))
+    quantity: Floats = np.minimum(offers.round_up(units.to_numpy(float)), room)
+    return quantity
 
 
-def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
+def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """Return the columns of text, and what to buy besides tonight's orders."""
     is_open, is_overdue = rows.awaited_new.eq(False), rows.awaited_promised_day < 0
     can_wait = is_open & (rows.day > NOTICE_DAYS) & (rows.faster_quantity == 0)
     buy = rows.faster_supplier.notna() & ~can_wait
     expedite = ~buy & rows.awaited_supplier.notna()
+    order = ~buy & ~expedite & ~rows.starved
     rows = rows.assign(
         expedite=np.where(buy, "Or expedite", "Expedite"),
         what=np.where(rows.awaited_transfer.eq(True), "transfer", "order"),
@@ -114,6 +136,7 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
             "The chance of running out is {probability:.0%}, most likely on "
             "{runs_out_on:%Y-%m-%d}, and {units_at_risk:units} units of sales are at risk.",
         ),
+        (np.isfinite(rows.shelf_life_days), "It spoils after {shelf_life_days:days}."),
         (rows.supplies, "That counts the stock and the sales of the locations that it supplies."),
         (rows.starved, "{source} has none left to send."),
         (
@@ -127,25 +150,34 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
             "at {faster_unit_cost:price} a unit against {unit_cost:price}.",
         ),
         (
-            is_open,
-            "{expedite} {what} {awaited_order_id} from {awaited_supplier}: its "
-            "{awaited_outstanding:exact} {are} due on {due_on:%Y-%m-%d}.",
+            is_open & (rows.awaited_order_id != ""),
+            "{expedite} {what} {awaited_order_id} from {awaited_supplier}:",
         ),
+        (is_open & (rows.awaited_order_id == ""), "{expedite} the {what} from {awaited_supplier}:"),
+        (is_open, "its {awaited_outstanding:exact} {are} due on {due_on:%Y-%m-%d}."),
         (
             expedite & ~is_open,
             "Expedite tonight's {what} of {awaited_outstanding:exact} from {awaited_supplier}: "
             "it is due on {due_on:%Y-%m-%d}.",
         ),
-        (expedite & (rows.awaited_location == rows.source), "Send it on as soon as it comes."),
+        (
+            expedite & rows.starved & (rows.awaited_location == rows.source),
+            "Send it on as soon as it comes.",
+        ),
         (
             ~buy & ~expedite & rows.starved,
             "Nothing is on its way there: order for it.",
         ),
         (
-            ~buy & ~expedite & ~rows.starved,
-            "No order under way would help. Ask {supplier} for a delivery before its next one, "
-            "on {next_on:%Y-%m-%d}.",
+            order & (rows.day < rows.lead_time_days),
+            "No order under way would close the gap. Ask {supplier} for an early delivery: the "
+            "next order would not arrive until {next_on:%Y-%m-%d}.",
         ),
+        (
+            order & (rows.day >= rows.lead_time_days),
+            "Order more from {supplier} today: it would arrive on {next_on:%Y-%m-%d}.",
+        ),
+        (order & (rows.early == 0), "The max_stock of {max_stock:exact} leaves no room for more."),
     ]
     actions = {
         "action": np.select([buy, expedite], ["buy", "expedite"], "order"),
@@ -155,4 +187,5 @@ def _actions(day: date, rows: pd.DataFrame) -> pd.DataFrame:
         "action_order_id": rows.awaited_order_id.where(expedite, ""),
         "advice": paragraphs(rows, sentences),
     }
-    return pd.DataFrame(actions, rows.index, dtype="str")
+    quantity = rows.faster_extra.where(buy, rows.early * order).astype(float)
+    return pd.DataFrame(actions, rows.index, dtype="str"), quantity

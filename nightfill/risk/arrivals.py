@@ -31,7 +31,10 @@ _COLUMNS = [
 
 
 def deliveries_of(proposal: Proposal) -> pd.DataFrame:
-    """Return the open lines, and tonight's lines and moves, which are `new` and have no id."""
+    """Return the open lines, and tonight's lines and moves, which are `new` and have no id.
+
+    What is sent of a replaced product also counts for its successor.
+    """
     places, moves = proposal.series.location.to_numpy(), proposal.moves
     days = dict.fromkeys(["quoted_days", "usual_days"], moves.lead_time_days)
     moves = moves.assign(
@@ -51,6 +54,8 @@ def deliveries_of(proposal: Proposal) -> pd.DataFrame:
         outstanding=lines.quantity,
         expected=lines.quantity * lines.fill_rate,
     )
+    heirs = proposal.series.heir_row.to_numpy()[tonight.row.to_numpy(int)]
+    tonight = pd.concat([tonight, tonight.assign(row=heirs)[heirs >= 0]])
     parts = [proposal.deliveries[_COLUMNS].assign(new=False), tonight[_COLUMNS].assign(new=True)]
     return pd.concat(parts, ignore_index=True).astype({"row": int})
 

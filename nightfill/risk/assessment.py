@@ -62,7 +62,9 @@ def _describe(proposal: Proposal, deliveries: pd.DataFrame) -> pd.DataFrame:
     regular = lines[_OF_LINE].assign(offer=lines.index).set_axis(lines.row)
     first = deliveries.groupby("row")[["promised_day", "likely_day"]].min().astype(float)
     series = proposal.series.join(regular).join(first.add_prefix("first_"))
-    series["starved"] = (network.source >= 0) & (series.spare.to_numpy()[network.source] <= 0)
+    of_predecessors = series.spare.groupby(series.heir_row).sum()
+    spare = series.spare + of_predecessors.reindex(series.index, fill_value=0)
+    series["starved"] = (network.source >= 0) & (spare.to_numpy()[network.source] <= 0)
     return series.assign(
         stock=series.stock - series.moved_out,
         offered=series.supplier.notna(),

@@ -43,23 +43,20 @@ def run_outs(
     `lead_time_days`, `cover_days` and `shelf_life_days`.
     """
     horizon = series.horizon_days.to_numpy(int)
-    totals = demand.total_quantiles(horizon)
-    lumpiness = lumpiness_of(demand, totals, horizon // 2, horizon)
     cases = _cases(series.stock.to_numpy(float), horizon, deliveries, arrival_days)
     lead, cover = (series[name].to_numpy(int) for name in ("lead_time_days", "cover_days"))
     life = series.shelf_life_days.to_numpy(float)
 
     # Most shelves hold more than the highest demand, and need no scenarios.
-    ample = cases.supply.available(np.ones_like(cases.series)) > totals[cases.series, -1] + 0.5
+    highest = demand.total_quantiles(horizon)[:, -1] + 0.5
+    ample = cases.supply.available(np.ones_like(cases.series)) > highest[cases.series]
     exposed = np.flatnonzero(~ample | (life < horizon + cover)[cases.series])
     found = [np.empty((0, 4))]
     for start in range(0, len(exposed), SERIES_AT_ONCE):
         some = exposed[start : start + SERIES_AT_ONCE]
         rows = cases.series[some]
         shelf = Shelf(cases.supply.take(some), lead[rows], cover[rows], life[rows])
-        own, *figures = _play(
-            shelf, demand.take(rows), totals[rows], lumpiness[rows], horizon[rows]
-        )
+        own, *figures = _play(shelf, demand.take(rows), horizon[rows])
         own = own.astype(int)
         found.append(np.column_stack([rows[own], *(figures * cases.chance[some][own])]))
     stretches = pd.DataFrame(
@@ -83,15 +80,23 @@ def _cases(stock: Floats, horizon: Ints, deliveries: pd.DataFrame, arrival_days:
     return _Cases(series, chance, lay_out(stock[series], timed))
 
 
-def _play(shelf: Shelf, demand: Demand, totals: Floats, lumpiness: Floats, days: Ints) -> Floats:
+def _play(shelf: Shelf, demand: Demand, horizon: Ints) -> Floats:
     """Return for each shelf and stretch: the shelf, P(first out), P · when, and the units lost.
 
     Time is told by the demand expected so far, so that closed days and peaks count as they
     should. The k-th of a stretch's n units comes after k / (n + 1) of it.
+
+    A horizon below the ladder gets its share of the first rung's units. Shrinking that rung's
+    quantiles instead would have a product that rarely sells do so as often in a day as in three.
     """
-    _, counted = scenarios_of(totals, demand)
+    days = np.maximum(horizon, demand.horizons[0])
+    _, counted = scenarios_of(demand.total_quantiles(days), demand)
+    shelf.events = np.column_stack([shelf.events, horizon])
     was_out, found = np.zeros(counted.shape, bool), []
-    for stretch in shelf.trade(demand, counted, lumpiness, days):
+    for stretch in shelf.trade(demand, counted, _lumpiness(demand, horizon), days):
+        counts = stretch.day < horizon[stretch.rows]
+        if not counts.any():
+            break
         out = (stretch.asked > 1e-9) & (stretch.asked >= stretch.stocked - 1e-9)
         first = (out & ~was_out[stretch.rows]) * _CHANCES
         was_out[stretch.rows] |= out
@@ -99,8 +104,15 @@ def _play(shelf: Shelf, demand: Demand, totals: Floats, lumpiness: Floats, days:
         part = np.maximum(stretch.stocked, whole) / (stretch.asked + whole + 1e-9)
         chance = first.sum(axis=1)
         clock = chance * stretch.mean_before + (first * part).sum(axis=1) * stretch.mean
-        found.append([stretch.rows, chance, clock, (stretch.lost * _CHANCES).sum(axis=1)])
+        lost = (stretch.lost * _CHANCES).sum(axis=1)
+        found.append(np.array([stretch.rows, chance, clock, lost])[:, counts])
     return np.hstack(found)
+
+
+def _lumpiness(demand: Demand, horizon: Ints) -> Floats:
+    """It takes two rungs to tell lumps from an error of the level, which hits all days alike."""
+    days = np.maximum(horizon, demand.horizons[:2][-1])
+    return lumpiness_of(demand, demand.total_quantiles(days), days // 2, days)
 
 
 def _by_series(stretches: pd.DataFrame, demand: Demand, horizon: Ints) -> pd.DataFrame:

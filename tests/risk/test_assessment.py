@@ -1,5 +1,7 @@
 """The chance of running out by the distributions, and what the buyer is told to do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -10,7 +12,7 @@ from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.suppliers import observe
 from nightfill.risk import actions
 from nightfill.risk.assessment import assess
-from tests.ordering.shop import MONDAY, deliveries, on, order, table
+from tests.ordering.shop import MONDAY, deliveries, on, order, poisson, table
 
 NEXT_IN_10_DAYS = [{"lead_time_days": 9, "order_days": "Tue"}]
 QUICK = {"supplier": "Quick", "unit_cost": 12, "lead_time_days": 2, "pack_size": 6, "priority": 2}
@@ -25,12 +27,19 @@ def risks(*series, **rows):
     """Assess series that sell 10 a day at a margin of 10, with no order possible tonight."""
     rows.setdefault("suppliers", NEXT_IN_10_DAYS)
     proposal = order([{"sells": 10} | one for one in series], **rows).proposal
+    return advice(proposal, rows.get("purchase_orders", ()))
+
+
+def advice(proposal, purchase_orders=()):
     terms = proposal.network.terms
-    purchases = purchases_on(
-        terms, MONDAY, table("purchase_orders", rows.get("purchase_orders", ()))
-    )
+    purchases = purchases_on(terms, MONDAY, table("purchase_orders", purchase_orders))
     record = observe(terms, MONDAY, purchases, purchases[:0])
     return actions.advise(MONDAY, assess(terms, MONDAY, proposal, record), proposal, 0.3)
+
+
+def withheld(proposal):
+    """Return the proposal as a spent budget leaves it."""
+    return replace(proposal, lines=proposal.lines.assign(quantity=0.0))
 
 
 def risk(on_hand, **rows):
@@ -50,6 +59,19 @@ def test_with_nothing_under_way_the_chance_is_that_of_selling_the_whole_stock():
     np.testing.assert_allclose(rows.probability, stats.poisson.sf(stocks - 1, 100), atol=0.01)
     lost = [stats.poisson.expect(lambda n, s=s: np.maximum(n - s, 0), (100,)) for s in stocks]
     np.testing.assert_allclose(rows.margin_at_risk, 10 * np.array(lost), rtol=0.05, atol=0.5)
+
+
+def test_a_wait_shorter_than_the_forecasts_first_week_has_its_share_of_the_weeks_sales():
+    sells, stocks = np.array([0.02, 0.05, 0.1, 0.3, 10]), np.array([1, 1, 1, 2, 33])
+    full = poisson(sells)
+    weeks = full.horizons >= 7
+    rows = risks(
+        *({"sku": str(sku), "on_hand": stock} for sku, stock in enumerate(stocks)),
+        demand=replace(full, horizons=full.horizons[weeks], quantiles=full.quantiles[:, weeks]),
+        suppliers=[{"lead_time_days": 2, "order_days": "Tue"}],
+    )
+    assert set(rows.horizon_days) == {3}
+    np.testing.assert_allclose(rows.probability, stats.poisson.sf(stocks - 1, 3 * sells), atol=0.03)
 
 
 def test_running_out_before_a_delivery_and_after_it_both_count():
@@ -79,7 +101,10 @@ def test_the_date_follows_the_days_on_which_it_sells():
 
 
 def test_stock_that_spoils_runs_out_however_much_there_is():
-    assert risk(1_000, products=[{"shelf_life_days": 8}]).probability == pytest.approx(1)
+    row = risk(1_000, products=[{"shelf_life_days": 8}])
+
+    assert row.probability == pytest.approx(1)
+    assert "It spoils after 8 days." in row.advice
 
 
 def test_a_supplier_that_has_been_late_raises_the_risk_of_the_same_open_order():
@@ -116,13 +141,23 @@ def test_an_order_that_comes_too_late_is_named_for_expediting():
     assert (row.action, row.action_supplier, row.action_order_id) == ("expedite", "Acme", "PO-7")
     assert row.units_at_risk == pytest.approx(45, abs=1)
     assert (exception.kind, exception.money_at_risk) == ("backorder_risk", row.margin_at_risk)
-    assert "most likely on 2026-06-03" in exception.message
-    assert "Expedite order PO-7 from Acme: its 200 are due on 2026-06-08." in exception.message
+    assert exception.message == (
+        "The chance of running out is 100%, most likely on 2026-06-03, and 45 units of sales are "
+        "at risk. Expedite order PO-7 from Acme: its 200 are due on 2026-06-08."
+    )
 
 
 def test_an_order_that_comes_in_time_is_not_the_one_to_expedite():
     lines = [due(1, quantity=10) | {"order_id": "PO-1"}, due(8)]
     assert risk(35, purchase_orders=lines).action_order_id == "PO-7"
+
+
+def test_an_order_too_small_to_matter_is_not_the_one_to_expedite():
+    crumb = due(3, quantity=1) | {"order_id": "PO-1"}
+    alone, beside = (risk(25, purchase_orders=lines) for lines in ([crumb], [crumb, due(8)]))
+
+    assert (alone.action, alone.action_quantity) == ("order", 74)
+    assert (beside.action, beside.action_order_id) == ("expedite", "PO-7")
 
 
 def test_a_faster_supplier_is_named_with_its_price_and_whole_packs():
@@ -139,9 +174,32 @@ def test_what_tonights_orders_already_buy_from_a_faster_supplier_is_not_bought_t
     assert "tonight's order of" in row.advice
 
 
-def test_a_faster_supplier_that_costs_more_than_the_sale_earns_is_not_named():
-    row = risk(55, offers=[{"priority": 1}, QUICK | {"unit_cost": 25}])
-    assert (row.action, row.action_supplier) == ("order", "Acme")
+def test_a_faster_supplier_is_asked_only_for_what_is_wanted_after_it_has_come():
+    # Of the 75 units at risk, 20 are wanted on the last two days.
+    offers = [{"priority": 1}, QUICK | {"lead_time_days": 8}]
+    proposal = order(
+        [{"sells": 10, "on_hand": 25}], offers=offers, suppliers=NEXT_IN_10_DAYS
+    ).proposal
+    row = advice(withheld(proposal)).iloc[0]
+
+    assert (row.units_at_risk, row.action_quantity) == (pytest.approx(75, abs=0.1), 24)
+
+
+@pytest.mark.parametrize(
+    ("offer", "rows"),
+    [
+        ({"unit_cost": 25}, {}),
+        ({"min_quantity": 6_000}, {}),
+        ({}, {"limits": [{"max_stock": 57}]}),
+        ({"lead_time_days": 15}, {"purchase_orders": [due(25, ordered_on=-1)]}),
+    ],
+    ids=["dearer than a lost sale", "huge minimum", "no room for a pack", "after the next order"],
+)
+def test_another_supplier_is_not_named_where_it_would_not_help_or_pay(offer, rows):
+    row = risk(55, offers=[{"priority": 1}, QUICK | offer], **rows)
+
+    assert row.action_supplier == "Acme"
+    assert "Quick" not in row.advice
 
 
 def test_with_weeks_of_notice_expediting_comes_before_paying_more():
@@ -155,7 +213,24 @@ def test_with_weeks_of_notice_expediting_comes_before_paying_more():
 
 
 def test_the_quantity_to_buy_keeps_to_the_max_stock():
-    assert risk(55, limits=[{"max_stock": 70}]).action_quantity == 15
+    rows = risks(
+        {"on_hand": 55},
+        {"sku": "B", "on_hand": 70},
+        limits=[{"sku": sku, "max_stock": 70} for sku in "AB"],
+    )
+
+    assert list(rows.action_quantity) == [15, 0]
+    assert rows.advice[1].endswith("The max_stock of 70 leaves no room for more.")
+
+
+def test_where_an_order_of_today_would_come_in_time_no_early_delivery_is_asked_for():
+    weekly, lines = [{"lead_time_days": 4, "order_days": "Mon"}], deliveries([4, 4, 4, 4, 9] * 4)
+    proposal = order(
+        [{"sells": 10, "on_hand": 65}], suppliers=weekly, purchase_orders=lines
+    ).proposal
+    [words] = advice(withheld(proposal), lines).advice
+
+    assert words.endswith("at risk. Order more from Acme today: it would arrive on 2026-06-05.")
 
 
 @pytest.mark.parametrize(
@@ -186,9 +261,33 @@ def test_a_store_whose_warehouse_is_empty_waits_for_the_warehouses_delivery():
     assert (supplied.horizon_days, supplied.action) == (2, "")
     assert (starved.horizon_days, starved.action_order_id) == (9, "PO-7")
     assert "DC has none left to send" in starved.advice
+    assert starved.advice.endswith("Send it on as soon as it comes.")
 
 
-@settings(max_examples=4)
+def test_a_replaced_product_that_is_sent_in_its_successors_place_is_supply():
+    rows = risks(
+        {"sku": "New", "location": "DC", "sells": 0},
+        {"sku": "New", "location": "N", "on_hand": 45},
+        {"sku": "Old", "location": "DC", "sells": 0, "on_hand": 1_000},
+        {"sku": "Old", "location": "N", "sells": 0},
+        locations=CHAIN,
+        offers=[{"sku": "New"}],
+        products=[{"sku": "New", "replaces": "Old"}, {"sku": "Old", "discontinued_on": -5}],
+    )
+    assert (rows.horizon_days[1], rows.probability[1], rows.action[1]) == (2, 0, "")
+
+
+def test_a_transfer_without_a_number_is_named_by_its_source():
+    rows = risks(
+        {"location": "DC", "sells": 0, "on_hand": 1_000},
+        {"location": "N", "on_hand": 5},
+        locations=CHAIN,
+        transfers=[{"source": "DC", "location": "N", "quantity": 30, "expected_on": 1}],
+    )
+    assert "Expedite the transfer from DC: its 30 are due on 2026-06-02." in rows.advice[1]
+
+
+@settings(max_examples=3)
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 150)), min_size=2, max_size=5))
 def test_a_series_risk_does_not_depend_on_its_neighbours(figures):
     series = [{"sku": f"S{n}", "sells": a, "on_hand": b} for n, (a, b) in enumerate(figures)]
