@@ -33,6 +33,7 @@ class Calendar:
         receives &= ~_closed(terms.closures[terms.closures.supplier == ""], routes, day, days)
 
         self._next_order = _next_true(on_weekdays(supplier.order_days, day, days) & works)
+        works |= terms.from_stock
         self._next_delivery = _next_true(receives & works)
         self._days_worked = works.cumsum(axis=1)
         self._working_days = np.argsort(~works, axis=1, kind="stable")
@@ -42,7 +43,7 @@ class Calendar:
         return self._at(self._next_order, days)
 
     def arrival(self, order_days: Ints, lead_days: Ints) -> Ints:
-        """Return the day on which an order arrives. A closure pauses its lead time."""
+        """Return the day on which an order arrives. A closure pauses a supplier's lead time."""
         worked = self._at(self._days_worked, order_days)
         ready = self._at(self._working_days, worked - 1 + lead_days)
         return self._at(self._next_delivery, ready)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
+from nightfill.ordering.claims import whole_packs
 from nightfill.ordering.curves import Curves
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import in_packs
@@ -23,6 +24,10 @@ class Downstream(NamedTuple):
     lacking: Floats
     """What they must be sent to keep their `min_stock`. NaN where none has one."""
 
+    def least(self, min_stock: Floats) -> Floats:
+        """Return the position that each series must have itself, for all the minimums to hold."""
+        return np.where(np.isnan(self.lacking), min_stock, np.nan_to_num(min_stock) + self.lacking)
+
 
 def downstream_of(
     network: Network,
@@ -33,13 +38,7 @@ def downstream_of(
     cover_days: Ints,
     level: Floats,
 ) -> Downstream:
-    """Return what lies below the series of a `depth`, which order for `cover_days` to a `level`.
-
-    A store's stock covers its own forecast and its share of the pooled safety stock, and no more:
-    the rest cannot serve another store. Nor does a `min_stock` beyond that share, as it stays.
-
-        usable = min(forecast + share, stock - max(0, min_stock - share))
-    """
+    """Return what lies below the series of a `depth`, which order for `cover_days` to a `level`."""
     tiers, days, level = network.tiers(depth), cover_days.copy(), level.copy()
     mean, safety = np.zeros((2, len(network)))
     top = np.flatnonzero((network.depth == depth) & network.supplies)
@@ -49,9 +48,25 @@ def downstream_of(
         days[rows], level[rows] = network.reach(days[network.source])[rows], level[source]
         mean[rows], alone = _needs(demand.take(rows), days[rows], level[rows])
         safety[rows] = alone * ratio(safety, network.add_up(rows, alone), 0).clip(max=1)[source]
+    return counted_on(network, tiers, supply.stock + supply.on_order(days), mean, safety, limits)
 
-    min_stock, max_stock = limits
-    least, own = np.nan_to_num(min_stock), supply.stock + supply.on_order(days)
+
+def counted_on(
+    network: Network,
+    tiers: list[Ints],
+    own: Floats,
+    mean: Floats,
+    safety: Floats,
+    limits: tuple[Floats, Floats],
+) -> Downstream:
+    """Add up the `own` positions of some tiers, given their forecasts and shares of safety stock.
+
+    A store's stock covers its own forecast and its share of the pooled safety stock, and no more:
+    the rest cannot serve another store. Nor does a `min_stock` beyond that share, as it stays.
+
+        usable = min(forecast + share, stock - max(0, min_stock - share))
+    """
+    least, max_stock = np.nan_to_num(limits[0]), limits[1]
     stock, usable, lacking, passed_on, minimums = np.zeros((5, len(network)))
     for rows in (tier[max_stock[tier] != 0] for tier in reversed(tiers)):
         held = own + usable
@@ -63,6 +78,12 @@ def downstream_of(
         passed_on += network.add_up(rows, mean[rows])
         minimums += network.add_up(rows, (least + minimums)[rows])
     return Downstream(stock, usable.round(6), np.where(minimums > 0, lacking.round(6), np.nan))
+
+
+def loose_units(network: Network, stock: Floats, sells: Bools) -> Floats:
+    """Return the units that a source can neither sell nor send: less than an inner pack."""
+    stock = stock.clip(0)
+    return np.where(network.supplies & ~sells, stock - whole_packs(stock, network.inner_pack), 0)
 
 
 def _needs(demand: Demand, days: Ints, level: Floats) -> tuple[Floats, Floats]:

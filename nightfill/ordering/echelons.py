@@ -8,8 +8,8 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.ordering.allocation import Scarcity, own_claims
-from nightfill.ordering.claims import Chances, whole_packs
-from nightfill.ordering.downstream import Downstream, downstream_of
+from nightfill.ordering.claims import Chances
+from nightfill.ordering.downstream import Downstream, downstream_of, loose_units
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import DEFAULT_SERVICE_LEVEL, OUTLOOK_DAYS, Offers, lost_sale_cost
 from nightfill.ordering.pooling import Pools
@@ -36,12 +36,12 @@ class Echelons:
         A source's limits bound its own position, so they rise by the stock that it counts on.
         """
         below = self._below(depth, supply, self._usual.cover_days.to_numpy(int))
-        below = below._replace(usable=below.usable - self._loose(supply))
+        sells = np.asarray(self.pools.local.daily_mean.any(axis=1))
+        below = below._replace(usable=below.usable - loose_units(self.network, supply.stock, sells))
         rows = offers.days("row")
-        usable, lacking = below.usable[rows], below.lacking[rows]
-        least, most = offers["min_stock"], offers["max_stock"]
+        usable, most = below.usable[rows], offers["max_stock"]
         offers = offers.changed(
-            min_stock=np.where(np.isnan(lacking), least, np.nan_to_num(least) + lacking) + usable,
+            min_stock=below.least(self.facts.min_stock.to_numpy(float))[rows] + usable,
             max_stock=np.where(most == 0, 0, most + usable),
             shelf_life_days=(offers["shelf_life_days"] - self._age_days[rows]).clip(1),
         )
@@ -80,12 +80,6 @@ class Echelons:
         unmet = local.total_quantiles(days[rows])
         chances = Chances(local, days[rows], unmet, local_cost[rows], self.holding_cost[rows])
         return Scarcity(unit_value * pooled_cost, own_claims(rows, chances, spare[rows]))
-
-    def _loose(self, supply: Supply) -> Floats:
-        """Return the units that a source can neither sell nor send: less than an inner pack."""
-        network, stock = self.network, supply.stock.clip(0)
-        only_sends = network.supplies & ~self.pools.local.daily_mean.any(axis=1)
-        return np.where(only_sends, stock - whole_packs(stock, network.inner_pack), 0)
 
     def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:
         limits = self.facts.min_stock.to_numpy(float), self.facts.max_stock.to_numpy(float)

@@ -131,4 +131,4 @@ def as_routes(terms: Terms) -> Terms:
     everywhere = shut[shut.location == ""].merge(places.location.rename("route"), how="cross")
     sending = pd.concat([sending, everywhere])
     closures = pd.concat([shut, sending.assign(supplier=sending.route, location="")[shut.columns]])
-    return replace(terms, suppliers=routes, closures=closures)
+    return replace(terms, suppliers=routes, closures=closures, from_stock=True)

@@ -35,6 +35,8 @@ class Terms:
     costs: Costs
     budgets: tuple[Budget, ...]
     ordering: Ordering
+    from_stock: bool = False
+    """Whether goods leave on the day of their order, so that a later closure holds none up."""
 
 
 def supplied_places(terms: Terms) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from nightfill.arrays import Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.plan.start import Start
-from nightfill.plan.targets import Totals
+from nightfill.plan.totals import Totals
 from nightfill.simulation.timetable import Timetable, timetable_of
 
 CAUSES = ["for_promotions", "for_seasons", "for_closures"]
@@ -17,7 +17,7 @@ BUSY_WEEK = 1.05
 
 
 def prebought(
-    start: Start, orders: pd.DataFrame, daily: Floats, lift: Floats, closed_days: Ints
+    start: Start, orders: pd.DataFrame, daily: Floats, lift: Floats, reach: Ints, closed_days: Ints
 ) -> pd.DataFrame:
     """Return the share of each of `CAUSES` in some orders, as `roll` describes them.
 
@@ -35,12 +35,14 @@ def prebought(
     seasonal = plain * busier.astype(plain.dtype).take(week, axis=1)
 
     line, covered, until = orders[["line", "covered", "until"]].to_numpy(int).T
-    usual_end, demand = np.maximum(until - closed_days, covered), Totals(start, daily)
-    extras = (Totals(start, extra) for extra in (daily - plain, seasonal))
-    parts = [extra.before(usual_end, line) - extra.before(covered, line) for extra in extras]
-    by_the_end = demand.before(until, line)
-    parts.append(by_the_end - demand.before(usual_end, line))
-    total = by_the_end - demand.before(covered, line)
+    rows, usual_end = start.rows[line], np.maximum(until - closed_days, covered)
+    seasonal = plain * busier.astype(plain.dtype).take(week, axis=1)
+    extras = (Totals(start, extra, reach) for extra in (daily - plain, seasonal))
+    parts = [extra.before(usual_end, rows) - extra.before(covered, rows) for extra in extras]
+    demand = Totals(start, daily, reach)
+    by_the_end = demand.before(until, rows)
+    parts.append(by_the_end - demand.before(usual_end, rows))
+    total = by_the_end - demand.before(covered, rows)
     return pd.DataFrame(ratio(np.column_stack(parts), total[:, None], 0), orders.index, CAUSES)
 
 

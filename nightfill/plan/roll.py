@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.plan.ahead import Ahead
 from nightfill.plan.limits import SPARE_DAYS, Limits
 from nightfill.plan.prebuying import days_closed, prebought
 from nightfill.plan.start import Start
 from nightfill.plan.targets import Targets
+from nightfill.plan.totals import Totals, reach_of
 from nightfill.simulation.rationing import fair_shares
 from nightfill.simulation.shelves import Shelves
 from nightfill.simulation.timetable import timetable_of
@@ -40,7 +41,9 @@ class Roller:
         self._daily, network = start.on_sale(ahead.daily_mean), start.network
         self._usual = timetable_of(network.terms, network.day, days + SPARE_DAYS, start.lines.table)
         self._used = limits.thin_out(self._usual)
-        self._targets = Targets(start, self._daily, self._used)
+        self._reach = reach_of(start, self._daily.shape[1])
+        sells = np.isin(np.arange(len(network)), network.sells_from[self._daily.any(axis=1)])
+        self._targets = Targets(start, Totals(start, self._daily, self._reach), sells, self._used)
         self._is_transfer = start.lines.table.transfer.to_numpy(bool)
 
     def roll(self) -> Course:
@@ -55,7 +58,8 @@ class Roller:
     def causes(self, course: Course) -> pd.DataFrame:
         """Return the share of each of a course's orders that is pre-buying, by its cause."""
         closed_days = days_closed(self._start, course.orders, self._usual, self._used)
-        return prebought(self._start, course.orders, self._daily, self._ahead.lift, closed_days)
+        demand = self._daily, self._ahead.lift, self._reach
+        return prebought(self._start, course.orders, *demand, closed_days)
 
     def _live(self, most: Floats) -> Course:
         start, shelves, orders = self._start, self._start.shelves(), []
@@ -66,8 +70,8 @@ class Roller:
         for day, (demand, price) in enumerate(zip(demands, prices, strict=True)):
             before, today = shelves.on_hand, self._used.is_order_day(day)
             if day == 0 or today.any():
-                arrives, until = self._targets.span(day)
-                quantity = self._order(shelves, arrives, until, most[day])
+                _, until = self._targets.span(day)
+                quantity = self._order(shelves, today, most[day]) if day else self._tonight(shelves)
                 orders.append(self._purchases(shelves, quantity, covered, until))
                 covered = np.where(today, until, covered)
             sent = before - shelves.on_hand
@@ -86,30 +90,34 @@ class Roller:
         columns = {name: np.concatenate([each[name] for each in orders]) for name in orders[0]}
         return Course(pd.DataFrame(columns, copy=False), weeks)
 
-    def _order(self, shelves: Shelves, arrives: Ints, until: Ints, most: Floats) -> Floats:
-        """Send the morning's transfers, and return what each line buys. Tonight is decided."""
-        start, day = self._start, shelves.day
-        if day == 0:
-            quantity = start.lines["quantity"]
-            stores = np.flatnonzero(self._is_transfer & (quantity > 0))
-            self._send(shelves, stores, quantity[stores])
-            donors, rows, days = start.moves[["donor_row", "row", "lead_time_days"]].to_numpy(int).T
-            shelves.send(donors, rows, days, start.moves.quantity.to_numpy(float))
-        else:
-            quantity, position = self._targets.orders(shelves, arrives, until)
-            quantity = np.minimum(quantity, most)
-            if (stores := np.flatnonzero(self._is_transfer & (quantity > 0))).size:
-                sources, has = start.network.source[start.rows[stores]], position[stores]
-                packs = start.terms["pack_size"][stores]
-                shares = fair_shares(sources, shelves.on_hand, has + quantity[stores], has, packs)
-                self._send(shelves, stores, shares)
+    def _tonight(self, shelves: Shelves) -> Floats:
+        """Send the night's own transfers and moves, and return what each line buys."""
+        start, quantity = self._start, self._start.lines["quantity"]
+        stores = np.flatnonzero(self._is_transfer & (quantity > 0))
+        self._send(shelves, stores, quantity[stores])
+        donors, rows, days = start.moves[["donor_row", "row", "lead_time_days"]].to_numpy(int).T
+        units = start.moves.quantity.to_numpy(float)
+        shelves.send(start.sold_as[donors], start.sold_as[rows], days, units)
         return np.where(self._is_transfer, 0.0, quantity)
 
+    def _order(self, shelves: Shelves, today: Bools, most: Floats) -> Floats:
+        """Send a later morning's transfers, and then return what each line buys."""
+        start, draws, buys = self._start, today & self._is_transfer, today & ~self._is_transfer
+        if draws.any():
+            wanted, position = self._targets.orders(shelves, draws)
+            stores = np.flatnonzero(wanted > 0)
+            sources, has = start.network.source[start.rows[stores]], position[stores]
+            packs = start.terms["pack_size"][stores]
+            shares = fair_shares(sources, shelves.on_hand, has + wanted[stores], has, packs)
+            self._send(shelves, stores, shares)
+        if not buys.any():
+            return np.zeros(len(today))
+        return np.minimum(self._targets.orders(shelves, buys)[0], most)
+
     def _send(self, shelves: Shelves, lines: Ints, units: Floats) -> None:
-        rows, arrives = self._start.rows[lines], self._used.arrives[shelves.day]
-        shelves.send(
-            self._start.network.source[rows], rows, arrives[self._used.route[lines]], units
-        )
+        start, arrives = self._start, self._used.arrives[shelves.day][self._used.route[lines]]
+        rows = start.rows[lines]
+        shelves.send(start.sold_as[start.network.source[rows]], start.sold_as[rows], arrives, units)
 
     def _purchases(
         self, shelves: Shelves, quantity: Floats, covered: Ints, until: Ints

@@ -41,9 +41,24 @@ class Start:
     @cached_property
     def terms(self) -> Offers:
         """The lines with only the figures that bound a quantity, which are quicker to look up."""
-        names = ["pack_size", "min_quantity", "min_stock", "max_stock", "fill_rate"]
-        table = self.lines.table[names].astype(float).set_axis(pd.Index(names, object), axis=1)
+        # The night has raised a source's maximum by what its stores held then.
+        table = self.lines.table.assign(max_stock=self.series.max_stock.to_numpy()[self.rows])
+        names = ["pack_size", "min_quantity", "max_stock", "fill_rate"]
+        table = table[names].astype(float).set_axis(pd.Index(names, object), axis=1)
         return replace(self.lines, table=table)
+
+    @cached_property
+    def served(self) -> list[Ints]:
+        """The series that a source buys for, from the bottom up: web shops, then tier by tier."""
+        listed = (self.series.max_stock != 0).to_numpy()
+        groups = np.flatnonzero(~self.network.holds_stock), *reversed(self.network.tiers())
+        return [rows[listed[rows]] for rows in groups if listed[rows].any()]
+
+    @cached_property
+    def sold_as(self) -> Ints:
+        """The series that has each one's stock and demand: its successor, or itself."""
+        heirs = self.series.heir_row.to_numpy()
+        return np.where(heirs < 0, np.arange(len(heirs)), heirs)
 
     @cached_property
     def last_day(self) -> Floats:
@@ -52,8 +67,10 @@ class Start:
         return days
 
     def on_sale(self, daily: Floats) -> Floats:
-        """Return daily demand, without that after a product's end."""
-        return daily * ~(np.arange(daily.shape[1]) > self.last_day[:, None])
+        """Return daily demand, without that after a product's end or that its successor has."""
+        last_day = self.series.ends_in_days.where(self.series.heir_row < 0, -1).to_numpy(float)
+        wanted: Floats = daily * (np.arange(daily.shape[1]) <= last_day[:, None])
+        return wanted
 
     def shelves(self) -> Shelves:
         """Return the stock and the deliveries. A successor has those of what it replaces."""

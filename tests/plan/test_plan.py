@@ -141,12 +141,17 @@ def test_no_week_spends_more_than_its_budget_and_later_weeks_catch_up():
     assert held.stock_units[12] == pytest.approx(free.stock_units[12], abs=1)
 
 
-def chain(sells=(10, 5, 2), on_hand=(400, 50, 30), **rows):
+def chain(sells=(10, 5, 2), on_hand=(400, 50, 30), order_days=None, **rows):
     stores = zip(CHAIN[1:], sells, (*on_hand[1:], 0), strict=True)
     series = [{"location": one["location"], "sells": s, "on_hand": n} for one, s, n in stores]
     supplier = WEEKLY | {"lead_time_days": 14}
     warehouse = {"location": "DC", "on_hand": on_hand[0]}
-    return plan(warehouse, *series, supplier=supplier, locations=CHAIN, **rows)[0]
+    places = [place | {"order_days": order_days} for place in CHAIN]
+    return plan(warehouse, *series, supplier=supplier, locations=places, **rows)[0]
+
+
+def at_the_warehouse(**shop):
+    return chain(**shop).query("location == 'DC'").set_index("week")
 
 
 def test_only_the_warehouse_buys_and_it_buys_for_all():
@@ -155,6 +160,40 @@ def test_only_the_warehouse_buys_and_it_buys_for_all():
     late = rows[rows.week >= 5].groupby("location").mean(numeric_only=True)
     assert late.ordered_units.to_dict() == {"DC": 7 * 17, "North": 0, "South": 0, "Web": 0}
     assert late.transferred_in_value.to_dict() == {"DC": 0, "North": 700, "South": 350, "Web": 0}
+    assert not rows.lost_value.any()
+
+
+def test_a_delisted_store_is_not_bought_for_but_the_others_are():
+    weeks = at_the_warehouse(limits=[{"location": "North", "max_stock": 0}])
+    assert weeks.ordered_units[8:].tolist() == [7 * (5 + 2)] * 5
+
+
+def test_a_warehouses_limits_bound_its_own_position_whatever_its_stores_held_tonight():
+    shop = {"sells": (10, 0, 0), "on_hand": (400, 300, 0)}
+    weeks = at_the_warehouse(**shop, limits=[{"location": "DC", "min_stock": 600}])
+    # Two weeks' orders are under way, and the other six days of the week take 60.
+    assert weeks.stock_units[12] == pytest.approx(600 - 2 * 70 - 60, abs=1)
+
+
+def test_a_promotion_is_bought_in_time_for_the_stores_transfer_day():
+    rows = chain((raised(42, 49), 0, 0), (400, 120, 0), order_days="Mon")
+    assert not rows.lost_value.any()
+
+
+def test_stores_are_stocked_for_their_warehouses_closure():
+    closures = [{"location": "DC", "starts_on": 30, "ends_on": 40}]
+    assert not chain((10, 5, 0), closures=closures).lost_value.any()
+
+
+def test_a_replaced_products_stock_and_demand_are_planned_once():
+    series = [
+        {"sku": sku, "location": place, "sells": 10 * (place == "North"), "on_hand": units}
+        for sku, counts in {"old": (500, 20), "A": (0, 0)}.items()
+        for place, units in zip(("DC", "North"), counts, strict=True)
+    ]
+    products = [{"replaces": "old"}, {"sku": "old", "discontinued_on": -5}]
+    rows, _ = plan(*series, locations=CHAIN[:2], products=products)
+    assert rows.sold_value.sum() == pytest.approx(DAYS * 10 * 10)
     assert not rows.lost_value.any()
 
 
