@@ -25,7 +25,7 @@ from nightfill.ordering.decisions import (
 )
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.lines import Rule
-from nightfill.ordering.position import latest_counts, with_web_shops
+from nightfill.ordering.position import latest_counts, with_new_locations, with_web_shops
 from nightfill.risk import actions
 from nightfill.runs import Facts, Run, outputs_acted_on
 
@@ -78,14 +78,15 @@ def morning_of(run: Run) -> Morning | None:
     view, limit = run.view, run.settings.checks.max_age_days
     if not view.has("offers"):
         return None
-    counts = latest_counts(SHOP.load(run), run.date, view.count_dates())
+    shop = SHOP.load(run)
+    counts = latest_counts(shop, run.date, view.count_dates())
     if not counts.empty and (counts.age > limit).all():
         raise NightfillError(
             f"No location's stock is fresh enough to order from: the last count is of "
             f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
             f"run again. The limit is checks.max_age_days = {limit}."
         )
-    counts = with_web_shops(counts, view.read("locations"))
+    counts = with_web_shops(with_new_locations(counts, shop), view.read("locations"))
     return Morning(run, counts, shop_currencies(view, run.settings))
 
 
@@ -139,7 +140,7 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
     value = f"{by_supplier.sum():,.2f} {morning.currencies.shop}".strip()
     warnings = {
         f"Nothing is ordered: there is no stock count before {run.date}. An empty stock file is "
-        "no count: if nothing is on hand, list one sku with 0.": morning.counts.empty,
+        "no count: if nothing is on hand, list one sku with 0.": morning.counts.date.isna().all(),
         "Open orders are unknown: there is no purchase_orders table, so only the orders approved "
         "in nightfill count as supply.": not run.view.has("purchase_orders"),
         "Transfers under way are unknown: there is no transfers table, so only those confirmed in "

@@ -20,6 +20,8 @@ from nightfill.settings import Settings
 from nightfill.settings.ordering import Currencies
 
 SHARDS_PER_BATCH = 4
+FOLLOWED_DAYS = 28
+"""For so long, the sales since a stale count still come off it: its source buys from that stock."""
 
 
 def batches(run: Run) -> list[Shard]:
@@ -34,10 +36,15 @@ def batches(run: Run) -> list[Shard]:
     return [Shard(index, count) for index in range(count)]
 
 
+def shards_of(run: Run, batch: Shard) -> list[Shard]:
+    """Return the shards that make up a batch."""
+    size = len(run.shards) // batch.count
+    return run.shards[batch.index * size : (batch.index + 1) * size]
+
+
 def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand]:
     """Return the series of a batch and, row for row, their demand."""
-    size = len(run.shards) // batch.count
-    shards = run.shards[batch.index * size : (batch.index + 1) * size]
+    shards = shards_of(run, batch)
     series, demands = zip(*(load_forecast(run, shard) for shard in shards), strict=True)
     arrays = {
         name: np.concatenate([getattr(demand, name) for demand in demands])
@@ -100,11 +107,12 @@ def has_booked(run: Run) -> bool:
 def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
     """Return each series' last count and its sales since, and whether it is `held` as stale."""
     read, eve = partial(run.view.read, shard=shard), run.date - timedelta(1)
-    days = counts.date.dt.date
+    days = counts.date.dropna().dt.date
     counted = sorted(set(days)) or [eve]
     stock = pd.concat(plain_text(read("stock", first=day, last=day)) for day in counted)
     fresh = counts.age <= run.settings.checks.max_age_days
     # A location that closed down long ago must not make every night read years of sales.
-    sales = read("sales", first=min(days[fresh], default=eve) + timedelta(1), last=eve)
+    followed = days[fresh | (counts.age <= FOLLOWED_DAYS)]
+    sales = read("sales", first=min(followed, default=eve) + timedelta(1), last=eve)
     held = series.stale | ~series.location.isin(counts.location[fresh])
     return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())

@@ -9,7 +9,7 @@ import pandas as pd
 from nightfill.data.lake import Shard
 from nightfill.jobs import plan_files
 from nightfill.jobs.forecast import AHEAD
-from nightfill.jobs.order_inputs import batches
+from nightfill.jobs.order_inputs import batches, shards_of
 from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering.position import rows_of
 from nightfill.ordering.purchases import purchases_on
@@ -65,8 +65,7 @@ def _write_parts(run: Run, limits: Limits, batch: Shard) -> None:
 
 def _load(run: Run, limits: Limits, batch: Shard) -> tuple[Start, Roller]:
     start = plan_files.START.load(run, batch.index)
-    shards = [shard for shard in run.shards if shard.buckets.start in batch.buckets]
-    parts = (vars(AHEAD.load(run, shard.index)).values() for shard in shards)
+    parts = (vars(AHEAD.load(run, shard.index)).values() for shard in shards_of(run, batch))
     ahead = Ahead(*map(np.concatenate, zip(*parts, strict=True)))
     return start, Roller(start, ahead, run.settings.plan.days, limits)
 

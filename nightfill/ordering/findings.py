@@ -178,10 +178,14 @@ def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
     sales = "The location's sales are missing or faulty, {sales_age_days:.0f} trading days back"
     stock = "The location's stock was last counted on {date:%Y-%m-%d}"
     no_count = "The location has no stock count before this date (an empty file is none)"
+    remedy = (
+        " If it has nothing on hand, list one sku with 0. If it sells from the stock of another "
+        "location, name that in supplied_by and set holds_stock to no."
+    )
     return pd.concat([
         finding(rows, "stale_sales", rows.stale, money, sales + held),
         finding(rows, "stale_stock", rows.age > max_age_days, money, stock + held),
-        finding(rows, "stale_stock", rows.age.isna(), money, no_count + held),
+        finding(rows, "stale_stock", rows.age.isna(), money, no_count + held + remedy),
     ])  # fmt: skip
 
 

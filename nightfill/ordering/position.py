@@ -80,6 +80,15 @@ def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFr
     return counts.assign(age=(trading & since).sum(axis=1) + (-1 - counted).clip(0))
 
 
+def with_new_locations(counts: pd.DataFrame, shop: Shop) -> pd.DataFrame:
+    """Return the counts with one without a date for each uncounted location that has yet to open.
+
+    It started empty, so it has what it has received.
+    """
+    new = shop.locations[shop.opening_day >= shop.days.past].difference(counts.location)
+    return pd.concat([counts, pd.DataFrame({"location": new, "age": 0})], ignore_index=True)
+
+
 def with_web_shops(counts: pd.DataFrame, locations: pd.DataFrame) -> pd.DataFrame:
     """Return the counts with its source's for each location that holds no stock."""
     shops = plain_text(locations.loc[locations.holds_stock == 0, ["location", "supplied_by"]])
@@ -100,7 +109,9 @@ def counted_stock(
     count = _totals(series, stock[days_after_count(stock) == 0], ["on_hand", "reserved"])
     sold = _totals(series, sales[days_after_count(sales) > 0], ["quantity"])
     counted_on = look_up(counts, series.location.astype("str")).date
-    return count.assign(sold_since_count=sold.quantity, count_day=days_until(counted_on, day))
+    started_empty = series.location.isin(counts.location[counts.date.isna()])
+    count_day = np.where(started_empty, -NEVER, days_until(counted_on, day))
+    return count.assign(sold_since_count=sold.quantity, count_day=count_day)
 
 
 def supply_of(

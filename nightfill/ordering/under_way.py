@@ -16,9 +16,11 @@ def transfers_on(
 ) -> pd.DataFrame:
     """Return transfers as `purchases_on` returns purchase lines, with the source as the supplier.
 
-    `left_day` is when the goods left the source, or NaN if they have yet to.
+    `left_day` is when the goods left the source, or NaN if they have yet to. Those that stay in
+    one stock, such as from bin to bin or to its own web shop, are left out.
     """
     rows = plain_text(transfers).reset_index(drop=True)
+    rows = rows[rows.source != delivered_to_stock(terms, rows).location].reset_index(drop=True)
     lead_days = look_up(terms.locations, rows.location).lead_time_days.fillna(0)
     usually_on = rows.shipped_on.fillna(rows.ordered_on) + pd.to_timedelta(lead_days, unit="D")
     as_orders = rows.rename(columns={"source": "supplier", "transfer_id": "order_id"}).assign(

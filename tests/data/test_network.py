@@ -42,6 +42,21 @@ def test_a_network_that_cannot_move_goods_is_refused(chain, rows, expected):
     assert expected in message
 
 
+def test_a_transfer_with_a_misspelt_end_is_reported(chain):
+    rows = "A,Depot,north,5,2024-03-01,\nA,DC,South,5,2024-03-01,\nA,Old,Gone,5,2023-03-01,closed"
+    chain.put("transfers.csv", "sku,source,location,quantity,shipped_on,status\n" + rows)
+    source, location = (notice.message for notice in chain.ingest().notices)
+    assert "column source: no other table knows DC, so" in source
+    assert "column location: no other table knows north, so" in location
+
+
+def test_an_offer_for_a_location_without_stock_is_reported(chain):
+    chain.put("locations.csv", HEADER + "Depot,,,\nNorth,Depot,2,\nWeb,Depot,,")
+    chain.put("offers.csv", "sku,supplier,unit_cost,location\nA,Acme,1,Web\nA,Acme,1,North")
+    (notice,) = chain.ingest().notices
+    assert "inputs/offers.csv, column location: no stock is held at Web," in notice.message
+
+
 def test_growth_may_be_written_as_a_percentage(chain):
     chain.put("growth.csv", "starts_on,ends_on,growth\n2024-04-01,2024-06-01,150%")
     assert chain.read("growth", "category", "location", "growth") == [("", "", 1.5)]
@@ -54,7 +69,8 @@ def test_a_lake_written_before_a_column_existed_opens_and_then_gains_it(shelf, m
     with monkeypatch.context() as earlier:
         for name in ("products", "locations"):
             earlier.setitem(TABLES, name, replace(TABLES[name], columns=TABLES[name].columns[:-1]))
-        earlier.setattr("nightfill.data.ingest.commit.check_network", lambda view: None)
+        for check in ("check_network", "outside_the_network"):
+            earlier.setattr(f"nightfill.data.ingest.commit.{check}", lambda view: ())
         old = shelf.ingest().view
     assert rows_of(old.read("products", columns=["name", "inner_pack"])) == [("Tea", None)]
     assert list(old.read("locations").holds_stock) == [1]

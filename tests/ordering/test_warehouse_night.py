@@ -1,4 +1,4 @@
-"""A night on Spark for a warehouse that sells nothing, two stores and a web shop."""
+"""A night on Spark for a warehouse that sells nothing, its stores and a web shop."""
 
 import numpy as np
 import pandas as pd
@@ -68,6 +68,33 @@ def test_the_warehouse_alone_buys_even_what_it_never_held(run):
 def test_neither_a_warehouse_without_sales_nor_a_web_shop_without_stock_is_stale(run):
     assert run.facts()["order"]["held"] == 0
     assert not pd.read_csv(run.outputs / "exceptions.csv").kind.str.startswith("stale").any()
+
+
+@pytest.fixture(scope="module")
+def decisions(tmp_path_factory):
+    """Of the same shop, with south last counted ten days ago and a store that opens next week."""
+    shop = tables()
+    shop["stock"].loc[shop["stock"].location == "south", "date"] = pd.Timestamp(on(-10))
+    arrived = {"shipped_on": -5, "received_on": -3}
+    more = {
+        "locations": {"supplied_by": "DC", "lead_time_days": 2, "opened_on": 7},
+        "limits": {"sku": "=need", "min_stock": 20},
+        "transfers": {"source": "DC", "sku": "=need", "quantity": 8, **arrived},
+    }
+    for name, row in more.items():
+        shop[name] = pd.concat([shop[name], table(name, [row | {"location": "new"}])])
+    run = run_night(write_home(tmp_path_factory.mktemp("shop"), **shop), MONDAY)
+    return pd.read_parquet(run.outputs / "decisions.parquet").set_index(["sku", "location"])
+
+
+def test_a_store_that_has_yet_to_open_is_stocked_without_a_count(decisions):
+    assert decisions.transfer_quantity["=need", "new"] == 20 - 8
+
+
+def test_the_warehouse_buys_from_what_is_left_of_a_stale_stores_count(decisions):
+    sold = tables()["sales"].query("sku == 'tea' and location == 'south'").quantity[-9:].sum()
+    assert decisions.rules["tea", "south"] == "held"
+    assert decisions.position["tea", "south"] == 400 - sold
 
 
 def test_an_edit_of_the_warehouses_order_is_priced_against_all_its_demand(run):

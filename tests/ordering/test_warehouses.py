@@ -84,6 +84,13 @@ def test_an_overdue_transfer_is_supply_for_a_while_and_an_exception(shipped_on, 
     assert (outcome.sent, outcome.kinds) == ({"N": sent}, ["overdue"])
 
 
+@pytest.mark.parametrize("location", ["DC", "Web"])
+def test_a_transfer_within_one_stock_is_no_supply(location):
+    series, places = (at("DC", 4), at("Web")), {"Web": {"holds_stock": 0}}
+    outcome = chain(*series, places=places, limits=needs(DC=10), transfers=[to(location, 4)])
+    assert outcome.quantity == 6
+
+
 def test_what_is_due_at_the_warehouse_today_is_not_sent_today():
     due = [{"location": "DC", "quantity": 500, "expected_on": 0}]
     assert chain(at("DC", 3), at("N", sells=5), purchase_orders=due).sent == {"N": 3}
@@ -230,6 +237,13 @@ def test_a_closed_warehouse_sends_nothing_and_sends_more_before():
 
     assert closed(0, 3).sent == {}
     assert closed(1, 7).at("N").cover_days >= 10
+
+
+def test_what_leaves_before_the_warehouse_closes_arrives_as_usual():
+    closures = [{"location": "DC", "starts_on": 1, "ends_on": 7}]
+    outcome = chain(at("DC", 1000), at("N", sells=5), closures=closures)
+    assert outcome.transfers.expected_on.dt.date.tolist() == [on(2)]
+    assert outcome.sent["N"] > 8 * 5
 
 
 def test_a_closed_store_receives_when_it_opens():

@@ -14,7 +14,7 @@ from nightfill.data.ingest.across_tables import (
 )
 from nightfill.data.ingest.configuration import check_configuration
 from nightfill.data.ingest.decimal_codes import decimal_codes
-from nightfill.data.ingest.network import check_network
+from nightfill.data.ingest.network import check_network, outside_the_network
 from nightfill.data.ingest.pull import Notice, Pull, pull_table
 from nightfill.data.ingest.reading import Occasion, Problems
 from nightfill.data.ingest.unbundle import passed_over, unbundle
@@ -98,7 +98,7 @@ def draft_version(
     notices += [notice for pull in pulls.values() for notice in pull.notices]
     view = View("draft", base.store, manifest)
     notices += [*lagging_counts(view, occasion.day), *passed_over(view, occasion.day)]
-    return Ingested(view, pulls, [*notices, *decimal_codes(view)])
+    return Ingested(view, pulls, [*notices, *outside_the_network(view), *decimal_codes(view)])
 
 
 def _with_successors_together(manifest: Manifest, staging: Staging) -> Manifest:

@@ -1,4 +1,4 @@
-"""Whether `locations.supplied_by` describes a network that goods can move through."""
+"""Whether goods can move through the network that `locations` describes, as other tables say."""
 
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -7,9 +7,10 @@ from itertools import islice
 import pandas as pd
 
 from nightfill.data.ingest.across_tables import files_of
+from nightfill.data.ingest.pull import Notice
 from nightfill.data.lake.view import View
 from nightfill.errors import InputError
-from nightfill.spelling import nearest
+from nightfill.spelling import nearest, some
 
 _MOST_PROBLEMS = 10
 
@@ -23,6 +24,35 @@ def check_network(view: View) -> None:
     if problems:
         files = files_of(view, "locations")
         raise InputError("\n".join(f"{files}, {problem}" for problem in problems))
+
+
+def outside_the_network(view: View) -> Iterator[Notice]:
+    """Name the locations whose transfers, offers or limits can move no order."""
+    locations = view.read("locations")
+    stockless = set(locations.location[locations.holds_stock == 0])
+    for table in ("offers", "limits"):
+        if named := stockless & _named_in(view, table):
+            message = (
+                f"{files_of(view, table)}, column location: no stock is held at {some(named)}, so "
+                "its rows buy nothing, though a max_stock of 0 delists. Name its source instead."
+            )
+            yield Notice(kind="holds_no_stock", message=message)
+
+    known = set(locations.location) | _named_in(view, "sales") | _named_in(view, "stock")
+    transfers = view.read("transfers", columns=["source", "location", "status"])
+    under_way = transfers[~transfers.status.isin(["draft", "closed", "cancelled"])]
+    for column, effect in (("source", "come off no stock"), ("location", "are nobody's supply")):
+        if unknown := set(under_way[column].unique()) - known:
+            message = (
+                f"{files_of(view, 'transfers')}, column {column}: no other table knows "
+                f"{some(unknown)}, so those transfers {effect} and may be sent again. Spell each "
+                "location as locations does, or add it there."
+            )
+            yield Notice(kind="unknown_location", message=message)
+
+
+def _named_in(view: View, table: str) -> set[str]:
+    return {name for part in view.manifest.parts(table) for name in part.locations}
 
 
 def _cycles(sources: Mapping[str, str]) -> Iterator[str]:
