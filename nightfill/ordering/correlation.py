@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nightfill.arrays import Floats, Ints
-from nightfill.history.windows import ratio
+from nightfill.history.windows import adder, ratio
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -15,14 +15,6 @@ IDLE_DAYS = 14
 USUAL = 0.1
 """The correlation of a sku without history."""
 USUAL_WEIGHT_WEEKS = 52
-
-
-def adder(groups: Ints) -> "csr_array":
-    """Return the matrix that adds rows up by their group."""
-    from scipy.sparse import csr_array
-
-    shape = groups.max(initial=-1) + 1, len(groups)
-    return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)
 
 
 def sku_correlation(demand: Floats, exposure: Floats, sku_code: Ints) -> Floats:

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.history.windows import ratio
+from nightfill.history.windows import adder, ratio
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering.correlation import adder
 from nightfill.ordering.network import Network
 from nightfill.ordering.projection import LEVEL_WEIGHTS
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nightfill.arrays import Floats, Ints
-from nightfill.ordering.correlation import adder
+from nightfill.history.windows import adder
 from nightfill.plan.start import Start
 
 
