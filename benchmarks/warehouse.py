@@ -16,71 +16,37 @@ import sys
 import tempfile
 from pathlib import Path
 
+import m5
 import pandas as pd
+from m5 import Tables
 
 MARGIN = {"FOODS": 0.5677, "HOBBIES": 0.5037, "HOUSEHOLD": 0.4329}
 SETTINGS = "[costs]\nholding_rate = {holding_rate}\nlost_margin_share = 0.5\n"
 LEAD_DAYS, PACK_SIZE, TRANSFER_DAYS = 14, 12, 2
 WARM_UP_DAYS, COSTED_DAYS = 21, 91
 WAREHOUSE = "Warehouse"
-KEYS = {"item_id": "sku", "store_id": "location"}
-
-Tables = dict[str, pd.DataFrame]
 
 
 def read_m5(folder: Path, skus: int | None, weeks_back: int) -> tuple[Tables, pd.Timestamp]:
     """Return the tables of ten stores that buy on their own, and the period's first day."""
-    wide = pd.read_parquet(folder / "sales_train_evaluation.parquet").rename(columns=KEYS)
-    calendar = pd.read_csv(folder / "calendar.csv", parse_dates=["date"], index_col="d")
-    products = wide.drop_duplicates("sku").set_index("sku")
-    drawn = pd.util.hash_pandas_object(products.index.astype(str)).sort_values().index[:skus]
-    wide, products = wide[wide.sku.isin(drawn)], products.loc[drawn]
+    wide = m5.read_sales(folder)
+    every = wide.index.unique("sku")
+    drawn = pd.util.hash_pandas_object(every).sort_values().index[:skus]
+    wide = wide[wide.index.isin(drawn, level="sku")].iloc[:, : wide.shape[1] - 7 * weeks_back]
+    first, tables = wide.columns[-WARM_UP_DAYS - COSTED_DAYS], m5.tables(folder, wide)
 
-    daily = wide.set_index(["sku", "location"]).filter(regex=r"^d_\d+$")
-    daily = daily.iloc[:, : daily.shape[1] - 7 * weeks_back]
-    daily.columns = pd.Index(calendar.date[daily.columns], name="date")
-    first = daily.columns[-WARM_UP_DAYS - COSTED_DAYS]
-    sales = daily.stack().rename("quantity").loc[lambda units: units > 0].reset_index()
-
-    prices = pd.read_parquet(folder / "sell_prices.parquet").rename(columns=KEYS)
-    prices = prices[prices.sku.isin(drawn)].rename(columns={"sell_price": "price"})
-    prices["date"] = prices.pop("wm_yr_wk").map(calendar.groupby("wm_yr_wk").date.min())
+    prices, products = tables["prices"], tables["products"].set_index("sku")
     opening = prices[prices.date > first - pd.Timedelta(days=7)].sort_values("date")
-    price = opening.drop_duplicates(["sku", "location"]).groupby("sku", observed=True).price.mean()
+    price = opening.drop_duplicates(["sku", "location"]).groupby("sku").price.mean()
     # One supplier has one price, whichever store the goods are for.
-    unit_cost = price.reindex(drawn) * (1 - products.cat_id.astype(str).map(MARGIN))
-
-    # The sales are taken for the whole demand, so no shelf was empty on the eve of a forecast.
-    eves = pd.DataFrame({"date": pd.date_range(first, daily.columns[-1], freq="7D")})
-    on_sale = daily.index.to_frame(index=False).merge(eves - pd.Timedelta(days=1), how="cross")
-    stores = wide.drop_duplicates("location")
-    tables = {
-        "sales": sales,
-        "prices": prices,
-        "availability": on_sale.assign(in_stock=1.0),
-        "events": events_of(calendar, stores.state_id),
-        "products": products.assign(category=products.dept_id, department=products.cat_id)[
-            ["category", "department"]
-        ].reset_index(),
-        "locations": stores[["location"]].assign(region=stores.state_id),
-        "suppliers": pd.DataFrame({"supplier": products.dept_id.unique()}).assign(
-            lead_time_days=LEAD_DAYS, order_days=f"{first:%a}"
-        ),
-        "offers": pd.DataFrame({"supplier": products.dept_id, "unit_cost": unit_cost})
-        .assign(pack_size=PACK_SIZE)
-        .reset_index(),
-    }
-    return tables, first
-
-
-def events_of(calendar: pd.DataFrame, states: pd.Series) -> pd.DataFrame:
-    """Return the holidays, and each state's days of food stamps."""
-    named = calendar.melt("date", ["event_name_1", "event_name_2"], value_name="name").dropna()
-    stamps = (
-        calendar.loc[calendar[f"snap_{state}"] == 1, ["date"]].assign(name="SNAP", region=state)
-        for state in states.unique()
-    )
-    return pd.concat([named[["date", "name"]], *stamps])
+    unit_cost = price * (1 - products.department.map(MARGIN))
+    offers = pd.DataFrame({"supplier": products.category, "unit_cost": unit_cost})
+    suppliers = pd.DataFrame({"supplier": products.category.unique()})
+    return tables | {
+        "availability": m5.on_sale(wide, pd.date_range(first, wide.columns[-1], freq="7D")),
+        "suppliers": suppliers.assign(lead_time_days=LEAD_DAYS, order_days=f"{first:%a}"),
+        "offers": offers.assign(pack_size=PACK_SIZE).reset_index(),
+    }, first
 
 
 def with_warehouse(tables: Tables) -> Tables:
@@ -93,10 +59,7 @@ def with_warehouse(tables: Tables) -> Tables:
 
 def backtest(home: Path, tables: Tables, first: pd.Timestamp, holding_rate: float) -> str:
     """Write a home, run its backtest, and return what that printed."""
-    (home / "inputs").mkdir(parents=True)
-    (home / "nightfill.toml").write_text(SETTINGS.format(holding_rate=holding_rate))
-    for name, table in tables.items():
-        table.to_parquet(home / "inputs" / f"{name}.parquet", index=False)
+    m5.write_home(home, tables, SETTINGS.format(holding_rate=holding_rate))
     options = ["--from", f"{first:%Y-%m-%d}", "--warm-up", str(WARM_UP_DAYS), "--no-impact"]
     command = [sys.executable, "-m", "nightfill", "backtest", "--home", str(home), *options]
     printed = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
