@@ -175,3 +175,11 @@ def test_the_scores_never_replace_an_input(tmp_path):
     table = snapshots(200)[0]
     with pytest.raises(InputError, match="is also an input"):
         backorders(tmp_path, table, table, out="score.parquet")
+
+
+def test_backorders_that_are_all_one_products_are_still_learned_and_calibrated():
+    skus = pd.Series(np.arange(400) % 40)
+    rows = pd.DataFrame({"stock": np.random.default_rng(0).integers(0, 50, len(skus))})
+    model, _ = learn(rows, (skus == 1).to_numpy(), skus)
+
+    assert model.probability(rows).mean() == pytest.approx(1 / 40, rel=0.3)

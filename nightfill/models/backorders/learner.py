@@ -49,7 +49,7 @@ def learn(rows: pd.DataFrame, labels: Bools, skus: pd.Series) -> tuple[Model, Va
     content = pd.util.hash_pandas_object(rows.assign(sku=skus), index=False).to_numpy()
     order = np.lexsort((labels, content))
     matrix, truth = rows.to_numpy(np.float32)[order], labels[order]
-    fold, draw = _folds(skus.iloc[order]), uniform(np.arange(len(truth), dtype=np.uint64))
+    fold, draw = _folds(skus.iloc[order], truth), uniform(np.arange(len(truth), dtype=np.uint64))
 
     def grow_without(held_out: int) -> Trees:
         seen = fold != held_out
@@ -61,7 +61,7 @@ def learn(rows: pd.DataFrame, labels: Bools, skus: pd.Series) -> tuple[Model, Va
     log_odds = np.empty((len(truth), 3))
     for held_out, each in enumerate(partial_trees):
         log_odds[fold == held_out] = each.log_odds(matrix[fold == held_out])
-    scalings = [_platt(stage, truth) for stage in _stages(log_odds)]
+    scalings = [platt(stage, truth) for stage in _stages(log_odds)]
     probability = _calibrated(log_odds, scalings)
     importances = pd.Series(trees.importances(), rows.columns).sort_values(ascending=False)
     validation = Validation(
@@ -70,14 +70,20 @@ def learn(rows: pd.DataFrame, labels: Bools, skus: pd.Series) -> tuple[Model, Va
     return Model(trees, scalings), validation
 
 
-def _folds(skus: pd.Series) -> Ints:
-    """Keep a product's snapshots in one fold, or each would give away the others' labels."""
+def _folds(skus: pd.Series, truth: Bools) -> Ints:
+    """Keep a product's snapshots in one fold, or each would give away the others' labels.
+
+    With few products, or with all of a class in one fold, each class is dealt out by row instead.
+    """
     products, names = pd.factorize(skus)
-    groups = products if len(names) >= FEWEST_SKUS_TO_GROUP else np.arange(len(skus))
-    return np.asarray(groups % FOLDS)
+    fold: Ints = products % FOLDS
+    is_spread = all(len(np.unique(fold[rows])) > 1 for rows in (truth, ~truth))
+    if is_spread and len(names) >= FEWEST_SKUS_TO_GROUP:
+        return fold
+    return np.asarray(np.where(truth, truth.cumsum(), (~truth).cumsum()) % FOLDS)
 
 
-def _platt(log_odds: Floats, truth: Bools) -> Floats:
+def platt(log_odds: Floats, truth: Bools) -> Floats:
     """Return the a, one for each model, and the b of the likeliest P = expit(a · log odds + b).
 
     So a model counts for as much as it has earned: the deep ones for little where labels are
