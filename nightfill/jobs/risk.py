@@ -69,10 +69,9 @@ def _hold_contest(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
     from nightfill.risk.learning import contest  # Slow to import, and needed once a week.
 
     snapshots = pd.read_parquet(nights).assign(ran_out=labels).dropna(subset="ran_out")
-    learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"wins": []}, dtype=bool))
-    risk_files.write_learner(
-        _learners(run).path(run.date), learner if verdicts.wins.any() else None
-    )
+    learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"method": []}))
+    has_won = (verdicts.method != "distributions").any()
+    risk_files.write_learner(_learners(run).path(run.date), learner if has_won else None)
     return {"verdicts": verdicts.round(6).reset_index().to_dict("records")}
 
 

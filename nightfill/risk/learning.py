@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
-from nightfill.models.backorders.learner import Model, learn
+from nightfill.models.backorders.learner import Model, learn, platt
 from nightfill.models.backorders.trees import Trees
 from nightfill.risk.snapshots import FEATURES
 
@@ -23,11 +24,13 @@ OTHERS = ""
 
 @dataclass(frozen=True)
 class Learner:
-    """A model, and where it is trusted."""
+    """A model and a recalibration of the distributions, and where each is trusted."""
 
     model: Model
-    wins: dict[str, bool]
-    """By supplier, and for the `OTHERS`."""
+    scaling: list[float]
+    """The slope and the intercept that recalibrate the distributions' log odds."""
+    methods: dict[str, str]
+    """The one that has won, by supplier and for the `OTHERS`."""
     longest_days: float
     """The longest horizon on which it was judged."""
 
@@ -41,26 +44,30 @@ class Learner:
         """Return the learner that `to_plain` described."""
         trees, scalings = plain["model"]["trees"], plain["model"]["scalings"]
         model = Model(Trees.from_plain(trees), [np.array(scaling) for scaling in scalings])
-        return Learner(model, plain["wins"], plain["longest_days"])
+        return Learner(**{**plain, "model": model})
 
     def revise(self, risks: pd.DataFrame, snapshots: pd.DataFrame) -> pd.DataFrame:
-        """Return the risks with the model's probability, where it has won and has a snapshot.
+        """Return the risks with the winning method's probability, where they have a snapshot.
 
         What a stock-out costs and when it comes stay the distributions'. Where they saw none, it
         comes on the last day, and costs half of that day's demand.
         """
-        has_won = _judged_as(snapshots.supplier, list(self.wins)).map(self.wins).eq(True)
+        method = _judged_as(snapshots.supplier, list(self.methods)).map(self.methods)
+        has_won = method.isin(["recalibrated", "learned"])
         trusted = snapshots[has_won & (snapshots.horizon_days <= self.longest_days)]
-        old = risks.loc[trusted.index]
-        probability = self.model.probability(trusted[FEATURES]).round(6)
+        old, method = risks.loc[trusted.index], method[trusted.index]
+        probability = _recalibrated(old.probability, self.scaling)
+        learned = method == "learned"
+        probability[learned] = self.model.probability(trusted.loc[learned, FEATURES])
+        probability = probability.round(6)
         severity = (old.lost_units / old.probability).where(
             old.probability > 0, old.forecast / old.horizon_days / 2
         )
         new = old.assign(
             probability=probability,
             lost_units=probability * severity,
-            day=old.day.fillna(old.horizon_days - 1),
-            method="learned",
+            day=old.day.fillna(old.horizon_days - 1).where(probability > 0),
+            method=method,
         )
         return pd.concat([risks.drop(new.index), new]).sort_index()
 
@@ -80,34 +87,48 @@ def contest(snapshots: pd.DataFrame) -> tuple[Learner, pd.DataFrame] | None:
     if not (_enough(earlier.ran_out) and _enough(later.ran_out)):
         return None
     model, _ = learn(earlier[FEATURES], earlier.ran_out.to_numpy(bool), earlier.sku)
-    verdicts = _verdicts(later.assign(learned=model.probability(later[FEATURES])))
-    return Learner(model, verdicts.wins.to_dict(), float(later.horizon_days.max())), verdicts
+    unsure = earlier[earlier.probability.between(0, 1, inclusive="neither")]
+    log_odds = logit(unsure[["probability"]].to_numpy(float))
+    scaling = platt(log_odds, unsure.ran_out.to_numpy(bool)).tolist()
+    chances = {
+        "distributions": later.probability,
+        "recalibrated": _recalibrated(later.probability, scaling),
+        "learned": model.probability(later[FEATURES]),
+    }
+    verdicts = _verdicts(later, pd.DataFrame(chances))
+    longest_days = float(later.horizon_days.max())
+    return Learner(model, scaling, verdicts.method.to_dict(), longest_days), verdicts
 
 
-def _verdicts(later: pd.DataFrame) -> pd.DataFrame:
-    """Return by supplier the cases, both Brier scores, and whether the learner `wins`.
+def _recalibrated(probability: pd.Series, scaling: list[float]) -> pd.Series:
+    """Return expit(slope · log odds + intercept). What is impossible or certain stays so."""
+    slope, intercept = scaling
+    return expit(slope * logit(probability.astype(float)) + intercept)
 
-    A product's nights overlap, so the error of the gain is taken over products, not cases:
+
+def _verdicts(later: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
+    """Return by supplier the cases, each method's Brier score, and the `method` that wins.
+
+    Each of the `chances` in turn must clearly beat the winner so far. A product's nights overlap,
+    so the error of the gain is taken over products, not cases:
     standard error = sqrt(Σ (a product's gain - its cases · the mean gain)²) / cases
     """
     alone = later.groupby("supplier").ran_out.sum() >= FEWEST_OF_EACH
-    rows = pd.DataFrame(
-        {
-            "cases": 1,
-            "stock_outs": later.ran_out,
-            "brier_distributions": (later.probability - later.ran_out) ** 2,
-            "brier_learned": (later.learned - later.ran_out) ** 2,
-        }
-    )
-    rows["gain"] = rows.brier_distributions - rows.brier_learned
+    rows = (chances.sub(later.ran_out, axis=0) ** 2).assign(cases=1, stock_outs=later.ran_out)
     products = rows.groupby([_judged_as(later.supplier, alone.index[alone]), later.sku]).sum()
-    sums = products.groupby("supplier").sum()
-    surprise = products.gain - products.cases.mul(sums.gain / sums.cases, level="supplier")
-    clear = sums.gain > STANDARD_ERRORS * np.sqrt((surprise**2).groupby("supplier").sum())
-    return sums[["cases", "stock_outs"]].assign(
-        **sums.filter(like="brier").div(sums.cases, axis=0),
-        wins=clear & (sums.stock_outs >= FEWEST_OF_EACH),
-    )
+    sums, supplier = products.groupby("supplier").sum(), products.index.get_level_values("supplier")
+    first, *challengers = chances.columns
+    method, least = pd.Series(first, sums.index), products[first]
+    for name in challengers:
+        gains = least - products[name]
+        gain = gains.groupby("supplier").sum()
+        surprise = gains - products.cases.mul(gain / sums.cases, level="supplier")
+        wins = gain > STANDARD_ERRORS * np.sqrt((surprise**2).groupby("supplier").sum())
+        wins &= sums.stock_outs >= FEWEST_OF_EACH
+        method = method.mask(wins, name)
+        least = least.mask(wins[supplier].to_numpy(), products[name])
+    briers = sums[chances.columns].div(sums.cases, axis=0).add_prefix("brier_")
+    return sums[["cases", "stock_outs"]].join(briers).assign(method=method)
 
 
 def _judged_as(suppliers: pd.Series, alone: pd.Index | list[str]) -> pd.Series:

@@ -44,7 +44,7 @@ def test_it_takes_over_for_the_supplier_where_it_is_better_and_for_no_other(won)
 
     revised = learner.revise(risks, tonight)
     leaky, sound = (revised[revised.supplier == name] for name in ("Leaky", "Sound"))
-    assert verdicts.wins.to_dict() == {"Leaky": True, "Sound": False}
+    assert verdicts.method.to_dict() == {"Leaky": "learned", "Sound": "distributions"}
     assert set(leaky.method) == {"learned"}
     assert leaky.probability[leaky.stock < 35].mean() > 0.7
     assert leaky.probability[leaky.stock > 50].mean() < 0.25
@@ -64,12 +64,12 @@ def test_a_stored_learner_gives_the_same_probabilities(won):
 
     stored = Learner.from_plain(json.loads(json.dumps(learner.to_plain())))
     np.testing.assert_array_equal(stored.model.probability(rows), learner.model.probability(rows))
-    assert stored.wins == learner.wins
+    assert (stored.methods, stored.scaling) == (learner.methods, learner.scaling)
 
 
 def test_what_held_only_on_the_earlier_dates_wins_nothing():
     _, verdicts = contest(snapshots(range(12)))
-    assert not verdicts.wins.any()
+    assert set(verdicts.method) == {"distributions"}
 
 
 def test_it_learns_nothing_that_ended_after_the_first_date_that_judges_it(monkeypatch, won):
@@ -87,3 +87,18 @@ def test_it_learns_nothing_that_ended_after_the_first_date_that_judges_it(monkey
 def test_too_few_stock_outs_are_no_contest():
     assert contest(snapshots([])[::25]) is None
     assert contest(snapshots([])[:0]) is None
+
+
+def test_distributions_that_overstate_the_risk_are_recalibrated():
+    rows = snapshots([]).assign(supplier="Sound")
+    true = rows.probability
+    rows["probability"] = 3 * true / (1 + 2 * true)
+    learner, verdicts = contest(rows)
+    tonight = rows[:3].assign(probability=[0, 3 / 7, 1])
+    risks = tonight.assign(lost_units=[0, 3, 5], day=[np.nan, 1, 0], forecast=9, method="")
+
+    revised = learner.revise(risks, tonight)
+    assert list(verdicts.method) == ["recalibrated"] == list(revised.method.unique())
+    assert list(revised.probability) == [0, pytest.approx(0.2, abs=0.025), 1]
+    assert list(revised.lost_units) == pytest.approx([0, 7 * revised.probability[1], 5])
+    assert list(revised.day.isna()) == [True, False, False]
