@@ -12,7 +12,7 @@ from nightfill.data.lake import Shard
 from nightfill.features.sampling import uniform
 from nightfill.features.table import Rows, bands
 from nightfill.jobs import models
-from nightfill.jobs.features import LESSON, OUTLOOK, SAMPLE
+from nightfill.jobs.features import LESSON, OUTLOOK, training_rows
 from nightfill.jobs.work import Work
 from nightfill.models.forecaster import pool_of
 from nightfill.runs import Run
@@ -73,8 +73,6 @@ def _morning(
 
 def _store(night: Run, keeper: Run, morning: tuple[int, Rows, Floats, Floats]) -> tuple[int, int]:
     pool = morning[0]
-    rows = Rows.stack([SAMPLE.load(night, pool, shard.index) for shard in night.shards])
-    training = rows.take(np.argsort(rows.key)[: night.settings.forecast.rows_per_model])
     part = night.date.toordinal(), pool
-    EXERCISE.save(keeper, Exercise(training, *morning[1:]), *part)
+    EXERCISE.save(keeper, Exercise(training_rows(night, pool), *morning[1:]), *part)
     return part

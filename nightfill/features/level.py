@@ -56,7 +56,8 @@ def _lead_in(moments: Moments) -> Floats:
     history = moments.scene.history
     start = history.start[moments.series]
     began_with_sale = (start > 0) & (start == first_true(history.demand > 0)[moments.series])
-    began_with_sale &= start != history.panel.series.launch_day.to_numpy()[moments.series]
+    for stated in ("launch_day", "opening_day"):
+        began_with_sale &= start != history.panel.series[stated].to_numpy()[moments.series]
     sales = moments.total(s.SELLING, -moments.scene.shop.days.past, 0)
     return np.asarray(began_with_sale * LEAD_IN_DAYS / sales.clip(1) ** 2)
 

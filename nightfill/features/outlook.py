@@ -10,7 +10,7 @@ from nightfill.features.catalogue import LEVEL
 from nightfill.features.moments import Moments
 from nightfill.features.scene import Scene
 from nightfill.features.season import season_ahead
-from nightfill.features.table import Rows
+from nightfill.features.table import WEEK, Rows
 from nightfill.history.prices import log_price_ratio
 from nightfill.history.series import is_launching
 from nightfill.models.reconciling import is_settled
@@ -26,8 +26,10 @@ class Outlook:
     series: pd.DataFrame
     rows: Rows
     baseline: Floats
-    """Level times day shape times lift: series by day ahead."""
+    """Level times day shape, season, lift and course: series by day ahead."""
     lift: Floats
+    course: Floats
+    """The launch curve times the growth plan: series by day of the first week."""
     log_price: Floats
     """log(planned price / regular price): series by day ahead."""
     elasticity: Floats
@@ -69,6 +71,7 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         rows,
         baseline=level[:, None] * scene.opportunity[:, past:] * np.exp(season_ahead(today)),
         lift=scene.lift[:, past:],
+        course=scene.course[:, past : past + WEEK],
         log_price=log_price_ratio(prices.daily[:, past:], prices.regular),
         elasticity=scene.elasticity,
         cell=np.where(is_settled(scene.history), scene.patterns.groups.cell(panel.series), -1),

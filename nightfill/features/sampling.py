@@ -7,7 +7,7 @@ from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.scene import Scene
 from nightfill.history.cleaning import LAUNCH_RUSH_DAYS
 from nightfill.history.days import expand, first_true
-from nightfill.history.windows import RunningTotal
+from nightfill.history.windows import RunningTotal, ratio
 
 HALF_LIFE_DAYS = 365
 HELD_OUT_SHARE = 0.25
@@ -68,7 +68,7 @@ def _rush(scene: Scene, first_sale: Ints) -> Ints:
 def _importance(scene: Scene, series: Ints, day: Ints) -> Floats:
     """Favour busy series and launches. That rests on the past alone, so it biases no model."""
     history, market = scene.history, scene.patterns.market
-    usual = market["category_demand"].sum() / market["category_exposure"].sum()
+    usual = ratio(market["category_demand"].sum(), market["category_exposure"].sum())
     lately = RunningTotal(history.capped).between(series, day - 28, day) / 28
     young = day - history.launch_day[series] < YOUNG_DAYS
     return np.where(young, MOST_IMPORTANCE, np.sqrt(lately / usual + 0.3).clip(max=MOST_IMPORTANCE))

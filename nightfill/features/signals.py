@@ -85,6 +85,13 @@ def _competitor_gap(scene: Scene) -> Floats | None:
     return gap
 
 
+def _likes_sales(scene: Scene) -> Floats:
+    # A warehouse that holds a product and sells none says nothing against it.
+    return np.asarray(
+        scene.past_opportunity * (scene.likes_level * scene.shop.sells[scene.place])[:, None]
+    )
+
+
 def _holidays(scene: Scene) -> Bools | None:
     calendar = scene.shop.calendar
     return np.tile(calendar.holiday, (len(calendar.events), 1)) if calendar.holiday.any() else None
@@ -162,9 +169,7 @@ PAID = Signal(
     SALES,
     "prices",
 )
-LIKES_ELSEWHERE = _elsewhere(
-    Signal("likes", "what its likes sell", lambda s: s.past_opportunity * s.likes_level[:, None])
-)
+LIKES_ELSEWHERE = _elsewhere(Signal("likes", "what its likes sell", _likes_sales))
 SELLING_ELSEWHERE = _elsewhere(SELLING, per=_elsewhere(SEEN))
 
 PAID_ELSEWHERE = _elsewhere(PAID, per=SALES_ELSEWHERE)

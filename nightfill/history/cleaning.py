@@ -98,7 +98,8 @@ def _start(panel: Panel) -> tuple[Ints, Floats]:
     A series starts with its launch or its location, else when it is first stocked or sold.
 
     One that first sells within a usual gap between its sales of the start of the history was
-    there all along. A launch long before the first sale was somewhere else.
+    there all along. A launch long before the first sale was somewhere else. A sku that sold before
+    the history has come back, and that is no launch.
     """
     selling = panel.sold > 0
     first_sale, past = first_true(selling), selling.shape[1]
@@ -108,7 +109,8 @@ def _start(panel: Panel) -> tuple[Ints, Floats]:
         start = np.minimum(start, first_true(panel.closing_stock > 0) + 1)
     series = panel.series
     earliest = pd.Series(start).groupby(series.sku_code).transform("min").to_numpy()
-    noticed = np.where((earliest > LAUNCH_DAYS) & (earliest < past), earliest, np.nan)
+    is_new = (earliest > LAUNCH_DAYS) & (earliest < past) & ~series.sold_earlier.to_numpy()
+    noticed = np.where(is_new, earliest, np.nan)
     launch_day = np.where(series.launch_day.notna(), series.launch_day, noticed)
     stated = np.fmax(series.launch_day, series.opening_day).to_numpy()
     on_sale = np.fmax(launch_day, stated)

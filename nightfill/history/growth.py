@@ -30,3 +30,12 @@ def planned_growth(plan: pd.DataFrame, series: pd.DataFrame, days: Days) -> Floa
     curves = np.pad(logs.sub(logs[days.past - 1], axis=0).to_numpy(np.float32), ((0, 1), (0, 0)))
     size: Floats = np.exp(curves)[row]
     return size
+
+
+def idle_plans(plan: pd.DataFrame, categories: pd.Index, locations: pd.Index) -> list[str]:
+    """Warn of rows that name something unknown: a misspelt one would raise no order."""
+    return [
+        f'The growth plan for {scope} "{name}" changes nothing: the shop has no such {scope}.'
+        for scope, known in zip(SCOPE, (categories, locations), strict=True)
+        for name in sorted(set(plan[scope]) - {"", *known})
+    ]

@@ -41,13 +41,16 @@ class Panel:
 
     @property
     def whole_units(self) -> Bools:
-        """Whether each series has only ever sold whole units."""
-        whole: Bools = (self.sold == np.floor(self.sold)).all(axis=1)
-        return whole
+        """Whether each series has only sold whole units. Until it sells, its sku speaks for it."""
+        whole, sku = (self.sold == np.floor(self.sold)).all(axis=1), self.series.sku_code.to_numpy()
+        return np.where(self.sold.any(axis=1), whole, ~np.isin(sku, sku[~whole]))
 
 
 def arrange(tables: Tables, shop: Shop) -> Panel:
-    """Lay out a shard's rows. A successor's arrays include those of the products it replaces."""
+    """Lay out a shard's rows. A successor's arrays include those of the products it replaces.
+
+    Beside the input tables, `sold_earlier` has the keys that sold before the history.
+    """
     days = shop.days
     index = existing_series(tables, shop.locations[shop.sells], shop.locations[shop.opening], days)
     grid = _Grid(index, days, ancestry(tables["products"]))
@@ -58,6 +61,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     series["launch_day"] = series.launch_day.where(
         series.launch_day <= np.where(sold.any(axis=1), first_true(sold > 0), np.inf)
     )
+    series["sold_earlier"] = series.sku.isin(tables["sold_earlier"].sku)
     series["superseded"] = grid.superseded(sold)
     stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
     counted = shop.counted[series.place]
@@ -151,13 +155,17 @@ class _Grid:
         return pd.concat([own, inherited.assign(series=inherited.heir)[own.columns]])
 
     def superseded(self, sold: Floats) -> Bools:
-        """Return the series whose successor has begun to sell, and so carries their demand."""
+        """Return the series whose successor has begun to sell, and so carries their demand.
+
+        A product that has given way anywhere is not brought to where it never sold.
+        """
         inherited = np.zeros(len(sold))
         total = sold.sum(axis=1, dtype=float)
         np.maximum.at(inherited, self.heirs, total[self.ancestors])
         superseded = np.zeros(len(sold), bool)
         superseded[self.ancestors[(total > inherited + 1e-3)[self.heirs]]] = True
-        return superseded
+        sku = self.index.sku_code
+        return np.asarray(superseded | np.isin(sku, sku[superseded]) & (total == 0))
 
     def _cells(
         self, rows: pd.DataFrame, column: str, series: Ints, row: Ints | slice

@@ -36,9 +36,13 @@ class Prices:
 
 
 def log_price_ratio(price: Floats, regular: Floats) -> Floats:
-    """Return log(price / regular price), for prices by series and day."""
-    regular = np.where(regular > 0, regular, 1).astype(np.float32)
-    logs: Floats = np.log((price / regular[:, None]).clip(*PRICE_RANGE))
+    """Return log(price / regular price), for prices by series and day.
+
+    What is regularly free, or has 0 for a price not yet set, is never cut or raised.
+    """
+    divisor = np.where(regular > 0, regular, 1).astype(np.float32)
+    logs: Floats = np.log((price / divisor[:, None]).clip(*PRICE_RANGE))
+    logs[regular == 0] = 0
     return logs
 
 

@@ -43,7 +43,7 @@ class Shop:
     sells: Bools
     """Whether a location sells these days, or is about to, unlike a store room."""
     opening_day: Floats
-    """The column of a location's `opened_on`; NaN where it has none, or sold before it."""
+    """The column of a location's `opened_on`; NaN unless it began or begins to sell then."""
     opening: Bools
     """Whether that day is recent or ahead."""
     is_open: Bools

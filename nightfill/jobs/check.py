@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.data.lake import Shard, View
 from nightfill.errors import InputError, NightfillError
 from nightfill.history import feeds
-from nightfill.history.days import Days, first_true
+from nightfill.history.days import Days, first_true, latest
 from nightfill.history.panel import TRAFFIC
 from nightfill.history.series import LAUNCH_DAYS, positions
 from nightfill.history.shop import Shop, build_calendar, trading_days
@@ -33,7 +33,8 @@ def run(run: Run) -> Facts:
     shop, faults = _assess(run, counts, days)
     SHOP.save(run, shop)
     findings = _findings(shop, faults)
-    if shop.stale.any() and shop.stale[shop.sells & ~shop.opening].all():
+    has_sold = feeds.by_day(counts.sellers, shop.locations, days).any(axis=1)
+    if shop.stale.any() and shop.stale[shop.sells & has_sold].all():
         remedy = (
             f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
             "list the days that the shop was shut in `closures`, or a day of little trade in "
@@ -73,9 +74,10 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
     age = feeds.age_in_days(faults.any & ~calendar.holiday[: days.past], sold & ~faults.any)
     stale = (age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1]
     traffic = {name: feeds.by_day(counts[name], named, days).sum(axis=0) > 0 for name in TRAFFIC}
-    opening_day = np.where(listed.opened_on.notna(), days.column(listed.opened_on), np.nan)
-    opening_day[sold.any(axis=1) & (first_true(sold) < opening_day)] = np.nan
+    opening_day = _opening_day(listed, sold, days)
     opening = opening_day >= days.past - LAUNCH_DAYS
+    # An opening may slip, or its tills report late. That is no lack of demand.
+    awaited = opening[:, None] & (latest(sold) < 0)
     shop = Shop(
         days=days,
         locations=locations,
@@ -84,10 +86,10 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
         opening_day=opening_day,
         opening=opening,
         is_open=is_open & ~(np.arange(len(days)) < opening_day[:, None]),
-        missing=faults.any | faults.all_but_shut,
+        missing=faults.any | faults.all_but_shut | awaited,
         counted=counted,
         has_promotions=view.has("promotions"),
-        has_warehouses=bool((view.read("locations").supplied_by != "").any()),
+        has_warehouses=bool((listed.supplied_by != "").any()),
         traffic_known={name: known for name, known in traffic.items() if known.any()},
         sales_age_days=age,
         stale=stale,
@@ -95,15 +97,25 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
     return shop, faults
 
 
+def _opening_day(listed: pd.DataFrame, sold: Bools, days: Days) -> Floats:
+    """Return the column of each location's `opened_on`, or NaN where it begins no selling."""
+    day = np.where(listed.opened_on.notna(), days.column(listed.opened_on), np.nan)
+    has_sold = sold.any(axis=1)
+    long_ago = day < min(0, days.past - LAUNCH_DAYS)
+    sold_earlier = has_sold & (first_true(sold) < day)
+    only_supplies = ~has_sold & listed.index.isin(listed.supplied_by)
+    return np.where(long_ago | sold_earlier | only_supplies, np.nan, day)
+
+
 def _locations(view: View, named: pd.Index) -> pd.DataFrame:
-    """Return the region, open days and opening date of every location that any table names."""
-    text = ["location", "region", "open_days"]
+    """Return what `locations` says of every location that any table names."""
+    text = ["location", "region", "open_days", "supplied_by"]
     listed = view.read("locations", columns=[*text, "opened_on"]).astype(dict.fromkeys(text, str))
     others = (
         view.read(table, columns=["location"]).location.unique() for table in ("offers", "limits")
     )
     names = sorted({*named, *listed.location}.union(*others) - {""}) or [""]
-    return listed.set_index("location").reindex(names).fillna({"region": "", "open_days": ""})
+    return listed.set_index("location").reindex(names).fillna(dict.fromkeys(text, ""))
 
 
 def _days(run: Run) -> Days:

@@ -34,6 +34,7 @@ class Lesson:
     share: Floats
     """The share of each pool's mornings that is sampled."""
     by_day: bool
+    """Whether the first week gets a model of its days."""
 
 
 OUTLOOK = Work[Outlook]("outlook")
@@ -56,13 +57,20 @@ def run(run: Run) -> Facts:
     return {"rows": int(totals["rows"][0]), "features": len(FEATURES)}
 
 
+def training_rows(run: Run, pool: int) -> Rows:
+    """Return a pool's sample from all shards, in an order that does not depend on them."""
+    rows = Rows.stack([SAMPLE.load(run, pool, shard.index) for shard in run.shards])
+    return rows.take(np.argsort(rows.key)[: run.settings.forecast.rows_per_model])
+
+
 def _plan(run: Run, patterns: Patterns) -> Lesson:
     settings, past = run.settings.forecast, SHOP.load(run).days.past
     series = pd.Series(patterns.market["category_series"], patterns.groups.categories)
     pools = assign_pools(series, settings.series_per_model)
     mornings = (patterns.market["category_listed"][:, :past] * recency(past)).sum(axis=1)
     by_pool = np.bincount(pool_of(series.index, pools), mornings)
-    return Lesson(pools, settings.rows_per_model / by_pool.clip(1), patterns.plans_by_day)
+    by_day = patterns.plans_by_day and "lightgbm" in settings.members
+    return Lesson(pools, settings.rows_per_model / by_pool.clip(1), by_day)
 
 
 def _compute(run: Run, lesson: Lesson | None, shard: Shard) -> Totals:

@@ -1,7 +1,6 @@
 """Forecast every series, and write `forecast.parquet` and `demand.parquet`."""
 
 import operator
-from datetime import timedelta
 from functools import partial
 
 import numpy as np
@@ -13,10 +12,10 @@ from nightfill.arrays import Floats, Ints
 from nightfill.data.lake import Shard
 from nightfill.features.outlook import Outlook
 from nightfill.history.days import Days
-from nightfill.history.series import KEY, SeriesIndex, distinct_keys
+from nightfill.history.series import KEY, SeriesIndex
 from nightfill.jobs import models
-from nightfill.jobs.check import SHOP
 from nightfill.jobs.features import CELL_TOTALS, OUTLOOK
+from nightfill.jobs.history import SOLD_EARLIER
 from nightfill.jobs.work import Work
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import daily_mean, distribution, pool_of
@@ -91,8 +90,7 @@ def _forecast(run: Run, shard: Shard) -> int:
 
 def _dormant(run: Run, shard: Shard, series: pd.DataFrame) -> pd.DataFrame:
     """Return the keys that sold only before the history read. Their forecast is 0, not absent."""
-    before = SHOP.load(run).days.first - timedelta(1)
-    sold = distinct_keys(run.view.read("sales", shard, last=before, columns=KEY))
+    sold = SOLD_EARLIER.load(run, shard.index)
     return sold[SeriesIndex(series).find(sold) < 0].sort_values(KEY)
 
 

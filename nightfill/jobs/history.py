@@ -2,6 +2,7 @@
 
 import operator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 import pandas as pd
@@ -9,7 +10,9 @@ import pandas as pd
 from nightfill.data.lake import Shard
 from nightfill.history.bundles import passed_on
 from nightfill.history.cleaning import History, clean
+from nightfill.history.growth import idle_plans
 from nightfill.history.panel import arrange
+from nightfill.history.series import KEY, distinct_keys
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.work import Work
 from nightfill.models import likeness, seasons
@@ -24,6 +27,8 @@ from nightfill.runs import Facts, Run
 from nightfill.spark import reduce_tasks
 
 HISTORY = Work[History]("history")
+SOLD_EARLIER = Work[pd.DataFrame]("sold-earlier")
+"""By shard: the keys that sold before the history."""
 PATTERNS = Work[Patterns]("patterns")
 
 FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices", "baskets")
@@ -59,12 +64,17 @@ def run(run: Run) -> Facts:
     PATTERNS.save(run, Patterns(groups, market, lift, launches, shape, clusters, likes))
     if len(clusters.curves) > 1:
         _show_seasons(run, clusters)
-    return {"rows": int(market["category_series"].sum()), "seasons": len(clusters.curves) - 1}
+    return {
+        "rows": int(market["category_series"].sum()),
+        "seasons": len(clusters.curves) - 1,
+        "warnings": idle_plans(run.view.read("growth"), groups.categories, shop.locations),
+    }
 
 
 def _show_seasons(run: Run, clusters: seasons.Seasons) -> None:
-    products = run.view.read("products", columns=["sku", "name"])
-    names = products[products.sku.isin(clusters.members.sku)].astype(str).set_index("sku").name
+    parts = (run.view.read("products", shard, columns=["sku", "name"]) for shard in run.shards)
+    members = pd.concat(part[part.sku.isin(clusters.members.sku)].astype(str) for part in parts)
+    names = members.set_index("sku").name
     (run.outputs / "seasons.html").write_text(render(clusters, names, run.date), "utf-8")
 
 
@@ -74,6 +84,9 @@ def _clean(run: Run, groups: Groups, shard: Shard) -> Totals:
     tables = {name: view.read(name, shard, first=days.first, last=days.eve) for name in FACTS}
     tables |= {name: view.read(name, shard) for name in SNAPSHOTS}
     tables["prices"] = view.read("prices", shard, first=days.first, last=days.last)
+    earlier = view.read("sales", shard, last=days.first - timedelta(1), columns=KEY)
+    tables["sold_earlier"] = distinct_keys(earlier)
+    SOLD_EARLIER.save(run, tables["sold_earlier"], shard.index)
     if view.manifest.bundles:
         sold_in = partial(view.read_bundled, shard=shard, first=days.first, last=days.eve)
         of_bundles = passed_on(sold_in("promotions"), sold_in("sales"), tables["sales"])

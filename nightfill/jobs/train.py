@@ -12,7 +12,7 @@ from nightfill.arrays import Floats
 from nightfill.data.registry import Manifest, Version
 from nightfill.features.table import Rows
 from nightfill.jobs import models
-from nightfill.jobs.features import LESSON, SAMPLE
+from nightfill.jobs.features import LESSON, SAMPLE, training_rows
 from nightfill.jobs.work import Work
 from nightfill.models.boosting import fit_mean
 from nightfill.models.days import fit_days
@@ -91,14 +91,6 @@ def _train(run: Run) -> Version:
     return version
 
 
-def _sample(run: Run, pool: int, most: int) -> Rows:
-    rows = Rows.stack([SAMPLE.load(run, pool, shard.index) for shard in run.shards])
-    order = np.argsort(rows.key)[: run.settings.forecast.rows_per_model]
-    # Rows that are held out are kept for longer, as the far tail is read from them.
-    limit = np.where(rows.held_out[order], 3 * most, most)
-    return rows.take(order[np.arange(len(order)) < limit])
-
-
 def _wave(run: Run, version: Version, tasks: Iterable[tuple[Any, ...]]) -> None:
     """Run each (function, its numbers) as a Spark task."""
     map_tasks(operator.call, [partial(fit, run, version, *numbers) for fit, *numbers in tasks])
@@ -106,20 +98,20 @@ def _wave(run: Run, version: Version, tasks: Iterable[tuple[Any, ...]]) -> None:
 
 def _fit_mean(run: Run, version: Version, pool: int, band: int) -> None:
     settings = run.settings.forecast
-    if model := fit_mean(_sample(run, pool, settings.rows_per_model), band, settings.boosting):
+    if model := fit_mean(training_rows(run, pool), band, settings.boosting):
         version.save_mean(pool, band, model)
 
 
 def _fit_network(run: Run, version: Version, pool: int, band: int) -> None:
     settings = run.settings.forecast
-    rows = _sample(run, pool, settings.rows_per_model)
+    rows = training_rows(run, pool)
     if network := fit_band_network(rows, band, settings.boosting.variance_power):
         version.save_network(pool, band, network)
 
 
 def _fit_days(run: Run, version: Version, pool: int) -> None:
     settings, week = run.settings.forecast, version.mean(pool, 0)
-    rows = _sample(run, pool, settings.rows_per_model)
+    rows = training_rows(run, pool)
     if week and (model := fit_days(rows, week, settings.boosting)):
         version.save_days(pool, model)
 
@@ -127,7 +119,9 @@ def _fit_days(run: Run, version: Version, pool: int) -> None:
 def _predict(run: Run, version: Version, pools: int, pool: int) -> None:
     """Weigh the members of a pool's ensembles, and forecast the rows that teach the spread."""
     settings = run.settings.forecast
-    rows = _sample(run, pool, settings.rows_per_model // pools)
+    rows, most = training_rows(run, pool), settings.rows_per_model // pools
+    # Rows that are held out are kept for longer, as the far tail is read from them.
+    rows = rows.take(np.arange(len(rows)) < np.where(rows.held_out, 3 * most, most))
     for band in range(rows.baseline.shape[1]):
         if ensemble := version.ensemble(pool, band):
             power = settings.boosting.variance_power

@@ -8,38 +8,41 @@ import numpy as np
 from nightfill.arrays import Floats
 from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, price_slope
 from nightfill.features.outlook import Outlook
-from nightfill.features.table import BY_BAND, bands
+from nightfill.features.table import BY_BAND, WEEK, bands
 from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
 from nightfill.history.windows import ratio
 from nightfill.models.forecaster import Models, banded_mean
 
-DRIVER_DAYS = 7
 NOTABLE = 0.01
+COURSE = "Launch and growth plan"
 OTHERS = "Category totals and other models"
 
 
 def drivers(models: Models, one: Outlook, pool: int, daily: Floats) -> list[tuple[str, float]]:
     """Return the factors that take the series' level to its first week's forecast, largest first.
 
-    The trees' share is split among the families of features by their Shapley values. `daily` is
-    the forecast in full, with what the other models and the totals made of it.
+    The trees' share, as far as they count in the ensemble, is split among the families of features
+    by their Shapley values. `daily` is the forecast in full, with what the other models and the
+    totals made of it.
     """
     level = float(one.rows.column(LEVEL)[0])
-    baseline, lift = one.baseline[0, :DRIVER_DAYS], one.lift[0, :DRIVER_DAYS]
+    baseline, lift = one.baseline[0, :WEEK], one.lift[0, :WEEK]
     if not baseline.any():
         return []
-    plain = (baseline / lift).mean()
+    unlifted, plain = (baseline / lift).mean(), (baseline / lift / one.course[0]).mean()
     logs = dict.fromkeys(CATALOGUE, 0.0)
     logs["Calendar"] += np.log(plain / level)
-    logs["Price and promotions"] += np.log(baseline.mean() / plain)
+    logs["Price and promotions"] += np.log(baseline.mean() / unlifted)
+    logs[COURSE] = np.log(unlifted / plain)
     if one.series.has_sold.iloc[0] and (ensemble := models.ensemble(pool, 0)):
         model = ensemble.trees
         shares = np.asarray(model.predict(one.rows.matrix(0), pred_contrib=True, num_threads=1))[0]
+        shares = shares * ensemble.weights.get("lightgbm", 0)
         by_feature = dict(zip(FEATURES, shares[:-1], strict=True))
         for family, features in CATALOGUE.items():
             logs[family] += sum(by_feature[feature] for feature in features)
         logs["Recent sales"] += shares[-1]
-    logs[OTHERS] = np.log(daily[:DRIVER_DAYS].mean() / level) - sum(logs.values())
+    logs[OTHERS] = np.log(daily[:WEEK].mean() / level) - sum(logs.values())
     notable = [family for family, effect in logs.items() if abs(effect) >= NOTABLE]
     return [
         (name, float(np.exp(logs[name])))

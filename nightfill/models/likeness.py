@@ -135,7 +135,9 @@ def _design(
         shape = len(rows), len(names[name])
         return sparse.csr_array((np.ones(len(known)), (known, code[known])), shape=shape)
 
-    gaps = rows[list(MEASURES)].to_numpy() - usual.reindex(rows.category).to_numpy()
+    # A new category's products are measured against the other categories'.
+    usual = usual.reindex(rows.category).fillna(usual.mean())
+    gaps = rows[list(MEASURES)].to_numpy() - usual.to_numpy()
     gaps = np.nan_to_num(gaps).clip(-3, 3)
     effects = sparse.hstack(
         [

@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 
 from nightfill.jobs import models
+from nightfill.jobs.features import LESSON
+from nightfill.jobs.history import PATTERNS
+from nightfill.lookup import SeriesLookup
 from nightfill.models.network import fit_network
 from nightfill.models.reconciling import COMPARED_DAYS, corrections
+from nightfill.night import run_jobs
 from tests.forecasting.shop import day, forecast_night
 from tests.support.homes import write_home
 
@@ -50,6 +54,23 @@ def test_every_member_is_stored_and_the_weights_add_up(market):
     assert sum(ensemble.weights.values()) == pytest.approx(1)
     # It knows nothing of how the coming prices differ from the last, so it cannot lead.
     assert ensemble.weights.get("tsb", 0) < 0.5
+
+
+def test_trees_that_are_no_member_move_no_day_and_are_no_driver(market, tmp_path):
+    rows = market[1][market[1].sku.astype(int) < 120]
+    home = write_home(
+        tmp_path,
+        "[forecast]\nmembers = ['smoothing']\ntotals_weight = 0\n[forecast.boosting]\ntrees = 5",
+        sales=rows.loc[rows.date < day(0), ["sku", "date"]].assign(quantity=rows.rate),
+        prices=rows[["sku", "date", "price"]],
+    )
+    run = forecast_night(home, jobs=["ingest", "check", "history", "features"])
+    assert PATTERNS.load(run).plans_by_day
+    assert not LESSON.load(run).by_day
+    run_jobs(run, ["train", "forecast"])
+    assert models.used_by(run).mean(pool=0, band=0)
+    drivers = dict(SeriesLookup(run, "0", "").drivers())
+    assert drivers.keys() <= {"Calendar", "Price and promotions"}
 
 
 def test_the_network_learns_a_bent_factor_despite_missing_values():

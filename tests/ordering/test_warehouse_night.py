@@ -71,10 +71,11 @@ def test_neither_a_warehouse_without_sales_nor_a_web_shop_without_stock_is_stale
 
 
 @pytest.fixture(scope="module")
-def decisions(tmp_path_factory):
-    """Of the same shop, with south last counted ten days ago and a store that opens next week."""
+def second_run(tmp_path_factory):
+    """With a new warehouse, south last counted ten days ago, and a store that opens next week."""
     shop = tables()
     shop["stock"].loc[shop["stock"].location == "south", "date"] = pd.Timestamp(on(-10))
+    shop["locations"].loc[0, "opened_on"] = pd.Timestamp(on(-1))
     arrived = {"shipped_on": -5, "received_on": -3}
     more = {
         "locations": {"supplied_by": "DC", "lead_time_days": 2, "opened_on": 7},
@@ -83,12 +84,21 @@ def decisions(tmp_path_factory):
     }
     for name, row in more.items():
         shop[name] = pd.concat([shop[name], table(name, [row | {"location": "new"}])])
-    run = run_night(write_home(tmp_path_factory.mktemp("shop"), **shop), MONDAY)
-    return pd.read_parquet(run.outputs / "decisions.parquet").set_index(["sku", "location"])
+    return run_night(write_home(tmp_path_factory.mktemp("shop"), **shop), MONDAY)
+
+
+@pytest.fixture
+def decisions(second_run):
+    return pd.read_parquet(second_run.outputs / "decisions.parquet").set_index(["sku", "location"])
 
 
 def test_a_store_that_has_yet_to_open_is_stocked_without_a_count(decisions):
     assert decisions.transfer_quantity["=need", "new"] == 20 - 8
+
+
+def test_a_new_warehouse_is_not_forecast_as_a_store(second_run):
+    forecast = pd.read_parquet(second_run.outputs / "forecast.parquet")
+    assert not forecast.query("location == 'DC'")["mean"].any()
 
 
 def test_the_warehouse_buys_from_what_is_left_of_a_stale_stores_count(decisions):
