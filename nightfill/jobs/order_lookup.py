@@ -35,7 +35,8 @@ class LineLookup(Line):
             name: np.array(rows.pop(name).tolist(), kind)
             for name, kind in (_OF_OFFERS | _OF_SUPPLY).items()
         }
-        # Only a source has these, and the files of earlier nights may lack them.
+        # Only a series that orders for other than its own forecast has these. The files of earlier
+        # nights may lack them.
         self._pooled = {
             name: rows.pop(name).iloc[0] for name in _OF_POOLS if name in rows and len(rows)
         }
@@ -44,7 +45,7 @@ class LineLookup(Line):
         super().__init__(run.date, offers, supply, run.settings.costs)
 
     def demand_for(self, own: Demand) -> Demand:
-        """Return the demand that the series orders for: a source's includes all below it."""
+        """Return the demand that the series orders for: in its turn, and with all below it."""
         if not len(self._pooled.get("daily_mean", ())):
             return own
         return Demand(
@@ -61,7 +62,7 @@ def offers_table(proposal: Proposal) -> pa.Table:
     offers, supply = proposal.offers.take(bought), proposal.supply.take(bought)
     rows = offers.table.drop(columns=["row", "name", "category"])
     table = pa.Table.from_pandas(rows.assign(stock=supply.stock), preserve_index=False)
-    pooled = proposal.series.supplies.to_numpy()[offers.days("row")]
+    pooled = (proposal.series.supplies | proposal.series.takes_turns).to_numpy()[offers.days("row")]
     pools, every = proposal.demand.take(offers.days("row")[pooled]), np.ones(len(offers), bool)
     for source, names, among in (
         (offers, _OF_OFFERS, every),

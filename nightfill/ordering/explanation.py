@@ -19,6 +19,7 @@ def reasons(rows: pd.DataFrame) -> pd.Series:
         rows,
         [
             *_verdict(rows),
+            *_turns(rows),
             *((decided & where, text) for where, text in _sum(rows)),
             *((decided & where, text) for where, text in _line_rules(rows)),
             *_shared_rules(rows),
@@ -82,7 +83,11 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (~some & (rows.gap_quantity == 0) & ~rows.transfer, "No order."),
         (~some & rows.transfer, "No transfer."),
         (~rows.holds_stock, "It holds no stock: its demand is part of that of {source}."),
-        (rows.ended, "The product is discontinued before a delivery could arrive."),
+        (
+            rows.ended & ~rows.replaced,
+            "The product is discontinued before a delivery could arrive.",
+        ),
+        (rows.ended & rows.replaced, "The product is replaced before a delivery could arrive."),
         (Rule.NO_OFFER.moved(rows) & ~rows.ended, "No supplier has a valid offer for it."),
         (held & rows.costs_nothing, "It is held, because an offer has a cost of 0."),
         (
@@ -92,6 +97,25 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (held & rows.source_stale, "It is held, because the data of {source} is not up to date."),
         (waits & ~rows.transfer, "{supplier} takes its next order on {next_order_on:%a %Y-%m-%d}."),
         (waits & rows.transfer, "Its next transfer leaves on {next_order_on:%a %Y-%m-%d}."),
+    ]
+
+
+def _turns(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+    later = (rows.successor != "") & (rows.heir_row < 0) & (rows.turn_ends_in_days > 0)
+    waits = (rows.starts_in_days > 0) & (rows.heir_row < 0)
+    return [
+        (rows.heir_row >= 0, "Its demand and its stock count for its successor, {successor}."),
+        (
+            waits & rows.starts_on.notna(),
+            "It takes over from the product that it replaces on {starts_on:%Y-%m-%d}, and is "
+            "bought only for the demand from then on.",
+        ),
+        (waits & rows.starts_on.isna(), "Its demand stays with the rest of its product line."),
+        (
+            later & rows.turn_ends_on.notna(),
+            "It is bought only for the demand before {turn_ends_on:%Y-%m-%d}, as {successor} "
+            "replaces it.",
+        ),
     ]
 
 
@@ -148,10 +172,12 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     some = rows.wanted > 0
     pack, least = Rule.PACK.moved(rows), Rule.MIN_QUANTITY.moved(rows)
+    ends = Rule.END_OF_LIFE.moved(rows)
     spoils, capped = Rule.SHELF_LIFE.moved(rows), Rule.MAX_STOCK.moved(rows)
     return [
         (spoils, "More would outlast its shelf life of {shelf_life_days:days}."),
-        (Rule.END_OF_LIFE.moved(rows), "More would be left over when it is discontinued."),
+        (ends & ~rows.replaced, "More would be left over when it is discontinued."),
+        (ends & rows.replaced, "More would be left over when it is replaced."),
         (Rule.SLOW_TO_SELL.moved(rows), "More would take too long to sell."),
         (
             Rule.SHORT_DELIVERIES.moved(rows),

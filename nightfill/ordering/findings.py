@@ -90,9 +90,15 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
     return [
         (
             "end_of_life",
-            rows.ended & unmet,
+            rows.ended & unmet & ~rows.replaced,
             money,
             "The product is discontinued, so its min_stock of {min_stock:exact} is not kept.",
+        ),
+        (
+            "end_of_life",
+            rows.ended & unmet & rows.replaced,
+            money,
+            "The product is replaced, so its min_stock of {min_stock:exact} is not kept.",
         ),
         (
             "max_stock",

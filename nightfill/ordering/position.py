@@ -115,14 +115,12 @@ def counted_stock(
 
 
 def supply_of(
-    facts: pd.DataFrame, stock: pd.DataFrame, purchases: pd.DataFrame, record: Record, heirs: Ints
+    facts: pd.DataFrame, stock: pd.DataFrame, purchases: pd.DataFrame, record: Record
 ) -> tuple[pd.DataFrame, Supply, pd.DataFrame]:
     """Return the parts of each series' stock, its supply, and the lines that are still to come.
 
     stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
             - what is `committed` to other locations
-
-    `heirs` gives the series that each one's supply counts for besides itself, or -1.
     """
     lines = purchases.assign(row=rows_of(facts, purchases)).query("row >= 0")
     # A receipt without a date is taken to have come when it was due.
@@ -133,10 +131,8 @@ def supply_of(
     )
     own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count - parts.committed
     own = (own + parts.received_since_count).to_numpy()
-    inherited = np.bincount(heirs[heirs >= 0], own[heirs >= 0].clip(0), len(facts))
 
     coming = lines[(lines.outstanding > 0) & ~lines.lapsed]
-    coming = pd.concat([coming, coming.assign(row=heirs[coming.row]).query("row >= 0")])
     quoted_days = coming.quoted_days.to_numpy()
     usual_days = record.lead_days(coming.supplier, quoted_days)[:, MEDIAN]
     likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
@@ -145,8 +141,7 @@ def supply_of(
         due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
         expected=coming.outstanding * record.fill_rate(coming.supplier),
     )
-    supply = lay_out((own + inherited).round(9), coming)
-    return parts.assign(predecessor_stock=inherited.astype(float)), supply, coming
+    return parts, lay_out(own.round(9), coming), coming
 
 
 def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:
@@ -160,18 +155,31 @@ def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:
     return Supply(stock, due_days, ordered, expected)
 
 
+def lineage(facts: pd.DataFrame, products: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of each `old` series and each `new` one that follows it at its location.
+
+    It is `direct` where no other product comes between them.
+    """
+    if not (products["replaces"] != "").any():
+        return pd.DataFrame(columns=["old", "new", "direct"], dtype=int)
+    old = facts[KEY].rename(columns={"sku": "ancestor"}).assign(old=np.arange(len(facts)))
+    pairs = old.merge(ancestry(products), on="ancestor", how="inner").sort_values("sku")
+    direct = look_up(products, pairs.sku)["replaces"] == pairs.ancestor
+    pairs = pairs.assign(new=rows_of(facts, pairs), direct=direct)
+    return pairs.loc[pairs.new >= 0, ["old", "new", "direct"]]
+
+
 def heirs_of(facts: pd.DataFrame, products: pd.DataFrame, bought: Bools) -> Ints:
     """Return, for each series that is no longer `bought`, the successor that is, or -1."""
-    heirs = np.full(len(facts), -1)
-    if not (products["replaces"] != "").any():
-        return heirs
-    old = (
-        facts.loc[~bought, KEY].rename(columns={"sku": "ancestor"}).rename_axis("old").reset_index()
-    )
-    pairs = old.merge(ancestry(products), on="ancestor", how="inner")
-    pairs = pairs.assign(heir=rows_of(facts, pairs)).query("heir >= 0")
-    pairs = pairs[bought[pairs.heir]].sort_values("sku").drop_duplicates("old")
-    heirs[pairs.old] = pairs.heir
+    return np.where(bought, -1, first_heirs(lineage(facts, products), bought, np.zeros(len(facts))))
+
+
+def first_heirs(pairs: pd.DataFrame, bought: Bools, first_day: Floats) -> Ints:
+    """Return each series' first successor that is `bought`, or -1. `pairs` are a `lineage`."""
+    pairs = pairs.assign(day=first_day[pairs.new])[bought[pairs.new]]
+    first = pairs.sort_values("day", kind="stable").drop_duplicates("old")
+    heirs = np.full(len(bought), -1)
+    heirs[first.old] = first.new
     return heirs
 
 

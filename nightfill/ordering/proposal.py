@@ -10,6 +10,7 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.models.demand import Demand
 from nightfill.ordering import correlation
+from nightfill.ordering.bequests import bequests_of
 from nightfill.ordering.buying import Orders, buy
 from nightfill.ordering.choice import regular_offers
 from nightfill.ordering.distribution import FIGURES, Distribution
@@ -17,9 +18,10 @@ from nightfill.ordering.echelons import Echelons
 from nightfill.ordering.moves import NO_MOVES
 from nightfill.ordering.network import Network, network_of
 from nightfill.ordering.offers import OUTLOOK_DAYS, Offers, offers_for
-from nightfill.ordering.pooling import Pools, pool, pooled_prices
-from nightfill.ordering.position import Supply, heirs_of, supply_of
+from nightfill.ordering.pooling import pool, pooled_prices
+from nightfill.ordering.position import NEVER, Supply, lay_out, supply_of
 from nightfill.ordering.routes import stock_costs, transfer_offers
+from nightfill.ordering.succession import Succession, succession_of
 from nightfill.ordering.suppliers import Record
 from nightfill.ordering.terms import Terms, describe_series
 from nightfill.ordering.under_way import delivered_to_stock, with_commitments
@@ -67,21 +69,32 @@ def propose(
     under way as `under_way.transfers_on` does.
     """
     network = network_of(terms, day, series)
-    facts, pools = _describe(network, series, demand)
+    facts = _describe(network, series, demand)
     offers = offers_for(terms, day, facts, record)
     under_way = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
-    stock, heirs = with_commitments(network, stock, transfers), _heirs(network, facts, offers)
-    parts, supply, deliveries = supply_of(facts, stock, under_way, record, heirs)
+    stock = with_commitments(network, stock, transfers)
+    parts, own, deliveries = supply_of(facts, stock, under_way, record)
+
+    succession = succession_of(network, facts, offers, own, demand)
+    facts, demand = _with_turns(network, facts, succession), succession.demand_of(demand)
+    last_day = facts.ends_in_days.to_numpy(float)
+    offers = offers.changed(ends_in_days=last_day[offers.days("row")])
+    inherited, left, deliveries = bequests_of(network, succession, demand, own.stock, deliveries)
+    supply = lay_out((own.stock + inherited).round(9), deliveries)
+
+    shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
+    pools = pool(network, demand, shared, (facts.max_stock != 0).to_numpy(), last_day)
     facts = facts.join(parts).assign(
+        predecessor_stock=inherited,
+        left_to_successor=left,
         own_stock=supply.stock,
-        spare=(supply.stock - parts.predecessor_stock).clip(lower=0).round(9),
+        spare=own.stock.clip(0),
         on_order=supply.on_order(np.full(len(facts), OUTLOOK_DAYS)),
         outlook=pools.total.total_mean(OUTLOOK_DAYS),
         stale=stock.held,
         source_stale=stock.held.to_numpy()[network.source] & (network.source >= 0),
         costs_nothing=_any(offers.days("row"), offers.tier_costs.min(axis=1) == 0, len(facts)),
         stock_cost=stock_costs(network, offers),
-        heir_row=heirs,
         **dict.fromkeys(FIGURES, 0.0),
     )
 
@@ -111,13 +124,11 @@ def propose(
     )
 
 
-def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> tuple[pd.DataFrame, Pools]:
-    """Return what is known of each series, and the demand on it. A source sells at a mean price."""
+def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> pd.DataFrame:
+    """Return what is known of each series. A source sells at a mean price."""
     facts = describe_series(network.terms, network.day, series)
-    shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
-    listed = (facts.max_stock != 0).to_numpy()
     local_price, net_price = pooled_prices(network, demand, facts.net_price.to_numpy(float))
-    facts = facts.assign(
+    return facts.assign(
         net_price=net_price,
         local_price=local_price,
         min_stock=facts.min_stock.where(network.holds_stock),
@@ -126,17 +137,24 @@ def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> tuple[p
         holds_stock=network.holds_stock,
         supplies=network.supplies,
     )
-    return facts, pool(network, demand, shared, listed, facts.ends_in_days.to_numpy())
 
 
-def _heirs(network: Network, facts: pd.DataFrame, offers: Offers) -> Ints:
-    """Return the successor that each series' stock counts for, or -1."""
-    in_time = offers["lead_time_days"] < offers["ends_in_days"]
-    buys = _any(offers.days("row"), in_time & (offers["max_stock"] != 0), len(facts))
-    delisted = (facts.max_stock == 0).to_numpy()
-    heirs = heirs_of(facts, network.terms.products, buys[network.root] & ~delisted)
-    # What is delisted is not sent, so at a source it is of no use to a successor.
-    return np.where(delisted & network.supplies, -1, heirs)
+def _with_turns(network: Network, facts: pd.DataFrame, succession: Succession) -> pd.DataFrame:
+    """Return the facts with each series' turn. It is `replaced` if a successor ends its life."""
+    heirs, turns = succession.heirs, np.array([succession.starts, succession.ends])
+    days = np.where(turns < NEVER, turns, np.nan).astype("timedelta64[D]")
+    starts, ends = np.datetime64(network.day) + days
+    return facts.assign(
+        starts_in_days=succession.starts,
+        turn_ends_in_days=succession.ends,
+        takes_turns=succession.divided,
+        starts_on=starts,
+        turn_ends_on=ends,
+        replaced=succession.ends < facts.ends_in_days,
+        ends_in_days=np.minimum(facts.ends_in_days, succession.ends),
+        successor=facts.sku.array.take(heirs, allow_fill=True, fill_value=""),
+        heir_row=np.where(succession.complete, heirs, -1),
+    )
 
 
 def _any(rows: Ints, flags: Bools, length: int) -> Bools:

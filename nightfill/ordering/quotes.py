@@ -62,7 +62,7 @@ class Line:
         most = 0.0 if ended else room_for(offer, position)[0]
         smallest = offer.round_up(np.array([1e-6]))[0]
         rules = {
-            "The product is discontinued before it would arrive.": ended,
+            "The product is discontinued or replaced before it would arrive.": ended,
             f"It would take the position above the max_stock of {row.max_stock:g}.": (
                 position[0] + quantity > row.max_stock + 1e-9 or row.max_stock == 0
             ),

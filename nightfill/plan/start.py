@@ -10,6 +10,7 @@ from nightfill.arrays import Floats, Ints
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.succession import in_turn
 from nightfill.ordering.terms import look_up
 from nightfill.simulation.shelves import Shelves
 
@@ -67,15 +68,17 @@ class Start:
         return days
 
     def on_sale(self, daily: Floats) -> Floats:
-        """Return daily demand, without that after a product's end or that its successor has."""
-        last_day = self.series.ends_in_days.where(self.series.heir_row < 0, -1).to_numpy(float)
-        wanted: Floats = daily * (np.arange(daily.shape[1]) <= last_day[:, None])
+        """Return daily demand, without that after a product's end or outside its turn."""
+        series, days = self.series, daily.shape[1]
+        ends = np.minimum(series.ends_in_days + 1, series.turn_ends_in_days)
+        ends = np.where(series.heir_row < 0, ends, 0)
+        wanted: Floats = daily * in_turn(series.starts_in_days.to_numpy(float), ends, days)
         return wanted
 
     def shelves(self) -> Shelves:
         """Return the stock and the deliveries. A successor has those of what it replaces."""
         series, coming = self.series, self.deliveries
-        on_hand = series.own_stock.clip(0).where(series.heir_row < 0, 0).to_numpy(float)
+        on_hand = (series.own_stock - series.left_to_successor).clip(0).to_numpy(float)
         life_days = series.shelf_life_days.to_numpy(float)
         shelves = Shelves(on_hand, life_days, self.last_day, self.network.sells_from)
         for expect, lines in (
@@ -101,7 +104,8 @@ def start_of(proposal: Proposal, price: pd.Series) -> Start:
     tonights = extras.assign(
         due_day=extras.lead_time_days, expected=extras.quantity * extras.fill_rate
     )
-    open_lines = proposal.deliveries[series.heir_row.to_numpy()[proposal.deliveries.row] < 0]
+    kept = proposal.deliveries[proposal.deliveries.left < 1]
+    open_lines = kept.assign(expected=kept.expected * (1 - kept.left))
     columns = ["row", "supplier", "due_day", "expected", "transfer", "unit_cost"]
     return Start(
         series.assign(
