@@ -12,23 +12,25 @@ SCOPE = ["category", "location"]
 def planned_growth(plan: pd.DataFrame, series: pd.DataFrame, days: Days) -> Floats | None:
     """Return each series' planned size on each day, as a multiple of its size on the eve.
 
-    Growth is by the same share each day of a period, and periods multiply. A series follows the
-    rows that name it most closely: its category counts before its location.
+    Growth is by the same share each day of a period, and periods multiply. On each day a series
+    follows the rows that name it most closely: its category counts before its location.
     """
-    if plan.empty:
+    if plan.empty or series.empty:
         return None
     plan = plan.astype(dict.fromkeys(SCOPE, str)).sort_values([*SCOPE, "starts_on", "ends_on"])
     start, end = (days.column(plan[name])[:, None] for name in ("starts_on", "ends_on"))
-    done = ((np.arange(len(days)) - start + 1) / (end - start + 1)).clip(0, 1)
-    logs = pd.DataFrame(done * np.log1p(plan.growth.to_numpy())[:, None])
-    logs = logs.groupby([plan[name].to_numpy() for name in SCOPE]).sum()
-    row = np.full(len(series), -1)
+    day = np.arange(len(days))
+    within = (start <= day) & (day <= end)
+    step = np.where(within, np.log1p(plan.growth.to_numpy())[:, None] / (end - start + 1), np.nan)
+    stated = pd.DataFrame(step).groupby([plan[name].to_numpy() for name in SCOPE]).sum(min_count=1)
+    row, pairs = pd.factorize(pd.MultiIndex.from_frame(series[SCOPE]))
+    steps = np.zeros((len(pairs), len(days)))
     for general in (SCOPE, ["category"], ["location"], []):
-        scope = series[SCOPE].assign(**dict.fromkeys(general, ""))
-        found = logs.index.get_indexer(pd.MultiIndex.from_frame(scope))
-        row = np.where(found >= 0, found, row)
-    curves = np.pad(logs.sub(logs[days.past - 1], axis=0).to_numpy(np.float32), ((0, 1), (0, 0)))
-    size: Floats = np.exp(curves)[row]
+        scope = pairs.to_frame(name=SCOPE).assign(**dict.fromkeys(general, ""))
+        closer = stated.reindex(pd.MultiIndex.from_frame(scope)).to_numpy()
+        steps = np.where(np.isnan(closer), steps, closer)
+    logs = steps.cumsum(axis=1)
+    size: Floats = np.exp(logs - logs[:, days.past - 1, None], dtype=np.float32)[row]
     return size
 
 

@@ -28,7 +28,7 @@ COMMON: dict[str, Any] = {
     "verbosity": -1,
 }
 # A thousand rows of one date are one observation of that date, but a split counts them all.
-TRUST = [0.1 if feature.shop_wide else 1.0 for feature in FEATURES]
+TRUST = [0.01 if one.shop_wide else 0.1 if one.follows_date else 1.0 for one in FEATURES]
 
 
 def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:

@@ -16,8 +16,6 @@ LEVEL_HALF_LIFE_DAYS, TREND_HALF_LIFE_DAYS = 7, 56
 PURCHASES_TO_TRUST = 200
 """With so many recent purchases, a cell's total has half of its weight."""
 LARGEST_RATIO = 2
-SUBSTITUTED = 0.5
-"""The share of a likely stock-out's demand that is taken to stay within the total."""
 
 
 def is_settled(history: History) -> Bools:
@@ -32,7 +30,6 @@ def cell_totals(history: History, opportunity: Floats, cell: Ints, cells: int) -
     rows, past = is_settled(history), history.capped.shape[1]
     sold = history.capped[rows, -PAST_DAYS:]
     chance = opportunity[rows, past - sold.shape[1] : past + COMPARED_DAYS]
-    chance[:, :-COMPARED_DAYS] *= 1 - (1 - SUBSTITUTED) * history.likely_out[rows, -PAST_DAYS:]
     usual = chance * ratio(sold.sum(axis=1), chance[:, :-COMPARED_DAYS].sum(axis=1), 0)[:, None]
     sums = {
         "sold": sold,

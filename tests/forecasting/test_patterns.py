@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightfill.history.days import Days
+from nightfill.history.growth import planned_growth
 from nightfill.jobs.history import PATTERNS
-from tests.forecasting.shop import daily, day, forecast_night, forecast_of
+from tests.forecasting.shop import TODAY, daily, day, forecast_night, forecast_of
 from tests.support.homes import write_home
 
 BASELINE_ONLY = '[forecast]\nmembers = ["smoothing"]\n[forecast.boosting]\ntrees = 1\n'
@@ -141,6 +143,21 @@ def test_a_growth_plan_holds_for_what_it_names_most_closely(tmp_path):
     assert forecast_of(run, "tea", "B")[[6, 13, 27]] == pytest.approx([14.1, 20, 20], rel=0.02)
     assert forecast_of(run, "rice", "B")[27] == pytest.approx(5, rel=0.02)
     assert forecast_of(run, "rice", "A") == pytest.approx(10, rel=0.02)
+
+
+def test_a_category_follows_the_shops_plan_once_its_own_has_ended():
+    plan = pd.DataFrame(
+        {
+            "category": ["drinks", ""],
+            "location": "",
+            "starts_on": day(0),
+            "ends_on": [day(1), day(3)],
+            "growth": [0.0, 15.0],
+        }
+    )
+    series = pd.DataFrame({"category": ["drinks", "food"], "location": "A"})
+    size = planned_growth(plan, series, Days(TODAY, past=1, ahead=5))
+    assert size == pytest.approx(np.array([[1, 1, 1, 2, 4, 4], [1, 2, 4, 8, 16, 16]]), rel=1e-5)
 
 
 def test_a_short_history_takes_the_season_of_the_cluster_that_it_follows(tmp_path):
