@@ -39,9 +39,9 @@ class Ensemble:
     weights: dict[str, float]
 
     def factor(self, rows: Rows, band: int) -> Floats:
-        """Return what each row's baseline is multiplied by."""
-        parts = (weight * self.member(name, rows, band) for name, weight in self.weights.items())
-        return np.asarray(sum(parts))
+        """Return the members' geometric mean, which one that is far too high cannot rule."""
+        parts = [self.member(name, rows, band) ** weight for name, weight in self.weights.items()]
+        return np.asarray(np.prod(parts, axis=0))
 
     def member(self, name: str, rows: Rows, band: int) -> Floats:
         """Return one member's factors."""
@@ -71,14 +71,13 @@ def fit_weights(
     sold, even = rows.capped[:, band], np.full(len(members), 1 / len(members))
     if len(rows) < FEWEST_TO_WEIGH or not sold.any():
         return dict(zip(members, even.tolist(), strict=True))
-    means = np.column_stack([ensemble.member(name, rows, band) for name in members])
-    means = (means * rows.baseline[:, band, None]).clip(1e-6)
+    logs = np.log(np.column_stack([ensemble.member(name, rows, band) for name in members]))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        mean = means @ weights
+        mean = rows.baseline[:, band] * np.exp(logs @ weights)
         # Box-Cox is the integral of a power, and stays finite where that is -1.
         value = boxcox(mean, 2 - power) - sold * boxcox(mean, 1 - power)
-        return value.mean(), ((mean - sold) * mean**-power) @ means / len(sold)
+        return value.mean(), ((mean - sold) * mean ** (1 - power)) @ logs / len(sold)
 
     whole = LinearConstraint(np.ones(len(members)), 1, 1)
     best = minimize(loss, even, jac=True, bounds=Bounds(0, 1), constraints=whole, method="SLSQP")
@@ -89,4 +88,4 @@ def fit_weights(
 def _tsb(rows: Rows) -> Floats:
     chance = np.mean([rows.column(Mean(s.SELLING, days)) for days in (14, 28, 91)], axis=0)
     rate = chance * rows.column(Mean(s.SALE_SIZE, 91))
-    return np.asarray(np.nan_to_num(ratio(rate, rows.column(LEVEL)), nan=1).clip(0, 10))
+    return np.asarray(np.nan_to_num(ratio(rate, rows.column(LEVEL)), nan=1).clip(0.1, 10))
