@@ -27,8 +27,7 @@ COMMON: dict[str, Any] = {
     "bin_construct_sample_cnt": 10_000,
     "verbosity": -1,
 }
-# A thousand rows of one date are one observation of that date, but a split counts them all.
-TRUST = [0.01 if one.shop_wide else 0.1 if one.follows_date else 1.0 for one in FEATURES]
+DAYS_TO_RECUR = 540
 
 
 def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:
@@ -40,7 +39,10 @@ def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | No
         lesson.capped[:, band].copy(),
         init_score=np.log(lesson.baseline[:, band]),
     )
-    by_feature = {"feature_contri": TRUST, "monotone_constraints": falling_with_price(FEATURES)}
+    by_feature = {
+        "feature_contri": trust(lesson),
+        "monotone_constraints": falling_with_price(FEATURES),
+    }
     return lightgbm.train(parameters(settings) | by_feature, data, settings.trees)
 
 
@@ -65,6 +67,16 @@ def parameters(settings: Boosting) -> dict[str, Any]:
         "lambda_l2": 10,
         "max_delta_step": 1.5,
     }
+
+
+def trust(rows: Rows) -> list[float]:
+    """Return how much a split on each feature counts.
+
+    A thousand rows of one date are one observation of that date, but a split counts them all. Until
+    much of the year has come round again, what a date shows is mostly its own noise.
+    """
+    by_date = 1.0 if rows.days_ago.max() > DAYS_TO_RECUR else 0.1
+    return [by_date**one.follows_date * 0.1**one.shop_wide for one in FEATURES]
 
 
 def falling_with_price(features: Sequence[Feature]) -> list[int]:

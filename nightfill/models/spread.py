@@ -17,7 +17,7 @@ from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
 from nightfill.features.table import Rows
 from nightfill.history.windows import ratio
-from nightfill.models.boosting import COMMON, TRUST, factor, training_matrix
+from nightfill.models.boosting import COMMON, factor, training_matrix, trust
 from nightfill.models.demand import LEVELS
 
 FEWEST_ROWS = 1_000
@@ -38,7 +38,6 @@ PARAMETERS = {
     "min_data_in_leaf": 300,
     "feature_fraction": 0.25,
     "lambda_l2": 10,
-    "feature_contri": [*TRUST, 1, 1],
 }
 TREES = 60
 
@@ -81,7 +80,9 @@ def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread
         return None
     matrix = _inputs(training_matrix(lesson, band), lesson, band, mean[learning])
     data = lightgbm.Dataset(matrix, overshoot.clip(0, LARGEST_OVERSHOOT) ** UPSIDE_POWER)
-    model = lightgbm.train(COMMON | PARAMETERS, data, TREES)
+    model = lightgbm.train(
+        COMMON | PARAMETERS | {"feature_contri": [*trust(lesson), 1, 1]}, data, TREES
+    )
 
     rows, mean = rows.take(checking), mean[checking]
     error, silent = error[checking] / _upside(model, rows, band, mean), _is_silent(rows)
