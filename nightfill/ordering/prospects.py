@@ -112,6 +112,8 @@ def _unit_numbers(
     top = in_life[:, -1:].clip(0)
     marks = np.column_stack([
         in_cover[:, (LEVELS > 0.7) | (np.arange(len(LEVELS)) % 2 == 0)],
+        # The tail bends sharply. With its corners cut, a rerun could add a declined pack.
+        in_cover[:, LEVELS > 0.98] - 1,
         np.linspace(in_cover[:, -1], if_late[:, -1], UNITS_FOR_LATENESS, axis=1),
         in_life[:, 3::4],
         top + sold_until_write_off[:, None] * SURPLUS_SHARES,

@@ -26,6 +26,8 @@ def test_only_a_loss_beyond_chance_counts_as_worse():
 def test_a_new_model_is_promoted_only_if_it_is_no_worse(
     grocer, settings, tmp_path, monkeypatch, spoiled
 ):
+    # In an ensemble, spoiled trees would lose their weight and do no harm.
+    settings = settings.replace("[forecast]", '[forecast]\nmembers = ["lightgbm"]')
     home = write_home(
         tmp_path, settings, **{name: grocer.tables[name] for name in ("sales", "products")}
     )

@@ -53,6 +53,25 @@ def test_the_projection_agrees_with_a_plain_simulation(mean, stock, coming):
     assert chance == pytest.approx((unmet[:, None] >= units).mean(axis=0), rel=0.2, abs=0.004)
 
 
+def test_a_pack_that_was_declined_is_declined_again_once_the_rest_is_there():
+    def quantity(on_hand):
+        demand = poisson([100])
+        # A tail that rises in steps, as one read from few cases does.
+        demand.quantiles[:, :, LEVELS > 0.98] = demand.quantiles[:, :, -1:] + LEVELS[LEVELS > 0.98]
+        return order(
+            [{"on_hand": on_hand}],
+            demand=demand,
+            offers=[{"pack_size": 12}],
+            suppliers=AT_ONCE,
+            settings={"costs": {"holding_rate": 5}},
+        ).quantity
+
+    for stock in range(12):
+        first = quantity(stock)
+        assert first > 100
+        assert quantity(stock + first) == 0
+
+
 def test_a_slow_seller_is_not_charged_its_whole_time_on_the_shelf():
     assert order([{"sells": 0.02}], suppliers=WEEKLY).quantity == 2
 
