@@ -21,7 +21,7 @@ class Airflow:
         login = {"username": "admin", "password": self.password}
         token = httpx.post(f"{self.url}/auth/token", json=login, trust_env=False, timeout=120)
         self._headers = {"Authorization": f"Bearer {token.json()['access_token']}"}
-        wait_until(lambda: self.get("dags")["total_entries"] == 2)
+        wait_until(lambda: self.get("dags")["total_entries"] == 3)
 
     def request(self, method, path, body=None):
         options = {"headers": self._headers, "json": body, "trust_env": False, "timeout": 120}
