@@ -58,7 +58,7 @@ def test_about_as_many_run_out_as_the_risk_said_at_every_level_of_it(counts):
 
     assert totals.stock_outs > 200
     assert totals.expected == pytest.approx(totals.stock_outs, rel=0.2)
-    common = bins[bins.cases >= 100]
+    common = bins[bins.cases >= 80]
     assert len(common) >= 5
     np.testing.assert_allclose(common.observed, common.predicted, atol=0.1)
 
