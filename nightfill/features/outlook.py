@@ -11,7 +11,6 @@ from nightfill.features.moments import Moments
 from nightfill.features.scene import Scene
 from nightfill.features.season import season_ahead
 from nightfill.features.table import WEEK, Rows
-from nightfill.history.prices import log_price_ratio
 from nightfill.history.series import is_launching
 from nightfill.models.reconciling import is_settled
 from nightfill.ordering.correlation import sku_correlation
@@ -72,7 +71,7 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         baseline=level[:, None] * scene.opportunity[:, past:] * np.exp(season_ahead(today)),
         lift=scene.lift[:, past:],
         course=scene.course[:, past : past + WEEK],
-        log_price=log_price_ratio(prices.daily[:, past:], prices.regular),
+        log_price=scene.log_price[:, past:],
         elasticity=scene.elasticity,
         cell=np.where(is_settled(scene.history), scene.patterns.groups.cell(panel.series), -1),
         recently_sold=panel.sold[:, recent],

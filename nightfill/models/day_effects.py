@@ -15,6 +15,7 @@ from scipy.linalg import cho_factor, cho_solve, lapack, toeplitz
 
 from nightfill.arrays import Floats, Ints
 from nightfill.history.days import Days
+from nightfill.history.windows import ratio
 
 Kernels = Mapping[str, Floats]
 
@@ -50,13 +51,18 @@ class Evidence:
 
     @classmethod
     def of(cls, sold: Floats, expected: Floats) -> "Evidence":
-        """Return the evidence in counts. Small counts enter linearly, as a logarithm would bias."""
+        """Return the evidence in counts."""
         day = np.flatnonzero(expected > 1e-2)
         sold, expected = sold[day], expected[day]
         scale = (sold.sum() + 1) / (expected.sum() + 1)
         expected = expected * scale
-        damped = np.log((sold + 2) / (expected + 2)) * (expected + 2) / expected
+        damped = damped_log_ratio(sold, expected)
         return cls(day, np.maximum(damped, -2) + np.log(scale), 1 / expected)
+
+
+def damped_log_ratio(sold: Floats, expected: Floats) -> Floats:
+    """Return log(sold / expected). Small counts enter linearly, as a logarithm would bias."""
+    return ratio(np.log((sold + 2) / (expected + 2)) * (expected + 2), expected, 0)
 
 
 def time_kernels(days: Days) -> Kernels:

@@ -14,7 +14,7 @@ from nightfill.settings.forecast import Boosting
 MORNING_FEATURES = 50
 DAYS_PER_ROW = 4
 FEWEST_DAYS = 40_000
-"""A single day is noisy. With fewer, the week's model does better."""
+"""A single day is noisy, so with fewer the week's model stands alone."""
 TREES_FACTOR, STEP_FACTOR = 2.5, 2 / 3
 """It has several rows for each of the week's model, and so room for more, smaller steps."""
 

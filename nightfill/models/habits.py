@@ -13,6 +13,7 @@ from scipy.ndimage import uniform_filter1d
 from nightfill.arrays import Bools, Floats
 from nightfill.history.cleaning import History
 from nightfill.history.windows import ratio
+from nightfill.models.day_effects import damped_log_ratio
 from nightfill.models.totals import group_sum
 
 PRIOR_DEVIATION = np.array([0.1, 0.5, 0.15, *[0.08] * 7])
@@ -61,8 +62,7 @@ def fit_habits(history: History, opportunity: Floats, special: Bools, log_price:
     causes -= ratio(around(causes * weight), around(weight), 0)
     weekdays = np.arange(past)[days] % 7 == np.arange(7)[:, None]
     causes = np.hstack([causes, np.broadcast_to(weekdays - 1 / 7, (len(sold), *weekdays.shape))])
-    # Small counts enter linearly, as a logarithm would bias.
-    surprise = np.log((sold + 2) / (expected + 2)) * ratio(expected + 2, expected, 0)
+    surprise = damped_log_ratio(sold, expected)
     weighted = causes * weight
     precision = weighted @ causes.mT + np.diag(PRIOR_DEVIATION**-2.0)
     logs = np.linalg.solve(precision, weighted @ surprise[:, :, None])[sku, :, 0].astype(np.float32)

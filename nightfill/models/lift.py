@@ -46,8 +46,9 @@ class Lift:
     def daily(self, history: History, groups: Groups) -> Floats:
         """Return each series' lift on each day."""
         series, prices = history.panel.series, history.panel.prices
+        category = groups.category(series)
         elasticity, promotion, dip = (
-            one[groups.category(series), None].astype(np.float32)
+            one[category, None].astype(np.float32)
             for one in (self.elasticity, self.promotion, self.dip)
         )
         exponent = elasticity * prices.log_ratio

@@ -97,9 +97,8 @@ def fit_likeness(rows: pd.DataFrame, categories: pd.Index, trade: Floats) -> Lik
     if rows.empty:
         return Likeness(names, usual, np.zeros(design.shape[1]), doubt=1.0)
     root = np.sqrt(weight)
-    noise = 1.0
+    weighted, noise = (design * root[:, None], np.log(level) * root), 1.0
     for _ in range(2):
-        weighted = design * root[:, None], np.log(level) * root
         coefficients = lsqr(*weighted, damp=noise, atol=1e-8, btol=1e-8)[0]
         miss = level / np.exp(design @ coefficients)
         noise = np.sqrt(_mean_square(np.log(miss), weight))

@@ -73,8 +73,8 @@ class Seasons:
         sold, expected = (
             RunningTotal(one).trailing(STEP_WEEKS) for one in (weeks.sold, weeks.expected)
         )
-        curves = self.curves[:, np.arange(-sold.shape[1], 0) % YEAR_WEEKS].T
-        curves = RunningTotal(curves.T).trailing(STEP_WEEKS).T / STEP_WEEKS
+        curves = self.curves[:, np.arange(-sold.shape[1], 0) % YEAR_WEEKS]
+        curves = RunningTotal(curves).trailing(STEP_WEEKS).T / STEP_WEEKS
         logs, noise = _log_ratio(sold, expected), 1 / (np.minimum(sold, expected) + 0.5)
         now, then = slice(STEP_WEEKS, None), slice(None, -STEP_WEEKS)
         seen = (expected[:, now] > 0) & (expected[:, then] > 0)
