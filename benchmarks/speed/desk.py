@@ -1,0 +1,82 @@
+"""The desk's pages, over HTTP. Each line's page is of another series, so no cache of them helps."""
+
+from collections.abc import Iterator
+
+import httpx2
+import numpy as np
+import pandas as pd
+import psutil
+
+from benchmarks.speed.meter import Usage, held_bytes
+from benchmarks.speed.servers import serving
+from benchmarks.speed.shops import Subject
+from nightfill.desk.formats import line_address
+
+REQUESTS = 20
+
+
+def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
+    """Time each kind of page: the slowest request, the mean CPU time, and the memory afterwards."""
+    lines, transfers = (
+        pd.read_parquet(shop.home.outputs(shop.day) / f"{name}.parquet")
+        for name in ("orders", "transfers")
+    )
+    with serving("desk", shop.home) as (server, client, link):
+        client.get(link)
+        process = psutil.Process(server.pid)
+        for name, addresses in (_pages(lines) | _transfer_pages(lines, transfers)).items():
+            before = sum(process.cpu_times()[:2])
+            seconds = [client.get(each).raise_for_status().elapsed for each in addresses]
+            cpu_seconds = (sum(process.cpu_times()[:2]) - before) / len(addresses)
+            yield (
+                name,
+                Usage(max(seconds).total_seconds(), cpu_seconds, held_bytes(process) / 2**30),
+            )
+
+
+def _pages(lines: pd.DataFrame) -> dict[str, list[str]]:
+    picked = _sample(lines)
+    skus, places = [line.sku for line in picked], [line.location for line in picked]
+    quotes = [httpx2.QueryParams(supplier=line.supplier, quantity=24) for line in picked]
+    return {
+        "morning": _some("/?q={}&sort={}", ["", *places], ["-value", "supplier"]),
+        "exceptions": _some("/exceptions?page={}&sort={}", [1, 2, 3], ["", "name", "kind"]),
+        "products, sorted": _some("/products?page={}&sort={}", [1, 50], ["", "name", "-value"]),
+        "products, searched": _some("/products?q={} {}", skus, places),
+        "order": _some("/orders/{}", list(range(1, _orders(lines) + 1))),
+        "risks": _some("/risks?show={}&q={}", ["", "all"], ["", *places]),
+        "plan": _some("/plan?show={}&location={}", ["", "supplier", "category"], ["", *places]),
+        "line": [line_address(line.sku, line.location) for line in picked],
+        "cost of an edit": [
+            f"{line_address(line.sku, line.location, '/quote')}&{quote}"
+            for line, quote in zip(picked, quotes, strict=True)
+        ],
+        "price what-if": [line_address(line.sku, line.location, "/prices") for line in picked],
+    }
+
+
+def _transfer_pages(lines: pd.DataFrame, transfers: pd.DataFrame) -> dict[str, list[str]]:
+    if transfers.empty:
+        return {}
+    sent, routes = _sample(transfers), len(transfers[["source", "location"]].drop_duplicates())
+    places = ["", *(line.location for line in sent)]
+    return {
+        "transfers": ["/transfers"] * REQUESTS,
+        "transfer": _some("/orders/{}", [_orders(lines) + 1 + route for route in range(routes)]),
+        "transfer lines": _some("/transfers/lines?q={}&sort={}", places, ["", "name"]),
+        "line at a store": [line_address(line.sku, line.location) for line in sent],
+        "line at a warehouse": [line_address(line.sku, line.source) for line in sent],
+    }
+
+
+def _orders(lines: pd.DataFrame) -> int:
+    return len(lines[["supplier", "location"]].drop_duplicates())
+
+
+def _sample(lines: pd.DataFrame) -> list[tuple[str, ...]]:
+    return list(lines.sample(min(REQUESTS, len(lines)), random_state=0).itertuples())
+
+
+def _some(template: str, *choices: list[object]) -> list[str]:
+    rng = np.random.default_rng(0)
+    return [template.format(*(rng.choice(each) for each in choices)) for _ in range(REQUESTS)]

@@ -1,0 +1,100 @@
+"""The generated shops. Each has every input table that its shape allows, and a binding budget."""
+
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from nightfill.cli.demo import write_home
+from nightfill.home import Home
+from nightfill.simulation.shop import Shop, Size, generate_shop
+
+DAY = date(2026, 6, 1)
+USUAL = Size(series=30_000, locations=10, days=365, categories=13)
+SIZES = {
+    "300": replace(USUAL, series=300),
+    "30k": USUAL,
+    "300k": replace(USUAL, series=300_000),
+    "1500k": replace(USUAL, series=1_500_000),
+    "1-location": replace(USUAL, locations=1),
+    "500-locations": replace(USUAL, locations=500),
+    "3-months": replace(USUAL, days=91),
+    "5-years": replace(USUAL, days=1826),
+    "1-category": replace(USUAL, categories=1),
+    "2000-categories": replace(USUAL, categories=2000),
+    "1-supplier": USUAL,
+    "warehouse": replace(USUAL, warehouse=True),
+}
+BUDGETED_DAYS = 5
+"""The month's budget is the cost of so many days' sales, which is less than a night would order."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A shop under test: a home that the steps may change, and the date of its night."""
+
+    home: Home
+    day: date
+
+    @property
+    def options(self) -> list[object]:
+        """The options that name both."""
+        return ["--home", self.home.path, "--date", self.day]
+
+    def forget(self) -> None:
+        """Delete all that nights have left."""
+        for folder in (self.home.state, self.home.path / "outputs"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def generated(name: str, folder: Path) -> Subject:
+    """Return one of `SIZES`, generating it unless `folder` has it from an earlier call."""
+    home = Home(folder / name)
+    if not home.path.exists():
+        # In a process of its own, the generator gives its memory back before anything is timed.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(_write, home, name).result()
+    return Subject(home, DAY)
+
+
+def copied(source: Home, day: date, folder: Path) -> Subject:
+    """Return a copy of a real shop's inputs and settings."""
+    home = Home(folder / source.path.name)
+    if not home.path.exists():
+        shutil.copytree(source.inputs, home.inputs)
+        shutil.copy(source.settings_file, home.settings_file)
+    return Subject(home, day)
+
+
+def _write(home: Home, name: str) -> None:
+    shop = generate_shop(DAY, size=SIZES[name])
+    if name == "1-supplier":
+        _merge_suppliers(shop.tables)
+    write_home(home, shop)
+    _snapshots(shop).to_parquet(home.path / "snapshots.parquet", index=False)
+    unit_cost = shop.tables["offers"].unit_cost.mean()
+    amount = unit_cost * shop.demand[:, -BUDGETED_DAYS:].sum()
+    with home.settings_file.open("a") as settings:
+        settings.write(f'\n[[budgets]]\namount = {amount:.0f}\nperiod = "month"\n')
+
+
+def _merge_suppliers(tables: dict[str, pd.DataFrame]) -> None:
+    """Give every line to one supplier who has a minimum order, but for the second sources'."""
+    usual = tables["suppliers"][:-1]
+    giant = usual.supplier[usual.min_order_value.idxmax()]
+    for name in ("offers", "purchase_orders"):
+        supplier = tables[name].supplier.astype(str)
+        tables[name]["supplier"] = supplier.mask(supplier.isin(usual.supplier), giant)
+
+
+def _snapshots(shop: Shop) -> pd.DataFrame:
+    """Return a row a series for `backorders`: whether the next week's demand exceeds its stock."""
+    today, stock = shop.dates.get_loc(pd.Timestamp(DAY)), shop.tables["stock"]
+    counts = stock[stock.date == stock.date.max()].drop(columns="date")
+    rows = shop.series.merge(counts, how="left").fillna({"on_hand": 0})
+    sold = {f"sold_{n}": shop.demand[:, today - n : today].sum(axis=1) for n in (7, 28, 56, 91)}
+    coming = shop.demand[:, today : today + 7].sum(axis=1)
+    return rows.assign(**sold, went_on_backorder=coming > rows.on_hand)

@@ -1,0 +1,37 @@
+"""A large training: a model for each category and each of ten horizons, on 10 million rows."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from benchmarks.speed.meter import Usage, measure, nightfill
+from benchmarks.speed.shops import USUAL, Subject
+from nightfill.runs import load_run
+
+ROWS = 10_000_000
+SETTINGS = f"""
+[forecast]
+horizons_days = [2, 4, 7, 10, 13, 16, 19, 22, 25, 28]
+series_per_model = 1
+rows_per_model = {-(-ROWS // USUAL.categories)}
+"""
+
+
+def training(shop: Subject) -> Iterator[tuple[str, Usage]]:
+    """Time the jobs that make the rows and learn from them."""
+    with _settings_added(shop):
+        start = subprocess.check_output(nightfill("start", "--training", *shop.options), text=True)
+    run = load_run(shop.home, start.split()[-1])
+    for job in ("ingest", "check", "history", "features", "train"):
+        usage = measure("job", job, "--home", shop.home.path, "--run", run.id)
+        yield f"{job}: {run.facts()[job]['rows']:,}", usage
+
+
+@contextmanager
+def _settings_added(shop: Subject) -> Iterator[None]:
+    usual = shop.home.settings_file.read_text()
+    shop.home.settings_file.write_text(usual + SETTINGS)
+    try:
+        yield
+    finally:
+        shop.home.settings_file.write_text(usual)
