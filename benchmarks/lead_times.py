@@ -50,9 +50,9 @@ def predict(lines: pd.DataFrame, day: date, coming: pd.DataFrame, weight: float)
         for name in terms.TABLES
     }
     tables["suppliers"] = quotes.clip(lower=0).rename("lead_time_days").reset_index()
-    shop = terms.Terms(**tables, costs=Costs(), budgets=(), ordering=Ordering(quote_weight=weight))
+    shop = terms.Terms(**tables, costs=Costs(), budgets=(), ordering=Ordering())
     purchases = purchases_on(shop, day, lines, rewind=True)
-    record = observe(shop, day, purchases, purchases[:0])
+    record = observe(shop, day, purchases).record(weight)
 
     coming = coming[coming.supplier.isin(quotes.index)].drop_duplicates("order_id")
     quoted = coming.supplier.map(quotes).to_numpy()

@@ -74,15 +74,19 @@ def read_terms(
     )
 
 
-def read_purchases(run: Run, terms: Terms, shard: Shard) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a shard's purchase lines: the ERP's, and those that only the order book knows."""
+def read_listed(run: Run, terms: Terms, shard: Shard) -> pd.DataFrame:
+    """Return a shard's purchase lines that the ERP lists."""
     listed = run.view.read("purchase_orders", shard)
-    listed = purchases_on(terms, run.date, listed, rewind=run.rewinds)
+    return purchases_on(terms, run.date, listed, rewind=run.rewinds)
+
+
+def read_booked(run: Run, terms: Terms) -> pd.DataFrame | None:
+    """Return the purchase lines of the skus in `terms` that only the order book knows."""
     if not has_booked(run):
-        return listed, listed[:0]
+        return None
     booked = pd.read_parquet(run.folder / "book" / "supply.parquet")
     booked = booked[booked.sku.isin(terms.offers.sku) | booked.sku.isin(terms.products.sku)]
-    return listed, purchases_on(terms, run.date, booked, rewind=run.rewinds)
+    return purchases_on(terms, run.date, booked, rewind=run.rewinds)
 
 
 def read_transfers(run: Run, terms: Terms, shard: Shard, skus: pd.Series) -> pd.DataFrame | None:

@@ -14,13 +14,13 @@ import pandas as pd
 from nightfill.data.lake import Shard
 from nightfill.jobs.order_inputs import (
     batches,
+    read_booked,
     read_forecast,
-    read_purchases,
     read_stock,
     read_terms,
     read_transfers,
 )
-from nightfill.jobs.suppliers import RECORD
+from nightfill.jobs.suppliers import RECORD, load_unsettled
 from nightfill.jobs.work import Work
 from nightfill.ordering.budgets import NO_BUDGETS
 from nightfill.ordering.proposal import Proposal, propose
@@ -82,7 +82,8 @@ def _propose(morning: Morning, shard: Shard) -> Decided:
     run = morning.run
     terms = read_terms(run.view, run.settings, shard, morning.currencies)
     series, demand = read_forecast(run, shard)
-    purchases = pd.concat(read_purchases(run, terms, shard), ignore_index=True)
+    listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
+    purchases = pd.concat([listed, booked], ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
     transfers = read_transfers(run, terms, shard, series.sku)
     record = RECORD.load(run)

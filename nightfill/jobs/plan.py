@@ -1,6 +1,5 @@
 """Roll the night's policy forward into a plan of orders, receipts, stock and cash."""
 
-from datetime import timedelta
 from functools import partial
 
 import numpy as np
@@ -10,9 +9,8 @@ from nightfill.data.lake import Shard
 from nightfill.jobs import plan_files
 from nightfill.jobs.forecast import AHEAD
 from nightfill.jobs.order_inputs import batches, shards_of
-from nightfill.jobs.suppliers import RECORD
+from nightfill.jobs.suppliers import RECORD, load_unsettled
 from nightfill.ordering.position import rows_of
-from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.terms import plain_text
 from nightfill.plan import table
 from nightfill.plan.ahead import Ahead
@@ -72,14 +70,7 @@ def _load(run: Run, limits: Limits, batch: Shard) -> tuple[Start, Roller]:
 
 def _unpaid(run: Run, start: Start, batch: Shard) -> pd.DataFrame:
     """Return the deliveries that came so lately that they may not have been paid yet."""
-    terms = start.network.terms
-    longest_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
-    if not longest_days:
-        return start.deliveries[:0]
-    lines = run.view.read("purchase_orders", batch)
-    last_seen = lines.received_on.fillna(lines.expected_on).fillna(lines.ordered_on)
-    recent = lines[last_seen >= pd.Timestamp(run.date - timedelta(longest_days))]
-    lines = purchases_on(terms, run.date, recent, rewind=run.rewinds).query("received > 0")
+    lines = load_unsettled(run, start.network.terms, batch).query("received > 0")
     return lines.assign(
         row=rows_of(start.series, lines),
         due_day=lines.received_day.fillna(lines.due_day.clip(upper=-1)),

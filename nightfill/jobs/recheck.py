@@ -29,7 +29,7 @@ def run(run: Run) -> Facts:
                     break
                 unfinished.touch()
                 pin_supply(run, reader)
-            night.run_jobs(run, ["order", "plan", "workbook"])
+            night.run_jobs(run, ["suppliers", "order", "plan", "workbook"])
             unfinished.unlink()
             rounds += 1
     if not rounds:

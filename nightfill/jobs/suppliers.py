@@ -3,34 +3,48 @@
 import operator
 from functools import partial
 
+import pandas as pd
+
 from nightfill.data.lake import Shard
 from nightfill.jobs.order_inputs import (
     batches,
     has_booked,
-    read_purchases,
+    read_booked,
+    read_listed,
     read_terms,
     shop_currencies,
 )
 from nightfill.jobs.work import Work
-from nightfill.ordering.suppliers import Record, observe
+from nightfill.ordering.purchases import unsettled
+from nightfill.ordering.suppliers import Evidence, Record, observe
+from nightfill.ordering.terms import Terms
 from nightfill.runs import Facts, Run
 from nightfill.settings.ordering import Currencies
 from nightfill.spark import reduce_tasks
 
 RECORD = Work[Record]("suppliers")
+_UNSETTLED = Work[pd.DataFrame]("unsettled")
 
 
 def run(run: Run) -> Facts:
     """Store the shop's `Record`. A supplier's lines lie in every shard, so it is their sum."""
-    if run.view.rows("purchase_orders") or has_booked(run):
-        observe_shard = partial(_observe, run, shop_currencies(run.view, run.settings))
-        record = reduce_tasks(observe_shard, batches(run), operator.add)
-    else:
-        record = Record()
-    RECORD.save(run, record)
-    return {"rows": int(record.lead_times.lines.sum())}
+    evidence = Evidence()
+    if run.view.has("purchase_orders") or has_booked(run):
+        observe_batch = partial(_observe, run, shop_currencies(run.view, run.settings))
+        evidence = reduce_tasks(observe_batch, batches(run), operator.add)
+    RECORD.save(run, evidence.record(run.settings.ordering.quote_weight))
+    return {"rows": int(evidence.lead_times.lines.sum())}
 
 
-def _observe(run: Run, currencies: Currencies, shard: Shard) -> Record:
-    terms = read_terms(run.view, run.settings, shard, currencies)
-    return observe(terms, run.date, *read_purchases(run, terms, shard))
+def load_unsettled(run: Run, terms: Terms, batch: Shard) -> pd.DataFrame:
+    """Return the few of a batch's listed lines that still bear on its stock or its cash."""
+    if run.view.has("purchase_orders"):
+        return _UNSETTLED.load(run, batch.index)
+    return read_listed(run, terms, batch)
+
+
+def _observe(run: Run, currencies: Currencies, batch: Shard) -> Evidence:
+    terms = read_terms(run.view, run.settings, batch, currencies)
+    listed = read_listed(run, terms, batch)
+    _UNSETTLED.save(run, unsettled(terms, run.date, listed, run.view.count_dates()), batch.index)
+    return observe(terms, run.date, listed, read_booked(run, terms))

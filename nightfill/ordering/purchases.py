@@ -8,6 +8,7 @@ import pandas as pd
 from nightfill.ordering.terms import KEY, Terms, days_until, match, plain_text, valid_on
 
 MEMORY_DAYS = 3 * 365
+_CASE = [*KEY, "supplier", "units"]
 
 
 def purchases_on(
@@ -64,10 +65,29 @@ def purchases_on(
     return lines.set_axis(kept)
 
 
+def unsettled(
+    terms: Terms, day: date, lines: pd.DataFrame, count_dates: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the lines that are open, or that came too lately to be counted and paid for."""
+    counts = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
+    counted_on = counts.groupby("location").date.max().reindex(lines.location)
+    payment_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
+    settled_day = np.minimum(days_until(counted_on, day), -payment_days)
+    is_past = lines.received_day.fillna(lines.due_day) < settled_day
+    return lines[(lines.outstanding > 0) | ~is_past]
+
+
 def _quotes(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
     """Return each line's lead time and cost by its supplier's offer, as the ERP lists neither."""
     if lines.empty:
         return pd.DataFrame(columns=["lead_time_days", "unit_cost"], dtype=float)
+    # Years of lines repeat a few quantities of each series.
+    case = lines.groupby(_CASE, sort=False, dropna=False).ngroup().to_numpy()
+    cases = lines[_CASE][~pd.Index(case).duplicated()].reset_index(drop=True)
+    return _quotes_of_cases(terms, day, cases).iloc[case].set_axis(lines.index)
+
+
+def _quotes_of_cases(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
     offers = terms.offers[terms.offers.sku.isin(lines.sku.unique())]
     offers = offers.assign(valid=valid_on(offers, day))
     columns = ["valid", "from_quantity", "unit_cost", "lead_time_days"]

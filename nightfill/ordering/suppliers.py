@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,8 @@ DRIFT = 0.5
 LONGEST_LEAD_DAYS = 730
 LOWEST_FILL_RATE = 0.5
 """However short a supplier has been, an order is at most doubled."""
+ITEMISED_DAYS = 31
+"""No budget's period is longer."""
 
 _ORDER = ["supplier", "ordered_day"]
 _KEYS = {
@@ -38,44 +40,52 @@ def _nothing(table: str) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Record:
-    """Counts and sums over purchase lines. The records of shards add up to the shop's."""
+    """What has been learned of the suppliers. One that it lacks is taken at its word."""
+
+    ratios: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=LEAD_LEVELS))
+    """Of the actual lead time to the quoted one: supplier by `LEAD_LEVELS`."""
+    fill_rates: pd.Series = field(default_factory=partial(pd.Series, dtype=float))
+    spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
+
+    def lead_days(self, suppliers: pd.Series, quoted_days: Floats) -> Ints:
+        """Return lead times at `LEAD_LEVELS`, a row for each supplier and quote given."""
+        ratios = self.ratios.reindex(suppliers, fill_value=1.0).to_numpy(float)
+        days: Floats = np.rint(ratios * (quoted_days[:, None] + 1) - 1)
+        return days.clip(0, LONGEST_LEAD_DAYS).astype(int)
+
+    def fill_rate(self, suppliers: pd.Series) -> Floats:
+        """Return the share of an order that each supplier delivers."""
+        rates: Floats = self.fill_rates.reindex(suppliers, fill_value=1.0).to_numpy(float)
+        return rates
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Counts and sums over purchase lines. Those of shards add up to the shop's."""
 
     lead_times: pd.DataFrame = field(default_factory=partial(_nothing, "lead_times"))
     """The `lines` that took so many `days` if `arrived`, or else at least so many, `due` or not."""
     receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
-    """The `value` ordered."""
-    quote_weight: float = 1.0
+    """The `value` ordered. Only the last `ITEMISED_DAYS` have their location and category."""
 
-    def __add__(self, other: "Record") -> "Record":
-        tables = {
-            name: _summed(pd.concat([getattr(self, name), getattr(other, name)]), name)
-            for name in _KEYS
-        }
-        return Record(**tables, quote_weight=self.quote_weight)
+    def __add__(self, other: "Evidence") -> "Evidence":
+        tables = {name: pd.concat([getattr(self, name), getattr(other, name)]) for name in _KEYS}
+        return Evidence(**{name: _summed(rows, name) for name, rows in tables.items()})
 
-    def lead_days(self, suppliers: pd.Series, quoted_days: Floats) -> Ints:
-        """Return lead times at `LEAD_LEVELS`, a row for each supplier and quote given."""
-        ratios = self._ratios.reindex(suppliers, fill_value=1.0).to_numpy(float)
-        days: Floats = np.rint(ratios * (quoted_days[:, None] + 1) - 1)
-        return days.clip(0, LONGEST_LEAD_DAYS).astype(int)
+    def record(self, quote_weight: float) -> Record:
+        """Return what it teaches, where a supplier's word counts for so many orders."""
+        return Record(self._ratios(quote_weight), self._fill_rates(quote_weight), self.spending)
 
-    def fill_rate(self, suppliers: pd.Series) -> Floats:
-        """Return the share of an order that each supplier delivers, shrunk towards all of it."""
-        if self.receipts.empty:
-            return np.ones(len(suppliers))
+    def _fill_rates(self, quote_weight: float) -> pd.Series:
         orders = self.receipts.assign(weight=_recency(self.receipts))
         orders["missing"] = orders.weight * (1 - orders.delivered / orders.lines)
         totals = orders.groupby("supplier")[["weight", "missing"]].sum()
-        rate = (1 - totals.missing / (totals.weight + self.quote_weight)).round(3)
-        rates: Floats = np.maximum(
-            rate.reindex(suppliers, fill_value=1.0).to_numpy(float), LOWEST_FILL_RATE
-        )
-        return rates
+        rates = (1 - totals.missing / (totals.weight + quote_weight)).round(3)
+        return rates.clip(lower=LOWEST_FILL_RATE)
 
-    @cached_property
-    def _ratios(self) -> pd.DataFrame:
+    def _ratios(self, quote_weight: float) -> pd.DataFrame:
         seen = self.lead_times
         if seen.empty:
             return pd.DataFrame(columns=LEAD_LEVELS, dtype=float)
@@ -87,7 +97,7 @@ class Record:
         slowest = ratio.where(seen.due, 1).groupby(seen.supplier).transform("max").clip(lower=1)
         observed = seen.assign(ratio=np.minimum(ratio, slowest), weight=weight)
         quotes = seen[["supplier"]].drop_duplicates()
-        quotes = quotes.assign(ratio=1.0, weight=self.quote_weight, arrived=True)
+        quotes = quotes.assign(ratio=1.0, weight=quote_weight, arrived=True)
         quantiles = ratio_quantiles(pd.concat([observed[quotes.columns], quotes]), LEAD_LEVELS)
         return quantiles + _unseen_tail(observed, quantiles.iloc[:, MEDIAN])
 
@@ -129,8 +139,10 @@ def _unseen_tail(observed: pd.DataFrame, medians: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(beyond, medians.index, LEAD_LEVELS).mul(sums.distance / orders, axis=0)
 
 
-def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFrame) -> Record:
-    """Return the record of some `purchases`, as `purchases_on` gives them.
+def observe(
+    terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFrame | None = None
+) -> Evidence:
+    """Return the evidence of some `purchases`, as `purchases_on` gives them.
 
     Lines `booked` but not in the ERP are money spent, and no evidence of what suppliers do.
     """
@@ -145,14 +157,19 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFra
     closed = purchases.assign(delivered=purchases.delivered_share, lines=1).dropna(
         subset="delivered"
     )
-    spent = pd.concat([purchases, booked], ignore_index=True)
-    spent["category"] = look_up(terms.products, spent.sku).category.fillna("")
-    return Record(
-        _summed(timed, "lead_times"),
-        _summed(closed, "receipts"),
-        _summed(spent, "spending"),
-        terms.ordering.quote_weight,
+    spent = _spending(terms, pd.concat([purchases, booked], ignore_index=True))
+    return Evidence(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent)
+
+
+def _spending(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
+    is_recent = lines.ordered_day >= -ITEMISED_DAYS
+    recent = lines[is_recent]
+    recent = recent.assign(category=look_up(terms.products, recent.sku).category.fillna(""))
+    older = lines[~is_recent].groupby(_ORDER, as_index=False).value.sum()
+    rows = pd.concat(
+        [recent[[*_KEYS["spending"], "value"]], older.assign(location="", category="")]
     )
+    return _summed(rows, "spending")
 
 
 def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> Floats:

@@ -120,7 +120,7 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     stock = counted_stock(day, series, counts, counted, sales).assign(held=series.stale)
     listed = table("purchase_orders", rows.get("purchase_orders", ()))
     purchases = purchases_on(shop, day, listed, rewind=rewind)
-    record = observe(shop, day, purchases, purchases[:0])
+    record = observe(shop, day, purchases).record(shop.ordering.quote_weight)
 
     moving = table("transfers", rows.get("transfers", ()))
     under_way = transfers_on(shop, day, moving, rewind=rewind) if len(moving) else None

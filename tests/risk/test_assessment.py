@@ -33,7 +33,7 @@ def risks(*series, **rows):
 def advice(proposal, purchase_orders=()):
     terms = proposal.network.terms
     purchases = purchases_on(terms, MONDAY, table("purchase_orders", purchase_orders))
-    record = observe(terms, MONDAY, purchases, purchases[:0])
+    record = observe(terms, MONDAY, purchases).record(terms.ordering.quote_weight)
     return actions.advise(MONDAY, assess(terms, MONDAY, proposal, record), proposal, 0.3)
 
 

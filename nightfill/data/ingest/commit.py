@@ -1,7 +1,7 @@
 """Stage every table, judge them together, and commit all of them or none."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -22,6 +22,7 @@ from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Manifest
 from nightfill.data.lake.merge import rebucket
 from nightfill.data.lake.parts import Staging
+from nightfill.data.lake.store import Store
 from nightfill.data.lake.versions import replace_parts
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
@@ -68,17 +69,28 @@ def draft_version(
 ) -> Ingested:
     """Stage the next version in `folder`. A table with problems is left out of it."""
     notices = check_configuration(occasion.home, settings)
-    staging = Staging(folder, base.store, base.manifest.roots)
     pulls = {name: pull for name, pull in pulled.items() if pull.base_version == base.version}
-    for name, table in TABLES.items():
-        if name not in pulls:
-            with problems.gathering():
-                sources = settings.sources.get(name, ())
-                pulls[name] = pull_table(table, sources, base, staging, occasion)
-    tables = {name: tuple(pull.holdings) for name, pull in pulls.items() if pull.holdings}
-    manifest = base.manifest.without_bundles().model_copy(update={"tables": tables})
+
+    def bring_up(manifest: Manifest, names: Iterable[str]) -> Manifest:
+        tables, view = dict(manifest.tables), replace(base, manifest=manifest)
+        staging = Staging(folder, base.store, manifest.roots)
+        for name in names:
+            tables.pop(name, None)
+            if name not in pulls:
+                with problems.gathering():
+                    sources = settings.sources.get(name, ())
+                    pulls[name] = pull_table(TABLES[name], sources, view, staging, occasion)
+            if name in pulls and pulls[name].holdings:
+                tables[name] = tuple(pulls[name].holdings)
+        return manifest.model_copy(update={"tables": tables})
+
+    # `products` goes first: it says where successors' rows belong, so none is sorted twice.
+    first = ["products", *pulls]
+    manifest = bring_up(base.manifest.without_bundles(), first)
     with problems.gathering():
-        manifest = _with_successors_together(manifest, staging)
+        manifest = _with_successors_together(manifest, folder, base.store)
+    manifest = bring_up(manifest, [name for name in TABLES if name not in first])
+    pulls = {name: pulls[name] for name in TABLES if name in pulls}
     with problems.gathering():
         location = only_location(manifest, base.manifest, pulls)
         manifest = manifest.model_copy(update={"only_location": location})
@@ -87,7 +99,7 @@ def draft_version(
     with problems.gathering():
         manifest = unbundle(View("draft", base.store, manifest), base.manifest, folder)
     with problems.gathering():
-        if "sales" in pulls and "sales" not in tables:
+        if "sales" in pulls and "sales" not in manifest.tables:
             raise InputError(
                 f"There are no sales in {occasion.home.inputs}. Put them in inputs/sales.csv, "
                 "with the columns sku, date and quantity; `nightfill init` writes templates."
@@ -101,10 +113,10 @@ def draft_version(
     return Ingested(view, pulls, [*notices, *outside_the_network(view), *decimal_codes(view)])
 
 
-def _with_successors_together(manifest: Manifest, staging: Staging) -> Manifest:
+def _with_successors_together(manifest: Manifest, folder: Path, store: Store) -> Manifest:
     """Move the rows of each sku whose `replaces` changed into the bucket of its new root."""
-    roots = successor_roots(View("draft", staging.store, manifest))
-    staging, earlier = Staging(staging.folder, staging.store, roots), manifest.roots
+    roots = successor_roots(View("draft", store, manifest))
+    staging, earlier = Staging(folder, store, roots), manifest.roots
     moved = replace_parts(
         manifest, lambda name, part: rebucket(staging, TABLES[name], part, earlier)
     )

@@ -76,8 +76,12 @@ def without_unused_text(rows: pa.Table) -> pa.Table:
     """Cut each dictionary down to the values that these rows use."""
     for position, name in enumerate(rows.column_names):
         if rows[name].type == TEXT and len((text := whole(rows, name)).dictionary) > 1:
-            used = pc.dictionary_encode(text.indices)
-            words = text.dictionary.take(used.dictionary)
-            text = pa.DictionaryArray.from_arrays(used.indices, words, safe=False)
-            rows = rows.set_column(position, name, text)
+            rows = rows.set_column(position, name, trimmed(text))
     return rows
+
+
+def trimmed(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Return a column whose dictionary has only the values in use, in the order of their use."""
+    used = pc.dictionary_encode(column.indices)
+    values = column.dictionary.take(used.dictionary)
+    return pa.DictionaryArray.from_arrays(used.indices, values, safe=False)

@@ -198,9 +198,12 @@ def _categorical(text: pa.DictionaryArray, blank: str) -> pd.Categorical:
     used = np.flatnonzero(np.bincount(indices))
     words = text.dictionary.take(used)
     words = pc.if_else(pc.equal(words, ""), blank, words)
-    categories = pc.unique(words).sort()
+    ranks = pc.rank(words, tiebreaker="dense").to_numpy().astype(int) - 1
+    example = np.zeros(ranks.max(initial=-1) + 1, int)
+    example[ranks] = np.arange(len(words))
+    categories = words.take(example)
     recoded = np.zeros(len(text.dictionary), np.min_scalar_type(-len(categories) - 1))
-    recoded[used] = pc.index_in(words, categories)
+    recoded[used] = ranks
     return pd.Categorical.from_codes(
         recoded[indices], pd.Index(categories, dtype="str"), validate=False
     )

@@ -10,6 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightfill.arrays import Bools, Ints
+from nightfill.data.lake.columns import trimmed
+
+_FEW_VALUES = 50_000
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Cells:
         if pa.types.is_null(column.type):
             return Cells.repeating(None, len(column))
         column = pc.dictionary_encode(column)
+        if len(column.dictionary) > _FEW_VALUES:
+            column = trimmed(column)  # A parquet file's dictionary may be that of the whole table.
         values = column.dictionary
         if pa.types.is_float32(values.type):
             values = values.cast(pa.string()).cast(pa.float64())  # So 0.1 is not 0.100000001.

@@ -102,16 +102,16 @@ class Conversion:
         """Read each distinct value. Return them, and the errors of those that a row uses."""
         is_the_date = column.name == "date"
         column = replace(column, required=not self.is_undated) if is_the_date else column
-        values: list[Any] = []
+        values = cells.values.copy()
         errors: dict[int, ValueError] = {}
-        for code, cell in enumerate(cells.values):
+        for code in self._values.needing_care(column, cells.values):
             try:
-                value = self._values.read(column, cell)
+                value = self._values.read(column, values[code])
                 if is_the_date:
                     value = self._within_limits(value or self._clock.count_date)
-                values.append(value)
+                values[code] = value
             except BadValueError as error:
-                values.append("" if column.kind.arrow == TEXT else None)
+                values[code] = "" if column.kind.arrow == TEXT else None
                 errors[code] = error
         if errors:
             uses = np.bincount(cells.codes, minlength=len(values))

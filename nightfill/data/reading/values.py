@@ -39,6 +39,8 @@ _NULLS = {"NULL", "\\N"}
 """How databases export no value. Other words, such as NA, may well be names."""
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d\d")
+_PLAIN = re.compile(r"(?!NULL$|\d[.,])[0-9A-Za-z][ -~]*(?<! )")
+"""Text that no rule changes or refuses. Millions of order numbers are, and skip the rules."""
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
 _YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
 _CODES = {
@@ -74,6 +76,13 @@ class Values:
             self._dates.learn(text for text in texts if not text[:4].isdigit())
         elif column.kind.arrow != TEXT:
             self._numbers.learn(_without_unit(column, text) for text in texts)
+
+    def needing_care(self, column: Column, cells: list[Any]) -> Iterable[int]:
+        """Return the positions of the cells to `read`. Each of the others is its own value."""
+        if column.kind is not Kind.TEXT or column.choices:
+            return range(len(cells))
+        is_plain = _PLAIN.fullmatch
+        return [at for at, cell in enumerate(cells) if type(cell) is not str or not is_plain(cell)]
 
     def read(self, column: Column, cell: Any) -> str | float | date | None:
         """Return the cell's value: "" or None where it is blank."""
