@@ -1,17 +1,35 @@
-"""Past dates again: a backfill from today's data, or a replay from what a night saw."""
+"""Dates again: a backfill from today's data, a replay of what a night saw, or a scratch run."""
 
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
 
 from nightfill.errors import InputError
 from nightfill.files import read_json, write_json
 from nightfill.home import Home
-from nightfill.night import NIGHT
-from nightfill.runs import Kind, Run, home_lock, list_runs, start_run
-from nightfill.settings import load_settings
+from nightfill.night import NIGHT, Group
+from nightfill.runs import Kind, Run, delete_runs, home_lock, list_runs, start_run
+from nightfill.settings import Settings, load_settings
 
 LONGEST_BACKFILL_DAYS = 1_100
+FORECASTING_JOBS = [
+    job.name for job in NIGHT if job.group is Group.FORECASTING and not job.live_only
+]
+"""Those that take a backfill from its `check` to its forecast."""
+
+
+@contextmanager
+def scratch_run(
+    home: Home, day: date | None = None, *, settings: Settings | None = None, tuned: bool = True
+) -> Iterator[Run]:
+    """Yield a backfill that only borrows some of a night's jobs, and delete it afterwards."""
+    run = start_run(home, day, Kind.BACKFILL, settings=settings, tuned=tuned)
+    try:
+        yield run
+    finally:
+        with home_lock(home):
+            delete_runs(home, [run])
 
 
 def backfill_runs(home: Home, first: date, last: date) -> Iterator[Run]:

@@ -25,8 +25,8 @@ from nightfill.jobs.check import SHOP
 from nightfill.jobs.order import morning_of
 from nightfill.jobs.order_stages import decide_shards
 from nightfill.jobs.plan import weekly_purchases
-from nightfill.night import NIGHT, Group, find_job, run_jobs
-from nightfill.runs import Kind, delete_runs, home_lock, start_run
+from nightfill.night import find_job, run_jobs
+from nightfill.reruns import FORECASTING_JOBS, scratch_run
 
 Progress = Callable[[Plan, int], None]
 """Told of each day of the period once its orders are placed, while its runs still exist."""
@@ -35,16 +35,12 @@ Progress = Callable[[Plan, int], None]
 def run_backtest(home: Home, options: Options, progress: Progress) -> Result:
     """Replay a period. Apart from ingesting new inputs, it leaves the home as it was."""
     # Tuned settings were chosen on the very days that are replayed.
-    run = start_run(home, kind=Kind.BACKFILL, tuned=False)
-    try:
+    with scratch_run(home, tuned=False) as run:
         spark.warm_up(run.settings.spark)
         run_jobs(run, ["ingest"])
         plan = make_plan(run, options)
         _hand_out_files(plan)
         return _replay(plan, progress)
-    finally:
-        with home_lock(home):
-            delete_runs(home, [run])
 
 
 def _replay(plan: Plan, progress: Progress) -> Result:
@@ -123,8 +119,7 @@ def _forecast(night: Night, earlier: Night | None) -> bool:
             (earlier.folder / pin).rename(night.folder / pin)
         shutil.rmtree(earlier.folder)
     night.outputs.mkdir()
-    forecasting = [job for job in NIGHT if job.group is Group.FORECASTING and not job.live_only]
-    run_jobs(night, [job.name for job in forecasting])
+    run_jobs(night, FORECASTING_JOBS)
     return bool(night.facts()["train"]["models"]["trained"])
 
 

@@ -8,20 +8,16 @@ def reorders(home: HomeOption = HERE, day: DateOption = None) -> None:
     from nightfill import night, spark
     from nightfill.cli.night import print_notes
     from nightfill.jobs.reorders import publish_reorders, write_reorders
-    from nightfill.runs import Kind, delete_runs, home_lock, start_run
+    from nightfill.reruns import scratch_run
+    from nightfill.runs import home_lock
 
-    # Never a live run: it only borrows the first job of a night.
-    run = start_run(home, day, Kind.BACKFILL)
-    try:
+    with scratch_run(home, day) as run:
         spark.warm_up(run.settings.spark)
         print_notes([night.run_job(run, night.find_job("ingest"))])
         with console.status(night.find_job("reorders").doc):
             facts = write_reorders(run, may_search=True)
         with home_lock(home):
             path = publish_reorders(run)
-    finally:
-        with home_lock(home):
-            delete_runs(home, [run])
     if "model" in facts:
         console.print(f"Used the model of the night of {facts['model']}.")
     elif facts["examples"]:

@@ -20,12 +20,11 @@ from nightfill.home import Home
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.forecast import load_forecast
 from nightfill.jobs.history import HISTORY
-from nightfill.night import NIGHT, Group, run_jobs
-from nightfill.runs import Kind, Run, delete_runs, home_lock, start_run
+from nightfill.night import run_jobs
+from nightfill.reruns import FORECASTING_JOBS, scratch_run
+from nightfill.runs import Run
 from nightfill.settings import Settings, load_settings
-
-_JOBS = [job.name for job in NIGHT if job.group is Group.FORECASTING and not job.live_only]
-LONGEST_HISTORY_DAYS = 2_000
+from nightfill.settings.forecast import LONGEST_HISTORY_DAYS
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,7 @@ class Study:
     @contextmanager
     def night(self, day: date, until: str, settings: Settings | None = None) -> Iterator[Run]:
         """Yield a backfill of `day` that has come as far as the job `until`."""
-        settings = settings or self.settings
-        with _passing(start_run(self.run.home, day, Kind.BACKFILL, settings=settings)) as night:
+        with scratch_run(self.run.home, day, settings=settings or self.settings) as night:
             night.pin_view(self.run.view.version)
             try:
                 run_jobs(night, ["check"])
@@ -79,7 +77,7 @@ def open_study(home: Home) -> Iterator[Study]:
     """Ingest what is new, and yield a study of it. Nothing else of it stays in the home."""
     home.require()
     settings = load_settings(home)
-    with _passing(start_run(home, kind=Kind.BACKFILL, settings=settings)) as run:
+    with scratch_run(home, settings=settings) as run:
         spark.warm_up(settings.spark)
         run_jobs(run, ["ingest"])
         yield Study(run, settings)
@@ -87,8 +85,8 @@ def open_study(home: Home) -> Iterator[Study]:
 
 def advance(night: Run, until: str) -> None:
     """Run the forecasting jobs that a night has not run yet, up to and with `until`."""
-    done = night.facts()
-    run_jobs(night, [name for name in _JOBS[: _JOBS.index(until) + 1] if name not in done])
+    names, done = FORECASTING_JOBS[: FORECASTING_JOBS.index(until) + 1], night.facts()
+    run_jobs(night, [name for name in names if name not in done])
 
 
 def outcome(after: Run, shard: Shard, series: pd.DataFrame, origin: date, days: int) -> Observed:
@@ -107,12 +105,3 @@ def forecast_of(night: Run, shard: Shard, days: int) -> tuple[pd.DataFrame, Floa
     series, demand = load_forecast(night, shard)
     totals = np.column_stack([demand.total_mean(day) for day in range(1, days + 1)])
     return series, np.diff(totals, axis=1, prepend=0).clip(0)
-
-
-@contextmanager
-def _passing(run: Run) -> Iterator[Run]:
-    try:
-        yield run
-    finally:
-        with home_lock(run.home):
-            delete_runs(run.home, [run])

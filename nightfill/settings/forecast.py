@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from nightfill.settings.section import Section
 
 LONGEST_HORIZON_DAYS = 365
+LONGEST_HISTORY_DAYS = 2_000
 
 
 class Boosting(Section):
@@ -33,7 +34,7 @@ class Forecast(Section):
         (7, 14, 28, 56, 91, 182, 365), min_length=1, max_length=20
     )
     """The ladder of horizons. A night climbs it to 28 days, or as far as its orders must last."""
-    history_days: int = Field(800, ge=28, le=2_000)
+    history_days: int = Field(800, ge=28, le=LONGEST_HISTORY_DAYS)
     """How far back a night reads."""
     retrain_days: int = Field(7, ge=0)
     """A model fits a night for so many days after it was trained."""
