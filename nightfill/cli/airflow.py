@@ -12,7 +12,7 @@ def airflow(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The web page's port.")] = 8080,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
 ) -> None:
-    """Start Airflow with the nightly and training DAGs, until Ctrl-C."""
+    """Start Airflow with nightfill's DAGs, until Ctrl-C."""
     from nightfill.scheduler import Scheduler
     from nightfill.settings import load_settings
 

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightfill.cli.options import HERE, HomeOption, check_report_name, console, date_option
+from nightfill.cli.options import (
+    HERE,
+    HomeOption,
+    check_report_name,
+    console,
+    date_option,
+    out_option,
+    table_of_figures,
+)
 
 if TYPE_CHECKING:
     from nightfill.backtest.plan import Plan
@@ -64,12 +72,7 @@ def backtest(
         bool, typer.Option(help="Also replay the naive forecast and the oracle, for their costs.")
     ] = True,
     out: Annotated[
-        Path | None,
-        typer.Option(
-            dir_okay=False,
-            metavar="FILE",
-            help="The report. Default: in the home's backtests folder.",
-        ),
+        Path | None, out_option("The report. Default: in the home's backtests folder.")
     ] = None,
 ) -> None:
     """Replay a period night by night, and report what nightfill and other rules would have cost."""
@@ -108,16 +111,12 @@ def backtest(
 
 
 def _print_costs(result: "Result") -> None:
-    from rich.table import Table
-
     from nightfill.simulation.costs import COSTS
     from nightfill.simulation.rules import BEST_TEXTBOOK
 
     plan, figures = result.plan, result.figures().sort_values("total")
     money = [*(name for name in COSTS if figures[name].any()), "total"]
-    table = Table("rule", box=None, pad_edge=False)
-    for name in (*money, "fill rate"):
-        table.add_column(name, justify="right", no_wrap=True)
+    table = table_of_figures("rule", [*money, "fill rate"])
     for rule, row in figures.iterrows():
         table.add_row(rule, *(f"{row[name]:z,.0f}" for name in money), f"{row.fill_rate:.2%}")
     console.print(f"\nCosts from {plan.date(plan.warm_up_days)} to {plan.last}", style="bold")

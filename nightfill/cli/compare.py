@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightfill.cli.options import HERE, HomeOption, check_report_name, console, date_option
+from nightfill.cli.options import (
+    HERE,
+    HomeOption,
+    check_report_name,
+    console,
+    date_option,
+    out_option,
+    table_of_figures,
+)
 from nightfill.compare.options import (
     DEFAULT_SAMPLE,
     LARGEST_SAMPLE,
@@ -51,11 +59,7 @@ def compare(
     ] = DEFAULT_SAMPLE,
     out: Annotated[
         Path | None,
-        typer.Option(
-            dir_okay=False,
-            metavar="FILE",
-            help="The report, with a CSV beside it. Default: in the home's comparisons folder.",
-        ),
+        out_option("The report, with a CSV beside it. Default: in the home's comparisons folder."),
     ] = None,
 ) -> None:
     """Cross-validate nightfill's forecast and eleven other methods on the shop's own sales."""
@@ -90,15 +94,11 @@ def compare(
 
 
 def _print_ranking(result: "Result", scope: str) -> None:
-    from rich.table import Table
-
     from nightfill.reports.compare import COLUMNS
     from nightfill.reports.layout import show
 
     ranking = result.ranking(scope)
-    table = Table("method", box=None, pad_edge=False)
-    for heading, _ in COLUMNS.values():
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = table_of_figures("method", [heading for heading, _ in COLUMNS.values()])
     for method, row in ranking.iterrows():
         table.add_row(method, *(show(row[name], style) for name, (_, style) in COLUMNS.items()))
     title = f"By {result.options.by}, on {result.describe(scope)}: {ranking.cases.iloc[0]:,} cases"

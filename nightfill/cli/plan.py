@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightfill.cli.options import HERE, HomeOption, console, date_option
+from nightfill.cli.options import (
+    HERE,
+    HomeOption,
+    console,
+    date_option,
+    out_option,
+    table_of_figures,
+)
 from nightfill.errors import InputError
 from nightfill.home import Home
 
@@ -28,10 +35,7 @@ def plan(
         str | None, typer.Option(metavar="NAME", help="Export this supplier's planned orders.")
     ] = None,
     out: Annotated[
-        Path | None,
-        typer.Option(
-            dir_okay=False, metavar="FILE", help="The export. Default: in the home's plans folder."
-        ),
+        Path | None, out_option("The export. Default: in the home's plans folder.")
     ] = None,
     day: Annotated[
         date | None, date_option("--date", "The night that made the plan. Default: the newest.")
@@ -68,14 +72,10 @@ def plan(
 
 
 def _print_weeks(rows: "pd.DataFrame") -> None:
-    from rich.table import Table
-
     from nightfill.plan.prebuying import CAUSES
 
     weeks = rows.assign(prebought=rows[CAUSES].sum(axis=1)).groupby("week")[list(HEADINGS)].sum()
-    table = Table("week of", box=None, pad_edge=False)
-    for heading in HEADINGS.values():
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = table_of_figures("week of", HEADINGS.values())
     for week, figures in weeks.iterrows():
         table.add_row(str(week), *(f"{value:z,.0f}" for value in figures))
     totals = ("" if name == "stock_value" else f"{weeks[name].sum():z,.0f}" for name in weeks)
