@@ -1,11 +1,13 @@
 """Settings of the buyers' desk, its order book and its mail."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from nightfill.settings.section import Section
+
+EmailAddress = Annotated[str, Field(pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")]
 
 
 class AutoApproval(Section):
@@ -54,9 +56,7 @@ class Mail(Section):
     """How the connection is encrypted. The server's certificate is always checked."""
     username: str | None = Field(default=None, examples=["buying@example.com"])
     """The SMTP login, if the server wants one."""
-    sender: str | None = Field(
-        default=None, pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$", examples=["buying@example.com"]
-    )
+    sender: EmailAddress | None = Field(default=None, examples=["buying@example.com"])
     """The address that messages come from, and that suppliers answer to."""
     morning_summary: bool = False
     """Whether each buyer with an email address gets the night's summary and workbook."""

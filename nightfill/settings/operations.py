@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
 
+from nightfill.settings.desk import EmailAddress
 from nightfill.settings.section import Section
 
 
@@ -18,7 +19,6 @@ def _valid_cron(expression: str) -> str:
 
 
 Cron = Annotated[str, AfterValidator(_valid_cron)]
-EmailAddress = Annotated[str, Field(pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")]
 
 
 class Spark(Section):

@@ -47,7 +47,7 @@ def commented_file() -> str:
     lines = ["# The settings of this home. To change one, remove the # before it and edit it."]
     for table in _tables(Settings):
         # A plain section's heading is live, so that a setting needs only its own # removed.
-        is_plain = re.fullmatch(r"\[\w+\]", table.heading) and table.settings
+        is_plain = re.fullmatch(r"\[\w+\]", table.heading)
         lines += ["", "", *_comment(table.doc), table.heading if is_plain else f"#{table.heading}"]
         for setting in table.settings:
             is_empty = setting.default in ("", "[]", "{}")
@@ -61,9 +61,8 @@ def reference_page() -> str:
     lines = [_INTRODUCTION]
     for table in _tables(Settings):
         lines += [f"## `{table.heading}`", "", table.doc, ""]
-        if table.settings:
-            lines += ["| Setting | Default | Meaning |", "| --- | --- | --- |"]
-            lines += [*map(_row, table.settings), ""]
+        lines += ["| Setting | Default | Meaning |", "| --- | --- | --- |"]
+        lines += [*map(_row, table.settings), ""]
     return "\n".join(lines)
 
 
@@ -78,8 +77,6 @@ def _tables(model: type[BaseModel], prefix: str = "") -> Iterator[_Table]:
     for name, field in model.model_fields.items():
         section = section_in(field.annotation)
         if section is None:
-            if not prefix:
-                yield _Table(f"[{name}]", _one_line(field.description), [])
             continue
         own = {k: v for k, v in section.model_fields.items() if not section_in(v.annotation)}
         settings = [_setting(key, value) for key, value in own.items()]
@@ -91,7 +88,7 @@ def _tables(model: type[BaseModel], prefix: str = "") -> Iterator[_Table]:
 def _heading(path: str, annotation: Any) -> str:
     if get_origin(annotation) is dict:
         return _heading(f"{path}.<name>", get_args(annotation)[1])
-    return f"[[{path}]]" if get_origin(annotation) in (list, tuple) else f"[{path}]"
+    return f"[[{path}]]" if get_origin(annotation) is tuple else f"[{path}]"
 
 
 def _setting(name: str, field: FieldInfo) -> _Setting:

@@ -45,6 +45,7 @@ def test_a_file_from_notepad_is_read_and_survives_being_pinned(tmp_path):
         ("[[sources.sales]]\nurl = 'sqlite://'", "either a path, or a url and a query"),
         ("[[sources.sales]]\n[[sources.sales]]\nshet = 1", "line 3, sources.sales[2].shet"),
         ("[[sources.sales]]\nencoding = 'ansi!'", "an encoding such as"),
+        ("[mail]\nsender = 'buying'", "line 2, mail.sender: String should match pattern"),
         ("# Café".encode("cp1252"), "not UTF-8"),
     ],
 )
