@@ -32,11 +32,8 @@ class Branch:
         """At the close of each day, the warm-up's included."""
         self.sold_out: Bools = np.zeros((count, scene.days), bool)
         """Series by day: whether demand took the last unit, or found none."""
-        self._usual_source, self._lines, self._promised = (
-            scene.network.source,
-            [real[:0]],
-            Diary(count),
-        )
+        self._usual_source = scene.network.source
+        self._lines, self._promised = [real[:0]], Diary(count)
         self.place(real[(real.ordered < 0) & (real.arrives >= 0)])
         on_the_road = scene.transfers.query("leaves < 0 <= arrives")[TRANSFER].to_numpy(float).T
         self._transfers: Floats = on_the_road

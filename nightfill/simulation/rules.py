@@ -58,7 +58,7 @@ class MinMax(DaysOfCover):
         return least + (position < least) * morning.daily_mean * morning.safety_days
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Textbook:
     """Order up to S = mean x cover + z x deviation x sqrt(cover)."""
 
