@@ -6,7 +6,9 @@ from difflib import get_close_matches
 
 def nearest(name: str, known: Collection[str], likeness: float = 0.6) -> str | None:
     """Return the known name that is most like this one, if any is alike enough (0 to 1)."""
-    return next(iter(get_close_matches(name.lower(), known, n=1, cutoff=likeness)), None)
+    spellings = {each.lower(): each for each in known}
+    matches = get_close_matches(name.lower(), spellings, n=1, cutoff=likeness)
+    return spellings[matches[0]] if matches else None
 
 
 def did_you_mean(name: str, known: Collection[str]) -> str:
