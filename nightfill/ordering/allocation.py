@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
-from nightfill.ordering.claims import Chances, share_sold, whole_packs
+from nightfill.ordering.claims import Chances, share_sold
 from nightfill.ordering.lines import Rule
+from nightfill.ordering.offers import whole_packs
 from nightfill.ordering.policy import Valuation
 
 MIN_STOCK_CHANCE = 0.5

@@ -8,9 +8,8 @@ import pandas as pd
 from nightfill.arrays import Floats, Ints
 from nightfill.history.days import expand
 from nightfill.history.windows import ratio
-from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering.curves import Curves
-from nightfill.ordering.offers import in_packs
+from nightfill.models.demand import Demand
+from nightfill.ordering.curves import quantile_at
 from nightfill.ordering.projection import LEVEL_WEIGHTS, chance_of_selling
 
 MOST_STEPS = 64
@@ -47,8 +46,7 @@ class Chances:
     def last_unit_worth(self, least: Floats) -> Floats:
         """Return for each line a unit beyond which none is worth the `least`."""
         level = 1 - least / self.shortage_cost.clip(1e-9)
-        quantiles = Curves(np.tile(LEVELS, (len(level), 1)), self.unmet)
-        return np.where(level >= 0, np.ceil(quantiles(level.clip(0)[:, None])[:, 0]), 0)
+        return np.where(level >= 0, np.ceil(quantile_at(self.unmet, level.clip(0))), 0)
 
 
 def share_sold(steps: pd.DataFrame, unmet: Floats, demand: Demand) -> Floats:
@@ -58,11 +56,6 @@ def share_sold(steps: pd.DataFrame, unmet: Floats, demand: Demand) -> Floats:
     numbers = steps.after.to_numpy()[:, None] + within
     share: Floats = chance_of_selling(unmet[line], numbers, demand.take(line)).mean(axis=1)
     return share.round(9)
-
-
-def whole_packs(units: Floats | pd.Series, pack_size: Floats | pd.Series) -> Floats:
-    """Round down to whole packs."""
-    return -in_packs(-np.asarray(units), np.asarray(pack_size)) + 0.0
 
 
 def _in_steps(units: Floats, pack_size: Floats, after: Floats) -> pd.DataFrame:

@@ -6,11 +6,10 @@ import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
-from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering.claims import whole_packs
-from nightfill.ordering.curves import Curves
+from nightfill.models.demand import Demand
+from nightfill.ordering.curves import quantile_at
 from nightfill.ordering.network import Network
-from nightfill.ordering.offers import in_packs
+from nightfill.ordering.offers import in_packs, whole_packs
 from nightfill.ordering.position import Supply
 
 
@@ -89,6 +88,5 @@ def loose_units(network: Network, stock: Floats, sells: Bools) -> Floats:
 def _needs(demand: Demand, days: Ints, level: Floats) -> tuple[Floats, Floats]:
     """Return the forecast over some days, and the safety stock for a level."""
     mean = demand.total_mean(days)
-    quantiles = Curves(np.tile(LEVELS, (len(demand), 1)), demand.total_quantiles(days))
-    units = quantiles(level[:, None])[:, 0]
+    units = quantile_at(demand.total_quantiles(days), level)
     return mean, (np.where(demand.whole_units & (units < 0.5), 0, units) - mean).clip(0)

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.models.demand import LEVELS
-from nightfill.ordering.curves import Curves
-from nightfill.ordering.offers import Offers, in_packs
+from nightfill.ordering.curves import quantile_at
+from nightfill.ordering.offers import Offers, in_packs, whole_packs
 from nightfill.ordering.policy import Valuation
 from nightfill.ordering.projection import LEVEL_WEIGHTS
 
@@ -81,9 +80,9 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
 def room_for(offers: Offers, position: Floats) -> Floats:
     """Return the largest quantity that the supplier accepts and that `max_stock` allows."""
     headroom = np.nan_to_num(offers["max_stock"] - position, nan=np.inf, posinf=np.inf)
-    most = -in_packs(-headroom.clip(0), offers["pack_size"])
+    most = whole_packs(headroom.clip(0), offers["pack_size"])
     # What is owed to customers makes no room under a maximum of 0: the product is delisted.
-    return np.where((most >= offers["min_quantity"]) & (offers["max_stock"] != 0), most + 0.0, 0)
+    return np.where((most >= offers["min_quantity"]) & (offers["max_stock"] != 0), most, 0)
 
 
 def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:
@@ -120,8 +119,7 @@ def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:
     unmet = valuation.unmet
     forecast = unmet.demand.total_mean(unmet.cover_days)
     lost = (unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1).round(2)
-    levels = np.tile(LEVELS, (len(position), 1))
-    at_level = Curves(levels, unmet.in_cover)(valuation.service_level[:, None])[:, 0]
+    at_level = quantile_at(unmet.in_cover, valuation.service_level)
     at_level = np.where(unmet.demand.whole_units, np.rint(at_level), at_level)
     shortfall = np.where(valuation.ideal > 0, valuation.ideal, at_level.clip(max=0))
     return {

@@ -5,7 +5,7 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats
 from nightfill.ordering.allocation import Requests
-from nightfill.ordering.claims import whole_packs
+from nightfill.ordering.offers import whole_packs
 from nightfill.settings.ordering import Costs
 
 NO_MOVES = pd.DataFrame(

@@ -106,6 +106,11 @@ def in_packs(units: Floats, pack_size: Floats) -> Floats:
     return rounded
 
 
+def whole_packs(units: Floats | pd.Series, pack_size: Floats | pd.Series) -> Floats:
+    """Round down to whole packs."""
+    return -in_packs(-np.asarray(units), np.asarray(pack_size)) + 0.0
+
+
 def in_shop_terms(
     offers: pd.DataFrame, suppliers: pd.DataFrame, currencies: Currencies
 ) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.arrays import Floats
 from nightfill.models.demand import Demand
 from nightfill.ordering import correlation
 from nightfill.ordering.bequests import bequests_of
@@ -93,7 +93,7 @@ def propose(
         outlook=pools.total.total_mean(OUTLOOK_DAYS),
         stale=stock.held,
         source_stale=stock.held.to_numpy()[network.source] & (network.source >= 0),
-        costs_nothing=_any(offers.days("row"), offers.tier_costs.min(axis=1) == 0, len(facts)),
+        costs_nothing=np.isin(np.arange(len(facts)), offers["row"][offers["lowest_cost"] == 0]),
         stock_cost=stock_costs(network, offers),
         **dict.fromkeys(FIGURES, 0.0),
     )
@@ -155,8 +155,3 @@ def _with_turns(network: Network, facts: pd.DataFrame, succession: Succession) -
         successor=facts.sku.array.take(heirs, allow_fill=True, fill_value=""),
         heir_row=np.where(succession.complete, heirs, -1),
     )
-
-
-def _any(rows: Ints, flags: Bools, length: int) -> Bools:
-    found: Bools = np.bincount(rows[flags], minlength=length) > 0
-    return found
