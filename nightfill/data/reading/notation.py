@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 _ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = {name.lower(): number for number, name in enumerate(month_name) if name}
 _EXCEL_EPOCH = datetime.combine(date(1899, 12, 30), time())
-_EXCEL_DAYS = range(20_000, 3_000_000)
+_FIRST_SERIAL = 20_000
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
@@ -28,12 +28,9 @@ _NUMBER = re.compile(
     r"(?P<exponent>[eE][-+]?\d{1,3})? *(?P<after>[-)]?)"
 )
 _DIGITS = {
-    decimal: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+"
-        rf"|[1-9]\d?(,\d\d)+{group}\d{{3}})"  # As India groups digits: 12,34,567.
-        rf"([{decimal}]\d*)?"
-    )
-    for decimal, group in ((".", ","), (",", r"\."))
+    # The last form is how India groups digits: 12,34,567.
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}([,' ]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d*)?"),
 }
 
 
@@ -119,7 +116,7 @@ def excel_date(days: float) -> date:
 
 def _plain_date(text: str) -> date | None:
     if _SERIAL.fullmatch(text):
-        is_date = int(float(text)) in _EXCEL_DAYS
+        is_date = float(text) >= _FIRST_SERIAL
         return (_EXCEL_EPOCH + timedelta(float(text))).date() if is_date else None
     try:
         return date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
