@@ -88,7 +88,7 @@ def _export(home: Home, day: date, supplier: str, out: Path | None, known: list[
 
     from nightfill.files import write_text
     from nightfill.jobs.plan_files import supplier_share
-    from nightfill.reports.formulas import defuse
+    from nightfill.reports.formulas import as_csv
     from nightfill.spelling import did_you_mean
 
     if supplier not in known:
@@ -97,5 +97,5 @@ def _export(home: Home, day: date, supplier: str, out: Path | None, known: list[
         )
     share = supplier_share(home.outputs(day), supplier)
     out = out or home.path / "plans" / f"{day}_{quote(supplier, safe=' ')[:100]}.csv"
-    write_text(out, defuse(share).to_csv(index=False, float_format="%.15g", lineterminator="\n"))
+    write_text(out, as_csv(share))
     console.print(f"Lines planned for {supplier}: {len(share):,}, in {out}")

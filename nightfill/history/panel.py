@@ -55,14 +55,16 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     index = existing_series(tables, shop.locations[shop.sells], shop.locations[shop.opening], days)
     grid = _Grid(index, days, ancestry(tables["products"]))
     series = _describe(index, tables["products"], shop)
-    net = grid.add_up(tables["sales"], "quantity")
+    net = grid.own_totals(tables["sales"], "quantity")
+    has_sold = (net > 0).any(axis=1)
+    np.add.at(net, grid.heirs, _divided(net[grid.ancestors], grid.shares))
     sold = net.clip(0)
     # A launch date that sales, a predecessor's included, contradict is no start of history.
     series["launch_day"] = series.launch_day.where(
         series.launch_day <= np.where(sold.any(axis=1), first_true(sold > 0), np.inf)
     )
     series["sold_earlier"] = series.sku.isin(tables["sold_earlier"].sku)
-    series["superseded"] = grid.superseded(sold)
+    series["superseded"] = grid.superseded(has_sold, sold)
     stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
     counted = shop.counted[series.place]
     return Panel(
@@ -84,6 +86,13 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
         else expected_reorders(grid.lines(tables["baskets"]), grid.shape),
         growth=planned_growth(tables["growth"], series, days),
     )
+
+
+def _divided(daily: Floats, shares: Floats) -> Floats:
+    """Return a share of each row's sales. Whole units stay whole, and are dealt out in turn."""
+    is_whole = (daily == np.floor(daily)).all(axis=1, keepdims=True)
+    dealt = np.diff(np.rint(daily.cumsum(axis=1, dtype=float) * shares[:, None]), prepend=0)
+    return np.where(is_whole, dealt, daily * shares[:, None]).astype(np.float32)
 
 
 def _where_known(values: Floats, known: Bools) -> Floats:
@@ -115,21 +124,24 @@ class _Grid:
         self.index, self.days, self.shape = index, days, (len(index), days.past)
         heirs = index.keys.reset_index(names="series").merge(lineage, on="sku")
         ancestors = index.find(heirs.assign(sku=heirs.ancestor))
-        self.heirs, self.ancestors = (
-            heirs.series.to_numpy()[ancestors >= 0],
-            ancestors[ancestors >= 0],
-        )
+        found = ancestors >= 0
+        self.heirs, self.ancestors = heirs.series.to_numpy()[found], ancestors[found]
+        self.shares = heirs.share.to_numpy()[found]
 
     def add_up(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
+        """Return `own_totals`, with each heir's ancestors' added to its own."""
+        daily = self.own_totals(rows, column, shared=shared)
+        np.add.at(daily, self.heirs, daily[self.ancestors])
+        return daily
+
+    def own_totals(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
         """Return totals. Where they are `shared`, a row without a location counts for all."""
         row, matched = self.index.match(rows) if shared else (slice(None), self.index.find(rows))
         series, day, values = self._cells(rows, column, matched, row)
         cells = series.astype(np.int64) * self.days.past + day
         totals = np.bincount(cells, values, minlength=self.shape[0] * self.shape[1])
         # Rounding forgets the order in which fractions were added, and a sale that was returned.
-        daily = totals.round(6).astype(np.float32).reshape(self.shape)
-        np.add.at(daily, self.heirs, daily[self.ancestors])
-        return daily
+        return totals.round(6).astype(np.float32).reshape(self.shape)
 
     def highest(self, rows: pd.DataFrame, column: str) -> Floats:
         """Return values, with NaN where there is no row. An heir takes its line's highest."""
@@ -154,18 +166,15 @@ class _Grid:
         inherited = own.merge(pd.DataFrame({"series": self.ancestors, "heir": self.heirs}))
         return pd.concat([own, inherited.assign(series=inherited.heir)[own.columns]])
 
-    def superseded(self, sold: Floats) -> Bools:
+    def superseded(self, has_sold: Bools, sold: Floats) -> Bools:
         """Return the series whose successor has begun to sell, and so carries their demand.
 
         A product that has given way anywhere is not brought to where it never sold.
         """
-        inherited = np.zeros(len(sold))
-        total = sold.sum(axis=1, dtype=float)
-        np.maximum.at(inherited, self.heirs, total[self.ancestors])
         superseded = np.zeros(len(sold), bool)
-        superseded[self.ancestors[(total > inherited + 1e-3)[self.heirs]]] = True
+        superseded[self.ancestors[has_sold[self.heirs]]] = True
         sku = self.index.sku_code
-        return np.asarray(superseded | np.isin(sku, sku[superseded]) & (total == 0))
+        return np.asarray(superseded | np.isin(sku, sku[superseded]) & ~sold.any(axis=1))
 
     def _cells(
         self, rows: pd.DataFrame, column: str, series: Ints, row: Ints | slice

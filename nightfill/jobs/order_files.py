@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from nightfill.ordering import findings
 from nightfill.ordering.decisions import DECISION_COLUMNS, ORDER_COLUMNS, TRANSFER_COLUMNS
-from nightfill.reports.formulas import defuse
+from nightfill.reports.formulas import as_csv
 from nightfill.risk import actions
 from nightfill.runs import Run
 
@@ -76,9 +76,7 @@ def gather(run: Run, name: str, parts: list[Path]) -> int:
             rows += len(batch)
             writer.write_batch(batch)
             if csv:
-                defuse(batch.to_pandas()).to_csv(
-                    csv, header=False, index=False, float_format="%.15g"
-                )
+                csv.write(as_csv(batch.to_pandas(), header=False))
     return rows
 
 

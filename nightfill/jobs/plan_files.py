@@ -12,7 +12,7 @@ from nightfill.jobs.order_stages import Decided
 from nightfill.jobs.work import Work
 from nightfill.plan.start import GROUP, Start, start_of
 from nightfill.plan.table import COLUMNS, FIGURES
-from nightfill.reports.formulas import defuse
+from nightfill.reports.formulas import as_csv
 from nightfill.runs import Run
 
 START = Work[Start]("plan-start")
@@ -75,7 +75,7 @@ def gather(run: Run, parts: int) -> tuple[int, float]:
     # Rounding twice forgets the order in which the batches were added, even on a half cent.
     plan = plan.assign(**plan[FIGURES].round(6).round(2) + 0.0)
     pq.write_table(_as_table(plan, COLUMNS), run.outputs / PLAN)
-    defuse(plan).to_csv(run.outputs / "plan.csv", index=False, float_format="%.15g")
+    (run.outputs / "plan.csv").write_text(as_csv(plan), "utf-8")
     return len(plan), round(float(plan.ordered_value.sum()), 2)
 
 
