@@ -71,7 +71,8 @@ def pin_against_erp(
     """Return some open lines, those that the ERP now lists marked as such."""
     since = window_start(ours, day)
     recent = purchase_orders.ordered_on >= pd.Timestamp(since)
-    named = purchase_orders.reference.isin(ours.reference)
+    references = ours.reference.unique()
+    named = purchase_orders.reference.isin(references) | purchase_orders.order_id.isin(references)
     erp = matching.erp_lines(purchase_orders[recent | named])
     seen = book.frame(sa.select(*erp_sightings.c["order_id", "sku", "location", "night_id"]))
     erp = erp.merge(seen, on=ERP_KEY, how="left")

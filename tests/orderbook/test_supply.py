@@ -41,6 +41,7 @@ def test_a_proposal_is_no_supply_and_an_approved_order_is(shop):
     [
         ({"reference": REFERENCE, "ordered_on": day(9), "quantity": 10.0}, (0, [])),
         ({"order_id": REFERENCE, "ordered_on": day(9)}, (0, [])),
+        ({"order_id": REFERENCE, "ordered_on": day(-5)}, (0, [])),
         ({"reference": REFERENCE, "status": "cancelled"}, (0, [])),
         ({"ordered_on": day(3)}, (0, [])),
         ({"quantity": 2.0, "unit_size": 6.0, "reference": "their own remark"}, (0, [])),
