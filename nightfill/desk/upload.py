@@ -2,9 +2,11 @@
 
 import math
 import zipfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
+from itertools import islice
 from typing import IO, Any
 
 import openpyxl
@@ -17,6 +19,11 @@ LARGEST_UNPACKED_BYTES = 150 * 2**20
 MOST_EDITS = 2_000
 HEADINGS = tuple(column.heading for column in LINE_COLUMNS[:5])
 """SKU, Product, Location, Order and Proposed."""
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, SyntaxError,
+    TypeError, ValueError,
+)  # fmt: skip
+"""What a damaged or encrypted archive raises, or damaged XML."""
 
 
 @dataclass(frozen=True)
@@ -34,16 +41,13 @@ class Edit:
 def read_edits(file: IO[bytes], day: date) -> list[Edit]:
     """Return the changed rows of the workbook for `day`."""
     try:
-        if (
-            sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-            > LARGEST_UNPACKED_BYTES
-        ):
+        parts = zipfile.ZipFile(file).infolist()
+        if sum(part.file_size for part in parts) > LARGEST_UNPACKED_BYTES:
             raise RefusedError("This file unpacks to more than any workbook that nightfill writes.")
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = [sheet for sheet in workbook.worksheets if sheet.title not in FRONT_SHEETS]
         edits = [edit for sheet in sheets for edit in _sheet_edits(sheet, day)]
-    # What a damaged archive or damaged XML raises.
-    except (zipfile.BadZipFile, KeyError, IndexError, OSError, SyntaxError, ValueError) as error:
+    except _DAMAGE as error:
         raise RefusedError(
             "This is not an .xlsx workbook. Upload the edited orders.xlsx."
         ) from error
@@ -55,7 +59,7 @@ def read_edits(file: IO[bytes], day: date) -> list[Edit]:
 def _sheet_edits(sheet: Any, day: date) -> Iterator[Edit]:
     sheet.reset_dimensions()
     rows = sheet.iter_rows(max_col=len(HEADINGS), values_only=True)
-    top = [row for _, row in zip(range(HEADER_ROW + 1), rows, strict=False)]
+    top = list(islice(rows, HEADER_ROW + 1))
     if top[HEADER_ROW:] != [HEADINGS]:
         raise RefusedError(
             f'Sheet "{sheet.title}": expected the headings {", ".join(HEADINGS)} in row '

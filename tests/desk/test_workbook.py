@@ -1,4 +1,5 @@
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
 from io import BytesIO
@@ -7,6 +8,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from nightfill.desk.upload import read_edits
+from nightfill.orderbook.book import RefusedError
 from nightfill.reports import workbook
 from tests.desk.shop import HOSTILE, TODAY, Desk, words
 
@@ -125,3 +128,12 @@ def test_a_workbook_that_is_too_large_is_split_by_supplier(awkward, tmp_path, mo
 def test_a_morning_without_orders_still_has_a_workbook(awkward, tmp_path):
     workbook.write_workbook(replace(awkward, lines=awkward.lines[:0]), tmp_path)
     assert openpyxl.load_workbook(tmp_path / "orders.xlsx").sheetnames == ["Summary", "Exceptions"]
+
+
+def test_a_workbook_damaged_anywhere_is_read_or_refused(awkward, tmp_path):
+    workbook.write_workbook(replace(awkward, lines=awkward.lines[:1]), tmp_path)
+    whole = (tmp_path / "orders.xlsx").read_bytes()
+    for place in range(0, len(whole), 97):
+        damaged = whole[:place] + b"\xff" * 8 + whole[place + 8 :]
+        with suppress(RefusedError):
+            read_edits(BytesIO(damaged), TODAY.date())
