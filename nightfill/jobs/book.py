@@ -31,6 +31,7 @@ def has_book(run: Run) -> bool:
 def pin_supply(run: Run, reader: "Reader") -> Facts:
     """Write what the book has on order, and its exceptions, into the run's folder."""
     from nightfill.orderbook import supply
+    from nightfill.orderbook.findings import findings
     from nightfill.orderbook.schema import Kind
     from nightfill.orderbook.transfers import as_transfers, pin_transfers
 
@@ -46,7 +47,7 @@ def pin_supply(run: Run, reader: "Reader") -> Facts:
     moved = pin_transfers(reader, ours[~is_bought], day, view.read("transfers"), counted_on)
     pin = bought + moved
     in_erp = [kind for kind in Kind if (has_erp if kind is Kind.PURCHASE else lists_transfers)]
-    findings = supply.findings(reader, pin, day, in_erp=in_erp)
+    found = findings(reader, pin, day, in_erp=in_erp)
 
     folder, exceptions = run.folder / "book", run.folder / "exceptions"
     folder.mkdir(exist_ok=True)
@@ -56,6 +57,6 @@ def pin_supply(run: Run, reader: "Reader") -> Facts:
     on_order.to_parquet(folder / "supply.parquet", index=False)
     under_way = as_transfers(moved, day, has_erp=lists_transfers)
     under_way.to_parquet(folder / "transfers.parquet", index=False)
-    findings.to_parquet(exceptions / "book-0.parquet", index=False)
+    found.to_parquet(exceptions / "book-0.parquet", index=False)
     rows = len(on_order) + len(under_way)
     return {"rows": rows, "settled": len(pin.lines) - rows}

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from nightfill.orderbook import editing, matching, supply
 from nightfill.orderbook.book import RefusedError
+from nightfill.orderbook.findings import findings
 from tests.orderbook.shop import day, erp
 
 REFERENCE = "NF-20260601-001"
@@ -23,7 +24,7 @@ def night(shop, on, *erp_lines):
     """Run a night, and return the units that the book adds to the ERP's, and the exceptions."""
     pin = shop.pin(on, erp(*erp_lines))
     with shop.book.read() as reader:
-        found = supply.findings(reader, pin, day(on), in_erp=["purchase"])
+        found = findings(reader, pin, day(on), in_erp=["purchase"])
     shop.night(on=on, pin=pin)
     return supply.as_purchase_orders(pin, day(on), has_erp=True).quantity.sum(), list(found.kind)
 
@@ -105,7 +106,7 @@ def test_an_order_that_was_never_sent_never_arrives(shop):
         pin = supply.pin_against_counts(
             supply.open_lines(reader), day(5), pd.Series({"north": pd.Timestamp(day(4))})
         )
-        assert list(supply.findings(reader, pin, day(5), in_erp=[]).kind) == ["not_sent"]
+        assert list(findings(reader, pin, day(5), in_erp=[]).kind) == ["not_sent"]
     rows = supply.as_purchase_orders(pin, day(5), has_erp=False)
     assert (rows.quantity.sum(), rows.received.sum()) == (12, 0)
 

@@ -5,6 +5,7 @@ import pytest
 
 from nightfill.data.tables import TABLES
 from nightfill.orderbook import approval, sending, supply
+from nightfill.orderbook.findings import findings
 from nightfill.orderbook.transfers import as_transfers, pin_transfers
 from nightfill.settings.desk import AutoApproval
 from tests.orderbook.shop import MONDAY, day, table
@@ -54,9 +55,9 @@ def test_what_the_erp_has_not_booked_is_still_in_the_sources_count(confirmed):
     pinned = pin(confirmed, 1)
     assert as_transfers(pinned, day(1), has_erp=True).shipped_on.isna().tolist() == [True]
     with confirmed.book.read() as reader:
-        found = supply.findings(reader, pinned, day(1), in_erp=["transfer"])
+        found = findings(reader, pinned, day(1), in_erp=["transfer"])
         assert list(found.kind) == ["transfer_not_in_erp"]
-        assert supply.findings(reader, pinned, day(1), in_erp=["purchase"]).empty
+        assert findings(reader, pinned, day(1), in_erp=["purchase"]).empty
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,83 @@
+"""The exceptions that the order book raises in a night."""
+
+from collections.abc import Collection
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.orderbook.book import Reader
+from nightfill.orderbook.schema import Kind, Status, Supply, lines, orders
+from nightfill.orderbook.supply import Pin
+
+COLUMNS = ["kind", "sku", "location", "supplier", "message", "money_at_risk"]
+
+
+def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> pd.DataFrame:
+    """Return the exceptions: doubtful matches, and earlier orders not sent or not in the ERP.
+
+    `in_erp` are the kinds of order of which the shop provides the ERP's table.
+    """
+    parts = [_doubtful_matches(book, pin, day), _waiting_orders(pin, day, in_erp)]
+    both = pd.concat([part[COLUMNS] for part in parts], ignore_index=True)
+    return both.astype({**dict.fromkeys(COLUMNS, "str"), "money_at_risk": float})
+
+
+def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
+    # A rerun repeats the doubts of the morning's first run, whose matches are permanent by now.
+    earlier = book.frame(
+        sa.select(
+            *lines.c["sku", "quantity", "unit_cost", "erp_order_id", "doubt"],
+            *orders.c["reference", "supplier", "location"],
+        )
+        .join(orders)
+        .where(lines.c.supply == Supply.LISTED, lines.c.settled_on == day, lines.c.doubt != "")
+    )
+    doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
+    return doubtful.assign(
+        kind="doubtful_match",
+        money_at_risk=doubtful.quantity * doubtful.unit_cost,
+        message=[
+            f"Order {line.reference} was taken to be the ERP's {line.erp_order_id}, but "
+            f"{line.doubt}. Check that they are the same order."
+            for line in doubtful.itertuples()
+        ],
+    )
+
+
+def _waiting_orders(pin: Pin, day: date, in_erp: Collection[Kind]) -> pd.DataFrame:
+    waiting = pin.lines[(pin.lines.supply == Supply.OPEN) & (pin.lines.ordered_on.dt.date < day)]
+    waiting = waiting[(waiting.status != Status.SENT) | waiting.kind.isin(in_erp)]
+    waiting = (
+        waiting.assign(money_at_risk=waiting.quantity * waiting.unit_cost)
+        .groupby(["reference", "kind", "supplier", "location", "status"], as_index=False)
+        .agg(money_at_risk=("money_at_risk", "sum"), count=("sku", "size"))
+    )
+    return waiting.assign(
+        kind=np.select(
+            [waiting.kind != Kind.PURCHASE, waiting.status == Status.SENT],
+            ["transfer_not_in_erp", "not_in_erp"],
+            "not_sent",
+        ),
+        sku="",
+        message=[_waiting_message(order) for order in waiting.itertuples()],
+    )
+
+
+def _waiting_message(order: Any) -> str:
+    if order.kind != Kind.PURCHASE:
+        return (
+            f"The ERP does not list {order.count} of the lines of transfer {order.reference}. "
+            "They count as under way until they are due: import them, or cancel the transfer."
+        )
+    if order.status == Status.SENT:
+        return (
+            f"The ERP does not list {order.count} of the lines of order {order.reference}. They "
+            "still count as supply: import them, or write them off."
+        )
+    return (
+        f"Order {order.reference} counts as supply, but is not known to have been sent. Send it "
+        "or cancel it."
+    )
