@@ -73,7 +73,7 @@ def pin_against_erp(
     references = ours.reference.unique()
     named = purchase_orders.reference.isin(references) | purchase_orders.order_id.isin(references)
     erp = matching.erp_lines(purchase_orders[recent | named])
-    seen = book.frame(sa.select(*erp_sightings.c["order_id", "sku", "location", "night_id"]))
+    seen = book.frame(sa.select(*erp_sightings.c[*ERP_KEY, "night_id"]))
     erp = erp.merge(seen, on=ERP_KEY, how="left")
 
     matches = matching.match_by_reference(ours, erp)
@@ -117,17 +117,16 @@ def window_start(ours: pd.DataFrame, day: date) -> date:
 
 def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
     """Drop the ERP lines that name one of our orders, or that an earlier night matched."""
-    recent = orders.c.ordered_on >= since - timedelta(WINDOW_DAYS)
-    references = book.frame(sa.select(orders.c.reference).where(recent)).reference
+    earliest = since - timedelta(WINDOW_DAYS)
+    recent = sa.select(orders.c.reference).where(orders.c.ordered_on >= earliest)
+    references = book.frame(recent).reference
     claimed = book.frame(
         sa.select(lines.c.erp_order_id.label("order_id"), lines.c.sku, orders.c.location)
         .join(orders)
-        .where(
-            lines.c.settled_on >= since - timedelta(WINDOW_DAYS), lines.c.supply == Supply.LISTED
-        )
+        .where(lines.c.settled_on >= earliest, lines.c.supply == Supply.LISTED)
     )
-    taken = pd.MultiIndex.from_frame(erp[ERP_KEY]).isin(pd.MultiIndex.from_frame(claimed))
-    return erp[~(taken | erp.reference.isin(references) | erp.order_id.isin(references))]
+    unnamed = erp[~(erp.reference.isin(references) | erp.order_id.isin(references))]
+    return unnamed.merge(claimed, on=ERP_KEY, how="left_anti")
 
 
 def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
@@ -164,6 +163,6 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
 
     too_old = erp_sightings.c.ordered_on < window_start(still_open, day)
     change.db.execute(erp_sightings.delete().where(too_old))
-    known = change.frame(sa.select(*erp_sightings.c["order_id", "sku", "location"]))
-    seen = pd.MultiIndex.from_frame(pin.sightings[ERP_KEY]).isin(pd.MultiIndex.from_frame(known))
-    change.insert(erp_sightings, pin.sightings[~seen].assign(night_id=night_id))
+    known = change.frame(sa.select(*erp_sightings.c[*ERP_KEY]))
+    unseen = pin.sightings.merge(known, on=ERP_KEY, how="left_anti")
+    change.insert(erp_sightings, unseen.assign(night_id=night_id))
