@@ -5,12 +5,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from nightfill.desk.fields import LARGEST_QUANTITY
 from nightfill.desk.results import Results
 from nightfill.jobs.proposed import line_terms
 from nightfill.orderbook.book import Reader, RefusedError, Row
 from nightfill.orderbook.schema import IS_PURCHASE, Kind, Status, lines, nights, orders
-
-LARGEST_QUANTITY = 10**9
 
 
 def checked_edit(

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from fastapi import Depends, Query
 
 from nightfill.arrays import Ints
+from nightfill.desk.fields import NO_NUL
 from nightfill.orderbook.book import Reader
 
 PAGE_SIZE = 100
@@ -22,7 +23,7 @@ MOST_WORDS = 8
 class Choice:
     """What a visitor asked of a list. A leading minus in `sort` means largest first."""
 
-    q: Annotated[str, Query(max_length=200, pattern=r"^[^\x00]*$")] = ""
+    q: Annotated[str, Query(max_length=200, pattern=NO_NUL)] = ""
     show: str = ""
     sort: str = ""
     page: Annotated[int, Query(ge=1, le=10**6)] = 1

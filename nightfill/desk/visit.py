@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
-from fastapi import Depends, Form, HTTPException, Request, Response
+from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from pydantic import Field, StringConstraints
 
+from nightfill.desk.fields import Text
 from nightfill.desk.formats import TEMPLATES
 from nightfill.desk.results import Results
 from nightfill.desk.site import Site
@@ -19,25 +19,11 @@ from nightfill.orderbook import accounts
 from nightfill.orderbook.book import Change, Reader, Row
 
 SESSION_COOKIE, NOTICE_COOKIE = "nightfill_session", "nightfill_notice"
-LARGEST_ID = 2**31 - 1
-NO_NUL = r"^[^\x00]*$"
-"""PostgreSQL cannot hold that character in text."""
 MEDIA_TYPES = {
     "csv": "text/csv",
     "pdf": "application/pdf",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-
-Ticked = Annotated[list[Annotated[int, Field(ge=0, le=LARGEST_ID)]] | None, Form()]
-"""The ids of the orders that were ticked in a list."""
-Seen = Annotated[int, Form(ge=0)]
-"""The book's revision when the form's page was made."""
-Text = Annotated[str, StringConstraints(pattern=NO_NUL), Form()]
-Why = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=NO_NUL),
-    Form(),
-]
 
 
 @dataclass(frozen=True)

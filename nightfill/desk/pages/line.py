@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from nightfill.desk import charts, what_if
-from nightfill.desk.edits import LARGEST_QUANTITY
+from nightfill.desk.fields import LARGEST_QUANTITY
 from nightfill.desk.results import Results
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visitor

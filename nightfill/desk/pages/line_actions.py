@@ -1,29 +1,19 @@
 """What a buyer can do on a line's page."""
 
-from datetime import date, timedelta
-from typing import Annotated
+from datetime import timedelta
 
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Response
 
-from nightfill.desk.edits import (
-    LARGEST_QUANTITY,
-    check_inner_packs,
-    check_source,
-    checked_edit,
-    checked_terms,
-)
+from nightfill.desk.edits import check_inner_packs, check_source, checked_edit, checked_terms
+from nightfill.desk.fields import Day, Id, Seen, Text, Tick, Units, Why
 from nightfill.desk.pages.line import About
-from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Text, Why
+from nightfill.desk.visit import Buyer
 from nightfill.jobs.proposed import transfer_terms
 from nightfill.orderbook import editing
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.schema import Kind
 
 router = APIRouter(prefix="/line")
-Id = Annotated[int, Form(ge=0, le=LARGEST_ID)]
-Units = Annotated[float, Form(ge=0, le=LARGEST_QUANTITY)]
-Day = Annotated[date, Form(le=date(2200, 1, 1), ge=date(1970, 1, 1))]
-Tick = Annotated[bool, Form()]
 
 
 @router.post("/edit")

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from fastapi import APIRouter, BackgroundTasks, Response
 
 from nightfill.desk.budgets import budget_use
+from nightfill.desk.fields import Seen, Ticked
 from nightfill.desk.formats import counted, money
 from nightfill.desk.listing import Choice, Chosen, Page, page_of_query
 from nightfill.desk.status import night_status
-from nightfill.desk.visit import Buyer, Seen, Ticked, Visit, Visitor
+from nightfill.desk.visit import Buyer, Visit, Visitor
 from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import (
     APPROVABLE,

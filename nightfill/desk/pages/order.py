@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, HTTPException, Path, Response
-from pydantic import Field
 
 from nightfill.desk.edits import checked_edit
+from nightfill.desk.fields import LARGEST_ID, RowId, Seen, Why
 from nightfill.desk.formats import counted
 from nightfill.desk.listing import Chosen, page_of_query
 from nightfill.desk.pages.morning import ORDERS
 from nightfill.desk.risks import Risk, with_remedies
-from nightfill.desk.visit import LARGEST_ID, Buyer, Seen, Visit, Visitor, Why, download
+from nightfill.desk.visit import Buyer, Visit, Visitor, download
 from nightfill.errors import InputError
 from nightfill.orderbook import approval, editing, sending
 from nightfill.orderbook.book import RefusedError, Row
@@ -112,7 +112,7 @@ def save_quantities(
     visit: Buyer,
     seen: Seen,
     why: Why,
-    line_id: Annotated[list[Annotated[int, Field(ge=0, le=LARGEST_ID)]], Form()],
+    line_id: Annotated[list[RowId], Form()],
     shown: Annotated[list[float], Form()],
     quantity: Annotated[list[float], Form()],
 ) -> Response:

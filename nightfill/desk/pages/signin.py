@@ -6,9 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from nightfill.desk.fields import NO_NUL, Text
 from nightfill.desk.formats import TEMPLATES
 from nightfill.desk.site import Site
-from nightfill.desk.visit import NO_NUL, SESSION_COOKIE, Poster, Text, local_path
+from nightfill.desk.visit import SESSION_COOKIE, Poster, local_path
 from nightfill.orderbook import accounts
 from nightfill.orderbook.book import RefusedError
 

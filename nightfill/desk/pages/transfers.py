@@ -9,10 +9,11 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from nightfill.desk.edits import check_source
+from nightfill.desk.fields import NO_NUL, Seen, Ticked
 from nightfill.desk.formats import counted
 from nightfill.desk.listing import Choice, Chosen, Page, page_of_query
 from nightfill.desk.pages.morning import ORDERS, totals_of
-from nightfill.desk.visit import NO_NUL, Buyer, Seen, Ticked, Visit, Visitor, download
+from nightfill.desk.visit import Buyer, Visit, Visitor, download
 from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import WAITING
 from nightfill.orderbook.book import Reader, RefusedError

@@ -1,0 +1,28 @@
+"""What the fields of the desk's forms may hold."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import Form
+from pydantic import Field, StringConstraints
+
+LARGEST_QUANTITY = 10**9
+LARGEST_ID = 2**31 - 1
+NO_NUL = r"^[^\x00]*$"
+"""PostgreSQL cannot hold that character in text."""
+
+RowId = Annotated[int, Field(ge=0, le=LARGEST_ID)]
+Id = Annotated[int, Form(ge=0, le=LARGEST_ID)]
+Units = Annotated[float, Form(ge=0, le=LARGEST_QUANTITY)]
+Day = Annotated[date, Form(le=date(2200, 1, 1), ge=date(1970, 1, 1))]
+Tick = Annotated[bool, Form()]
+Ticked = Annotated[list[RowId] | None, Form()]
+"""The ids of the orders that were ticked in a list."""
+Seen = Annotated[int, Form(ge=0)]
+"""The book's revision when the form's page was made."""
+Text = Annotated[str, StringConstraints(pattern=NO_NUL), Form()]
+Why = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=NO_NUL),
+    Form(),
+]
