@@ -1,8 +1,6 @@
 """The morning page: the night's state, the largest exceptions, the orders, and the two buttons."""
 
-from collections.abc import Mapping
 from datetime import date
-from typing import Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter, BackgroundTasks, Response
@@ -10,18 +8,13 @@ from fastapi import APIRouter, BackgroundTasks, Response
 from nightfill.desk.budgets import budget_use
 from nightfill.desk.fields import Seen, Ticked
 from nightfill.desk.formats import counted, money
-from nightfill.desk.listing import Choice, Chosen, Page, page_of_query
+from nightfill.desk.listing import Choice, Chosen, Page
+from nightfill.desk.order_lists import page_of_orders, totals_of
 from nightfill.desk.status import night_status
 from nightfill.desk.visit import Buyer, Visit, Visitor
 from nightfill.orderbook import approval, sending
-from nightfill.orderbook.approval import (
-    APPROVABLE,
-    FOLLOWS_ANOTHER,
-    MEETS_MINIMUM,
-    ROUTINE,
-    WAITING,
-)
-from nightfill.orderbook.book import Reader, RefusedError, Row
+from nightfill.orderbook.approval import APPROVABLE, ROUTINE, WAITING
+from nightfill.orderbook.book import Reader, RefusedError
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
 from nightfill.runs import newest_live_run
 from nightfill.settings import load_settings
@@ -29,10 +22,6 @@ from nightfill.settings import load_settings
 router = APIRouter()
 LISTED_EXCEPTIONS = 5
 UNDER_WAY = orders.c.status.in_([Status.APPROVED, Status.SENDING, Status.UNCERTAIN])
-ORDERS: sa.Select[Any] = sa.select(
-    orders, MEETS_MINIMUM.label("meets_minimum"), FOLLOWS_ANOTHER.label("follows_another")
-)
-"""Orders, with what `marks` in the templates needs to say why one is not routine."""
 
 
 @router.get("/")
@@ -67,15 +56,6 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
     )
 
 
-def totals_of(book: Reader, groups: Mapping[str, sa.ColumnElement[bool]]) -> dict[str, Row | None]:
-    """Return the `number` and the `value` of the orders in each group."""
-    totals = sa.select(
-        sa.func.count().label("number"),
-        sa.func.coalesce(sa.func.sum(orders.c.value), 0).label("value"),
-    ).select_from(orders)
-    return {name: book.row(totals.where(which)) for name, which in groups.items()}
-
-
 def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
     today = (orders.c.ordered_on == day) & (orders.c.status != Status.CANCELLED)
     views = {
@@ -92,15 +72,8 @@ def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
         (UNDER_WAY, 3),
         else_=4,
     )
-    sortable = orders.c["supplier", "location", "line_count", "value", "status"]
-    return page_of_query(
-        book,
-        ORDERS.where(IS_PURCHASE, views.get(choice.show, today | UNDER_WAY)),
-        choice,
-        searched=list(orders.c["supplier", "location", "reference"]),
-        sortable={column.name: column for column in sortable},
-        usual_order=[urgency, orders.c.day.desc(), *orders.c["supplier", "location", "id"]],
-    )
+    shown = IS_PURCHASE & views.get(choice.show, today | UNDER_WAY)
+    return page_of_orders(book, shown, choice, first_by=[urgency, orders.c.day.desc()])
 
 
 @router.post("/approve")

@@ -10,7 +10,7 @@ from nightfill.desk.edits import checked_edit
 from nightfill.desk.fields import LARGEST_ID, RowId, Seen, Why
 from nightfill.desk.formats import counted
 from nightfill.desk.listing import Chosen, page_of_query
-from nightfill.desk.pages.morning import ORDERS
+from nightfill.desk.order_lists import ORDERS
 from nightfill.desk.risks import Risk, with_remedies
 from nightfill.desk.visit import Buyer, Visit, Visitor, download
 from nightfill.errors import InputError

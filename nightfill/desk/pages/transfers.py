@@ -11,8 +11,8 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from nightfill.desk.edits import check_source
 from nightfill.desk.fields import NO_NUL, Seen, Ticked
 from nightfill.desk.formats import counted
-from nightfill.desk.listing import Choice, Chosen, Page, page_of_query
-from nightfill.desk.pages.morning import ORDERS, totals_of
+from nightfill.desk.listing import Choice, Chosen, Page
+from nightfill.desk.order_lists import page_of_orders, totals_of
 from nightfill.desk.visit import Buyer, Visit, Visitor, download
 from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import WAITING
@@ -53,17 +53,8 @@ def _routes(book: Reader, day: date, choice: Choice) -> Page:
         "confirmed": CONFIRMED,
         "cancelled": orders.c.status == Status.CANCELLED,
     }
-    sortable = orders.c["supplier", "location", "line_count", "value", "status"]
-    return page_of_query(
-        book,
-        ORDERS.where(~IS_PURCHASE, views.get(choice.show, today)),
-        choice,
-        searched=list(orders.c["supplier", "location", "reference"]),
-        sortable={column.name: column for column in sortable},
-        usual_order=[
-            orders.c.day.desc(), orders.c.kind.desc(), *orders.c["supplier", "location", "id"]
-        ],
-    )  # fmt: skip
+    shown = ~IS_PURCHASE & views.get(choice.show, today)
+    return page_of_orders(book, shown, choice, first_by=[orders.c.day.desc(), orders.c.kind.desc()])
 
 
 @router.get("/lines")

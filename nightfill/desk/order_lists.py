@@ -1,0 +1,40 @@
+"""Listing and totalling orders, be they purchases or transfers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from nightfill.desk.listing import Choice, Page, page_of_query
+from nightfill.orderbook.approval import FOLLOWS_ANOTHER, MEETS_MINIMUM
+from nightfill.orderbook.book import Reader, Row
+from nightfill.orderbook.schema import orders
+
+ORDERS: sa.Select[Any] = sa.select(
+    orders, MEETS_MINIMUM.label("meets_minimum"), FOLLOWS_ANOTHER.label("follows_another")
+)
+"""Orders, with what `marks` in the templates needs to say why one is not routine."""
+
+
+def totals_of(book: Reader, groups: Mapping[str, sa.ColumnElement[bool]]) -> dict[str, Row | None]:
+    """Return the `number` and the `value` of the orders in each group."""
+    totals = sa.select(
+        sa.func.count().label("number"),
+        sa.func.coalesce(sa.func.sum(orders.c.value), 0).label("value"),
+    ).select_from(orders)
+    return {name: book.row(totals.where(which)) for name, which in groups.items()}
+
+
+def page_of_orders(
+    book: Reader, which: sa.ColumnElement[bool], choice: Choice, first_by: Sequence[Any]
+) -> Page:
+    """Return the chosen page of some orders. Unless the visitor sorts, `first_by` leads."""
+    sortable = orders.c["supplier", "location", "line_count", "value", "status"]
+    return page_of_query(
+        book,
+        ORDERS.where(which),
+        choice,
+        searched=list(orders.c["supplier", "location", "reference"]),
+        sortable={column.name: column for column in sortable},
+        usual_order=[*first_by, *orders.c["supplier", "location", "id"]],
+    )
