@@ -4,20 +4,17 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
 
-from nightfill.errors import InputError, NightfillError
+from nightfill.errors import InputError
 from nightfill.jobs import proposed
 from nightfill.jobs.order_lookup import LineLookup
-from nightfill.orderbook import approval, mail
+from nightfill.orderbook import approval
 from nightfill.orderbook.book import NIGHT, OrderBook
+from nightfill.orderbook.morning_mail import mail_buyers
 from nightfill.orderbook.proposal import BASKET, SERIES, Proposal, propose
-from nightfill.orderbook.schema import Kind, Status, nights, orders, users
+from nightfill.orderbook.schema import Kind
 from nightfill.orderbook.supply import Pin, is_current
 from nightfill.runs import Facts, Run, newest_live_run
-
-LARGEST_ATTACHMENT_BYTES = 10 * 2**20
-LISTED_EXCEPTIONS = 5
 
 
 def run(run: Run) -> Facts:
@@ -27,6 +24,7 @@ def run(run: Run) -> Facts:
         return {"warnings": ["This is not the newest published night, so it proposes nothing."]}
     proposal, settings = _proposal(run), run.settings
     approved = 0
+    warnings: list[str] = []
     with OrderBook(run.home, settings.desk.database_url) as book:
         with book.change(NIGHT) as change:
             is_behind = not is_current(change, run.folder / "book")
@@ -34,7 +32,8 @@ def run(run: Run) -> Facts:
             # A night run late for a past date is live, but nobody should buy from it unseen.
             if is_new and run.date == settings.shop.today():
                 approved = approval.approve_by_rule(change, settings.desk.auto_approve)
-        warnings = _mail_buyers(book, run) if settings.mail.morning_summary else []
+        if settings.mail.morning_summary:
+            warnings += mail_buyers(book, run, proposed.read_exceptions(run), proposed.notes(run))
     if is_new and is_behind:
         warnings.append(
             "Buyers changed orders just as this night was published. The desk allows for what they "
@@ -98,50 +97,3 @@ def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
         except InputError:
             row["flagged"] = True
     return pd.DataFrame(rows).astype({"expected_on": "datetime64[s]"})
-
-
-def _mail_buyers(book: OrderBook, run: Run) -> list[str]:
-    """Mail each buyer once for a date. A failure is a warning, as the orders are safe by now."""
-    with book.change(NIGHT) as change:
-        if change.row(sa.select(nights).where(nights.c.day == run.date, nights.c.mailed)):
-            return []
-        change.db.execute(nights.update().where(nights.c.run_id == run.id).values(mailed=True))
-        buyers = sa.select(users.c.email).where(users.c.role == "buyer", users.c.email != "")
-        addresses = change.db.scalars(buyers.order_by(users.c.name)).all()
-        totals = sa.select(*orders.c["kind", "status", "value"]).where(orders.c.line_count > 0)
-        today = change.frame(totals.where(orders.c.day == run.date))
-
-    workbook = run.outputs / "orders.xlsx"
-    fits = workbook.stat().st_size <= LARGEST_ATTACHMENT_BYTES
-    files = {f"orders-{run.date}.xlsx": workbook.read_bytes()} if fits else {}
-    ending = (
-        "The workbook is attached." if fits else "The workbook is too large: get it at the desk."
-    )
-    subject, body = f"Orders for {run.date:%A %d %B}", f"{_summary(run, today)}\n\n{ending}\n"
-    warnings = []
-    for number, address in enumerate(addresses, 1):
-        message = mail.compose(run.settings.mail, mail.addresses(address), subject, body, files)
-        try:
-            with mail.route(run.home, run.settings.mail) as deliver:
-                deliver(message, f"morning-{run.date}-{number}")
-        except NightfillError as error:
-            warnings.append(f"The morning mail to {address} failed. {error}")
-    return warnings
-
-
-def _summary(run: Run, today: pd.DataFrame) -> str:
-    def money(amount: float) -> str:
-        return f"{amount:,.2f} {run.settings.currencies.shop}".strip()
-
-    labels = {Status.PROPOSED: "Orders to review", Status.APPROVED: "Approved, to be sent"}
-    bought, moved = today[today.kind == Kind.PURCHASE], today[today.kind != Kind.PURCHASE]
-    values = {label: bought.value[bought.status == status] for status, label in labels.items()}
-    if len(moved):
-        values["Transfers to confirm"] = moved.value[moved.status == Status.PROPOSED]
-    text = [f"{label}: {len(each)}, worth {money(each.sum())}" for label, each in values.items()]
-    exceptions = proposed.read_exceptions(run)
-    text.append(f"Exceptions: {len(exceptions)}")
-    for row in exceptions.head(LISTED_EXCEPTIONS).itertuples():
-        subject = ", ".join(filter(None, [row.sku, row.location, row.supplier]))
-        text.append(f"- {money(row.money_at_risk)} at risk ({subject}): {row.message}")
-    return "\n".join([*text, *proposed.notes(run)])
