@@ -12,7 +12,7 @@ from nightfill.data.lake import Shard, View
 from nightfill.data.reading.header import plain
 from nightfill.data.tables import TABLES
 from nightfill.jobs.order_inputs import read_terms
-from nightfill.ordering.terms import Terms, valid_on
+from nightfill.ordering.terms import KEY, Terms, valid_on
 from nightfill.settings import Settings
 from nightfill.spelling import some
 
@@ -103,8 +103,8 @@ def _stockless(view: View) -> set[str]:
 def _offers(view: View, shard: Shard, terms: Terms, sales: pd.DataFrame, day: date) -> Doubts:
     offers, products = terms.offers[valid_on(terms.offers, day)], terms.products.set_index("sku")
     ended = products.index[products.discontinued_on <= pd.Timestamp(day)]
-    sold = sales[["sku", "location"]].drop_duplicates().astype(str)
-    pairs = pd.MultiIndex.from_frame(offers[["sku", "location"]])
+    sold = sales[KEY].drop_duplicates().astype(str)
+    pairs = pd.MultiIndex.from_frame(offers[KEY])
     is_offered = sold.sku.isin(offers.sku[offers.location == ""])
     is_offered |= pd.MultiIndex.from_frame(sold).isin(pairs)
     # A store's goods are bought wherever its chain of sources ends.

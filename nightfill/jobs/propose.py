@@ -11,9 +11,10 @@ from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval
 from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.morning_mail import mail_buyers
-from nightfill.orderbook.proposal import BASKET, SERIES, Proposal, propose
+from nightfill.orderbook.proposal import BASKET, Proposal, propose
 from nightfill.orderbook.schema import Kind
 from nightfill.orderbook.supply import Pin, is_current
+from nightfill.ordering.terms import KEY
 from nightfill.runs import Facts, Run, newest_live_run
 
 
@@ -52,8 +53,8 @@ def _proposal(run: Run) -> Proposal:
     lines, exceptions = proposed.read_lines(run, ["name"]), proposed.read_exceptions(run)
     # A risk of running out is no doubt about a line, and holding its order back would add to it.
     exceptions = exceptions[exceptions.kind != "backorder_risk"]
-    troubled = exceptions[SERIES].drop_duplicates().assign(flagged=True)
-    lines = lines.merge(troubled, on=SERIES, how="left")
+    troubled = exceptions[KEY].drop_duplicates().assign(flagged=True)
+    lines = lines.merge(troubled, on=KEY, how="left")
     offers = run.view.read("offers", columns=["sku", "from_quantity"])
     lines = lines.assign(
         kind=Kind.PURCHASE.value,

@@ -11,10 +11,9 @@ import pyarrow.parquet as pq
 from nightfill.data.lake import View
 from nightfill.data.lake.bundles import flatten
 from nightfill.ordering.quotes import Line
+from nightfill.ordering.terms import KEY
 from nightfill.runs import Run
 from nightfill.spelling import some
-
-SERIES = ["sku", "location"]
 
 
 def read_lines(run: Run, decided: Sequence[str]) -> pd.DataFrame:
@@ -22,10 +21,10 @@ def read_lines(run: Run, decided: Sequence[str]) -> pd.DataFrame:
     lines = pd.read_parquet(run.outputs / "orders.parquet")
     ordered = [[("quantity", ">", 0)], [("gap_quantity", ">", 0)]]
     decisions = pd.read_parquet(
-        run.outputs / "decisions.parquet", columns=[*SERIES, *decided], filters=ordered
+        run.outputs / "decisions.parquet", columns=[*KEY, *decided], filters=ordered
     )
     lines = lines.astype({"expected_on": "datetime64[s]"})
-    return lines.merge(decisions, on=SERIES, how="left")
+    return lines.merge(decisions, on=KEY, how="left")
 
 
 def read_output(run: Run, name: str, which: pc.Expression | None = None) -> pd.DataFrame | None:

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Change
 from nightfill.orderbook.schema import Kind, Status, lines, nights, orders
+from nightfill.ordering.terms import KEY
 
-SERIES = ["sku", "location"]
 BASKET = ["kind", "supplier", "location"]
 TERMS = [
     "name", "supplier_sku", "pack_size", "unit_cost", "price", "price_per", "currency",
@@ -80,7 +80,7 @@ def _net_out(
     approved = unseen.groupby([committed.sku, committed.location]).sum().rename("approved")
     if not approved.any():
         return wanted
-    wanted = wanted.join(approved, on=SERIES)
+    wanted = wanted.join(approved, on=KEY)
     netted = wanted[wanted.approved > 0]
     packs = np.ceil(((netted.quantity - netted.approved) / netted.pack_size).round(9))
     netted = netted.assign(quantity=packs * netted.pack_size, flagged=True)
@@ -116,18 +116,18 @@ def _keep_decisions(
         statement = lines.delete().where(lines.c.id == sa.bindparam("line_id"))
         change.db.execute(statement, [{"line_id": line_id} for line_id in replaced.id.tolist()])
 
-    key = [*BASKET, "sku"]
+    line_key = [*BASKET, "sku"]
     _refresh(
         change,
-        kept.merge(wanted[[*key, "quantity", "flagged"]], on=key, how="left"),
+        kept.merge(wanted[[*line_key, "quantity", "flagged"]], on=line_key, how="left"),
         pinned,
         reprice,
     )
 
-    decided = today[today.edited_by.notna()].drop_duplicates(SERIES, keep="last")
-    decided = decided.merge(replaced[SERIES], on=SERIES, how="left_anti")
-    fresh = wanted.merge(kept[key], on=key, how="left_anti")
-    fresh = fresh.merge(decided[[*SERIES, "edited_by"]], on=SERIES, how="left")
+    decided = today[today.edited_by.notna()].drop_duplicates(KEY, keep="last")
+    decided = decided.merge(replaced[KEY], on=KEY, how="left_anti")
+    fresh = wanted.merge(kept[line_key], on=line_key, how="left_anti")
+    fresh = fresh.merge(decided[[*KEY, "edited_by"]], on=KEY, how="left")
     held = fresh.edited_by.notna()
     return fresh.assign(
         proposed=fresh.quantity,
