@@ -45,9 +45,14 @@ class PurchaseOrder:
         amount = (lines.quantity / lines.price_per * lines.price).round(2)
         return lines.assign(packs=lines.quantity / lines.pack_size, amount=amount)
 
+    @cached_property
+    def totals(self) -> pd.Series:
+        """The amount in each currency. Offers of one supplier may differ in it."""
+        return self.rows.groupby("currency").amount.sum()
+
     def total(self) -> str:
-        """Return the total in words. Offers of one supplier may differ in currency."""
-        totals = self.rows.groupby("currency").amount.sum().items()
+        """Return the total in words."""
+        totals = self.totals.items()
         return " + ".join(f"{amount:,.2f} {currency}".strip() for currency, amount in totals)
 
     def parties(self) -> dict[str, str]:
@@ -77,8 +82,8 @@ class PurchaseOrder:
         heading = {"Date": self.day, **self.parties()}
         cells = sheets.title(f"Purchase order {self.reference}") | sheets.facts(heading, 2)
         first_row = len(heading) + 2
-        totals = self.rows.groupby("currency").amount.sum().items()
-        for row, (currency, amount) in enumerate(totals, first_row + len(self.rows) + 2):
+        below_lines = first_row + len(self.rows) + 2
+        for row, (currency, amount) in enumerate(self.totals.items(), below_lines):
             cells[f"H{row}"] = {"value": "Total", "format": {"bold": True}}
             cells[f"I{row}"] = {
                 "value": amount,
