@@ -130,6 +130,7 @@ def test_a_morning_without_orders_still_has_a_workbook(awkward, tmp_path):
     assert openpyxl.load_workbook(tmp_path / "orders.xlsx").sheetnames == ["Summary", "Exceptions"]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning:openpyxl")
 def test_a_workbook_damaged_anywhere_is_read_or_refused(awkward, tmp_path):
     workbook.write_workbook(replace(awkward, lines=awkward.lines[:1]), tmp_path)
     whole = (tmp_path / "orders.xlsx").read_bytes()
