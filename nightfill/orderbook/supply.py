@@ -1,6 +1,5 @@
 """What the shop has ordered through the book and must not order again."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -13,7 +12,7 @@ import sqlalchemy as sa
 from nightfill.orderbook import matching
 from nightfill.orderbook.book import Change, Reader
 from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
-from nightfill.orderbook.schema import COMMITTED, Kind, Status, Supply, erp_sightings, lines, orders
+from nightfill.orderbook.schema import COMMITTED, Status, Supply, erp_sightings, lines, orders
 
 
 def open_lines(book: Reader) -> pd.DataFrame:
@@ -71,9 +70,10 @@ def pin_against_erp(
     """Return some open lines, those that the ERP now lists marked as such."""
     since = window_start(ours, day)
     recent = purchase_orders.ordered_on >= pd.Timestamp(since)
-    named = purchase_orders.reference.isin(ours.reference)
+    references = ours.reference.unique()
+    named = purchase_orders.reference.isin(references) | purchase_orders.order_id.isin(references)
     erp = matching.erp_lines(purchase_orders[recent | named])
-    seen = book.frame(sa.select(*erp_sightings.c["order_id", "sku", "location", "night_id"]))
+    seen = book.frame(sa.select(*erp_sightings.c[*ERP_KEY, "night_id"]))
     erp = erp.merge(seen, on=ERP_KEY, how="left")
 
     matches = matching.match_by_reference(ours, erp)
@@ -117,17 +117,16 @@ def window_start(ours: pd.DataFrame, day: date) -> date:
 
 def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
     """Drop the ERP lines that name one of our orders, or that an earlier night matched."""
-    recent = orders.c.ordered_on >= since - timedelta(WINDOW_DAYS)
-    references = book.frame(sa.select(orders.c.reference).where(recent)).reference
+    earliest = since - timedelta(WINDOW_DAYS)
+    recent = sa.select(orders.c.reference).where(orders.c.ordered_on >= earliest)
+    references = book.frame(recent).reference
     claimed = book.frame(
         sa.select(lines.c.erp_order_id.label("order_id"), lines.c.sku, orders.c.location)
         .join(orders)
-        .where(
-            lines.c.settled_on >= since - timedelta(WINDOW_DAYS), lines.c.supply == Supply.LISTED
-        )
+        .where(lines.c.settled_on >= earliest, lines.c.supply == Supply.LISTED)
     )
-    taken = pd.MultiIndex.from_frame(erp[ERP_KEY]).isin(pd.MultiIndex.from_frame(claimed))
-    return erp[~(taken | erp.reference.isin(references) | erp.order_id.isin(references))]
+    unnamed = erp[~(erp.reference.isin(references) | erp.order_id.isin(references))]
+    return unnamed.merge(claimed, on=ERP_KEY, how="left_anti")
 
 
 def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
@@ -142,69 +141,6 @@ def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
         status=np.where(received, "closed", "open"),
         unit_size=1.0,
         value=ours.quantity * ours.unit_cost,
-    )
-
-
-def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> pd.DataFrame:
-    """Return the exceptions: doubtful matches, and earlier orders not sent or not in the ERP.
-
-    `in_erp` are the kinds of order of which the shop provides the ERP's table.
-    """
-    # A rerun repeats the doubts of the morning's first run, whose matches are permanent by now.
-    earlier = book.frame(
-        sa.select(
-            *lines.c["sku", "quantity", "unit_cost", "erp_order_id", "doubt"],
-            *orders.c["reference", "supplier", "location"],
-        )
-        .join(orders)
-        .where(lines.c.supply == Supply.LISTED, lines.c.settled_on == day, lines.c.doubt != "")
-    )
-    doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
-    doubts = doubtful.assign(
-        kind="doubtful_match",
-        money_at_risk=doubtful.quantity * doubtful.unit_cost,
-        message=[
-            f"Order {line.reference} was taken to be the ERP's {line.erp_order_id}, but "
-            f"{line.doubt}. Check that they are the same order."
-            for line in doubtful.itertuples()
-        ],
-    )
-
-    waiting = pin.lines[(pin.lines.supply == Supply.OPEN) & (pin.lines.ordered_on.dt.date < day)]
-    waiting = waiting[(waiting.status != Status.SENT) | waiting.kind.isin(in_erp)]
-    waiting = (
-        waiting.assign(money_at_risk=waiting.quantity * waiting.unit_cost)
-        .groupby(["reference", "kind", "supplier", "location", "status"], as_index=False)
-        .agg(money_at_risk=("money_at_risk", "sum"), count=("sku", "size"))
-    )
-    missing = waiting.assign(
-        kind=np.select(
-            [waiting.kind != Kind.PURCHASE, waiting.status == Status.SENT],
-            ["transfer_not_in_erp", "not_in_erp"],
-            "not_sent",
-        ),
-        sku="",
-        message=[_waiting_message(order) for order in waiting.itertuples()],
-    )
-    columns = ["kind", "sku", "location", "supplier", "message", "money_at_risk"]
-    both = pd.concat([doubts[columns], missing[columns]], ignore_index=True)
-    return both.astype({**dict.fromkeys(columns, "str"), "money_at_risk": float})
-
-
-def _waiting_message(order: Any) -> str:
-    if order.kind != Kind.PURCHASE:
-        return (
-            f"The ERP does not list {order.count} of the lines of transfer {order.reference}. "
-            "They count as under way until they are due: import them, or cancel the transfer."
-        )
-    if order.status == Status.SENT:
-        return (
-            f"The ERP does not list {order.count} of the lines of order {order.reference}. They "
-            "still count as supply: import them, or write them off."
-        )
-    return (
-        f"Order {order.reference} counts as supply, but is not known to have been sent. Send it "
-        "or cancel it."
     )
 
 
@@ -227,6 +163,6 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
 
     too_old = erp_sightings.c.ordered_on < window_start(still_open, day)
     change.db.execute(erp_sightings.delete().where(too_old))
-    known = change.frame(sa.select(*erp_sightings.c["order_id", "sku", "location"]))
-    seen = pd.MultiIndex.from_frame(pin.sightings[ERP_KEY]).isin(pd.MultiIndex.from_frame(known))
-    change.insert(erp_sightings, pin.sightings[~seen].assign(night_id=night_id))
+    known = change.frame(sa.select(*erp_sightings.c[*ERP_KEY]))
+    unseen = pin.sightings.merge(known, on=ERP_KEY, how="left_anti")
+    change.insert(erp_sightings, unseen.assign(night_id=night_id))
