@@ -150,10 +150,14 @@ _RUN = TypeAdapter(Run)
 
 
 def shard_count(series: int) -> int:
-    """Return how many shards suit a shop: an even number, so that no core waits for the last."""
+    """Return how many shards suit a shop: an even number, so that no core waits for the last.
+
+    Where there are many, they also make an even number of full batches for the ordering.
+    """
     if series < SERIES_WORTH_SPLITTING:
         return 1
-    return 2 * math.ceil(series / (2 * SERIES_PER_SHARD))
+    multiple = 8 if series > 32 * SERIES_PER_SHARD else 2
+    return multiple * math.ceil(series / (multiple * SERIES_PER_SHARD))
 
 
 def start_run(

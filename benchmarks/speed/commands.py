@@ -25,7 +25,8 @@ COMMANDS = {
     "plan": "plan --home {home} --date {day}",
     "users": "users list --home {home}",
     "reorders": "reorders --home {home} --date {day}",
-    "backorders": "backorders --train {snapshots} --score {snapshots} --out {scratch}/out.csv",
+    "backorders": "backorders --train {snapshots} --score {snapshots} --ignore location "
+    "--out {scratch}/scores.csv",
     "backfill": "backfill --home {home} --from {eve} --to {eve}",
     "backtest": "backtest --home {home} --from {week_ago} --to {eve}",
     "compare": "compare --home {home}",

@@ -109,10 +109,6 @@ class _SimulatedView(View):
     def has(self, table: str) -> bool:
         return table in SIMULATED_TABLES or super().has(table)
 
-    def rows(self, table: str) -> int:
-        simulated = self._simulated(table, None) if table in SIMULATED_TABLES else []
-        return super().rows(table) + sum(map(len, simulated))
-
     def count_dates(self) -> pd.DataFrame:
         locations = SHOP.load(self.night).locations
         eve = pd.Timestamp(self.night.date - timedelta(1))

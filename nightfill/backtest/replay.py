@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from nightfill import spark
@@ -82,10 +83,11 @@ def _hand_out_files(plan: Plan) -> None:
     for number, path in enumerate(options.forecast_files):
         rows = files.read_table(run, path, files.FORECAST)
         codes, skus = pd.factorize(rows.sku)
-        bucket = pd.Series(buckets_of(skus, run.view.manifest.roots)[codes])
+        starts = [shard.buckets.start for shard in run.shards]
+        shard_of = np.searchsorted(starts, buckets_of(skus, run.view.manifest.roots), "right") - 1
+        members = rows.groupby(shard_of[codes]).indices
         for shard in run.shards:
-            own = bucket.between(shard.buckets.start, shard.buckets.stop, inclusive="left")
-            FILES.save(run, rows[own], number, shard.index)
+            FILES.save(run, rows.iloc[members.get(shard.index, [])], number, shard.index)
 
 
 def _refuse_idle_inputs(plan: Plan, counts: pd.Series) -> None:

@@ -24,6 +24,7 @@ from nightfill.features.signals import (
 )
 
 WEEK = 7
+ALL = slice(None)
 MORNING = tuple(feature for feature in FEATURES if not feature.by_band)
 BY_BAND = tuple(feature for feature in FEATURES if feature.by_band)
 
@@ -66,9 +67,9 @@ class Rows:
         """Return the rows of several tables."""
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def matrix(self, band: int) -> Floats:
+    def matrix(self, band: int, among: Bools | slice = ALL) -> Floats:
         """Return the input of one band's model, in the order of `FEATURES`."""
-        return np.hstack([self.morning, self.by_band[:, :, band]])
+        return np.hstack([self.morning[among], self.by_band[among, :, band]])
 
     def column(self, feature: Feature) -> Floats:
         """Return one feature of the morning."""

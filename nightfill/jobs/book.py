@@ -1,12 +1,20 @@
 """Pin the run's view of the order book: what is already ordered, and the buyers' overrides."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from nightfill.data.lake import Shard
 from nightfill.orderbook import sqlite_file
+from nightfill.ordering.terms import plain_text
 from nightfill.runs import Facts, Run
+from nightfill.spark import map_tasks
 
 if TYPE_CHECKING:
     from nightfill.orderbook.book import Reader
+
+ROWS_PER_TASK = 1_000_000
 
 
 def run(run: Run) -> Facts:
@@ -41,10 +49,12 @@ def pin_supply(run: Run, reader: "Reader") -> Facts:
     has_erp, lists_transfers = view.has("purchase_orders"), view.has("transfers")
     is_bought = ours.kind == Kind.PURCHASE
     if has_erp:
-        bought = supply.pin_against_erp(reader, ours[is_bought], day, view.read("purchase_orders"))
+        listed = _candidates(run, "purchase_orders", ours[is_bought])
+        bought = supply.pin_against_erp(reader, ours[is_bought], day, listed)
     else:
         bought = supply.pin_against_counts(ours[is_bought], day, counted_on)
-    moved = pin_transfers(reader, ours[~is_bought], day, view.read("transfers"), counted_on)
+    listed = _candidates(run, "transfers", ours[~is_bought])
+    moved = pin_transfers(reader, ours[~is_bought], day, listed, counted_on)
     pin = bought + moved
     in_erp = [kind for kind in Kind if (has_erp if kind is Kind.PURCHASE else lists_transfers)]
     found = findings(reader, pin, day, in_erp=in_erp)
@@ -60,3 +70,17 @@ def pin_supply(run: Run, reader: "Reader") -> Facts:
     found.to_parquet(exceptions / "book-0.parquet", index=False)
     rows = len(on_order) + len(under_way)
     return {"rows": rows, "settled": len(pin.lines) - rows}
+
+
+def _candidates(run: Run, table: str, ours: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of an ERP's table that may be `ours`. A large one is searched on Spark."""
+    count, search = 1 + run.view.rows(table) // ROWS_PER_TASK, partial(_search, run, table, ours)
+    shards = [Shard(index, count) for index in range(count)]
+    found = map_tasks(search, shards) if count > 1 else map(search, shards)
+    return pd.concat(found, ignore_index=True)
+
+
+def _search(run: Run, table: str, ours: pd.DataFrame, shard: Shard) -> pd.DataFrame:
+    from nightfill.orderbook.supply import candidates
+
+    return plain_text(candidates(ours, run.date, run.view.read(table, shard)))

@@ -33,7 +33,6 @@ class Plan:
     """The purchases, once they lie by group of customers."""
 
     run: Run
-    shards: int
     groups: int
     pairs: int
     today: int
@@ -43,14 +42,13 @@ class Plan:
 def regroup(run: Run) -> Plan | None:
     """Sort the purchases before the run's date into groups of customers, if there are any."""
     groups = math.ceil(run.view.rows("baskets") / LINES_PER_TASK)
-    count = max(groups, len(run.shards))
-    found = map_tasks(partial(_regroup, run, groups), [Shard(at, count) for at in range(count)])
+    found = map_tasks(partial(_regroup, run, groups), [Shard(at, groups) for at in range(groups)])
     if not any(found):
         return None
     pairs, first_days, last_days = zip(*filter(None, found), strict=True)
     mornings = learning.training_mornings(min(first_days), max(last_days))
     today = int(np.datetime64(run.date).astype(int))
-    return Plan(run, count, groups, sum(pairs), today, mornings)
+    return Plan(run, groups, sum(pairs), today, mornings)
 
 
 def learn(plan: Plan, parameters: Parameters | None) -> tuple[str | None, Facts]:
@@ -95,7 +93,7 @@ def _trimmed(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _describe(plan: Plan, group: int) -> None:
-    parts = [_PURCHASES.load(plan.run, group, shard) for shard in range(plan.shards)]
+    parts = [_PURCHASES.load(plan.run, group, shard) for shard in range(plan.groups)]
     keys = {
         name: union_categoricals([part[name] for part in parts], sort_categories=True)
         for name in PAIR

@@ -12,11 +12,12 @@ from nightfill.jobs.order_inputs import (
     read_booked,
     read_listed,
     read_terms,
+    shards_of,
     shop_currencies,
 )
 from nightfill.jobs.work import Work
 from nightfill.ordering.purchases import unsettled
-from nightfill.ordering.suppliers import Evidence, Record, observe
+from nightfill.ordering.suppliers import Evidence, Record, observe, spending_on
 from nightfill.ordering.terms import Terms
 from nightfill.runs import Facts, Run
 from nightfill.settings.ordering import Currencies
@@ -45,6 +46,13 @@ def load_unsettled(run: Run, terms: Terms, batch: Shard) -> pd.DataFrame:
 
 def _observe(run: Run, currencies: Currencies, batch: Shard) -> Evidence:
     terms = read_terms(run.view, run.settings, batch, currencies)
-    listed = read_listed(run, terms, batch)
-    _UNSETTLED.save(run, unsettled(terms, run.date, listed, run.view.count_dates()), batch.index)
-    return observe(terms, run.date, listed, read_booked(run, terms))
+    counts, booked, kept = run.view.count_dates(), read_booked(run, terms), []
+    # Lines that the ERP does not list yet are money spent, and no evidence of what suppliers do.
+    evidence = Evidence() if booked is None else Evidence(spending=spending_on(terms, booked))
+    # Years of lines take more memory than the rest of the ordering, so they come a shard at a time.
+    for shard in shards_of(run, batch):
+        listed = read_listed(run, terms, shard)
+        kept.append(unsettled(terms, run.date, listed, counts))
+        evidence += observe(terms, run.date, listed)
+    _UNSETTLED.save(run, pd.concat(kept), batch.index)
+    return evidence

@@ -1,5 +1,6 @@
-"""Train the models, a Spark task each, unless a version in the registry fits the night."""
+"""Train the models on Spark, unless a version in the registry fits the night."""
 
+import math
 import operator
 from collections.abc import Iterable
 from functools import partial
@@ -21,10 +22,13 @@ from nightfill.models.forecaster import SHARED_POOL, band_factors
 from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
 from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks
+from nightfill.spark import map_tasks, slots
 
 LONGEST_REPRIEVE_DAYS = 28
 """Models older than this give way to new ones without a contest."""
+TASKS_PER_SLOT = 8
+MOST_SPREAD_ROWS = 250_000
+"""One task learns a spread from all pools, and its small model has no use for more."""
 PREDICTED = Work[tuple[Rows, Floats]]("predicted")
 """By pool: the rows that the spread is learned from, and their mean totals up to each horizon."""
 
@@ -73,9 +77,10 @@ def _forecast_both(run: Run, versions: tuple[Version, Version], age_days: int, p
 def _train(run: Run) -> Version:
     lesson, horizons = LESSON.load(run), models.ladder(run)
     registry, pools, bands = models.registry(run), range(len(lesson.share)), range(len(horizons))
-    version, members = registry.version(run.id), run.settings.forecast.members
-    learners = [_fit_mean, _fit_network] if "network" in members else [_fit_mean]
-    _wave(run, version, product(learners, pools, bands))
+    version = registry.version(run.id)
+    # A task gathers its pool's rows once, for as many bands as leave every core enough to do.
+    pieces = min(len(bands), math.ceil(TASKS_PER_SLOT * slots() / len(pools)))
+    _wave(run, version, product([_fit_means], pools, (bands[at::pieces] for at in range(pieces))))
     map_tasks(partial(_predict, run, version, len(pools)), pools)
     days = product([_fit_days], pools if lesson.by_day else [])
     _wave(run, version, [*days, *product([_fit_spread], [len(pools)], bands)])
@@ -96,17 +101,14 @@ def _wave(run: Run, version: Version, tasks: Iterable[tuple[Any, ...]]) -> None:
     map_tasks(operator.call, [partial(fit, run, version, *numbers) for fit, *numbers in tasks])
 
 
-def _fit_mean(run: Run, version: Version, pool: int, band: int) -> None:
-    settings = run.settings.forecast
-    if model := fit_mean(training_rows(run, pool), band, settings.boosting):
-        version.save_mean(pool, band, model)
-
-
-def _fit_network(run: Run, version: Version, pool: int, band: int) -> None:
-    settings = run.settings.forecast
-    rows = training_rows(run, pool)
-    if network := fit_band_network(rows, band, settings.boosting.variance_power):
-        version.save_network(pool, band, network)
+def _fit_means(run: Run, version: Version, pool: int, bands: range) -> None:
+    settings, rows = run.settings.forecast, training_rows(run, pool)
+    power, has_network = settings.boosting.variance_power, "network" in settings.members
+    for band in bands:
+        if model := fit_mean(rows, band, settings.boosting):
+            version.save_mean(pool, band, model)
+        if has_network and (network := fit_band_network(rows, band, power)):
+            version.save_network(pool, band, network)
 
 
 def _fit_days(run: Run, version: Version, pool: int) -> None:
@@ -119,7 +121,7 @@ def _fit_days(run: Run, version: Version, pool: int) -> None:
 def _predict(run: Run, version: Version, pools: int, pool: int) -> None:
     """Weigh the members of a pool's ensembles, and forecast the rows that teach the spread."""
     settings = run.settings.forecast
-    rows, most = training_rows(run, pool), settings.rows_per_model // pools
+    rows, most = training_rows(run, pool), min(settings.rows_per_model, MOST_SPREAD_ROWS) // pools
     # Rows that are held out are kept for longer, as the far tail is read from them.
     rows = rows.take(np.arange(len(rows)) < np.where(rows.held_out, 3 * most, most))
     for band in range(rows.baseline.shape[1]):

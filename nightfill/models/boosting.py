@@ -6,11 +6,11 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from nightfill.arrays import Floats
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import FEATURES, price_slope
 from nightfill.features.kinds import Feature
 from nightfill.features.sampling import uniform
-from nightfill.features.table import Rows
+from nightfill.features.table import ALL, Rows
 from nightfill.settings.forecast import Boosting
 
 FEWEST_ROWS = 1_000
@@ -35,23 +35,21 @@ def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | No
     if (lesson := learnable(rows, band)) is None:
         return None
     data = lightgbm.Dataset(
-        training_matrix(lesson, band),
-        lesson.capped[:, band].copy(),
-        init_score=np.log(lesson.baseline[:, band]),
+        training_matrix(rows, band, lesson),
+        rows.capped[lesson, band],
+        init_score=np.log(rows.baseline[lesson, band]),
     )
     by_feature = {
-        "feature_contri": trust(lesson),
+        "feature_contri": trust(rows.days_ago[lesson]),
         "monotone_constraints": falling_with_price(FEATURES),
     }
     return lightgbm.train(parameters(settings) | by_feature, data, settings.trees)
 
 
-def learnable(rows: Rows, band: int) -> Rows | None:
-    """Return the rows that teach a band's mean, or None where they are too few."""
-    usable = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0) & ~rows.held_out
-    if usable.sum() < FEWEST_ROWS or not rows.capped[usable, band].any():
-        return None
-    return rows.take(usable)
+def learnable(rows: Rows, band: int) -> Bools | None:
+    """Mark the rows that teach a band's mean, or return None where they are too few."""
+    usable: Bools = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0) & ~rows.held_out
+    return usable if usable.sum() >= FEWEST_ROWS and rows.capped[usable, band].any() else None
 
 
 def parameters(settings: Boosting) -> dict[str, Any]:
@@ -69,13 +67,13 @@ def parameters(settings: Boosting) -> dict[str, Any]:
     }
 
 
-def trust(rows: Rows) -> list[float]:
-    """Return how much a split on each feature counts.
+def trust(days_ago: Ints) -> list[float]:
+    """Return how much a split on each feature counts, among rows of these ages.
 
     A thousand rows of one date are one observation of that date, but a split counts them all. Until
     much of the year has come round again, what a date shows is mostly its own noise.
     """
-    by_date = 1.0 if rows.days_ago.max() > DAYS_TO_RECUR else 0.1
+    by_date = 1.0 if days_ago.max() > DAYS_TO_RECUR else 0.1
     return [by_date**one.follows_date * 0.1**one.shop_wide for one in FEATURES]
 
 
@@ -91,15 +89,15 @@ def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:
     return np.asarray(np.exp(model.predict(matrix, raw_score=True, num_threads=1)))
 
 
-def training_matrix(rows: Rows, band: int) -> Floats:
+def training_matrix(rows: Rows, band: int, among: Bools | slice = ALL) -> Floats:
     """Return a band's features, with each optional table blanked in a few of the rows.
 
     LightGBM reads a missing value as 0 unless it met one in training. This way a model has learned
     what to do without a table by the night that it is lost.
     """
-    matrix = rows.matrix(band)
+    matrix, keys = rows.matrix(band, among), rows.key[among]
     optional = sorted({table for feature in FEATURES for table in feature.tables} - {"sales"})
     for draw, table in enumerate(optional, 1):
         columns = np.array([table in feature.tables for feature in FEATURES])
-        matrix[np.ix_(uniform(rows.key, draw) < BLANKED_SHARE, columns)] = np.nan
+        matrix[np.ix_(uniform(keys, draw) < BLANKED_SHARE, columns)] = np.nan
     return matrix

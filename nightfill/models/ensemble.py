@@ -56,8 +56,8 @@ def fit_band_network(rows: Rows, band: int, power: float) -> Network | None:
     """Return the network of one band's total, or None where there is too little to learn from."""
     if (lesson := learnable(rows, band)) is None:
         return None
-    matrix = training_matrix(lesson, band)[:, NETWORK_COLUMNS]
-    return fit_network(matrix, lesson.capped[:, band], lesson.baseline[:, band], power)
+    matrix = training_matrix(rows, band, lesson)[:, NETWORK_COLUMNS]
+    return fit_network(matrix, rows.capped[lesson, band], rows.baseline[lesson, band], power)
 
 
 def fit_weights(

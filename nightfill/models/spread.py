@@ -81,7 +81,7 @@ def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread
     matrix = _inputs(training_matrix(lesson, band), lesson, band, mean[learning])
     data = lightgbm.Dataset(matrix, overshoot.clip(0, LARGEST_OVERSHOOT) ** UPSIDE_POWER)
     model = lightgbm.train(
-        COMMON | PARAMETERS | {"feature_contri": [*trust(lesson), 1, 1]}, data, TREES
+        COMMON | PARAMETERS | {"feature_contri": [*trust(lesson.days_ago), 1, 1]}, data, TREES
     )
 
     rows, mean = rows.take(checking), mean[checking]

@@ -68,11 +68,7 @@ def pin_against_erp(
     book: Reader, ours: pd.DataFrame, day: date, purchase_orders: pd.DataFrame
 ) -> Pin:
     """Return some open lines, those that the ERP now lists marked as such."""
-    since = window_start(ours, day)
-    recent = purchase_orders.ordered_on >= pd.Timestamp(since)
-    references = ours.reference.unique()
-    named = purchase_orders.reference.isin(references) | purchase_orders.order_id.isin(references)
-    erp = matching.erp_lines(purchase_orders[recent | named])
+    since, erp = window_start(ours, day), matching.erp_lines(candidates(ours, day, purchase_orders))
     seen = book.frame(sa.select(*erp_sightings.c[*ERP_KEY, "night_id"]))
     erp = erp.merge(seen, on=ERP_KEY, how="left")
 
@@ -88,6 +84,15 @@ def pin_against_erp(
         ours.assign(supply=supply, doubt=ours.doubt.fillna("")),
         erp.loc[new, [*ERP_KEY, "ordered_on"]],
     )
+
+
+def candidates(ours: pd.DataFrame, day: date, listed: pd.DataFrame) -> pd.DataFrame:
+    """Return those of the ERP's purchase lines or transfers that may be ours."""
+    is_transfer, references = "transfer_id" in listed, ours.reference.unique()
+    ordered_on = listed.ordered_on.fillna(listed.shipped_on) if is_transfer else listed.ordered_on
+    number = listed.transfer_id if is_transfer else listed.order_id
+    is_named = listed.reference.isin(references) | number.isin(references)
+    return listed[(ordered_on >= pd.Timestamp(window_start(ours, day))) | is_named]
 
 
 def pin_against_counts(ours: pd.DataFrame, day: date, counted_on: pd.Series) -> Pin:

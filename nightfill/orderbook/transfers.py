@@ -46,12 +46,9 @@ def pin_transfers(
 
 def _as_purchase_orders(listed: pd.DataFrame, ours: pd.DataFrame, day: date) -> pd.DataFrame:
     """Return those of the ERP's transfers that may be ours, in the columns that matching knows."""
-    listed = listed.assign(ordered_on=listed.ordered_on.fillna(listed.shipped_on))
-    references = ours.reference.unique()
-    is_recent = listed.ordered_on >= pd.Timestamp(supply.window_start(ours, day))
-    is_named = listed.reference.isin(references) | listed.transfer_id.isin(references)
     text = dict.fromkeys(["transfer_id", "source", "reference"], "str")
-    listed = listed[is_recent | is_named].astype(text)
+    listed, references = supply.candidates(ours, day, listed).astype(text), ours.reference.unique()
+    listed = listed.assign(ordered_on=listed.ordered_on.fillna(listed.shipped_on))
     unnumbered = "from " + listed.source + " on " + listed.ordered_on.astype("str")
     return listed.assign(
         order_id=ERP_PREFIX + listed.transfer_id.mask(listed.transfer_id == "", unnumbered),

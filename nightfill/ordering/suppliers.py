@@ -32,10 +32,12 @@ _KEYS = {
     "spending": [*_ORDER, "location", "category"],
 }
 _SUMS = {"lead_times": ["lines"], "receipts": ["lines", "delivered"], "spending": ["value"]}
+_KINDS = {"supplier": "str", "location": "str", "category": "str", "arrived": bool, "due": bool}
 
 
 def _nothing(table: str) -> pd.DataFrame:
-    return pd.DataFrame(columns=[*_KEYS[table], *_SUMS[table]], dtype=float)
+    kinds = {name: _KINDS.get(name, float) for name in (*_KEYS[table], *_SUMS[table])}
+    return pd.DataFrame(columns=list(kinds)).astype(kinds)
 
 
 @dataclass(frozen=True)
@@ -139,13 +141,8 @@ def _unseen_tail(observed: pd.DataFrame, medians: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(beyond, medians.index, LEAD_LEVELS).mul(sums.distance / orders, axis=0)
 
 
-def observe(
-    terms: Terms, day: date, purchases: pd.DataFrame, booked: pd.DataFrame | None = None
-) -> Evidence:
-    """Return the evidence of some `purchases`, as `purchases_on` gives them.
-
-    Lines `booked` but not in the ERP are money spent, and no evidence of what suppliers do.
-    """
+def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> Evidence:
+    """Return the evidence of some `purchases`, as `purchases_on` gives them."""
     arrived = purchases.received_day.notna() & (purchases.received > 0)
     waiting = ~arrived & (purchases.outstanding > 0) & ~purchases.lapsed
     days = purchases.received_day.where(arrived, 0) - purchases.ordered_day
@@ -157,11 +154,12 @@ def observe(
     closed = purchases.assign(delivered=purchases.delivered_share, lines=1).dropna(
         subset="delivered"
     )
-    spent = _spending(terms, pd.concat([purchases, booked], ignore_index=True))
+    spent = spending_on(terms, purchases)
     return Evidence(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent)
 
 
-def _spending(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
+def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
+    """Return the `Evidence.spending` of some purchase lines."""
     is_recent = lines.ordered_day >= -ITEMISED_DAYS
     recent = lines[is_recent]
     recent = recent.assign(category=look_up(terms.products, recent.sku).category.fillna(""))

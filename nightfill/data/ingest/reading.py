@@ -1,6 +1,7 @@
 """What the pulling of files and of databases have in common."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -16,6 +17,7 @@ from nightfill.data.reading.header import Layout
 from nightfill.errors import InputError
 from nightfill.home import Home
 
+WRITERS = 2
 TaskMapper = Callable[[Callable[[Span], list[Part]], list[Span]], Iterable[list[Part]]]
 
 
@@ -92,25 +94,35 @@ def stage(
     """Write a stream of rows as parts, holding a bounded number of them at a time."""
     # Where the order decides nothing it is left out, so that equal rows make an equal part.
     table, precedence = layout.table, order if layout.source.overlap == "replace" else 0
-    parts: list[Part] = []
-    held: list[pa.Table] = []
 
-    def write() -> None:
+    def write(held: list[pa.Table]) -> list[Part]:
         rows = combine(held)
         held.clear()
         rows = rows.append_column("origin", same_text(origin, len(rows)))
         rows = rows.append_column(
             "precedence", pa.repeat(pa.scalar(precedence, "int32"), len(rows))
         )
-        parts.extend(staging.write(table, without_repeats(table, rows)))
+        return staging.write(table, without_repeats(table, rows))
 
+    # Writing takes longer than reading, and leaves Python free meanwhile.
+    writes: list[Future[list[Part]]] = []
+    with ThreadPoolExecutor(WRITERS) as pool:
+        for held in _gathered(batches):
+            if len(writes) >= WRITERS:
+                writes[-WRITERS].result()
+            writes.append(pool.submit(write, held))
+    return [part for each in writes for part in each.result()]
+
+
+def _gathered(batches: Iterable[pa.Table]) -> Iterator[list[pa.Table]]:
+    held: list[pa.Table] = []
     for batch in filter(len, batches):
         held.append(batch)
         if sum(map(len, held)) >= ROWS_IN_MEMORY:
-            write()
+            yield held
+            held = []
     if held:
-        write()
-    return parts
+        yield held
 
 
 def span_of(parts: list[Part]) -> Span | None:

@@ -34,7 +34,7 @@ from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
 
 ROWS_IN_MEMORY = 3_000_000
-"""About how many rows ingest holds at once, whatever the size of a table."""
+"""About how many rows a thread of ingest holds at once, whatever the size of a table."""
 
 DECIMAL_CODE = r"^\d+[.,]0+$"
 
