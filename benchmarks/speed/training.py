@@ -8,10 +8,11 @@ from benchmarks.speed.meter import Usage, measure, nightfill
 from benchmarks.speed.shops import USUAL, Subject
 from nightfill.runs import load_run
 
-ROWS = 10_000_000
+ROWS = 10_100_000
+"""The sample is drawn by chance, so a little more is asked for."""
 SETTINGS = f"""
 [forecast]
-horizons_days = [2, 4, 7, 10, 13, 16, 19, 22, 25, 28]
+horizons_days = [2, 4, 7, 10, 14, 17, 21, 24, 28, 56]
 series_per_model = 1
 rows_per_model = {-(-ROWS // USUAL.categories)}
 """

@@ -12,6 +12,7 @@ from nightfill.backtest.plan import Plan
 from nightfill.data.lake import Shard, View
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.work import Work
+from nightfill.ordering.terms import plain_text
 from nightfill.runs import Run
 from nightfill.settings import Settings
 
@@ -127,7 +128,7 @@ class _SimulatedView(View):
         parts = self._simulated(table, shard)
         if table == "purchase_orders":
             real = super().read(table, shard)
-            parts.append(real[real.ordered_on < pd.Timestamp(self.night.plan.first)])
+            parts.append(plain_text(real[real.ordered_on < pd.Timestamp(self.night.plan.first)]))
         rows = pd.concat(parts, ignore_index=True)
         return rows[list(columns)] if columns else rows
 

@@ -56,7 +56,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     grid = _Grid(index, days, ancestry(tables["products"]))
     series = _describe(index, tables["products"], shop)
     net = grid.own_totals(tables["sales"], "quantity")
-    has_sold = (net > 0).any(axis=1)
+    has_sold = np.asarray((net > 0).any(axis=1))
     np.add.at(net, grid.heirs, _divided(net[grid.ancestors], grid.shares))
     sold = net.clip(0)
     # A launch date that sales, a predecessor's included, contradict is no start of history.

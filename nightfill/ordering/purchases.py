@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from nightfill.ordering.terms import KEY, Terms, days_until, match, plain_text, valid_on
+from nightfill.ordering.terms import KEY, Terms, days_until, look_up, match, plain_text, valid_on
 
 MEMORY_DAYS = 3 * 365
 _CASE = [*KEY, "supplier", "units"]
@@ -70,7 +70,7 @@ def unsettled(
 ) -> pd.DataFrame:
     """Return the lines that are open, or that came too lately to be counted and paid for."""
     counts = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
-    counted_on = counts.groupby("location").date.max().reindex(lines.location)
+    counted_on = look_up(counts.groupby("location", as_index=False).max(), lines.location).date
     payment_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
     settled_day = np.minimum(days_until(counted_on, day), -payment_days)
     is_past = lines.received_day.fillna(lines.due_day) < settled_day

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.ordering.calendars import Calendar
-from nightfill.ordering.terms import Terms, days_until, look_up
+from nightfill.ordering.terms import KEY, Terms, days_until, look_up
 
 LEAD_BANDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
 LEAD_LEVELS = (LEAD_BANDS[1:] + LEAD_BANDS[:-1]) / 2
@@ -149,11 +149,9 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> Evidence:
     days -= _days_closed(terms, day, purchases, days)
     days -= _days_waited(terms, day, purchases, days)
     due = arrived | (purchases.due_day < 0)
-    timed = purchases.assign(days=days, arrived=arrived, due=due, lines=1)
-    timed = timed[(arrived | waiting) & (days >= 0)]
-    closed = purchases.assign(delivered=purchases.delivered_share, lines=1).dropna(
-        subset="delivered"
-    )
+    lines = purchases[[*_ORDER, "quoted_days"]].assign(lines=1, delivered=purchases.delivered_share)
+    timed = lines.assign(days=days, arrived=arrived, due=due)[(arrived | waiting) & (days >= 0)]
+    closed = lines.dropna(subset="delivered")
     spent = spending_on(terms, purchases)
     return Evidence(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent)
 
@@ -161,13 +159,10 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> Evidence:
 def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
     """Return the `Evidence.spending` of some purchase lines."""
     is_recent = lines.ordered_day >= -ITEMISED_DAYS
-    recent = lines[is_recent]
+    recent = lines.loc[is_recent, [*_ORDER, *KEY, "value"]]
     recent = recent.assign(category=look_up(terms.products, recent.sku).category.fillna(""))
-    older = lines[~is_recent].groupby(_ORDER, as_index=False).value.sum()
-    rows = pd.concat(
-        [recent[[*_KEYS["spending"], "value"]], older.assign(location="", category="")]
-    )
-    return _summed(rows, "spending")
+    older = lines.loc[~is_recent, [*_ORDER, "value"]].groupby(_ORDER, as_index=False).sum()
+    return _summed(pd.concat([recent, older.assign(location="", category="")]), "spending")
 
 
 def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> Floats:
@@ -181,6 +176,7 @@ def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Seri
     waits = purchases[["supplier", "location", "ordered_day"]].assign(
         end=purchases.ordered_day + days, row=np.arange(len(purchases))
     )
+    waits = waits[waits.supplier.isin(spans.supplier)]
     pairs = waits.merge(spans, on="supplier", how="inner", suffixes=("", "_closed"))
     pairs = pairs[(pairs.location_closed == "") | (pairs.location_closed == pairs.location)]
     overlap = np.minimum(pairs.end, pairs.until) - np.maximum(pairs.ordered_day, pairs.before)

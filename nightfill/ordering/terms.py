@@ -68,7 +68,8 @@ def valid_on(offers: pd.DataFrame, day: date) -> Bools:
 
 def look_up(table: pd.DataFrame, keys: pd.Series) -> pd.DataFrame:
     """Return the row of `table` for each key, matched on the column of the same name."""
-    return table.set_index(keys.name).reindex(keys).set_axis(keys.index)
+    codes, distinct = pd.factorize(keys, use_na_sentinel=False)
+    return table.set_index(keys.name).reindex(distinct).iloc[codes].set_axis(keys.index)
 
 
 def match(keys: pd.DataFrame, table: pd.DataFrame, within: Sequence[str] = ()) -> pd.DataFrame:

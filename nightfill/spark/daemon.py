@@ -21,6 +21,8 @@ def main() -> None:
             importlib.import_module(name)
     # A worker collects garbage after every task; this spares it the libraries' objects.
     gc.freeze()
+    # By default, each fetch of a database's rows would set off several futile collections.
+    gc.set_threshold(20_000)
     daemon: Any = importlib.import_module("pyspark.daemon")
     daemon.worker = partial(_serve_until_hang_up, daemon.worker)
     daemon.manager()

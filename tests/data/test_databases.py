@@ -68,6 +68,13 @@ def test_slices_neither_lose_nor_double_a_timestamp_at_their_edges(shelf, url):
     assert shelf.read("sales", "sku", "date") == [("0017", day) for day in local_days]
 
 
+def test_a_first_night_reads_its_slices_on_spark(tmp_path, url):
+    load(url, "order_lines", order_lines(("A", "2023-03-01", 1), ("A", "2024-03-30", 2)))
+    run = start_run(write_home(tmp_path / "shop", lines_source(url)), DAY)
+    ingest.run(run)
+    assert sorted(run.view.read("sales").quantity) == [1, 2]
+
+
 def test_a_later_night_reads_the_look_back_only_and_takes_its_corrections(shelf, url):
     load(
         url,

@@ -10,8 +10,13 @@ from functools import partial
 
 import pandas as pd
 import pytest
+from hypothesis import example, given, strategies
 from openpyxl import Workbook
 
+from nightfill.data.reading.notation import number_readings
+from nightfill.data.reading.values import Values
+from nightfill.data.tables import TABLES
+from nightfill.settings.sources import Source
 from tests.data.shelf import ONE_SALE
 from tests.support.homes import nightfill
 
@@ -352,3 +357,22 @@ def test_codes_that_a_spreadsheet_gave_decimals_stay_apart_and_the_cause_is_name
     assert location.startswith('inputs/stock.csv, column location: "7.0" and "7"')
     assert "spreadsheet" in sku
     assert list(ingested.view.read("stock").sku) == ["1001.0"]
+
+
+@pytest.mark.parametrize(
+    ("cost", "readings"),
+    [("12,34,567.5", {".": 1234567.5}), ("1.234,5", {",": 1234.5}), ("12,34.567", {}),
+     ("1,23,45.678", {})],
+)  # fmt: skip
+def test_a_cost_with_misplaced_marks_is_no_number(cost, readings):
+    assert number_readings(cost) == readings
+
+
+@given(strategies.text('A01.,E+ ="\\N\n\xa0'))
+@example("NULL")
+@example("1.2E+11")
+@example("PO-17 ")
+def test_text_that_skips_the_rules_is_what_they_would_make_of_it(cell):
+    values = Values("purchase_orders", Source(), "UTC", point_is_decimal=True)
+    for column in TABLES["purchase_orders"].columns:
+        assert values.needing_care(column, [cell]) or values.read(column, cell) == cell

@@ -83,6 +83,9 @@ def test_an_approval_made_while_the_night_runs_is_netted_out_of_every_file(desk,
         (rest,) = book.rows(LINES.where(orders.c.status == "proposed"))
     assert (rest.sku, rest.proposed, rest.quantity) == ("tea", first - 12, 0)
     assert read_orders(run)[["sku", "quantity"]].to_numpy().tolist() == [["tea", first - 12]]
+    approved = [order for order in desk.orders() if order.status == "approved"]
+    spent = sum(order.value for order in approved if order.supplier == "Acme")
+    assert pd.read_parquet(run.outputs / "budgets.parquet").spent.tolist() == [spent] != [0]
     workbook = openpyxl.load_workbook(home.outputs(run.date) / "orders.xlsx")
     assert ("Bolt" in workbook, workbook["Acme"]["D7"].value) == (False, first - 12)
 

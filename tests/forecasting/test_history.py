@@ -158,6 +158,15 @@ def test_a_successor_inherits_the_history(run):
     assert not forecast_of(run, "old model").any()
 
 
+def test_successors_of_one_product_share_its_demand(tmp_path):
+    replaces = {"old": "", "small": "old", "large": "old", "larger": "large"}
+    products = pd.DataFrame({"sku": list(replaces), "replaces": list(replaces.values())})
+    run = forecast_night(write_home(tmp_path, sales=daily("old", [9.0] * DAYS), products=products))
+    for sku, share in {"old": 1, "small": 0.5, "large": 0.5, "larger": 0.5}.items():
+        assert forecast_of(run, sku).mean() == pytest.approx(9 * share, rel=0.05)
+    assert HISTORY.load(run, 0).panel.whole_units.all()
+
+
 def test_a_return_is_no_negative_demand(run):
     assert 1.7 < forecast_of(run, "returned").mean() < 2
 

@@ -1,6 +1,5 @@
 import pytest
 
-from nightfill.data.reading.notation import number_readings
 from nightfill.errors import InputError
 from tests.ordering.shop import needing, on, order
 
@@ -158,12 +157,3 @@ def test_tax_is_no_part_of_the_margin():
 def test_a_loss_leader_is_still_bought():
     promoted = order([{"sells": 30, "price": 20, "planned_price": 6}])
     assert promoted.quantity == order([{"sells": 30}]).quantity > 30
-
-
-@pytest.mark.parametrize(
-    ("cost", "readings"),
-    [("12,34,567.5", {".": 1234567.5}), ("1.234,5", {",": 1234.5}), ("12,34.567", {}),
-     ("1,23,45.678", {})],
-)  # fmt: skip
-def test_a_cost_with_misplaced_marks_is_no_number(cost, readings):
-    assert number_readings(cost) == readings

@@ -33,7 +33,7 @@ class Cells:
     codes: Ints
 
     @staticmethod
-    def of_objects(objects: Sequence[Any]) -> "Cells":
+    def of_objects(objects: Sequence[Any] | np.ndarray) -> "Cells":
         """Encode Python values."""
         column = np.fromiter(objects, object, len(objects))
         codes, values = pd.factorize(column)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.errors import InputError
 from nightfill.settings.sources import Source
 
-_ROWS_IN_BATCH = 100_000
+_ROWS_IN_BATCH, _ROWS_IN_FETCH = 100_000, 5_000
 _CONNECT_SECONDS = 20
 _DATE_PARAMETER = re.compile(r"(?<![:\w]):(first|last)\b")
 
@@ -65,7 +66,7 @@ class Query:
             ) from None
         if source.password_env and source.password_env not in os.environ:
             raise SourceDownError(f"{name}: the variable that password_env names is not set.")
-        if dialect is _SQLITE:
+        if dialect == _SQLITE:
             file = (home / (url.database or "")).absolute()
             if not file.is_file():
                 raise SourceDownError(f"{name}: there is no file {file}.")
@@ -83,7 +84,7 @@ class Query:
     def open(self, first: date, last: date) -> Iterator[Sheet]:
         """Run the query, and stream its result while the block lasts."""
         dates = {"first": first, "last": last}
-        timeout = "timeout" if self.dialect is _SQLITE else "connect_timeout"
+        timeout = "timeout" if self.dialect == _SQLITE else "connect_timeout"
         try:
             engine = sa.create_engine(
                 self.url, poolclass=sa.NullPool, connect_args={timeout: _CONNECT_SECONDS}
@@ -110,9 +111,11 @@ class Query:
 
 
 def _batches(result: sa.Result[Any], positions: list[int]) -> Iterator[Batch]:
-    start = 1
-    for rows in result.partitions(_ROWS_IN_BATCH):
-        columns = list(zip(*rows, strict=True))
-        cells = {at: Cells.of_objects(columns[at]) for at in positions}
+    # Rows that were kept as objects would cost more in garbage collection than in reading.
+    start, width = 1, len(result.keys())
+    values = chain.from_iterable(chain.from_iterable(result.partitions(_ROWS_IN_FETCH)))
+    while len(rows := np.fromiter(islice(values, _ROWS_IN_BATCH * width), object)):
+        rows = rows.reshape(-1, width)
+        cells = {at: Cells.of_objects(rows[:, at]) for at in positions}
         yield Batch(cells, start + np.arange(len(rows)))
         start += len(rows)
