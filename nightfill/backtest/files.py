@@ -14,8 +14,8 @@ from nightfill.data.reading.header import Layout
 from nightfill.data.schema import Column, Kind, Table
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
-from nightfill.ordering.position import rows_of
-from nightfill.ordering.terms import KEY, days_until, plain_text
+from nightfill.history.series import KEY
+from nightfill.ordering.terms import days_until, plain_text, rows_of
 from nightfill.runs import Run
 from nightfill.settings.sources import Source
 

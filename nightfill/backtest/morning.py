@@ -11,6 +11,7 @@ from nightfill.backtest.nights import SIMULATED, Night, night_of, simulated_nigh
 from nightfill.backtest.plan import NAIVE, NIGHTFILL, ORACLE, Plan
 from nightfill.backtest.stage import FILES, SCENE, STATE
 from nightfill.data.lake import Shard
+from nightfill.history.series import KEY
 from nightfill.jobs.forecast import AHEAD, load_forecast, save_forecast
 from nightfill.jobs.order_inputs import batches
 from nightfill.jobs.order_stages import Decided
@@ -19,8 +20,7 @@ from nightfill.jobs.risk_files import assess_shard
 from nightfill.jobs.work import Work
 from nightfill.ordering.decisions import order_lines, transfer_lines
 from nightfill.ordering.offers import Offers, offers_on
-from nightfill.ordering.position import rows_of
-from nightfill.ordering.terms import KEY, days_until
+from nightfill.ordering.terms import days_until, rows_of
 from nightfill.simulation.accuracy import Scorecard
 from nightfill.simulation.branch import Branch
 from nightfill.simulation.deliveries import deliver

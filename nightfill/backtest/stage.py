@@ -14,9 +14,10 @@ from nightfill.jobs.check import SHOP
 from nightfill.jobs.history import HISTORY
 from nightfill.jobs.order_inputs import read_terms
 from nightfill.jobs.work import Work
+from nightfill.ordering.counts import counted_stock, latest_counts, with_web_shops
 from nightfill.ordering.network import network_of
-from nightfill.ordering.position import counted_stock, latest_counts, rows_of, with_web_shops
 from nightfill.ordering.routes import all_offers
+from nightfill.ordering.terms import rows_of
 from nightfill.ordering.under_way import with_commitments
 from nightfill.simulation.accuracy import Scorecard
 from nightfill.simulation.branch import Branch

@@ -59,7 +59,7 @@ def check(home: HomeOption = HERE, day: DateOption = None) -> None:
     from nightfill.data.ingest.commit import draft_version
     from nightfill.data.ingest.reading import Occasion, Problems
     from nightfill.data.lake import Lake
-    from nightfill.review import review
+    from nightfill.doubts import review
     from nightfill.settings import load_settings
 
     settings, problems = load_settings(home), Problems()

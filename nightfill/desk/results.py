@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.desk.listing import Listing
-from nightfill.desk.what_if import read_tax_rates
 from nightfill.jobs import proposed
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.lookup import SeriesLookup
 from nightfill.plan.start import GROUP
 from nightfill.runs import Run
+from nightfill.what_if import read_tax_rates
 
 SERIES_KEPT = 256
 

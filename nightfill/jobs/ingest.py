@@ -5,11 +5,10 @@ import tempfile
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from nightfill.data.ingest.commit import ingest_for
+from nightfill.data.ingest import ingest
 from nightfill.data.ingest.pull import Notice, Pull, pull_table
 from nightfill.data.ingest.reading import Occasion, span_of
 from nightfill.data.lake import Lake, View
@@ -19,15 +18,15 @@ from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
 from nightfill.files import write_text
 from nightfill.home import Home
-from nightfill.runs import Kind, Run
+from nightfill.runs import Facts, Kind, Run
 from nightfill.settings import Settings
 from nightfill.spark import map_tasks
 
 
-def run(run: Run) -> dict[str, Any]:
+def run(run: Run) -> Facts:
     """Commit every table as one version, reading those that `pull` has not staged."""
     try:
-        ingested = ingest_for(_occasion(run), run.settings, _take_pulls(run))
+        ingested = ingest(_occasion(run), run.settings, _take_pulls(run))
     finally:
         shutil.rmtree(_staging_folder(run), ignore_errors=True)
     run.pin_view(ingested.view.version)
@@ -40,7 +39,7 @@ def run(run: Run) -> dict[str, Any]:
     }
 
 
-def pull(run: Run, table: str) -> dict[str, Any]:
+def pull(run: Run, table: str) -> Facts:
     """Stage one table ahead of `run`. Several tables may be pulled at once."""
     base = Lake(run.home, run.settings.lake).view()
     staging = Staging(_staging_folder(run) / table, base.store, base.manifest.roots)
@@ -53,7 +52,7 @@ def pull(run: Run, table: str) -> dict[str, Any]:
 def has_arrived(home: Home, settings: Settings, day: date) -> bool:
     """Whether the sales, and the stock if the shop has any, reach the eve of `day`."""
     base = Lake(home, settings.lake).view()
-    occasion = Occasion(home, settings.shop.timezone, day, day, is_trial=False)
+    occasion = Occasion.live(home, settings, day)
     with tempfile.TemporaryDirectory(prefix="nightfill-arrived-") as folder:
         staging = Staging(Path(folder), base.store, base.manifest.roots)
         for name in ("sales", "stock"):
@@ -104,7 +103,7 @@ def _leave_findings(run: Run, notices: list[Notice]) -> None:
         findings.assign(sku="", location="", supplier="", money_at_risk=0.0).to_parquet(path)
 
 
-def _facts(view: View, table: str, pull: Pull) -> dict[str, Any]:
+def _facts(view: View, table: str, pull: Pull) -> Facts:
     span = view.span(table)
     dates = {"first": str(span.first), "last": str(span.last)} if span else {}
     return {"rows": view.rows(table), **dates, "rows_read": pull.rows_read, "read": pull.read}

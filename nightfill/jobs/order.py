@@ -17,6 +17,7 @@ from nightfill.jobs.risk_files import assess_shard
 from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering import findings
 from nightfill.ordering.budgets import NO_BUDGETS, scope_of
+from nightfill.ordering.counts import latest_counts, with_new_locations, with_web_shops
 from nightfill.ordering.decisions import (
     by_series,
     order_lines,
@@ -25,7 +26,6 @@ from nightfill.ordering.decisions import (
 )
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.lines import Rule
-from nightfill.ordering.position import latest_counts, with_new_locations, with_web_shops
 from nightfill.risk import actions
 from nightfill.runs import Facts, Run, outputs_acted_on
 

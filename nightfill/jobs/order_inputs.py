@@ -10,8 +10,8 @@ import pandas as pd
 from nightfill.data.lake import Shard, View
 from nightfill.jobs.forecast import load_forecast
 from nightfill.models.demand import Demand
+from nightfill.ordering.counts import counted_stock
 from nightfill.ordering.offers import in_shop_terms
-from nightfill.ordering.position import counted_stock
 from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.terms import TABLES, Terms, plain_text
 from nightfill.ordering.under_way import transfers_on

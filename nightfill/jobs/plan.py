@@ -10,8 +10,7 @@ from nightfill.jobs import plan_files
 from nightfill.jobs.forecast import AHEAD
 from nightfill.jobs.order_inputs import batches, shards_of
 from nightfill.jobs.suppliers import RECORD, load_unsettled
-from nightfill.ordering.position import rows_of
-from nightfill.ordering.terms import plain_text
+from nightfill.ordering.terms import plain_text, rows_of
 from nightfill.plan import table
 from nightfill.plan.ahead import Ahead
 from nightfill.plan.limits import Limits, limits_of

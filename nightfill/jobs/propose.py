@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.errors import InputError
+from nightfill.history.series import KEY
 from nightfill.jobs import proposed
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval
@@ -14,7 +15,6 @@ from nightfill.orderbook.morning_mail import mail_buyers
 from nightfill.orderbook.proposal import BASKET, Proposal, propose
 from nightfill.orderbook.schema import Kind
 from nightfill.orderbook.supply import Pin, is_current
-from nightfill.ordering.terms import KEY
 from nightfill.runs import Facts, Run, newest_live_run
 
 

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from nightfill.data.lake import View
 from nightfill.data.lake.bundles import flatten
+from nightfill.history.series import KEY
 from nightfill.ordering.quotes import Line
-from nightfill.ordering.terms import KEY
 from nightfill.runs import Run
 from nightfill.spelling import some
 

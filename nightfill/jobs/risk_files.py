@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from nightfill.files import replacing
+from nightfill.history.series import KEY
 from nightfill.jobs.order_stages import Decided
 from nightfill.jobs.suppliers import RECORD
-from nightfill.ordering.terms import KEY
 from nightfill.risk.actions import advise
 from nightfill.risk.assessment import Assessment, assess
 from nightfill.risk.snapshots import SALES_DAYS, snapshots_of

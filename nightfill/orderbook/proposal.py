@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from nightfill.history.series import KEY
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Change
 from nightfill.orderbook.schema import Kind, Status, lines, nights, orders
-from nightfill.ordering.terms import KEY
 
 BASKET = ["kind", "supplier", "location"]
 TERMS = [

@@ -5,11 +5,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.history.series import KEY
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.offers import OUTLOOK_DAYS
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.settlement import BASKET_FIGURES
-from nightfill.ordering.terms import KEY
 
 ORDER_COLUMNS = [
     "supplier", *KEY, "quantity", "packs", "unit_cost", "value", "expected_on", "supplier_sku",

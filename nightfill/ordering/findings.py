@@ -5,10 +5,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.history.series import KEY
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.offers import in_packs
-from nightfill.ordering.terms import KEY, Terms
+from nightfill.ordering.terms import Terms
 from nightfill.ordering.words import say
 
 COLUMNS = ["kind", *KEY, "supplier", "message", "money_at_risk"]

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.series import KEY
 from nightfill.ordering.calendars import WEEKDAYS, Calendar, on_weekdays
-from nightfill.ordering.position import rows_of
-from nightfill.ordering.terms import KEY, Terms, look_up, plain_text, supplied_places, valid_on
+from nightfill.ordering.terms import Terms, look_up, plain_text, rows_of, supplied_places, valid_on
 
 CALENDAR_DAYS = 365
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.errors import InputError
+from nightfill.history.series import KEY
 from nightfill.ordering.calendars import Calendar
 from nightfill.ordering.suppliers import MEDIAN, Record
 from nightfill.ordering.terms import (
     FACTS,
-    KEY,
     Terms,
     days_until,
     describe_series,

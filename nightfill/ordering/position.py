@@ -1,16 +1,13 @@
 """The stock position: what is on the shelf, and what is on its way."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.history.series import ancestry
-from nightfill.history.shop import Shop
 from nightfill.ordering.suppliers import MEDIAN, Record
-from nightfill.ordering.terms import KEY, days_until, look_up, plain_text
+from nightfill.ordering.terms import rows_of, totals_by_series
 
 NEVER = 10**6
 """A day that no cover reaches."""
@@ -66,54 +63,6 @@ class Supply:
         )
 
 
-def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
-    """Return each location's last count before `day`: its `date`, and its `age` in trading days.
-
-    As with sales, nobody is waiting for the count of a public holiday.
-    """
-    earlier = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
-    counts = earlier.groupby("location", as_index=False).date.max()
-    counts = counts[counts.location.isin(shop.locations)]
-    trading = (shop.is_open & ~shop.calendar.holiday)[shop.locations.get_indexer(counts.location)]
-    counted, columns = shop.days.column(counts.date), np.arange(len(shop.days))
-    since = (columns > counted[:, None]) & (columns < (day - shop.days.first).days)
-    return counts.assign(age=(trading & since).sum(axis=1) + (-1 - counted).clip(0))
-
-
-def with_new_locations(counts: pd.DataFrame, shop: Shop) -> pd.DataFrame:
-    """Return the counts with one without a date for each uncounted location that has yet to open.
-
-    It started empty, so it has what it has received.
-    """
-    new = shop.locations[shop.opening_day >= shop.days.past].difference(counts.location)
-    return pd.concat([counts, pd.DataFrame({"location": new, "age": 0})], ignore_index=True)
-
-
-def with_web_shops(counts: pd.DataFrame, locations: pd.DataFrame) -> pd.DataFrame:
-    """Return the counts with its source's for each location that holds no stock."""
-    shops = plain_text(locations.loc[locations.holds_stock == 0, ["location", "supplied_by"]])
-    drawn = shops.merge(counts.rename(columns={"location": "supplied_by"}), on="supplied_by")
-    own = counts[~counts.location.isin(shops.location)]
-    return pd.concat([own, drawn[counts.columns]], ignore_index=True)
-
-
-def counted_stock(
-    day: date, series: pd.DataFrame, counts: pd.DataFrame, stock: pd.DataFrame, sales: pd.DataFrame
-) -> pd.DataFrame:
-    """Return each series' last count, and its sales since. A sku that a count omits has none."""
-
-    def days_after_count(rows: pd.DataFrame) -> Floats:
-        counted_on = look_up(counts, rows.location.astype("str")).date
-        return days_until(rows.date, day) - days_until(counted_on, day)
-
-    count = _totals(series, stock[days_after_count(stock) == 0], ["on_hand", "reserved"])
-    sold = _totals(series, sales[days_after_count(sales) > 0], ["quantity"])
-    counted_on = look_up(counts, series.location.astype("str")).date
-    started_empty = series.location.isin(counts.location[counts.date.isna()])
-    count_day = np.where(started_empty, -NEVER, days_until(counted_on, day))
-    return count.assign(sold_since_count=sold.quantity, count_day=count_day)
-
-
 def supply_of(
     facts: pd.DataFrame, stock: pd.DataFrame, purchases: pd.DataFrame, record: Record
 ) -> tuple[pd.DataFrame, Supply, pd.DataFrame]:
@@ -127,7 +76,7 @@ def supply_of(
     received_day = lines.received_day.fillna(lines.due_day.where(lines.due_day < 0))
     since_count = received_day > stock.count_day.to_numpy()[lines.row]
     parts = stock[["on_hand", "reserved", "sold_since_count", "committed"]].assign(
-        received_since_count=_totals(facts, lines[since_count], ["received"]).received
+        received_since_count=totals_by_series(facts, lines[since_count], ["received"]).received
     )
     own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count - parts.committed
     own = (own + parts.received_since_count).to_numpy()
@@ -153,49 +102,3 @@ def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:
     due_days, ordered, expected = np.full(shape, NEVER), np.zeros(shape), np.zeros(shape)
     due_days[cell], ordered[cell], expected[cell] = days.due_day, days.outstanding, days.expected
     return Supply(stock, due_days, ordered, expected)
-
-
-def lineage(facts: pd.DataFrame, products: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows of each `old` series and each `new` one that follows it at its location.
-
-    It is `direct` where no other product comes between them.
-    """
-    if not (products["replaces"] != "").any():
-        return pd.DataFrame(columns=["old", "new", "direct"], dtype=int)
-    old = facts[KEY].rename(columns={"sku": "ancestor"}).assign(old=np.arange(len(facts)))
-    pairs = old.merge(ancestry(products), on="ancestor", how="inner").sort_values("sku")
-    direct = look_up(products, pairs.sku)["replaces"] == pairs.ancestor
-    pairs = pairs.assign(new=rows_of(facts, pairs), direct=direct)
-    return pairs.loc[pairs.new >= 0, ["old", "new", "direct"]]
-
-
-def heirs_of(facts: pd.DataFrame, products: pd.DataFrame, bought: Bools) -> Ints:
-    """Return, for each series that is no longer `bought`, the successor that is, or -1."""
-    return np.where(bought, -1, first_heirs(lineage(facts, products), bought, np.zeros(len(facts))))
-
-
-def first_heirs(pairs: pd.DataFrame, bought: Bools, first_day: Floats) -> Ints:
-    """Return each series' first successor that is `bought`, or -1. `pairs` are a `lineage`."""
-    pairs = pairs.assign(day=first_day[pairs.new])[bought[pairs.new]]
-    first = pairs.sort_values("day", kind="stable").drop_duplicates("old")
-    heirs = np.full(len(bought), -1)
-    heirs[first.old] = first.new
-    return heirs
-
-
-def rows_of(series: pd.DataFrame, table: pd.DataFrame) -> Ints:
-    """Return the position among `series` of each row's sku and location, or -1."""
-    if table.empty:
-        return np.zeros(0, int)
-    codes = [
-        pd.factorize(pd.concat([series[key].astype("str"), table[key].astype("str")]))[0]
-        for key in KEY
-    ]
-    pairs = codes[0] * (codes[1].max() + 1) + codes[1]
-    rows: Ints = pd.Index(pairs[: len(series)]).get_indexer(pairs[len(series) :])
-    return rows
-
-
-def _totals(series: pd.DataFrame, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    totals = table[columns].groupby(rows_of(series, table)).sum().round(9)
-    return totals.reindex(range(len(series)), fill_value=0.0)

@@ -5,7 +5,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from nightfill.ordering.terms import KEY, Terms, days_until, look_up, match, plain_text, valid_on
+from nightfill.history.series import KEY
+from nightfill.ordering.terms import Terms, days_until, look_up, match, plain_text, valid_on
 
 MEMORY_DAYS = 3 * 365
 _CASE = [*KEY, "supplier", "units"]

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
+from nightfill.history.series import KEY
 from nightfill.ordering.network import Network, network_of
 from nightfill.ordering.offers import Offers, offers_for, scheduled
 from nightfill.ordering.suppliers import Record
-from nightfill.ordering.terms import KEY, Terms, describe_series
+from nightfill.ordering.terms import Terms, describe_series
 
 
 def all_offers(terms: Terms, day: date, series: pd.DataFrame) -> Offers:

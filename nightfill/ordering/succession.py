@@ -12,9 +12,10 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.models.demand import Demand
+from nightfill.ordering.lineage import first_heirs, lineage
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import Offers
-from nightfill.ordering.position import NEVER, Supply, first_heirs, lineage
+from nightfill.ordering.position import NEVER, Supply
 from nightfill.ordering.terms import days_until, look_up
 
 

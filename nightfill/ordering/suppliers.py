@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
+from nightfill.history.series import KEY
 from nightfill.ordering.calendars import Calendar
-from nightfill.ordering.terms import KEY, Terms, days_until, look_up
+from nightfill.ordering.terms import Terms, days_until, look_up
 
 LEAD_BANDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
 LEAD_LEVELS = (LEAD_BANDS[1:] + LEAD_BANDS[:-1]) / 2

@@ -7,10 +7,10 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats
+from nightfill.arrays import Bools, Floats, Ints
+from nightfill.history.series import KEY
 from nightfill.settings.ordering import Budget, Costs, Ordering
 
-KEY = ["sku", "location"]
 BASKET = ["supplier", "location"]
 """Minimum order values and order costs apply to a supplier's lines for one location."""
 FACTS = [
@@ -95,6 +95,25 @@ def match(keys: pd.DataFrame, table: pd.DataFrame, within: Sequence[str] = ()) -
     if named.empty:
         return both
     return both[both.general == both.groupby(["row", *within]).general.transform("all")]
+
+
+def rows_of(series: pd.DataFrame, table: pd.DataFrame) -> Ints:
+    """Return the position among `series` of each row's sku and location, or -1."""
+    if table.empty:
+        return np.zeros(0, int)
+    codes = [
+        pd.factorize(pd.concat([series[key].astype("str"), table[key].astype("str")]))[0]
+        for key in KEY
+    ]
+    pairs = codes[0] * (codes[1].max() + 1) + codes[1]
+    rows: Ints = pd.Index(pairs[: len(series)]).get_indexer(pairs[len(series) :])
+    return rows
+
+
+def totals_by_series(series: pd.DataFrame, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Return the sum of some columns over each series' rows."""
+    totals = table[columns].groupby(rows_of(series, table)).sum().round(9)
+    return totals.reindex(range(len(series)), fill_value=0.0)
 
 
 def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering.network import Network
-from nightfill.ordering.position import rows_of
 from nightfill.ordering.purchases import purchases_on
-from nightfill.ordering.terms import Terms, days_until, look_up, plain_text
+from nightfill.ordering.terms import Terms, days_until, look_up, plain_text, rows_of
 
 
 def transfers_on(

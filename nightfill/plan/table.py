@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
-from nightfill.ordering.terms import KEY, look_up
+from nightfill.history.series import KEY
+from nightfill.ordering.terms import look_up
 from nightfill.plan.prebuying import CAUSES
 from nightfill.plan.roll import Course
 from nightfill.plan.start import GROUP, Start

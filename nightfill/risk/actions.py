@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
+from nightfill.history.series import KEY
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.findings import finding
 from nightfill.ordering.lines import room_for
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.proposal import Proposal
-from nightfill.ordering.terms import KEY
 from nightfill.ordering.words import paragraphs
 from nightfill.risk.assessment import Assessment
 

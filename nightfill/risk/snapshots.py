@@ -8,10 +8,10 @@ import pandas as pd
 from nightfill.arrays import Floats
 from nightfill.features.sampling import uniform
 from nightfill.history.cleaning import History
+from nightfill.history.series import KEY
 from nightfill.history.shop import Shop
 from nightfill.history.windows import RunningTotal
-from nightfill.ordering.position import rows_of
-from nightfill.ordering.terms import KEY, days_until
+from nightfill.ordering.terms import days_until, rows_of
 
 SALES_DAYS = (7, 28, 91)
 FEATURES = [

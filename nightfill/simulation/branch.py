@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.ordering.terms import KEY
+from nightfill.history.series import KEY
 from nightfill.simulation.deliveries import LINE, TRANSFER
 from nightfill.simulation.diary import Diary
 from nightfill.simulation.scene import Scene

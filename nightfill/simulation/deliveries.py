@@ -14,9 +14,9 @@ from nightfill.arrays import Floats
 from nightfill.ordering.calendars import Calendar
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import Offers
-from nightfill.ordering.position import NEVER, rows_of
+from nightfill.ordering.position import NEVER
 from nightfill.ordering.purchases import purchases_on
-from nightfill.ordering.terms import Terms
+from nightfill.ordering.terms import Terms, rows_of
 from nightfill.ordering.under_way import transfers_on
 from nightfill.simulation.scene import Scene
 

@@ -8,11 +8,12 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats
 from nightfill.history.cleaning import History
+from nightfill.history.series import KEY
 from nightfill.history.windows import RunningTotal, ratio
+from nightfill.ordering.lineage import heirs_of
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import Offers, lost_sale_cost, offers_on
-from nightfill.ordering.position import heirs_of
-from nightfill.ordering.terms import KEY, Terms, describe_series, look_up
+from nightfill.ordering.terms import Terms, describe_series, look_up
 
 NEIGHBOURING_DAYS = 28
 

@@ -5,7 +5,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from nightfill.data.ingest import ingest
+from nightfill.data.ingest import Occasion, ingest
 from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import load_settings
@@ -29,7 +29,8 @@ class Shelf:
         self.home.settings_file.write_text(settings, encoding="utf-8")
 
     def ingest(self, day=DAY):
-        return ingest(self.home, load_settings(self.home), day)
+        settings = load_settings(self.home)
+        return ingest(Occasion.live(self.home, settings, day), settings, {})
 
     def read(self, table, *columns, day=DAY):
         return rows_of(self.ingest(day).view.read(table, columns=columns))

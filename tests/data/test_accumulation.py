@@ -11,7 +11,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from nightfill.data.ingest.commit import ingest_for
+from nightfill.data.ingest import ingest
 from nightfill.data.ingest.reading import Occasion
 from nightfill.settings import Settings
 from tests.data.shelf import DAY, ONE_SALE, Shelf, rows_of
@@ -251,9 +251,9 @@ def test_a_preview_does_not_fix_the_date_of_an_undated_count(shelf):
     shelf.put("stock.csv", "sku,on_hand\nA,6")
     later = date(2024, 4, 20)
     preview = Occasion(shelf.home, "UTC", later, later, is_trial=True)
-    ingest_for(preview, Settings(), {})
+    ingest(preview, Settings(), {})
     assert shelf.read("stock", "date") == [("2024-03-31",)]
-    view = ingest_for(preview, Settings(), {}).view
+    view = ingest(preview, Settings(), {}).view
     assert view.span("stock").last == date(2024, 3, 31)
 
 

@@ -117,14 +117,15 @@ def test_bad_input_in_one_table_commits_none(shelf):
 
 KILLED_INGEST = """
 import os, sys, datetime, pathlib
-from nightfill.data.ingest import ingest
+from nightfill.data.ingest import Occasion, ingest
 from nightfill.data.lake.store import Store
 from nightfill.home import Home
 from nightfill.settings import Settings
 
 write = Store.write_text
 Store.write_text = lambda s, name, text: os._exit(9) if name == "current" else write(s, name, text)
-ingest(Home(pathlib.Path(sys.argv[1])), Settings(), datetime.date(2024, 4, 1))
+occasion = Occasion.live(Home(pathlib.Path(sys.argv[1])), Settings(), datetime.date(2024, 4, 1))
+ingest(occasion, Settings(), {})
 """
 
 

@@ -4,8 +4,7 @@ from urllib.parse import urlencode
 import pandas as pd
 import pytest
 
-from nightfill import night
-from nightfill.desk import what_if
+from nightfill import night, what_if
 from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.runs import newest_live_run, start_run

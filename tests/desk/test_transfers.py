@@ -7,9 +7,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from nightfill.desk.what_if import regular_cost
 from nightfill.home import Home
 from nightfill.runs import newest_live_run
+from nightfill.what_if import regular_cost
 from tests.desk.shop import EVE, HOSTILE, TODAY, Desk, words
 from tests.support.homes import run_night, write_home
 

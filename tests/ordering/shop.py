@@ -11,10 +11,10 @@ from nightfill.data.schema import Kind
 from nightfill.data.tables import TABLES
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering import findings, terms
+from nightfill.ordering.counts import counted_stock, with_web_shops
 from nightfill.ordering.decisions import by_series, order_lines, published, transfer_lines
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.offers import in_shop_terms
-from nightfill.ordering.position import counted_stock, with_web_shops
 from nightfill.ordering.proposal import Proposal, propose
 from nightfill.ordering.purchases import purchases_on
 from nightfill.ordering.settlement import as_settled, coupled, settle

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from nightfill.cli.demo import write_home
-from nightfill.data.ingest import ingest
+from nightfill.data.ingest import Occasion, ingest
 from nightfill.data.tables import TABLES
 from nightfill.home import Home
 from nightfill.settings import load_settings
@@ -37,7 +37,8 @@ def test_a_seed_gives_one_shop_and_another_seed_another():
 def test_every_input_table_is_there_and_passes_the_checks(size, tmp_path):
     shop, home = generate_shop(TODAY, size=size), Home(tmp_path)
     write_home(home, shop)
-    ingested = ingest(home, load_settings(home), TODAY)
+    settings = load_settings(home)
+    ingested = ingest(Occasion.live(home, settings, TODAY), settings, {})
     absent = set() if size.warehouse else {"transfers", "bundles", "growth"}
     assert shop.tables.keys() == TABLES.keys() - absent
     assert ingested.view.rows("sales") == len(shop.tables["sales"])

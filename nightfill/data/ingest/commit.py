@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 from pathlib import Path
 
 from nightfill.data.ingest.across_tables import (
@@ -26,7 +25,6 @@ from nightfill.data.lake.store import Store
 from nightfill.data.lake.versions import replace_parts
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
-from nightfill.home import Home
 from nightfill.settings import Settings
 
 
@@ -39,12 +37,7 @@ class Ingested:
     notices: list[Notice]
 
 
-def ingest(home: Home, settings: Settings, day: date) -> Ingested:
-    """Bring the lake up to date for the live night of `day`."""
-    return ingest_for(Occasion(home, settings.shop.timezone, day, day, False), settings, {})
-
-
-def ingest_for(occasion: Occasion, settings: Settings, pulled: Mapping[str, Pull]) -> Ingested:
+def ingest(occasion: Occasion, settings: Settings, pulled: Mapping[str, Pull]) -> Ingested:
     """Bring the lake up to date, reusing tables `pulled` on top of its newest version."""
     lake = Lake(occasion.home, settings.lake)
     folder = occasion.home.state / "staging"

@@ -76,8 +76,7 @@ def _broken_links(locations: pd.DataFrame) -> Iterator[str]:
                     "it sells."
                 )
         elif source not in locations.index:
-            others = {other.lower(): other for other in locations.index.drop(name)}
-            guess = others.get(nearest(source, others) or "")
+            guess = nearest(source, locations.index.drop(name))
             remedy = f'Did you mean "{guess}"? If not, add' if guess else "Correct it, or add"
             yield f'{place} supplied_by: "{source}" is an unknown location. {remedy} a row for it.'
         elif not locations.holds_stock[source]:

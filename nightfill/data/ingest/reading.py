@@ -16,6 +16,7 @@ from nightfill.data.reading.convert import Clock
 from nightfill.data.reading.header import Layout
 from nightfill.errors import InputError
 from nightfill.home import Home
+from nightfill.settings import Settings
 
 WRITERS = 2
 TaskMapper = Callable[[Callable[[Span], list[Part]], list[Span]], Iterable[list[Part]]]
@@ -34,6 +35,11 @@ class Occasion:
     is_trial: bool
     """Whether this is a backfill or a preview, whose idea of `today` must not last."""
     map_slices: TaskMapper = map
+
+    @staticmethod
+    def live(home: Home, settings: Settings, day: date) -> "Occasion":
+        """Return the occasion of the live night of `day`."""
+        return Occasion(home, settings.shop.timezone, day, day, is_trial=False)
 
     @property
     def clock(self) -> Clock:

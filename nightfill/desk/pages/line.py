@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
-from nightfill.desk import charts, what_if
+from nightfill import what_if
+from nightfill.desk import charts
 from nightfill.desk.fields import LARGEST_QUANTITY
 from nightfill.desk.results import Results
 from nightfill.desk.risks import with_remedies

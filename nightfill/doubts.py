@@ -11,8 +11,9 @@ from nightfill.data.ingest.reading import Problems
 from nightfill.data.lake import Shard, View
 from nightfill.data.reading.header import plain
 from nightfill.data.tables import TABLES
+from nightfill.history.series import KEY
 from nightfill.jobs.order_inputs import read_terms
-from nightfill.ordering.terms import KEY, Terms, valid_on
+from nightfill.ordering.terms import Terms, valid_on
 from nightfill.settings import Settings
 from nightfill.spelling import some
 
