@@ -1,5 +1,6 @@
 """The desk's pages, over HTTP. Each line's page is of another series, so no cache of them helps."""
 
+import time
 from collections.abc import Iterator
 
 import httpx2
@@ -21,17 +22,24 @@ def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
         pd.read_parquet(shop.home.outputs(shop.day) / f"{name}.parquet")
         for name in ("orders", "transfers")
     )
+    started = time.perf_counter()
     with serving("desk", shop.home) as (server, client, link):
         client.get(link)
         process = psutil.Process(server.pid)
+        yield "start", _usage(process, time.perf_counter() - started, _cpu_seconds(process))
         for name, addresses in (_pages(lines) | _transfer_pages(lines, transfers)).items():
-            before = sum(process.cpu_times()[:2])
-            seconds = [client.get(each).raise_for_status().elapsed for each in addresses]
-            cpu_seconds = (sum(process.cpu_times()[:2]) - before) / len(addresses)
-            yield (
-                name,
-                Usage(max(seconds).total_seconds(), cpu_seconds, held_bytes(process) / 2**30),
-            )
+            before = _cpu_seconds(process)
+            slowest = max(client.get(each).raise_for_status().elapsed for each in addresses)
+            cpu_seconds = (_cpu_seconds(process) - before) / len(addresses)
+            yield name, _usage(process, slowest.total_seconds(), cpu_seconds)
+
+
+def _cpu_seconds(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def _usage(process: psutil.Process, wall_seconds: float, cpu_seconds: float) -> Usage:
+    return Usage(wall_seconds, cpu_seconds, held_bytes(process) / 2**30)
 
 
 def _pages(lines: pd.DataFrame) -> dict[str, list[str]]:

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from benchmarks.speed.meter import Usage, measure, nightfill
-from benchmarks.speed.shops import USUAL, Subject
+from benchmarks.speed.shops import Subject
 from nightfill.runs import load_run
 
-ROWS = 10_100_000
-"""The sample is drawn by chance, so a little more is asked for."""
-SETTINGS = f"""
+# The quiet categories get fewer rows than are asked for, so the 13 have some 10 million in all.
+SETTINGS = """
 [forecast]
 horizons_days = [2, 4, 7, 10, 14, 17, 21, 24, 28, 56]
 series_per_model = 1
-rows_per_model = {-(-ROWS // USUAL.categories)}
+rows_per_model = 900_000
 """
 
 
@@ -25,7 +24,9 @@ def training(shop: Subject) -> Iterator[tuple[str, Usage]]:
     run = load_run(shop.home, start.split()[-1])
     for job in ("ingest", "check", "history", "features", "train"):
         usage = measure("job", job, "--home", shop.home.path, "--run", run.id)
-        yield f"{job}: {run.facts()[job]['rows']:,}", usage
+        facts = run.facts()[job]
+        size = "{rows} models, {examples:,} rows" if job == "train" else "{rows:,} rows"
+        yield f"{job}, {size.format(**facts)}", usage
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """One run's results, held in memory so that no page has to scan a file."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.desk.listing import Listing
+from nightfill.history.series import KEY
 from nightfill.jobs import proposed
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.lookup import SeriesLookup
@@ -34,14 +37,12 @@ class Results:
         self.series = lru_cache(SERIES_KEPT)(partial(SeriesLookup, run))
         self.line = lru_cache(SERIES_KEPT)(partial(LineLookup, run))
 
-        decisions = pq.read_table(run.outputs / "decisions.parquet")
-        decisions = _with_origins(decisions)
+        decisions = _with_origins(_read(run.outputs / "decisions.parquet"))
         text = ["sku", "name", "location", "origin", "category"]
         figures = ["position", "forecast", "safety_stock", "incoming", "value"]
         self.decisions = Listing(decisions, searched=text, sortable=[*text, *figures])
-        self._rows = {key: row for row, key in enumerate(_keys(decisions))}
 
-        exceptions = self._named(pq.read_table(run.outputs / "exceptions.parquet"))
+        exceptions = self._named(_read(run.outputs / "exceptions.parquet"))
         text = ["sku", "name", "location", "supplier", "kind"]
         self.exceptions = Listing(exceptions, searched=text, sortable=[*text, "money_at_risk"])
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
@@ -55,6 +56,7 @@ class Results:
         self.risks = self._listing("risks", text, ["probability", "runs_out_on", "margin_at_risk"])
         plan = proposed.read_output(run, "plan")
         self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
+        pa.default_memory_pool().release_unused()
 
     @cached_property
     def gains_of_moves(self) -> dict[tuple[str, str], float]:
@@ -71,7 +73,7 @@ class Results:
 
     def decided(self, keys: Iterable[tuple[str, str]]) -> list[dict[str, Any] | None]:
         """Return the decision for each sku and location, or None if the run has no such series."""
-        rows = [self._rows.get(key) for key in keys]
+        rows = list(map(self._row_of, keys))
         found = self.decisions.table.take(pa.array(rows, pa.int64())).to_pylist()
         return [None if row is None else each for row, each in zip(rows, found, strict=True)]
 
@@ -83,16 +85,26 @@ class Results:
             sum(row["quantity"] for row in proposed) + (decision["spare"] if decision else 0)
         )
 
+    def _row_of(self, key: tuple[str, str]) -> int | None:
+        """Find a series among the decisions, which are sorted by sku and location."""
+        skus, locations = (self.decisions.table[name] for name in KEY)
+
+        def key_at(row: int) -> tuple[str, str]:
+            return skus[row].as_py(), locations[row].as_py()
+
+        row = bisect_left(range(len(skus)), key, key=key_at)
+        return row if row < len(skus) and key_at(row) == key else None
+
     def _listing(self, name: str, text: list[str], figures: list[str]) -> Listing | None:
         """Return an output that the nights of earlier releases lack."""
         path = self.run.outputs / f"{name}.parquet"
         if not path.exists():
             return None
-        return Listing(self._named(pq.read_table(path)), text, sortable=[*text, *figures])
+        return Listing(self._named(_read(path)), text, sortable=[*text, *figures])
 
     def _named(self, table: pa.Table) -> pa.Table:
         """Add each row's product `name`, and whether it `is_series` of the decisions."""
-        rows = pa.array([self._rows.get(key) for key in _keys(table)], pa.int64())
+        rows = pc.index_in(_keys(table), _keys(self.decisions.table))
         names = self.decisions.table["name"].take(rows).fill_null("")
         return table.append_column("name", names).append_column("is_series", rows.is_valid())
 
@@ -106,5 +118,13 @@ def _with_origins(decisions: pa.Table) -> pa.Table:
     return decisions.append_column("origin", origin).append_column("incoming", incoming)
 
 
-def _keys(table: pa.Table) -> Iterable[tuple[str, str]]:
-    return zip(table["sku"].to_pylist(), table["location"].to_pylist(), strict=True)
+def _keys(table: pa.Table) -> pa.ChunkedArray:
+    """Join each row's sku and location by a line break, which neither may hold."""
+    return pc.binary_join_element_wise(*(table[name].cast(pa.string()) for name in KEY), "\n")
+
+
+def _read(path: Path) -> pa.Table:
+    """Read a column at a time, so that joining its chunks never takes twice the table's memory."""
+    with pq.ParquetFile(path) as file:
+        names = file.schema_arrow.names
+        return pa.table({name: file.read([name])[name].combine_chunks() for name in names})

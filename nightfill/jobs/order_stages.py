@@ -75,7 +75,10 @@ def decide_shards(
     groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
     map_tasks(partial(_propose_for_groups, morning, groups), batches(run))
     budgets = map_tasks(partial(_settle, run), range(groups))[0]
-    return map_tasks(partial(_finish_settled, run, groups, finish), batches(run)), budgets
+    results = map_tasks(partial(_finish_settled, run, groups, finish), batches(run))
+    for scratch in (_DECIDED, _TIED, _CHANGES):
+        scratch.delete(run)
+    return results, budgets
 
 
 def _propose(morning: Morning, shard: Shard) -> Decided:

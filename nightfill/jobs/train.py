@@ -35,9 +35,10 @@ PREDICTED = Work[tuple[Rows, Floats]]("predicted")
 
 def run(run: Run) -> Facts:
     """Settle which version the run forecasts with."""
-    warnings = []
+    warnings, examples = [], 0
     if LESSON.path(run).exists():
-        current, version = models.predecessor(run, LONGEST_REPRIEVE_DAYS), _train(run)
+        current = models.predecessor(run, LONGEST_REPRIEVE_DAYS)
+        version, examples = _train(run)
         if current and _is_worse(run, version, current):
             warnings.append(
                 f"The new models did worse on recent days. {current.name} stays in use."
@@ -50,7 +51,12 @@ def run(run: Run) -> Facts:
             scratch.delete(run)
     version = models.used_by(run)
     used = {**version.manifest.model_dump(), "trained": version.name == run.id}
-    return {"rows": version.count_models(), "models": used, "warnings": warnings}
+    return {
+        "rows": version.count_models(),
+        "examples": examples,
+        "models": used,
+        "warnings": warnings,
+    }
 
 
 def _is_worse(run: Run, new: Version, current: Version) -> bool:
@@ -74,14 +80,15 @@ def _forecast_both(run: Run, versions: tuple[Version, Version], age_days: int, p
     return np.array([rows.capped[:, 0], *(rows.baseline[:, 0] * one for one in factors)])
 
 
-def _train(run: Run) -> Version:
+def _train(run: Run) -> tuple[Version, int]:
+    """Return a new version, and how many rows it was trained and checked on."""
     lesson, horizons = LESSON.load(run), models.ladder(run)
     registry, pools, bands = models.registry(run), range(len(lesson.share)), range(len(horizons))
     version = registry.version(run.id)
     # A task gathers its pool's rows once, for as many bands as leave every core enough to do.
     pieces = min(len(bands), math.ceil(TASKS_PER_SLOT * slots() / len(pools)))
     _wave(run, version, product([_fit_means], pools, (bands[at::pieces] for at in range(pieces))))
-    map_tasks(partial(_predict, run, version, len(pools)), pools)
+    examples = sum(map_tasks(partial(_predict, run, version, len(pools)), pools))
     days = product([_fit_days], pools if lesson.by_day else [])
     _wave(run, version, [*days, *product([_fit_spread], [len(pools)], bands)])
     version.complete(
@@ -93,7 +100,7 @@ def _train(run: Run) -> Version:
             pools=lesson.pools,
         )
     )
-    return version
+    return version, examples
 
 
 def _wave(run: Run, version: Version, tasks: Iterable[tuple[Any, ...]]) -> None:
@@ -118,12 +125,12 @@ def _fit_days(run: Run, version: Version, pool: int) -> None:
         version.save_days(pool, model)
 
 
-def _predict(run: Run, version: Version, pools: int, pool: int) -> None:
-    """Weigh the members of a pool's ensembles, and forecast the rows that teach the spread."""
-    settings = run.settings.forecast
-    rows, most = training_rows(run, pool), min(settings.rows_per_model, MOST_SPREAD_ROWS) // pools
+def _predict(run: Run, version: Version, pools: int, pool: int) -> int:
+    """Weigh a pool's ensembles, forecast the rows that teach the spread, and count all its rows."""
+    settings, rows = run.settings.forecast, training_rows(run, pool)
+    count, most = len(rows), min(settings.rows_per_model, MOST_SPREAD_ROWS) // pools
     # Rows that are held out are kept for longer, as the far tail is read from them.
-    rows = rows.take(np.arange(len(rows)) < np.where(rows.held_out, 3 * most, most))
+    rows = rows.take(np.arange(count) < np.where(rows.held_out, 3 * most, most))
     for band in range(rows.baseline.shape[1]):
         if ensemble := version.ensemble(pool, band):
             power = settings.boosting.variance_power
@@ -131,6 +138,7 @@ def _predict(run: Run, version: Version, pools: int, pool: int) -> None:
             version.save_weights(pool, band, weights)
     totals = (rows.baseline * band_factors(version, rows, np.full(len(rows), pool))).cumsum(axis=1)
     PREDICTED.save(run, (rows, totals), pool)
+    return count
 
 
 def _fit_spread(run: Run, version: Version, pools: int, band: int) -> None:
