@@ -28,6 +28,7 @@ STEPS: dict[str, commands.Step] = {
     "training": training,
 }
 ON_REQUEST = {"1500k", "training"}
+ON_GENERATED_SHOPS_ONLY = {"backorders", "training", *sources.MOST_ROWS}
 
 
 def main() -> None:
@@ -35,7 +36,7 @@ def main() -> None:
     options = _parse()
     print("| Shop | Step | Wall, s | CPU, s | Peak, GiB |\n| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        for shop in _subjects(options, (options.keep or Path(scratch)).resolve()):
+        for shop in _subjects(options, Path(scratch)):
             for step in options.steps:
                 for detail, usage in STEPS[step](shop):
                     figures = " | ".join(f"{figure:.2f}" for figure in usage)
@@ -43,10 +44,11 @@ def main() -> None:
                     print(f"| {shop.home.path.name} | {name} | {figures} |", flush=True)
 
 
-def _subjects(options: argparse.Namespace, folder: Path) -> Iterator[shops.Subject]:
+def _subjects(options: argparse.Namespace, scratch: Path) -> Iterator[shops.Subject]:
     if options.home:
-        yield shops.copied(Home(options.home.resolve()), options.date, folder)
+        yield shops.copied(Home(options.home.resolve()), options.date, scratch)
     else:
+        folder = (options.keep or scratch).resolve()
         yield from (shops.generated(name, folder) for name in options.shops)
 
 
@@ -59,8 +61,13 @@ def _parse() -> argparse.Namespace:
         parser.add_argument(option, nargs="+", choices=names, default=usual)
     parser.add_argument("--home", type=Path, help="Time a copy of this shop instead.")
     parser.add_argument("--date", type=date.fromisoformat, default=shops.DAY, help="Its night.")
-    parser.add_argument("--keep", type=Path, help="Keep the shops here, for the next call.")
-    return parser.parse_args()
+    parser.add_argument(
+        "--keep", type=Path, help="Keep the generated shops here, for the next call."
+    )
+    options = parser.parse_args()
+    if options.home:
+        options.steps = [step for step in options.steps if step not in ON_GENERATED_SHOPS_ONLY]
+    return options
 
 
 if __name__ == "__main__":

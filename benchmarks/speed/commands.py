@@ -7,7 +7,7 @@ from datetime import timedelta
 import pandas as pd
 
 from benchmarks.speed.meter import Usage, measure
-from benchmarks.speed.shops import Subject
+from benchmarks.speed.shops import SNAPSHOTS, Subject
 
 Step = Callable[[Subject], Iterator[tuple[str, Usage]]]
 """It yields what it measured, with a word on each figure where there are several."""
@@ -48,7 +48,7 @@ def command(name: str) -> Step:
                 "eve": shop.day - timedelta(1),
                 "week_ago": shop.day - timedelta(7),
                 "scratch": scratch,
-                "snapshots": shop.home.path / "snapshots.parquet",
+                "snapshots": shop.home.path / SNAPSHOTS,
                 **(_first_line(shop) if "{sku}" in COMMANDS[name] else {}),
             }
             yield "", measure(*(word.format(**values) for word in COMMANDS[name].split()))

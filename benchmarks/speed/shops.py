@@ -1,6 +1,7 @@
 """The generated shops. Each has every input table that its shape allows, and a binding budget."""
 
 import shutil
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date
@@ -10,13 +11,16 @@ import pandas as pd
 
 from nightfill.cli.demo import write_home
 from nightfill.home import Home
+from nightfill.settings import load_settings
 from nightfill.simulation.shop import Shop, Size, generate_shop
 
 DAY = date(2026, 6, 1)
 USUAL = Size(series=30_000, locations=10, days=365, categories=13)
 SIZES = {
     "300": replace(USUAL, series=300),
+    "3k": replace(USUAL, series=3_000),
     "30k": USUAL,
+    "150k": replace(USUAL, series=150_000),
     "300k": replace(USUAL, series=300_000),
     "1500k": replace(USUAL, series=1_500_000),
     "1-location": replace(USUAL, locations=1),
@@ -28,6 +32,7 @@ SIZES = {
     "1-supplier": USUAL,
     "warehouse": replace(USUAL, warehouse=True),
 }
+SNAPSHOTS = "snapshots.parquet"
 BUDGETED_DAYS = 5
 """The month's budget is the cost of so many days' sales, which is less than a night would order."""
 
@@ -57,15 +62,25 @@ def generated(name: str, folder: Path) -> Subject:
         # In a process of its own, the generator gives its memory back before anything is timed.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(_write, home, name).result()
+    if not (home.path / SNAPSHOTS).exists():
+        sys.exit(f"{home.path} is not a generated shop, and the steps would delete its nights.")
     return Subject(home, DAY)
 
 
 def copied(source: Home, day: date, folder: Path) -> Subject:
-    """Return a copy of a real shop's inputs and settings."""
+    """Return a copy of a real shop's inputs and settings, in a `folder` that lacks one."""
+    settings = load_settings(source)
+    shared = {
+        "lake.url": settings.lake.url,
+        "desk.database_url": settings.desk.database_url,
+        "mail.morning_summary": settings.mail.morning_summary,
+        "airflow.alert_to": settings.airflow.alert_to,
+    }
+    if names := [name for name, value in shared.items() if value]:
+        sys.exit(f"A copy's nights would reach the real shop through {', '.join(names)}.")
     home = Home(folder / source.path.name)
-    if not home.path.exists():
-        shutil.copytree(source.inputs, home.inputs)
-        shutil.copy(source.settings_file, home.settings_file)
+    shutil.copytree(source.inputs, home.inputs)
+    shutil.copy(source.settings_file, home.settings_file)
     return Subject(home, day)
 
 
@@ -74,7 +89,7 @@ def _write(home: Home, name: str) -> None:
     if name == "1-supplier":
         _merge_suppliers(shop.tables)
     write_home(home, shop)
-    _snapshots(shop).to_parquet(home.path / "snapshots.parquet", index=False)
+    _snapshots(shop).to_parquet(home.path / SNAPSHOTS, index=False)
     unit_cost = shop.tables["offers"].unit_cost.mean()
     amount = unit_cost * shop.demand[:, -BUDGETED_DAYS:].sum()
     with home.settings_file.open("a") as settings:

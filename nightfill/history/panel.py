@@ -57,7 +57,8 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     series = _describe(index, tables["products"], shop)
     net = grid.own_totals(tables["sales"], "quantity")
     has_sold = np.asarray((net > 0).any(axis=1))
-    np.add.at(net, grid.heirs, _divided(net[grid.ancestors], grid.shares))
+    shares = grid.shares(_can_be_stocked(index, tables, shop))
+    np.add.at(net, grid.heirs, _divided(net[grid.ancestors], shares))
     sold = net.clip(0)
     # A launch date that sales, a predecessor's included, contradict is no start of history.
     series["launch_day"] = series.launch_day.where(
@@ -86,6 +87,16 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
         else expected_reorders(grid.lines(tables["baskets"]), grid.shape),
         growth=planned_growth(tables["growth"], series, days),
     )
+
+
+def _can_be_stocked(index: SeriesIndex, tables: Tables, shop: Shop) -> Bools:
+    """Mark the series that are offered, and neither discontinued nor delisted."""
+    products, limits, skus = tables["products"], tables["limits"], index.keys.sku
+    ended = products.sku[products.discontinued_on <= pd.Timestamp(shop.days.today)]
+    offered = skus.isin(tables["offers"].sku.unique()) | (not shop.has_offers)
+    listed, (row, series) = np.ones(len(index), bool), index.match(limits)
+    listed[series] = limits.max_stock.to_numpy()[row] != 0
+    return np.asarray(offered & ~skus.isin(ended) & listed)
 
 
 def _divided(daily: Floats, shares: Floats) -> Floats:
@@ -126,7 +137,6 @@ class _Grid:
         ancestors = index.find(heirs.assign(sku=heirs.ancestor))
         found = ancestors >= 0
         self.heirs, self.ancestors = heirs.series.to_numpy()[found], ancestors[found]
-        self.shares = heirs.share.to_numpy()[found]
 
     def add_up(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
         """Return `own_totals`, with each heir's ancestors' added to its own."""
@@ -165,6 +175,14 @@ class _Grid:
         )
         inherited = own.merge(pd.DataFrame({"series": self.ancestors, "heir": self.heirs}))
         return pd.concat([own, inherited.assign(series=inherited.heir)[own.columns]])
+
+    def shares(self, stocked: Bools) -> Floats:
+        """Return each heir's share of its ancestor: the last that can be `stocked` share alike."""
+        is_last = stocked.copy()
+        is_last[self.ancestors[stocked[self.heirs]]] = False
+        last_ones = is_last + np.bincount(self.ancestors, is_last[self.heirs], len(is_last))
+        own, every = last_ones[self.heirs], last_ones[self.ancestors]
+        return np.where(own > 0, own / every.clip(1), 1)
 
     def superseded(self, has_sold: Bools, sold: Floats) -> Bools:
         """Return the series whose successor has begun to sell, and so carries their demand.

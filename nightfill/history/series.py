@@ -114,18 +114,14 @@ def is_launching(launched_on: pd.Series, days: Days) -> pd.Series:
 
 
 def ancestry(products: pd.DataFrame) -> pd.DataFrame:
-    """Return (sku, ancestor) for every product that a sku replaces, directly or down a chain.
-
-    Products that replace the same one have an equal `share` of it.
-    """
+    """Return (sku, ancestor) for every product that a sku replaces, directly or down a chain."""
     links = products.loc[products["replaces"] != "", ["sku", "replaces"]].astype(str)
     links = links.set_axis(["sku", "ancestor"], axis=1)
-    links["share"] = 1 / links.groupby("ancestor").sku.transform("size")
-    parents, pairs = links.set_index("sku"), links
+    parent = links.set_index("sku").ancestor
+    pairs = links
     while True:
-        step = parents.reindex(pairs.ancestor).set_axis(pairs.index)
-        older = pairs.assign(ancestor=step.ancestor, share=pairs.share * step.share).dropna()
-        longer = pd.concat([pairs, older], ignore_index=True).drop_duplicates(["sku", "ancestor"])
+        older = pairs.assign(ancestor=pairs.ancestor.map(parent)).dropna().astype(str)
+        longer = pd.concat([pairs, older]).drop_duplicates()
         if len(longer) == len(pairs):
             return pairs[pairs.sku != pairs.ancestor].sort_values(["sku", "ancestor"])
         pairs = longer

@@ -52,6 +52,7 @@ class Shop:
     """Location by past day: the sales feed was absent or unsound."""
     counted: Bools
     """Location by past day: the stock was counted."""
+    has_offers: bool
     has_promotions: bool
     has_warehouses: bool
     traffic_known: dict[str, Bools]

@@ -88,6 +88,7 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
         is_open=is_open & ~(np.arange(len(days)) < opening_day[:, None]),
         missing=faults.any | faults.all_but_shut | awaited,
         counted=counted,
+        has_offers=view.has("offers"),
         has_promotions=view.has("promotions"),
         has_warehouses=bool((listed.supplied_by != "").any()),
         traffic_known={name: known for name, known in traffic.items() if known.any()},

@@ -64,7 +64,7 @@ def propose(
 ) -> Proposal:
     """Propose a transfer for each series that has a source, and then an order for the others.
 
-    `stock` is as `position.counted_stock` returns it, with `held` set where the data is too old
+    `stock` is as `counts.counted_stock` returns it, with `held` set where the data is too old
     to order from. `purchases` are as `purchases.purchases_on` returns them, and the `transfers`
     under way as `under_way.transfers_on` does.
     """

@@ -70,7 +70,10 @@ def unsettled(
     terms: Terms, day: date, lines: pd.DataFrame, count_dates: pd.DataFrame
 ) -> pd.DataFrame:
     """Return the lines that are open, or that came too lately to be counted and paid for."""
+    # A web shop's own count says nothing: its goods are in its source's.
+    web_shops = terms.locations.location[terms.locations.holds_stock == 0]
     counts = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
+    counts = counts[~counts.location.isin(web_shops)]
     counted_on = look_up(counts.groupby("location", as_index=False).max(), lines.location).date
     payment_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
     settled_day = np.minimum(days_until(counted_on, day), -payment_days)

@@ -1,7 +1,7 @@
 """Which product of a line is bought for which days.
 
 A successor inherits its line's history, so until it has sold, it and the product that it replaces
-are each forecast the whole demand. Here every day's demand is given to one of them.
+are both forecast the same demand. Here every day's demand is given to one of them.
 """
 
 from dataclasses import dataclass, replace

@@ -167,6 +167,25 @@ def test_successors_of_one_product_share_its_demand(tmp_path):
     assert HISTORY.load(run, 0).panel.whole_units.all()
 
 
+@pytest.mark.parametrize("hindrance", ["no offer", "discontinued", "delisted"])
+def test_a_successor_that_cannot_be_stocked_leaves_the_other_all_demand(tmp_path, hindrance):
+    ends = [pd.NaT, pd.NaT, day(-1) if hindrance == "discontinued" else pd.NaT]
+    products = {
+        "sku": ["old", "new", "dud"],
+        "replaces": ["", "old", "old"],
+        "discontinued_on": ends,
+    }
+    offered = ["new"] if hindrance == "no offer" else ["new", "dud"]
+    home = write_home(
+        tmp_path,
+        sales=daily("old", [9.0] * DAYS),
+        products=pd.DataFrame(products),
+        offers=pd.DataFrame({"sku": offered, "supplier": "S", "unit_cost": 1, "lead_time_days": 1}),
+        limits=pd.DataFrame({"sku": ["dud"], "max_stock": 0 if hindrance == "delisted" else 50}),
+    )
+    assert forecast_of(forecast_night(home), "new").mean() == pytest.approx(9, rel=0.05)
+
+
 def test_a_return_is_no_negative_demand(run):
     assert 1.7 < forecast_of(run, "returned").mean() < 2
 

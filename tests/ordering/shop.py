@@ -16,7 +16,7 @@ from nightfill.ordering.decisions import by_series, order_lines, published, tran
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.offers import in_shop_terms
 from nightfill.ordering.proposal import Proposal, propose
-from nightfill.ordering.purchases import purchases_on
+from nightfill.ordering.purchases import purchases_on, unsettled
 from nightfill.ordering.settlement import as_settled, coupled, settle
 from nightfill.ordering.suppliers import observe
 from nightfill.ordering.under_way import transfers_on
@@ -121,6 +121,7 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     listed = table("purchase_orders", rows.get("purchase_orders", ()))
     purchases = purchases_on(shop, day, listed, rewind=rewind)
     record = observe(shop, day, purchases).record(shop.ordering.quote_weight)
+    purchases = unsettled(shop, day, purchases, counted[["location", "date"]])
 
     moving = table("transfers", rows.get("transfers", ()))
     under_way = transfers_on(shop, day, moving, rewind=rewind) if len(moving) else None

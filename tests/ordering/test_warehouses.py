@@ -115,6 +115,13 @@ def test_a_web_shop_draws_on_its_source():
     assert chain(at("DC"), at("Web", sells=5), sales=sold, **web).at("DC").position == 42
 
 
+def test_a_web_shops_own_count_does_not_hide_a_receipt_since_its_sources():
+    came = {"location": "Web", "quantity": 7, "ordered_on": -9, "received_on": -2}
+    rows = {"stock": [at("DC", 50, date=-3), at("Web", date=-1)], "purchase_orders": [came]}
+    outcome = chain(at("DC"), at("Web", sells=5), places={"Web": {"holds_stock": 0}}, **rows)
+    assert outcome.at("DC").position == 57
+
+
 def pooled(stores, correlation):
     series = [at(f"S{number}", 25, sells=5, correlation=correlation) for number in range(stores)]
     return chain(at("DC", 85 * stores, correlation=correlation), *series).at("DC")
