@@ -1,4 +1,4 @@
-"""The generated shops. Each has every input table that its shape allows, and a binding budget."""
+"""The generated shops. All but the one with the giant supplier have a budget that binds."""
 
 import shutil
 import sys
@@ -90,16 +90,17 @@ def _write(home: Home, name: str) -> None:
         _merge_suppliers(shop.tables)
     write_home(home, shop)
     _snapshots(shop).to_parquet(home.path / SNAPSHOTS, index=False)
-    unit_cost = shop.tables["offers"].unit_cost.mean()
-    amount = unit_cost * shop.demand[:, -BUDGETED_DAYS:].sum()
-    with home.settings_file.open("a") as settings:
-        settings.write(f'\n[[budgets]]\namount = {amount:.0f}\nperiod = "month"\n')
+    if name != "1-supplier":
+        amount = shop.tables["offers"].unit_cost.mean() * shop.demand[:, -BUDGETED_DAYS:].sum()
+        with home.settings_file.open("a") as settings:
+            settings.write(f'\n[[budgets]]\namount = {amount:.0f}\nperiod = "month"\n')
 
 
 def _merge_suppliers(tables: dict[str, pd.DataFrame]) -> None:
-    """Give every line to one supplier who has a minimum order, but for the second sources'."""
+    """Give all but the second sources' lines to a supplier with a minimum, who is open that day."""
     usual = tables["suppliers"][:-1]
-    giant = usual.supplier[usual.min_order_value.idxmax()]
+    is_open = usual.order_days.str.contains(f"{DAY:%a}")
+    giant = usual.supplier[usual.min_order_value[is_open].idxmax()]
     for name in ("offers", "purchase_orders"):
         supplier = tables[name].supplier.astype(str)
         tables[name]["supplier"] = supplier.mask(supplier.isin(usual.supplier), giant)
