@@ -109,9 +109,9 @@ class Run:
     @property
     def shards(self) -> "list[Shard]":
         """The parts of the range, one per Spark task."""
-        from nightfill.data.lake import Shard
+        from nightfill.data.lake.buckets import BUCKETS, Shard
 
-        count = self.settings.spark.shards or shard_count(self.view.series_estimate())
+        count = self.settings.spark.shards or min(shard_count(self.view.series_estimate()), BUCKETS)
         return [Shard(index, count) for index in range(count)]
 
     @property
