@@ -28,7 +28,7 @@ LONGEST_REPRIEVE_DAYS = 28
 """Models older than this give way to new ones without a contest."""
 TASKS_PER_SLOT = 8
 MOST_SPREAD_ROWS = 250_000
-"""One task learns a spread from all pools, and its small model has no use for more."""
+"""One task learns a spread from all pools, so this bounds its memory."""
 PREDICTED = Work[tuple[Rows, Floats]]("predicted")
 """By pool: the rows that the spread is learned from, and their mean totals up to each horizon."""
 

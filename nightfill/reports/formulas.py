@@ -14,7 +14,7 @@ def defuse(rows: pd.DataFrame) -> pd.DataFrame:
 
 def as_csv(rows: pd.DataFrame, *, header: bool = True) -> str:
     """Return rows as CSV with their text defused, and numbers to a spreadsheet's 15 digits."""
-    # pandas' own `float_format` takes four times as long.
+    # pandas' own `float_format` is slow.
     numbers = {
         name: ["" if value != value else f"{value:.15g}" for value in column.tolist()]
         for name, column in rows.select_dtypes(float).items()
