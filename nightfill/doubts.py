@@ -38,7 +38,7 @@ def review(draft: Ingested, settings: Settings, day: date, problems: Problems) -
     span, daily_rows = view.span("sales"), []
     last = min(eve, span.last) if span else eve
     count = 1 + view.series_estimate() // _SERIES_IN_SHARD
-    for shard in (Shard(index, count) for index in range(count)):
+    for shard in Shard.split(count):
         sales = view.read("sales", shard, first=last - timedelta(RECENT_DAYS - 1), last=last)
         daily_rows.append(sales.groupby(["location", "date"]).size())
         doubts = [*_unknown_names(view, shard, last), *_bundles(view, shard, eve)]

@@ -112,7 +112,7 @@ class Run:
         from nightfill.data.lake.buckets import BUCKETS, Shard
 
         count = self.settings.spark.shards or min(shard_count(self.view.series_estimate()), BUCKETS)
-        return [Shard(index, count) for index in range(count)]
+        return Shard.split(count)
 
     @property
     def published(self) -> bool:

@@ -1,6 +1,7 @@
 """The generated shops. All but the one with the giant supplier have a budget that binds."""
 
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.speed.meter import nightfill
 from nightfill.cli.demo import write_home
 from nightfill.home import Home
 from nightfill.settings import load_settings
@@ -44,10 +46,10 @@ class Subject:
     home: Home
     day: date
 
-    @property
-    def options(self) -> list[object]:
-        """The options that name both."""
-        return ["--home", self.home.path, "--date", self.day]
+    def start(self, *flags: str) -> str:
+        """Open a run of its night, and return the run's id."""
+        command = nightfill("start", "--home", self.home.path, "--date", self.day, *flags)
+        return subprocess.check_output(command, text=True).split()[-1]
 
     def forget(self) -> None:
         """Delete all that nights have left."""

@@ -1,7 +1,6 @@
 """The ingest of a shop's sales from each kind of source: all of them, then one more day."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -11,7 +10,7 @@ import pandas as pd
 import sqlalchemy
 
 from benchmarks.speed.commands import Step
-from benchmarks.speed.meter import Usage, measure, nightfill
+from benchmarks.speed.meter import Usage, measure
 from benchmarks.speed.shops import Subject
 from nightfill.home import Home
 
@@ -55,6 +54,4 @@ def _add(home: Home, kind: str, name: str, sales: pd.DataFrame) -> None:
 
 
 def _ingest(home: Home, day: date) -> Usage:
-    start = nightfill("start", "--home", home.path, "--date", day)
-    run_id = subprocess.check_output(start, text=True).split()[-1]
-    return measure("job", "ingest", "--home", home.path, "--run", run_id)
+    return measure("job", "ingest", "--home", home.path, "--run", Subject(home, day).start())

@@ -1,10 +1,9 @@
 """A large training: a model for each category and each of ten horizons, on 10 million rows."""
 
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from benchmarks.speed.meter import Usage, measure, nightfill
+from benchmarks.speed.meter import Usage, measure
 from benchmarks.speed.shops import Subject
 from nightfill.runs import load_run
 
@@ -20,8 +19,7 @@ rows_per_model = 900_000
 def training(shop: Subject) -> Iterator[tuple[str, Usage]]:
     """Time the jobs that make the rows and learn from them."""
     with _settings_added(shop):
-        start = subprocess.check_output(nightfill("start", "--training", *shop.options), text=True)
-    run = load_run(shop.home, start.split()[-1])
+        run = load_run(shop.home, shop.start("--training"))
     for job in ("ingest", "check", "history", "features", "train"):
         usage = measure("job", job, "--home", shop.home.path, "--run", run.id)
         facts = run.facts()[job]

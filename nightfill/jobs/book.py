@@ -42,10 +42,10 @@ def pin_supply(run: Run, reader: "Reader") -> Facts:
     from nightfill.orderbook.findings import findings
     from nightfill.orderbook.schema import Kind
     from nightfill.orderbook.transfers import as_transfers, pin_transfers
+    from nightfill.ordering.counts import last_count_dates
 
     view, day, ours = run.view, run.date, supply.open_lines(reader)
-    counts = view.count_dates().astype({"location": "str"})
-    counted_on = counts[counts.date.dt.date < day].groupby("location").date.max()
+    counted_on = last_count_dates(day, view.count_dates()).set_index("location").date
     has_erp, lists_transfers = view.has("purchase_orders"), view.has("transfers")
     is_bought = ours.kind == Kind.PURCHASE
     if has_erp:
@@ -75,7 +75,7 @@ def pin_supply(run: Run, reader: "Reader") -> Facts:
 def _candidates(run: Run, table: str, ours: pd.DataFrame) -> pd.DataFrame:
     """Return the rows of an ERP's table that may be `ours`. A large one is searched on Spark."""
     count, search = 1 + run.view.rows(table) // ROWS_PER_TASK, partial(_search, run, table, ours)
-    shards = [Shard(index, count) for index in range(count)]
+    shards = Shard.split(count)
     found = map_tasks(search, shards) if count > 1 else map(search, shards)
     return pd.concat(found, ignore_index=True)
 

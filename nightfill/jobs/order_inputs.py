@@ -33,7 +33,7 @@ def batches(run: Run) -> list[Shard]:
     count = len(run.shards)
     sizes = range(2, SHARDS_PER_BATCH + 1)
     count //= max((size for size in sizes if count % (2 * size) == 0), default=1)
-    return [Shard(index, count) for index in range(count)]
+    return Shard.split(count)
 
 
 def shards_of(run: Run, batch: Shard) -> list[Shard]:

@@ -42,7 +42,7 @@ class Plan:
 def regroup(run: Run) -> Plan | None:
     """Sort the purchases before the run's date into groups of customers, if there are any."""
     groups = math.ceil(run.view.rows("baskets") / LINES_PER_TASK)
-    found = map_tasks(partial(_regroup, run, groups), [Shard(at, groups) for at in range(groups)])
+    found = map_tasks(partial(_regroup, run, groups), Shard.split(groups))
     if not any(found):
         return None
     pairs, first_days, last_days = zip(*filter(None, found), strict=True)

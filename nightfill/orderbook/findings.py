@@ -11,8 +11,7 @@ import sqlalchemy as sa
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.schema import Kind, Status, Supply, lines, orders
 from nightfill.orderbook.supply import Pin
-
-COLUMNS = ["kind", "sku", "location", "supplier", "message", "money_at_risk"]
+from nightfill.ordering.findings import COLUMNS
 
 
 def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> pd.DataFrame:

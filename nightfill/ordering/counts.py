@@ -11,13 +11,18 @@ from nightfill.ordering.position import NEVER
 from nightfill.ordering.terms import days_until, look_up, plain_text, totals_by_series
 
 
+def last_count_dates(day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
+    """Return each `location` that was counted before `day`, and the last such `date`."""
+    earlier = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
+    return earlier.groupby("location", as_index=False).date.max()
+
+
 def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
     """Return each location's last count before `day`: its `date`, and its `age` in trading days.
 
     As with sales, nobody is waiting for the count of a public holiday.
     """
-    earlier = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
-    counts = earlier.groupby("location", as_index=False).date.max()
+    counts = last_count_dates(day, count_dates)
     counts = counts[counts.location.isin(shop.locations)]
     trading = (shop.is_open & ~shop.calendar.holiday)[shop.locations.get_indexer(counts.location)]
     counted, columns = shop.days.column(counts.date), np.arange(len(shop.days))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.history.series import KEY
+from nightfill.ordering.counts import last_count_dates
 from nightfill.ordering.terms import Terms, days_until, look_up, match, plain_text, valid_on
 
 MEMORY_DAYS = 3 * 365
@@ -72,9 +73,8 @@ def unsettled(
     """Return the lines that are open, or that came too lately to be counted and paid for."""
     # A web shop's own count says nothing: its goods are in its source's.
     web_shops = terms.locations.location[terms.locations.holds_stock == 0]
-    counts = plain_text(count_dates[count_dates.date < pd.Timestamp(day)])
-    counts = counts[~counts.location.isin(web_shops)]
-    counted_on = look_up(counts.groupby("location", as_index=False).max(), lines.location).date
+    counts = last_count_dates(day, count_dates)
+    counted_on = look_up(counts[~counts.location.isin(web_shops)], lines.location).date
     payment_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
     settled_day = np.minimum(days_until(counted_on, day), -payment_days)
     is_past = lines.received_day.fillna(lines.due_day) < settled_day

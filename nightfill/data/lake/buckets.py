@@ -18,6 +18,11 @@ class Shard:
     index: int
     count: int
 
+    @staticmethod
+    def split(count: int) -> "list[Shard]":
+        """Return all the shards of a shop that is cut into so many."""
+        return [Shard(index, count) for index in range(count)]
+
     @property
     def buckets(self) -> range:
         """The buckets of its skus."""
