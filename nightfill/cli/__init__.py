@@ -14,6 +14,7 @@ COMMANDS = {
     "init": "home:init",
     "check": "home:check",
     "run": "night:run",
+    "confirm": "confirm:confirm",
     "backtest": "backtest:backtest",
     "compare": "compare:compare",
     "tune": "tune:tune",

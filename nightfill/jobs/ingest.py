@@ -18,6 +18,7 @@ from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
 from nightfill.files import write_text
 from nightfill.home import Home
+from nightfill.jobs.held import raise_doubts
 from nightfill.runs import Facts, Kind, Run
 from nightfill.settings import Settings
 from nightfill.spark import map_tasks
@@ -31,11 +32,13 @@ def run(run: Run) -> Facts:
         shutil.rmtree(_staging_folder(run), ignore_errors=True)
     run.pin_view(ingested.view.version)
     _leave_findings(run, ingested.notices)
+    doubts = ingested.view.manifest.doubts()
+    raise_doubts(run, "ingest", doubts)
     pulls = {name: pull for name, pull in ingested.pulls.items() if pull.holdings}
     return {
         "rows": sum(pull.rows_read for pull in pulls.values()),
         "tables": {name: _facts(ingested.view, name, pull) for name, pull in pulls.items()},
-        "warnings": [notice.message for notice in ingested.notices],
+        "warnings": [n.message for n in ingested.notices] + [doubt.message for doubt in doubts],
     }
 
 

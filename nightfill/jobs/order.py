@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
+from nightfill.arrays import Floats
 from nightfill.errors import NightfillError
 from nightfill.jobs import order_files
 from nightfill.jobs.check import SHOP
+from nightfill.jobs.held import doubts_of, exceptions_of, held_by
 from nightfill.jobs.order_inputs import shop_currencies
 from nightfill.jobs.order_lookup import offers_table
 from nightfill.jobs.order_stages import Decided, Morning, decide_shards
@@ -39,6 +42,8 @@ class _Totals:
     by_supplier: pd.Series
     by_location: pd.DataFrame
     sums: pd.Series
+    by_doubt: Floats
+    """The money at risk in the lines that each of the run's doubts holds."""
 
 
 def run(run: Run) -> Facts:
@@ -53,6 +58,10 @@ def run(run: Run) -> Facts:
         for name in ("orders", "transfers", "decisions", "risks", "exceptions", "offers")
     }
     parts["exceptions"] += sorted(run.folder.glob("exceptions/*.parquet"))
+    doubts = doubts_of(run)
+    at_risk = sum((part.by_doubt for part in totals), np.zeros(len(doubts)))
+    order_files.write_part(run, "exceptions", len(totals) + 1, exceptions_of(doubts, at_risk))
+    parts["exceptions"].append(order_files.part_path(run, "exceptions", len(totals) + 1))
     if morning is None:
         del parts["offers"]
         facts = _nothing_to_order()
@@ -118,7 +127,9 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
         "held": Rule.HELD.moved(rows).sum(),
         "unpriced": (~rows.priced & (rows.forecast > 0) & ~Rule.HELD.moved(rows)).sum(),
     }
-    return _Totals(orders.groupby("supplier").value.sum(), _by_location(places), pd.Series(sums))
+    by_doubt = held_by(doubts_of(run), terms, places) @ places.at_risk.to_numpy()
+    by_supplier = orders.groupby("supplier").value.sum()
+    return _Totals(by_supplier, _by_location(places), pd.Series(sums), by_doubt)
 
 
 def _by_location(rows: pd.DataFrame) -> pd.DataFrame:
@@ -145,7 +156,7 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
         "in nightfill count as supply.": not run.view.has("purchase_orders"),
         "Transfers under way are unknown: there is no transfers table, so only those confirmed in "
         "nightfill count as supply.": _lacks_transfers(run),
-        f"Lines held because of missing or stale data or a cost of 0: {sums.held:,.0f}.": sums.held,
+        f"Lines held for missing, stale or doubtful data: {sums.held:,.0f}.": sums.held,
         f"Lines ordered to a service level for lack of a price or a margin: "
         f"{sums.unpriced:,.0f}.": sums.unpriced,
     }

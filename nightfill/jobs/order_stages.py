@@ -12,6 +12,7 @@ from typing import TypeVar
 import pandas as pd
 
 from nightfill.data.lake import Shard
+from nightfill.jobs.held import doubts_of, held_by
 from nightfill.jobs.order_inputs import (
     batches,
     read_booked,
@@ -88,6 +89,8 @@ def _propose(morning: Morning, shard: Shard) -> Decided:
     listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
+    in_doubt = held_by(doubts_of(run), terms, series).any(axis=0)
+    stock = stock.assign(held=stock.held | in_doubt)
     transfers = read_transfers(run, terms, shard, series.sku)
     record = RECORD.load(run)
     proposal = propose(terms, run.date, series, demand, stock, purchases, record, transfers)

@@ -92,9 +92,12 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (held & rows.costs_nothing, "It is held, because an offer has a cost of 0."),
         (
             held & rows.stale,
-            "It is held, because its location's sales or stock are not up to date.",
+            "It is held, because its data is in doubt or not up to date. An exception says why.",
         ),
-        (held & rows.source_stale, "It is held, because the data of {source} is not up to date."),
+        (
+            held & rows.source_stale,
+            "It is held, because the data of {source} is not up to date, or in doubt.",
+        ),
         (waits & ~rows.transfer, "{supplier} takes its next order on {next_order_on:%a %Y-%m-%d}."),
         (waits & rows.transfer, "Its next transfer leaves on {next_order_on:%a %Y-%m-%d}."),
     ]

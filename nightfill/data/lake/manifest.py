@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
+from nightfill.data.lake.doubt import Doubt
+
 FORMAT_VERSION = 1
 
 
@@ -80,6 +82,8 @@ class Origin(Record):
     """The locations that it counts, if it is a stock file without dates."""
     provisional: bool = False
     """An undated count that a backfill or a preview dated. The next live night dates it anew."""
+    doubts: tuple[Doubt, ...] = ()
+    """Why the reading did not replace all that it would have. Once confirmed, it is read again."""
 
 
 class Holding(Record):
@@ -104,6 +108,14 @@ class Manifest(Record):
     """The skus that are sold, but bought as their parts."""
     unbundled: dict[str, Holding] = {}
     """For some tables, the bundles' rows again as rows of their parts, in those parts' buckets."""
+    confirmed: tuple[Doubt, ...] = ()
+    """The doubts of which a person has said that the data is true."""
+
+    def doubts(self) -> list[Doubt]:
+        """What is in doubt about the last reading of each file and query."""
+        holdings = chain(*self.tables.values())
+        origins = (origin for holding in holdings for origin in holding.origins.values())
+        return [doubt for origin in origins for doubt in origin.doubts]
 
     def parts(self, table: str) -> list[Part]:
         """The parts whose rows count."""

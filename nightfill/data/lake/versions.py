@@ -16,6 +16,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
+from nightfill.data.lake.doubt import Doubt
 from nightfill.data.lake.manifest import FORMAT_VERSION, Holding, Manifest, Part
 from nightfill.data.lake.store import Store
 from nightfill.data.lake.view import View
@@ -59,6 +60,13 @@ class Lake:
         self.store.write_text(f"versions/{version}.json", manifest.model_dump_json())
         self.store.write_text("current", version)
         return self.view(version)
+
+    def confirm(self, doubts: Collection[Doubt]) -> None:
+        """Commit a version in which the data behind these doubts counts as true."""
+        with self.lock():
+            manifest = self.view().manifest
+            confirmed = tuple(dict.fromkeys([*manifest.confirmed, *doubts]))
+            self.commit(manifest.model_copy(update={"confirmed": confirmed}))
 
     def tidy(self, keep_versions: Collection[str], grace: timedelta = _GRACE) -> dict[str, int]:
         """Drop history beyond `keep_days`, then delete what no kept or recent version needs."""

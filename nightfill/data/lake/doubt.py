@@ -1,0 +1,58 @@
+"""A doubt: data that can be read but may not be true, and the lines that it holds."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict
+
+_SHARE_CONFIRMED = 0.9
+
+
+class Doubt(BaseModel):
+    """One cause. It holds its lines until the data is mended, or a person confirms it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    """The kind of its exception."""
+    table: str
+    day: date
+    """The day of the data in doubt."""
+    finding: str
+    """What is odd and how to mend it, in sentences."""
+    location: str | None = None
+    """The location whose lines it holds. None is all of them."""
+    supplier: str = ""
+    skus: tuple[str, ...] | None = None
+    """The skus whose lines it holds. None is all of them."""
+
+    @property
+    def code(self) -> str:
+        """What `nightfill confirm` knows it by."""
+        return hashlib.sha256(self.model_dump_json(exclude={"finding"}).encode()).hexdigest()[:8]
+
+    @property
+    def message(self) -> str:
+        """The finding, what the night does about it, and how to confirm it."""
+        return (
+            f"{self.finding} Until then the lines concerned are held. If the data is right as it "
+            f"is, run `nightfill confirm {self.code}`."
+        )
+
+    def is_among(self, confirmed: Iterable["Doubt"], within_days: int = 0) -> bool:
+        """Whether a person has confirmed this, for its day or one at most so many days earlier.
+
+        A later export may show the same change with a few skus more.
+        """
+        own = set(self.skus or ())
+        return any(
+            other._subject == self._subject
+            and 0 <= (self.day - other.day).days <= within_days
+            and len(own.intersection(other.skus or ())) >= _SHARE_CONFIRMED * len(own)
+            for other in confirmed
+        )
+
+    @property
+    def _subject(self) -> tuple[str, str, str | None, str]:
+        return self.kind, self.table, self.location, self.supplier

@@ -1,0 +1,40 @@
+"""What a doubt holds, and how a person confirms it."""
+
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from nightfill.cli.confirm import confirm
+from nightfill.data.lake.doubt import Doubt
+from nightfill.errors import InputError
+from nightfill.jobs.held import held_by, raise_doubts
+from nightfill.runs import start_run
+from tests.data.shelf import DAY, ONE_SALE
+
+DOUBT = Doubt(kind="lost_stock", table="stock", day=DAY, finding="Odd.", location="S", skus=("A",))
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"), [("stock", ["A DC", "A S", "A2 DC", "A2 S"]), ("sales", ["A S"])]
+)
+def test_a_position_in_doubt_holds_its_sources_and_successors_too(table, expected):
+    terms = SimpleNamespace(
+        locations=pd.DataFrame({"location": ["DC", "S", "T"], "supplied_by": ["", "DC", "DC"]}),
+        products=pd.DataFrame({"sku": ["A", "A2", "B"], "replaces": ["", "A", ""]}),
+    )
+    series = terms.products.merge(terms.locations, how="cross")
+    (held,) = held_by([DOUBT.model_copy(update={"table": table})], terms, series)
+    assert list((series.sku + " " + series.location)[held]) == expected
+
+
+def test_a_confirmation_lasts_and_covers_only_its_own_doubt(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    raise_doubts(start_run(shelf.home, DAY), "ingest", [DOUBT])
+    with pytest.raises(InputError, match="under the code 1234"):
+        confirm(["1234"], shelf.home)
+    confirm([DOUBT.code], shelf.home)
+    confirmed = shelf.ingest().view.manifest.confirmed
+    assert DOUBT.is_among(confirmed)
+    for change in ({"location": "T"}, {"skus": ("A", "B")}, {"day": DAY.replace(day=2)}):
+        assert not DOUBT.model_copy(update=change).is_among(confirmed)
