@@ -39,3 +39,7 @@ class Home:
     def outputs(self, day: date) -> Path:
         """What the night before `day` published."""
         return self.path / "outputs" / day.isoformat()
+
+    def backfills(self, day: date) -> Path:
+        """What a backfill published for a date whose own folder buyers order from."""
+        return self.path / "outputs" / "backfills" / day.isoformat()

@@ -119,6 +119,12 @@ class Run:
         """Whether the run's outputs were published. A later run may have replaced them."""
         return (self.folder / "jobs" / "publish.json").exists()
 
+    @property
+    def published_in(self) -> Path:
+        """The folder in which the published run's outputs appeared."""
+        is_aside = self.facts()["publish"].get("aside")
+        return self.home.backfills(self.date) if is_aside else self.home.outputs(self.date)
+
     def record(self, job: str, facts: Facts) -> None:
         """Note that a job is done."""
         write_json(self.folder / "jobs" / f"{job}.json", facts)

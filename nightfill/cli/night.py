@@ -34,7 +34,7 @@ def run_and_report(run: "Run") -> None:
     console.print()
     print_notes(reports)
     seconds = time.perf_counter() - clock
-    console.print(f"Done in {seconds:.0f} s: {run.home.outputs(run.date)}", style="bold")
+    console.print(f"Done in {seconds:.0f} s: {run.published_in}", style="bold")
 
 
 def print_notes(reports: "list[Facts]") -> None:

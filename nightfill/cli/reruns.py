@@ -30,7 +30,7 @@ def replay(
     if orders_csv(run) != expected:
         raise NightfillError(
             f"The orders differ from those in {original.outputs}, and have replaced them in "
-            f"{home.outputs(day)}. Compare the versions of "
+            f"{run.published_in}. Compare the versions of "
             "nightfill in the two run.json files: a replay is exact under the same one."
         )
     console.print(f"The orders are the same as those of run {original.id}.")

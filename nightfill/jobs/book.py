@@ -1,49 +1,42 @@
 """Pin the run's view of the order book: what is already ordered, and the buyers' overrides."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from nightfill.data.lake import Shard
-from nightfill.orderbook import sqlite_file
+from nightfill.orderbook import editing, supply
+from nightfill.orderbook.book import OrderBook, Reader
+from nightfill.orderbook.findings import findings
+from nightfill.orderbook.schema import Kind
+from nightfill.orderbook.transfers import as_transfers, pin_transfers
+from nightfill.ordering.counts import last_count_dates
 from nightfill.ordering.terms import plain_text
 from nightfill.runs import Facts, Run
 from nightfill.spark import map_tasks
-
-if TYPE_CHECKING:
-    from nightfill.orderbook.book import Reader
 
 ROWS_PER_TASK = 1_000_000
 
 
 def run(run: Run) -> Facts:
-    """Write `book/` and the book's exceptions into the run's folder. The book is only read."""
-    if not has_book(run):
-        return {"rows": 0}
-    from nightfill.orderbook import editing
-    from nightfill.orderbook.book import OrderBook
+    """Write `book/` and the book's exceptions into the run's folder. The book is only read.
 
-    with OrderBook(run.home, run.settings.desk.database_url) as book, book.read() as reader:
+    A shop's first night does so too: the ERP lines that it sees can be none of its orders.
+    """
+    with open_book(run) as book, book.read() as reader:
         facts = pin_supply(run, reader)
         overrides = editing.current_overrides(reader, run.date)
     overrides.to_parquet(run.folder / "book" / "overrides.parquet", index=False)
     return {**facts, "overrides": len(overrides)}
 
 
-def has_book(run: Run) -> bool:
-    """Return whether the home has an order book yet."""
-    return run.settings.desk.database_url is not None or sqlite_file(run.home).exists()
+def open_book(run: Run) -> OrderBook:
+    """Return the shop's order book."""
+    return OrderBook(run.home, run.settings.desk.database_url)
 
 
-def pin_supply(run: Run, reader: "Reader") -> Facts:
+def pin_supply(run: Run, reader: Reader) -> Facts:
     """Write what the book has on order, and its exceptions, into the run's folder."""
-    from nightfill.orderbook import supply
-    from nightfill.orderbook.findings import findings
-    from nightfill.orderbook.schema import Kind
-    from nightfill.orderbook.transfers import as_transfers, pin_transfers
-    from nightfill.ordering.counts import last_count_dates
-
     view, day, ours = run.view, run.date, supply.open_lines(reader)
     counted_on = last_count_dates(day, view.count_dates()).set_index("location").date
     has_erp, lists_transfers = view.has("purchase_orders"), view.has("transfers")
@@ -81,6 +74,4 @@ def _candidates(run: Run, table: str, ours: pd.DataFrame) -> pd.DataFrame:
 
 
 def _search(run: Run, table: str, ours: pd.DataFrame, shard: Shard) -> pd.DataFrame:
-    from nightfill.orderbook.supply import candidates
-
-    return plain_text(candidates(ours, run.date, run.view.read(table, shard)))
+    return plain_text(supply.candidates(ours, run.date, run.view.read(table, shard)))

@@ -8,13 +8,14 @@ import pandas as pd
 from nightfill.errors import InputError
 from nightfill.history.series import KEY
 from nightfill.jobs import proposed
+from nightfill.jobs.book import open_book
 from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval
-from nightfill.orderbook.book import NIGHT, OrderBook
+from nightfill.orderbook.book import NIGHT
 from nightfill.orderbook.morning_mail import mail_buyers
 from nightfill.orderbook.proposal import BASKET, Proposal, propose
 from nightfill.orderbook.schema import Kind
-from nightfill.orderbook.supply import Pin, is_current
+from nightfill.orderbook.supply import Pin
 from nightfill.runs import Facts, Run, newest_live_run
 
 
@@ -26,20 +27,14 @@ def run(run: Run) -> Facts:
     proposal, settings = _proposal(run), run.settings
     approved = 0
     warnings: list[str] = []
-    with OrderBook(run.home, settings.desk.database_url) as book:
+    with open_book(run) as book:
         with book.change(NIGHT) as change:
-            is_behind = not is_current(change, run.folder / "book")
             is_new = propose(change, proposal, partial(_reprice, run))
             # A night run late for a past date is live, but nobody should buy from it unseen.
             if is_new and run.date == settings.shop.today():
                 approved = approval.approve_by_rule(change, settings.desk.auto_approve)
         if settings.mail.morning_summary:
             warnings += mail_buyers(book, run, proposed.read_exceptions(run), proposed.notes(run))
-    if is_new and is_behind:
-        warnings.append(
-            "Buyers changed orders just as this night was published. The desk allows for what they "
-            "approved, but orders.csv and the workbook may ask for them again. A rerun mends that."
-        )
     summary = [f"Orders approved by rule, and waiting to be sent: {approved}."] if approved else []
     return {
         "rows": len(proposal.lines),
@@ -71,8 +66,7 @@ def _proposal(run: Run) -> Proposal:
         min_order_value=supplier.map(minimums).fillna(0),
         unusual=supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
     )
-    pinned = run.folder / "book"
-    return Proposal(run.id, run.date, lines, baskets, Pin.load(pinned) if pinned.exists() else None)
+    return Proposal(run.id, run.date, lines, baskets, Pin.load(run.folder / "book"))
 
 
 def _as_lines(transfers: pd.DataFrame) -> pd.DataFrame:

@@ -9,32 +9,52 @@ from pathlib import Path
 
 from nightfill.errors import NightfillError
 from nightfill.files import exchange, flush, read_json, write_json
+from nightfill.jobs import recheck
+from nightfill.jobs.book import open_book
+from nightfill.orderbook.book import NIGHT
 from nightfill.runs import Facts, Run, describe, home_lock, newest_live_run
 
-NOT_FOR_SENDING = (
-    "Do not order from {target}: a backfill knows nothing of today's orders and approvals. "
-    "The live night's files are in {original}, and the desk still shows that night."
+SET_ASIDE = (
+    "This run does not know what buyers have ordered, so its files are in {target}, and not "
+    "among those to order from."
 )
 
 
 def run(run: Run) -> Facts:
-    """Write `run.json` and publish the outputs."""
+    """Write `run.json` and publish the outputs, which allow for every approval up to then."""
+    if not run.live or run.published:
+        return _publish(run)
+    # Buyers wait while the book is locked, so any deciding is done before that if it can be.
+    rounds = recheck.run(run).get("rounds", 0)
+    with open_book(run) as book, book.change(NIGHT) as locked:
+        rounds += recheck.decide_again(run, locked)
+        return _publish(run) | recheck.report(run, rounds)
+
+
+def _publish(run: Run) -> Facts:
     write_json(run.outputs / "run.json", _manifest(run))
-    target = run.home.outputs(run.date)
     with home_lock(run.home):
         newest = newest_live_run(run.home)
         _refuse_if_overtaken(run, newest)
+        is_aside = _would_mislead(run, newest)
+        target = run.home.backfills(run.date) if is_aside else run.home.outputs(run.date)
         staged = _stage(run.outputs, target.with_name(".staging"))
         if target.exists():
             _replace(target, staged, run)
         else:
             staged.rename(target)
         flush(target.parent)
+        facts = {"aside": True, "warnings": [SET_ASIDE.format(target=target)]} if is_aside else {}
         # Recorded under the lock, because the next run to publish looks for it.
-        run.record("publish", {"started_at": run.started_at})
-    if newest and newest.date == run.date and not (run.live or run.replay_of):
-        return {"warnings": [NOT_FOR_SENDING.format(target=target, original=newest.outputs)]}
-    return {}
+        run.record("publish", {"started_at": run.started_at, **facts})
+    return facts
+
+
+def _would_mislead(run: Run, newest: Run | None) -> bool:
+    """Whether the run lacks the order book, while buyers order from the folder of its date."""
+    if run.live or newest is None or run.replay_of == newest.id:
+        return False
+    return run.date in (newest.date, run.settings.shop.today())
 
 
 def _manifest(run: Run) -> Facts:

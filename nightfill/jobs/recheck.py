@@ -5,33 +5,39 @@ as the forecast used them.
 """
 
 from nightfill import night
-from nightfill.jobs.book import has_book, pin_supply
+from nightfill.jobs.book import open_book, pin_supply
+from nightfill.orderbook import supply
+from nightfill.orderbook.book import Reader
 from nightfill.runs import Facts, Run
 
 MOST_ROUNDS = 3
-"""A buyer who keeps approving must not hold up the night. `propose` nets out what comes later."""
+"""A buyer who keeps approving must not hold up the night. `publish` then makes them wait."""
 
 
 def run(run: Run) -> Facts:
     """Repeat the jobs that read the book's supply, until they have seen all of it."""
-    if not has_book(run):
-        return {}
-    from nightfill.orderbook import supply
-    from nightfill.orderbook.book import OrderBook
+    rounds = 0
+    with open_book(run) as book, book.read() as reader:
+        while rounds < MOST_ROUNDS and decide_again(run, reader):
+            rounds += 1
+    return report(run, rounds)
 
+
+def decide_again(run: Run, book: Reader) -> bool:
+    """Decide the orders again if the book's supply has changed. Return whether it had."""
     # It outlasts a kill that leaves the new supply beside the old orders.
     unfinished = run.folder / "recheck.unfinished"
-    rounds = 0
-    with OrderBook(run.home, run.settings.desk.database_url) as book:
-        while rounds < MOST_ROUNDS:
-            with book.read() as reader:
-                if not unfinished.exists() and supply.is_current(reader, run.folder / "book"):
-                    break
-                unfinished.touch()
-                pin_supply(run, reader)
-            night.run_jobs(run, ["suppliers", "order", "plan", "workbook"])
-            unfinished.unlink()
-            rounds += 1
+    if not unfinished.exists() and supply.is_current(book, run.folder / "book"):
+        return False
+    unfinished.touch()
+    pin_supply(run, book)
+    night.run_jobs(run, ["suppliers", "order", "plan", "workbook"])
+    unfinished.unlink()
+    return True
+
+
+def report(run: Run, rounds: int) -> Facts:
+    """Return the facts of a job that has decided the orders again so many times."""
     if not rounds:
         return {}
     note = "Buyers changed orders while the night ran, so it decided again:"

@@ -10,7 +10,15 @@ import sqlalchemy as sa
 from nightfill.orderbook.approval import require_status
 from nightfill.orderbook.book import Change, Reader, RefusedError, Row, StaleError
 from nightfill.orderbook.proposal import open_orders
-from nightfill.orderbook.schema import COMMITTED, Status, Supply, lines, orders, overrides
+from nightfill.orderbook.schema import (
+    COMMITTED,
+    Status,
+    Supply,
+    lines,
+    orders,
+    overrides,
+    rejected_matches,
+)
 
 LINES: sa.Select[Any] = sa.select(
     lines, *orders.c["reference", "kind", "supplier", "location", "status", "day"]
@@ -94,6 +102,16 @@ def write_off(change: Change, line: Row, why: str) -> None:
     """Stop counting on a line that will never arrive."""
     _require_ours(line)
     _write(change, line, f"Wrote off {line.quantity:g}", why, supply=Supply.WRITTEN_OFF)
+
+
+def undo_match(change: Change, line: Row, why: str) -> None:
+    """Count a line as supply again, as the ERP's line that it was taken for is another order."""
+    if line.supply != Supply.LISTED:
+        raise RefusedError("This line is not matched with a line of the ERP.")
+    rejected = {"line_id": line.id, "erp_order_id": line.erp_order_id}
+    change.db.execute(rejected_matches.insert().values(rejected))
+    awaited = {"supply": Supply.OPEN, "settled_on": None, "erp_order_id": None, "doubt": ""}
+    _write(change, line, f"Undid the match with the ERP's {line.erp_order_id}", why, **awaited)
 
 
 def _require_ours(line: Row) -> None:

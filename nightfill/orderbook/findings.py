@@ -25,7 +25,7 @@ def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> 
 
 
 def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
-    # A rerun repeats the doubts of the morning's first run, whose matches are permanent by now.
+    # A rerun repeats the doubts of the morning's first run, whose matches are in the book by now.
     earlier = book.frame(
         sa.select(
             *lines.c["sku", "quantity", "unit_cost", "erp_order_id", "doubt"],
@@ -40,7 +40,7 @@ def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
         money_at_risk=doubtful.quantity * doubtful.unit_cost,
         message=[
             f"Order {line.reference} was taken to be the ERP's {line.erp_order_id}, but "
-            f"{line.doubt}. Check that they are the same order."
+            f"{line.doubt}. If they are two orders, undo the match on the product's page."
             for line in doubtful.itertuples()
         ],
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 WINDOW_DAYS = 3
-"""How far an ERP line's order date may be from ours, where it carries no reference."""
+"""How far an ERP line's order date may be from ours, and its quantity still differ."""
 ERP_KEY = ["order_id", "sku", "location"]
 MATCH_COLUMNS = ["id", "erp_order_id", "doubt"]
 
@@ -23,34 +23,49 @@ def erp_lines(purchase_orders: pd.DataFrame) -> pd.DataFrame:
         supplier=("supplier", "max"),
         reference=("reference", "max"),
         ordered_on=("ordered_on", "min"),
+        received_on=("received_on", "min"),
         units=("units", "sum"),
         cancelled=("cancelled", "all"),
     )
 
 
-def match_by_reference(ours: pd.DataFrame, erp: pd.DataFrame) -> pd.DataFrame:
+def match_by_reference(
+    ours: pd.DataFrame, erp: pd.DataFrame, rejected: pd.DataFrame
+) -> pd.DataFrame:
     """Match lines whose order number the ERP gives as its reference, or uses as its own."""
     reference = erp.reference.where(erp.reference.isin(ours.reference), erp.order_id)
     pairs = ours.merge(
         erp.assign(reference=reference), on=["reference", "sku"], suffixes=("", "_erp")
     )
-    pairs = pairs.sort_values(["id", "order_id"]).drop_duplicates("id")
+    pairs = _without(rejected, pairs).sort_values(["id", "order_id"]).drop_duplicates("id")
     return pairs.assign(erp_order_id=pairs.order_id, doubt="")[MATCH_COLUMNS]
 
 
-def match_by_likeness(ours: pd.DataFrame, erp: pd.DataFrame) -> pd.DataFrame:
-    """Match lines on supplier, sku, location and an order date within the window, one to one.
+def match_by_likeness(
+    ours: pd.DataFrame, erp: pd.DataFrame, rejected: pd.DataFrame
+) -> pd.DataFrame:
+    """Match lines on supplier, sku and location, one to one.
 
-    The nearest date wins, then an equal quantity. A match is doubtful if another was as good, or
-    if the quantities differ. An ERP line that the night had seen when it proposed ours (its
-    `night_id` is no later) is another order: ours was proposed on top of it.
+    Ours was placed between the `day` of its proposal and `ordered_on`. An ERP line dated in that
+    span, or within the window after it, may have any quantity. One dated later, or within the
+    window before it, must have ours. The nearest date wins, then an equal quantity.
+
+    An ERP line that the night had seen when it proposed ours (its `night_id` is no later), or that
+    had arrived by then, is another order: ours was proposed on top of it.
     """
     pairs = ours.merge(
         erp[~erp.cancelled], on=["supplier", "sku", "location"], suffixes=("", "_erp")
     )
-    pairs["days_apart"] = (pairs.ordered_on_erp - pairs.ordered_on).dt.days.abs()
-    pairs["differs"] = ~np.isclose(pairs.units, pairs.quantity)
-    pairs = pairs[(pairs.days_apart <= WINDOW_DAYS) & ~(pairs.night_id_erp <= pairs.night_id)]
+    before = (pairs.day - pairs.ordered_on_erp).dt.days
+    after = (pairs.ordered_on_erp - pairs.ordered_on).dt.days
+    pairs = pairs.assign(
+        days_apart=np.maximum(before, after).clip(lower=0),
+        differs=~np.isclose(pairs.units, pairs.quantity),
+        far=(before > 0) | (after > WINDOW_DAYS),
+    )
+    is_older = (pairs.night_id_erp <= pairs.night_id) | (pairs.received_on < pairs.day)
+    is_alike = (before <= WINDOW_DAYS) & ~(pairs.far & pairs.differs)
+    pairs = _without(rejected, pairs[is_alike & ~is_older])
     pairs = pairs.sort_values(["days_apart", "differs", "id", "order_id"])
     pairs["theirs"] = pairs.groupby(ERP_KEY).ngroup()
 
@@ -64,8 +79,17 @@ def match_by_likeness(ours: pd.DataFrame, erp: pd.DataFrame) -> pd.DataFrame:
 
     found = pd.concat(chosen)
     doubt = np.select(
-        [found.tied, found.differs],
-        ["another line fits as well", "the quantities differ, and the ERP's counts"],
+        [found.tied, found.differs, found.far],
+        [
+            "another line fits as well",
+            "the quantities differ, and the ERP's counts",
+            "the order dates differ",
+        ],
         "",
     )
     return found.assign(erp_order_id=found.order_id, doubt=doubt)[MATCH_COLUMNS]
+
+
+def _without(rejected: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Drop the pairs of a line's `id` and an ERP's `order_id` that a buyer has rejected."""
+    return pairs.merge(rejected, on=["id", "order_id"], how="left_anti")[pairs.columns]

@@ -35,8 +35,8 @@ class Proposal:
     has an exception and `tiered` where its price may depend on the quantity."""
     baskets: pd.DataFrame
     """`BASKET`, min_order_value and unusual."""
-    pin: supply.Pin | None
-    """What the run saw of the book. None if there was no book yet."""
+    pin: supply.Pin
+    """What the run saw of the book."""
 
 
 def propose(change: Change, proposal: Proposal, reprice: Reprice) -> bool:
@@ -47,10 +47,9 @@ def propose(change: Change, proposal: Proposal, reprice: Reprice) -> bool:
     new_night = nights.insert().values(run_id=proposal.run_id, day=proposal.day)
     night_id = change.db.execute(new_night.returning(nights.c.id)).scalar_one()
 
-    pinned = proposal.pin.lines.set_index("id").quantity if proposal.pin else pd.Series(dtype=float)
+    pinned = proposal.pin.lines.set_index("id").quantity
     wanted = _net_out(proposal.lines, supply.open_lines(change), pinned, reprice)
-    if proposal.pin:
-        supply.settle(change, proposal.pin, night_id, proposal.day)
+    supply.settle(change, proposal.pin, night_id, proposal.day)
     _lapse_earlier_proposals(change, proposal.day)
     fresh = _keep_decisions(change, proposal.day, wanted, pinned, reprice)
 

@@ -16,7 +16,7 @@ from sqlalchemy import (
     Text,
 )
 
-MIGRATION = "0002"
+MIGRATION = "0003"
 """The newest migration. Knowing it spares every night the import of Alembic."""
 
 
@@ -52,7 +52,7 @@ class Supply(StrEnum):
     OPEN = "open"
     """The book does, once the order is approved."""
     LISTED = "listed"
-    """The ERP does, for good."""
+    """The ERP does, unless a buyer undoes the match."""
     ARRIVED = "arrived"
     """A stock count does: the shop has no ERP table, and counted after the expected date."""
     WRITTEN_OFF = "written off"
@@ -143,6 +143,14 @@ erp_sightings = Table(
     Column("location", Text, primary_key=True),
     Column("ordered_on", Date, nullable=False),
     Column("night_id", ForeignKey("nights.id"), nullable=False),
+)
+
+rejected_matches = Table(
+    "rejected_matches",
+    metadata,
+    # The matches that a buyer undid, which no later night may make again.
+    Column("line_id", ForeignKey("lines.id", ondelete="CASCADE"), primary_key=True),
+    Column("erp_order_id", Text, primary_key=True),
 )
 
 overrides = Table(

@@ -51,7 +51,7 @@ def send_approved(
     """Send every approved order to its supplier's address, and give up the turn."""
     try:
         with book.change(who) as change:
-            _bring_up_to_date(change)
+            _bring_up_to_date(change, sa.true())
             query = sa.select(orders).where(orders.c.status == Status.APPROVED)
             waiting = change.rows(query.order_by(orders.c.id))
         for order in waiting:
@@ -75,8 +75,8 @@ def send_approved(
             turn.release()
 
 
-def _bring_up_to_date(change: Change) -> None:
-    """Date the orders that waited to the newest night, and put off their deliveries as far.
+def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:
+    """Date approved orders that waited to the newest night, and put off their deliveries as far.
 
     With its old delivery date, an order on its way would soon count as arrived or as lapsed.
     """
@@ -85,7 +85,7 @@ def _bring_up_to_date(change: Change) -> None:
         return
     waited = (orders.c.status == Status.APPROVED) & (orders.c.ordered_on < night.day)
     query = sa.select(*lines.c["id", "order_id", "expected_on"], orders.c.ordered_on).join(orders)
-    late = change.frame(query.where(waited))
+    late = change.frame(query.where(which, waited))
     expected_on = late.expected_on + (pd.Timestamp(night.day) - late.ordered_on)
     change.update(lines, late[["id"]].assign(expected_on=expected_on, revision=change.number))
     why = "It was not sent on its day, so its deliveries come as much later."
@@ -189,6 +189,7 @@ def mark_sent(change: Change, order_id: int, seen: int, why: str) -> None:
     """Record that the supplier has an order: a doubt was cleared, or it went by another way."""
     for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "marked as sent", Status.APPROVED, Status.UNCERTAIN)
+        _bring_up_to_date(change, orders.c.id == order.id)
         change.set_orders([order.id], "Marked as sent", why, status=Status.SENT, problem="")
 
 

@@ -12,7 +12,15 @@ import sqlalchemy as sa
 from nightfill.orderbook import matching
 from nightfill.orderbook.book import Change, Reader
 from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
-from nightfill.orderbook.schema import COMMITTED, Status, Supply, erp_sightings, lines, orders
+from nightfill.orderbook.schema import (
+    COMMITTED,
+    Status,
+    Supply,
+    erp_sightings,
+    lines,
+    orders,
+    rejected_matches,
+)
 
 
 def open_lines(book: Reader) -> pd.DataFrame:
@@ -20,7 +28,8 @@ def open_lines(book: Reader) -> pd.DataFrame:
     query: sa.Select[Any] = sa.select(
         *lines.c["id", "sku", "quantity", "unit_cost", "expected_on"],
         orders.c.id.label("book_order_id"),
-        *orders.c["reference", "kind", "supplier", "location", "ordered_on", "night_id", "status"],
+        *orders.c["reference", "kind", "supplier", "location", "night_id", "status"],
+        *orders.c["day", "ordered_on"],
     ).join(orders)
     is_open = lines.c.settled_on.is_(None) & (lines.c.supply == Supply.OPEN)
     is_ordered = orders.c.status.in_(COMMITTED) & (lines.c.quantity > 0)
@@ -72,11 +81,10 @@ def pin_against_erp(
     seen = book.frame(sa.select(*erp_sightings.c[*ERP_KEY, "night_id"]))
     erp = erp.merge(seen, on=ERP_KEY, how="left")
 
-    matches = matching.match_by_reference(ours, erp)
-    unnamed = ours[~ours.id.isin(matches.id)]
-    matches = pd.concat(
-        [matches, matching.match_by_likeness(unnamed, _unclaimed(book, erp, since))]
-    )
+    rejected = _rejected(book)
+    matches = matching.match_by_reference(ours, erp, rejected)
+    unnamed, unclaimed = ours[~ours.id.isin(matches.id)], _unclaimed(book, erp, since)
+    matches = pd.concat([matches, matching.match_by_likeness(unnamed, unclaimed, rejected)])
     ours = ours.merge(matches, on="id", how="left")
     supply = np.where(ours.erp_order_id.notna(), Supply.LISTED.value, Supply.OPEN.value)
     new = erp.night_id.isna() & (erp.ordered_on >= pd.Timestamp(day - timedelta(WINDOW_DAYS)))
@@ -116,8 +124,14 @@ def taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
 
 def window_start(ours: pd.DataFrame, day: date) -> date:
     """Return the earliest order date of an ERP line that could pass for one of ours."""
-    earliest: date = min(day, ours.ordered_on.min().date()) if len(ours) else day
+    earliest: date = min(day, ours.day.min().date()) if len(ours) else day
     return earliest - timedelta(WINDOW_DAYS)
+
+
+def _rejected(book: Reader) -> pd.DataFrame:
+    """Return the matches that buyers undid: a line's `id`, and the ERP's `order_id`."""
+    line_id, order_id = rejected_matches.c["line_id", "erp_order_id"]
+    return book.frame(sa.select(line_id.label("id"), order_id.label("order_id")))
 
 
 def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
@@ -150,7 +164,7 @@ def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
 
 
 def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
-    """Make a published run's matches permanent, and remember which ERP lines it saw."""
+    """Enter a published run's matches in the book, and remember which ERP lines it saw."""
     still_open = open_lines(change)
     # A line whose date a buyer has moved meanwhile has not arrived after all.
     settled = pin.lines[pin.lines.supply != Supply.OPEN].merge(
@@ -159,6 +173,9 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
     settled = settled[
         (settled.supply == Supply.LISTED) | (settled.expected_on == settled.expected_on_now)
     ]
+    # Another run may have made the same match meanwhile, and a buyer undone it.
+    undone = pd.MultiIndex.from_frame(_rejected(change))
+    settled = settled[~pd.MultiIndex.from_frame(settled[["id", "erp_order_id"]]).isin(undone)]
     columns = settled[["id", "supply", "erp_order_id", "doubt"]]
     change.update(lines, columns.assign(settled_on=day, revision=change.number))
     for supply, group in settled.groupby("supply"):

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 
 from nightfill import night
+from nightfill.jobs import recheck
 from nightfill.orderbook import accounts
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import orders
 from nightfill.reruns import orders_csv, start_replay
 from nightfill.runs import start_run
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
-from tests.support.homes import read_orders, run_night, write_home
+from tests.support.homes import published_orders, read_orders, run_night, write_home
 from tests.support.postgres import postgres_url
 from tests.support.smtp import attachments, smtp_server
 
@@ -94,14 +95,45 @@ def test_an_approval_made_while_the_night_runs_is_netted_out_of_every_file(desk,
     assert orders_csv(replay) == orders_csv(run)
 
 
-def test_an_approval_just_before_publishing_is_netted_out_of_the_book_with_a_warning(desk, home):
+@pytest.mark.parametrize("rounds_unlocked", [0, 3])
+def test_an_approval_just_before_publishing_is_in_the_files(
+    desk, home, monkeypatch, rounds_unlocked
+):
     run = start_run(home)
     names = [job.name for job in night.jobs_of(run)]
     night.run_jobs(run, names[: names.index("publish")])
+    assert len(read_orders(run)) > 0
     desk.post("/approve", order_id=[order.id for order in desk.orders()])
+    monkeypatch.setattr(recheck, "MOST_ROUNDS", rounds_unlocked)
     night.run_jobs(run, ["publish", "propose"])
-    assert (desk.lines(), "rounds" in run.facts()["recheck"]) == ({}, False)
-    assert "may ask for them again" in run.facts()["propose"]["warnings"][0]
+    assert (desk.lines(), len(read_orders(run))) == ({}, 0)
+    assert published_orders(home, run.date) == orders_csv(run)
+
+
+def test_a_first_morning_is_ordered_once_whatever_the_erp_listed_before(tmp_path):
+    earlier = pd.DataFrame({"location": ["north", "south"], "ordered_on": [MONDAY - DAY, MONDAY]})
+    earlier = earlier.assign(order_id="4711", sku="tea", supplier="Acme", quantity=10)
+    home = needing(tmp_path, 20, MONDAY, purchase_orders=earlier)
+    assert read_orders(run_night(home, MONDAY)).quantity.tolist() == [10, 10]
+    desk = Desk(home)
+    desk.post("/approve", order_id=[order.id for order in desk.orders()])
+    for day in (MONDAY, MONDAY + DAY):
+        assert read_orders(run_night(needing(tmp_path, 20, day), day)).empty
+
+
+def test_a_buyer_undoes_a_wrong_match_and_both_orders_count(tmp_path):
+    home = needing(tmp_path, 12, MONDAY)
+    run_night(home, MONDAY)
+    desk = Desk(home)
+    desk.post("/approve", order_id=desk.orders()[0].id)
+    by_phone = {"order_id": "4711", "sku": "tea", "location": "north", "supplier": "Acme"}
+    by_phone = pd.DataFrame([by_phone]).assign(quantity=5, ordered_on=MONDAY)
+    needing(tmp_path, 20, MONDAY, purchase_orders=by_phone)
+    assert read_orders(run_night(home, MONDAY)).quantity.tolist() == [15, 20]
+
+    assert "It is not the ERP's 4711" in desk.text("/line", sku="tea", location="north")
+    desk.post("/line/undo-match", line_id=desk.lines("approved")["tea"].id, why="By phone.")
+    assert read_orders(run_night(home, MONDAY)).quantity.tolist() == [3, 20]
 
 
 @pytest.mark.parametrize("days", [-7, 1], ids=["backfill", "preview"])

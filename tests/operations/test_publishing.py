@@ -47,18 +47,29 @@ def test_the_date_decides_what_kind_a_run_is(home):
 def test_a_preview_a_backfill_or_a_failed_night_is_never_the_newest_live_night(home):
     live = publish(start_run(home, MONDAY))
     publish(start_run(home, start_run(home).date + DAY))
-    backfill = publish(start_run(home, MONDAY, Kind.BACKFILL))
+    publish(start_run(home, MONDAY, Kind.BACKFILL))
     start_run(home, MONDAY + DAY)
     assert newest_live_run(home) == live
-    assert published_run(home, MONDAY) == backfill
 
 
-def test_a_backfill_over_the_live_night_warns_and_is_not_taken_for_what_was_acted_on(home):
+def test_a_backfill_leaves_the_files_that_buyers_order_from(home):
+    live = publish(start_run(home, MONDAY), "live")
+    today = start_run(home).date
+    for day in (MONDAY, MONDAY, today):
+        backfill = publish(start_run(home, day, Kind.BACKFILL), "without the book")
+        assert backfill.published_in == home.backfills(day)
+        assert (home.backfills(day) / "orders.csv").read_text() == "without the book"
+    assert (home.outputs(MONDAY) / "orders.csv").read_text() == "live"
+    assert published_run(home, MONDAY) == live
+    assert not home.outputs(today).exists()
+
+
+def test_a_backfill_over_an_earlier_night_is_not_taken_for_what_was_acted_on(home):
     live = publish(start_run(home, MONDAY))
+    publish(start_run(home, MONDAY + DAY))
     backfill = publish(start_run(home, MONDAY, Kind.BACKFILL))
+    assert published_run(home, MONDAY) == backfill
     assert outputs_acted_on(home, MONDAY) == live.outputs
-    assert str(live.outputs) in backfill.facts()["publish"]["warnings"][0]
-    assert "warnings" not in live.facts()["publish"]
 
 
 def test_a_run_keeps_the_settings_that_it_started_with(home):

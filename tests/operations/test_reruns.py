@@ -31,7 +31,8 @@ def test_a_backfill_drops_later_orders_and_leaves_the_book_and_the_models_alone(
     live = newest_live_run(home)
     before = fingerprint(home.state / "models"), sqlite_file(home).read_bytes()
     backfill(grocer.today, grocer.today, home)
-    assert published_orders(home, grocer.today) == grocer.orders
+    assert (home.backfills(grocer.today) / "orders.csv").read_bytes() == grocer.orders
+    assert published_orders(home, grocer.today) == orders_csv(live)
     assert (fingerprint(home.state / "models"), sqlite_file(home).read_bytes()) == before
     assert newest_live_run(home) == live
 

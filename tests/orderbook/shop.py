@@ -20,6 +20,7 @@ LINE = {
 ERP_LINE = {
     "order_id": "4711", "supplier": "acme", "sku": "tea", "location": "north", "quantity": 12.0,
     "unit_size": float("nan"), "ordered_on": MONDAY, "status": "open", "reference": "",
+    "received_on": None,
 }  # fmt: skip
 
 
@@ -32,7 +33,9 @@ def table(defaults, rows):
 
 
 def erp(*rows):
-    return table(ERP_LINE, rows).astype({"ordered_on": "datetime64[s]"})
+    return table(ERP_LINE, rows).astype(
+        dict.fromkeys(["ordered_on", "received_on"], "datetime64[s]")
+    )
 
 
 class Shop:

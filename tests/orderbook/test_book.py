@@ -25,7 +25,8 @@ def test_the_migrations_build_the_declared_tables(book):
         assert context.get_current_revision() == scripts.get_current_head() == schema.MIGRATION
 
 
-def test_the_orders_of_the_first_format_open_as_purchases(book):
+@pytest.mark.parametrize("earlier", ["0001", "0002"])
+def test_the_orders_of_an_earlier_format_open_as_purchases(book, earlier):
     with book.engine.begin() as db:
         schema.metadata.drop_all(db)
         db.execute(sa.text("drop table nightfill_version"))
@@ -33,7 +34,7 @@ def test_the_orders_of_the_first_format_open_as_purchases(book):
         config.set_main_option(
             "script_location", str(Path(schema.__file__).with_name("migrations"))
         )
-        command.upgrade(config, "0001")
+        command.upgrade(config, earlier)
         db.execute(schema.nights.insert().values(id=1, run_id="r", day=MONDAY))
         order = {
             "reference": "NF-1", "night_id": 1, "day": MONDAY, "ordered_on": MONDAY, "revision": 1,
@@ -44,6 +45,7 @@ def test_the_orders_of_the_first_format_open_as_purchases(book):
     url = str(book.engine.url) if book.engine.name == "postgresql" else None
     with OrderBook(book.home, url) as upgraded, upgraded.read() as reader:
         (found,) = reader.rows(sa.select(schema.orders))
+        assert reader.rows(sa.select(schema.rejected_matches)) == []
     assert (found.reference, found.status, found.kind) == ("NF-1", "sent", "purchase")
 
 

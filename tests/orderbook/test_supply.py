@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfill.orderbook import editing, matching, supply
+from nightfill.orderbook import editing, matching, sending, supply
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.findings import findings
 from tests.orderbook.shop import day, erp
@@ -47,7 +47,12 @@ def test_a_proposal_is_no_supply_and_an_approved_order_is(shop):
         ({"ordered_on": day(3)}, (0, [])),
         ({"quantity": 2.0, "unit_size": 6.0, "reference": "their own remark"}, (0, [])),
         ({"quantity": 10.0}, (0, ["doubtful_match"])),
-        ({"ordered_on": day(4)}, (12, ["not_in_erp"])),
+        ({"ordered_on": day(4)}, (0, ["doubtful_match"])),
+        ({"ordered_on": day(4), "quantity": 10.0}, (12, ["not_in_erp"])),
+        ({"ordered_on": day(-1)}, (0, ["doubtful_match"])),
+        ({"ordered_on": day(-1), "quantity": 10.0}, (12, ["not_in_erp"])),
+        ({"ordered_on": day(-3), "received_on": day(-1)}, (12, ["not_in_erp"])),
+        ({"ordered_on": day(-4)}, (12, ["not_in_erp"])),
         ({"location": "south"}, (12, ["not_in_erp"])),
         ({"supplier": "bolt"}, (12, ["not_in_erp"])),
         ({"status": "cancelled"}, (12, ["not_in_erp"])),
@@ -59,9 +64,35 @@ def test_an_order_is_supply_until_the_erp_lists_it(ordered, listed, expected):
     assert night(ordered, 10, listed) == expected
 
 
-def test_a_match_is_permanent(ordered):
+def test_a_match_outlasts_the_erps_line(ordered):
     night(ordered, 1, {})
     assert night(ordered, 2) == (0, [])
+
+
+@pytest.mark.parametrize("listed", [{}, {"reference": REFERENCE}])
+def test_a_match_that_a_buyer_undoes_is_not_made_again(ordered, listed):
+    slow_run = ordered.pin(1, erp(listed))
+    night(ordered, 1, listed)
+    ordered.act(editing.undo_match, ordered.lines("sent")[0], "That one was by phone.")
+    ordered.night(on=1, pin=slow_run)
+    assert night(ordered, 2, listed) == (12, ["not_in_erp"])
+    assert night(ordered, 3, listed, {"order_id": "4712"}) == (0, [])
+    assert ordered.lines("sent")[0].erp_order_id == "4712"
+
+
+def test_only_a_matched_line_has_a_match_to_undo(ordered):
+    with pytest.raises(RefusedError, match="not matched"):
+        ordered.act(editing.undo_match, ordered.lines("sent")[0], "A slip.")
+
+
+@pytest.mark.parametrize("placed", [0, 2, 5, 8])
+def test_an_order_marked_as_sent_days_later_counts_once_whenever_it_was_placed(shop, placed):
+    shop.night({})
+    shop.approve()
+    night(shop, 5)
+    shop.act(sending.mark_sent, 1, shop.revision(), "By phone.")
+    assert shop.lines("sent")[0].expected_on == day(7)
+    assert night(shop, 9, {"ordered_on": day(placed)}) == (0, [])
 
 
 def test_two_likely_erp_lines_are_a_doubt_that_a_rerun_repeats(ordered):
@@ -142,13 +173,18 @@ def test_matching_is_one_to_one_and_ignores_row_order(ours, theirs, random):
         return erp(*random.sample(rows, len(rows))).assign(night_id=1)
 
     def match():
-        book_lines = (
-            lines(ours).reindex(columns=[*erp(), "id", "night_id"]).drop(columns="order_id")
+        book_lines = (lines(ours).reindex(columns=[*erp(), "id", "night_id"])).drop(
+            columns=["order_id", "received_on"]
         )
+        book_lines["day"] = book_lines.ordered_on
+        rejected = pd.DataFrame({"id": [0], "order_id": ["0"]})
         listed = matching.erp_lines(lines(theirs)).assign(night_id=float("nan"))
-        return sorted(matching.match_by_likeness(book_lines, listed).to_numpy().tolist())
+        return sorted(matching.match_by_likeness(book_lines, listed, rejected).to_numpy().tolist())
 
     found = match()
     assert found == match()
     assert len({row[0] for row in found}) == len({row[1] for row in found}) == len(found)
-    assert all(abs(ours[int(mine)][0] - theirs[int(its)][0]) <= 3 for mine, its, _ in found)
+    for mine, its, _ in found:
+        (on, quantity), (listed_on, listed) = ours[int(mine)], theirs[int(its)]
+        assert 0 <= listed_on - on <= 3 or (listed == quantity and listed_on >= on - 3)
+        assert (mine, its) != (0, "0")

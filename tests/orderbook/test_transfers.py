@@ -14,7 +14,7 @@ TRANSFER = {"kind": "transfer", "supplier": "depot"}
 LISTED = {
     "transfer_id": "", "source": "depot", "sku": "tea", "location": "north", "quantity": 12.0,
     "unit_size": float("nan"), "ordered_on": None, "shipped_on": MONDAY, "status": "open",
-    "reference": "",
+    "reference": "", "received_on": None,
 }  # fmt: skip
 
 
@@ -27,7 +27,7 @@ def pin(shop, on, *listed, depot=None, north=None):
     counts = {"depot": on - 1 if depot is None else depot, "north": north or on - 1}
     counted_on = pd.Series({name: pd.Timestamp(day(number)) for name, number in counts.items()})
     rows = table(LISTED, listed).astype(
-        dict.fromkeys(["ordered_on", "shipped_on"], "datetime64[s]")
+        dict.fromkeys(["ordered_on", "shipped_on", "received_on"], "datetime64[s]")
     )
     with shop.book.read() as reader:
         return pin_transfers(reader, supply.open_lines(reader), day(on), rows, counted_on)

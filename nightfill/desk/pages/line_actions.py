@@ -97,6 +97,14 @@ def write_off(visit: Buyer, seen: Seen, line_id: Id, why: Why) -> Response:
     return visit.done("Written off. The next run orders again if it must.")
 
 
+@router.post("/undo-match")
+def undo_match(visit: Buyer, seen: Seen, line_id: Id, why: Why) -> Response:
+    """Say that the ERP's line which a line was taken for is another order."""
+    with visit.change() as change:
+        editing.undo_match(change, editing.line_as_seen(change, line_id, seen), why)
+    return visit.done("Undone. The next run counts both orders.")
+
+
 @router.post("/override")
 def override(
     visit: Buyer, subject: About, starts_on: Day, ends_on: Day, daily_units: Units, why: Why
