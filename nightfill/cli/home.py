@@ -73,7 +73,8 @@ def check(home: HomeOption = HERE, day: DateOption = None) -> None:
         span = draft.view.span(name)
         dates = f"  {span.first} to {span.last}" if span else ""
         console.print(f"{name:<18}{draft.view.rows(name):>12,} rows{dates}")
-    warnings = [*(notice.message for notice in draft.notices), *doubts]
+    problems.messages += draft.view.manifest.bad_rows()
+    warnings = [*(notice.message for notice in draft.notices if notice.kind != "bad_row"), *doubts]
     for warning in warnings:
         console.print(f"Warning. {warning}", style="yellow")
     problems.raise_any()

@@ -45,6 +45,11 @@ class Column:
     choices: tuple[str, ...] = ()
     also_called: tuple[str, ...] = ()
     """Names under which exports often hold it, and which must not be passed over in silence."""
+    synonyms: tuple[str, ...] = ()
+    """Names under which it is read, in a sheet that lacks its own."""
+    blank_is_zero: bool = False
+    takes_months: bool = False
+    """Whether a month such as 2026-03 stands for its first day."""
 
     @property
     def is_share(self) -> bool:
@@ -86,6 +91,16 @@ class Table:
     """Two date columns of which the second must not come before the first."""
     either: tuple[str, str] | None = None
     """Two date columns of which a row must give at least one."""
+    skips_returns: bool = False
+    """Whether a row with a negative `quantity` is left out."""
+    holds_bad_rows: bool = False
+    """Whether a few bad rows hold their own lines, where in other tables they stop the night."""
+
+    @cached_property
+    def measure(self) -> Column | None:
+        """The one figure of a day that it requires, which fills the cells of a wide sheet."""
+        figures = [c for c in self.columns if c.required and c.kind.arrow == pa.float64()]
+        return figures[0] if len(figures) == 1 and "date" in self.by_name else None
 
     @cached_property
     def by_name(self) -> dict[str, Column]:

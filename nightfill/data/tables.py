@@ -37,7 +37,12 @@ _DATED = (
         (
             _SKU,
             _LOCATION,
-            _DATE,
+            replace(
+                _DATE,
+                doc="The shop's business day. A week's or a month's total has its first or last.",
+                synonyms=("week", "week_start", "week_ending", "month", "period"),
+                takes_months=True,
+            ),
             Column("quantity", NUMBER, "Units sold. Negative is a return.", required=True),
             Column("price", MONEY, "The price paid for one unit."),
         ),
@@ -52,7 +57,13 @@ _DATED = (
             _SKU,
             _LOCATION,
             Column("date", DATE, "The day counted. A file without dates is the eve's count."),
-            Column("on_hand", NUMBER, "Units on the premises.", required=True),
+            Column(
+                "on_hand",
+                NUMBER,
+                "Units on the premises. Blank is 0.",
+                required=True,
+                blank_is_zero=True,
+            ),
             Column(
                 "reserved",
                 NUMBER,
@@ -217,6 +228,7 @@ _SNAPSHOTS = (
         key=("sku", "supplier", *(column.name for column in _OFFER_TERMS)),
         blank_location_is_all=True,
         period=("valid_from", "valid_to"),
+        holds_bad_rows=True,
     ),
     Table(
         "suppliers",
@@ -248,10 +260,16 @@ _SNAPSHOTS = (
             _SUPPLIER,
             _LOCATION,
             Column("ordered_on", DATE, "The day it was placed.", required=True),
-            Column("quantity", NUMBER, "The quantity ordered.", required=True, least=0),
+            Column(
+                "quantity",
+                NUMBER,
+                "The quantity ordered. A negative line is a return, and is left out.",
+                required=True,
+            ),
             *_PROGRESS,
         ),
         key=("order_id", "sku", "location"),
+        skips_returns=True,
         totals=("quantity", "received"),
     ),
     Table(

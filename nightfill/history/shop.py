@@ -1,6 +1,9 @@
 """What holds for the whole shop, and so for every shard: its locations and their calendars."""
 
+from collections import Counter
 from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
 
 import holidays
 import numpy as np
@@ -68,7 +71,7 @@ def build_calendar(
     """Return the calendar of locations in these regions. A row without a region holds for all."""
     region, names = pd.factorize(regions, sort=True)
     years = range(days.first.year, days.last.year + 1)
-    public = holidays.country_holidays(country, years=years) if country else {}
+    public = public_holidays(country, years) if country else {}
     feasts = pd.DataFrame({"date": pd.to_datetime(list(public)), "name": list(public.values())})
     rows = pd.concat([events.astype({"name": str, "region": str}), feasts.assign(region="")])
     rows = rows[rows.date.between(days.dates[0], days.dates[-1])]
@@ -88,6 +91,24 @@ def build_calendar(
             if weather[name].notna().any()
         },
     )
+
+
+@lru_cache(maxsize=4)
+def public_holidays(place: str, years: range) -> dict[date, str]:
+    """Return the holidays of a subdivision such as GB-SCT, or those that most of a country keeps.
+
+    The national list alone has only what every subdivision keeps: no Easter Monday in Britain.
+    """
+    country, _, subdivision = place.partition("-")
+    own = holidays.country_holidays(country, subdiv=subdivision or None, years=years)
+    parts = () if subdivision else own.subdivisions
+    lists = [holidays.country_holidays(country, subdiv=part, years=years) for part in parts]
+    kept = Counter(day for each in lists for day in each)
+    named = Counter(holiday for each in lists for holiday in each.items())
+    common = {
+        day: name for (day, name), _ in named.most_common()[::-1] if 2 * kept[day] > len(parts)
+    }
+    return common | dict(own)
 
 
 def trading_days(

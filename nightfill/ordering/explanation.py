@@ -89,7 +89,7 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         ),
         (rows.ended & rows.replaced, "The product is replaced before a delivery could arrive."),
         (Rule.NO_OFFER.moved(rows) & ~rows.ended, "No supplier has a valid offer for it."),
-        (held & rows.costs_nothing, "It is held, because an offer has a cost of 0."),
+        (held & rows.costs_nothing, "It is held, because an offer has a cost of 0 or a bad row."),
         (
             held & rows.stale,
             "It is held, because its data is in doubt or not up to date. An exception says why.",

@@ -67,7 +67,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
             "zero_cost",
             rows.costs_nothing,
             at_risk,
-            "An offer has a cost of 0, so the line is held. Correct its unit_cost.",
+            "An offer has a cost of 0 or a bad row, so the line is held. Correct it in offers.",
         ),
         (
             "negative_stock",

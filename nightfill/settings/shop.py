@@ -29,8 +29,9 @@ class Shop(Section):
     )
     """The zone that business dates are in. By default, the machine's."""
 
-    country: str | None = Field(default=None, examples=["DE"])
-    """The ISO code of the country whose public holidays the forecast knows."""
+    country: str | None = Field(default=None, examples=["DE-BY"])
+    """The ISO code of the country (`GB`) or of its part (`GB-SCT`) whose public holidays the
+    forecast knows. A country has those that over half of its parts keep."""
 
     @field_validator("country")
     @classmethod
@@ -40,8 +41,20 @@ class Shop(Section):
         # The registry lists the codes without loading every country's calendar.
         from holidays.registry import EntityLoader
 
-        if country.upper() not in EntityLoader.get_country_codes():
+        code, dash, part = country.upper().partition("-")
+        if code not in EntityLoader.get_country_codes():
             raise ValueError(f'expected an ISO country code such as "DE", got "{country}".')
+        if dash:
+            from holidays import country_holidays
+
+            parts = [
+                name
+                for name in country_holidays(code).subdivisions
+                if name.isupper() or name.isdigit()
+            ]
+            if part not in parts:
+                known = ", ".join([code, *(f"{code}-{name}" for name in parts)])
+                raise ValueError(f'expected one of {known}, got "{country}".')
         return country.upper()
 
     def today(self) -> date:

@@ -36,6 +36,12 @@ class Source(Section):
     columns: dict[str, str] = Field(default={}, examples=[{"sku": "Article", "quantity": "Qty"}])
     """The source's name for each column that it names otherwise."""
 
+    header: tuple[str, ...] = Field(default=(), examples=[["sku", "date", "", "quantity"]])
+    """The names of the columns, in their order, of a file without a header. "" skips one."""
+
+    location_columns: tuple[str, ...] = Field(default=(), examples=[["North", "South"]])
+    """The columns that each hold one location's figure. By default, those of known locations."""
+
     ignore: tuple[str, ...] = Field(default=(), examples=[["Price"]])
     """Columns of the source to leave unread, although their names are like nightfill's."""
 
@@ -86,6 +92,9 @@ class Source(Section):
 
     slice_days: int = Field(default=92, ge=1, le=7300)
     """The days in one slice of such a query. Slices are read in parallel."""
+
+    timeout_seconds: int = Field(default=1800, ge=1, le=86_400)
+    """How long a query may take to give its next rows, before the source counts as down."""
 
     @field_validator("url")
     @classmethod

@@ -203,3 +203,25 @@ def test_three_databases_at_once_give_the_orders_that_files_give(tmp_path, maria
         assert rows_of(databases.view.read(table)) == rows_of(files.view.read(table))
     assert len(read_orders(files)) == 3
     pd.testing.assert_frame_equal(read_orders(databases), read_orders(files))
+
+
+def test_a_jsonb_value_is_read_as_the_one_value_that_it_holds(shelf):
+    shelf.put("sales.csv", ONE_SALE)
+    name, price = """'{"en_US": "Tea"}'::jsonb as name""", """'{"1": 2.5}'::jsonb as price"""
+    shelf.configure(source("products", postgres_url(), f"select 'A' as sku, {name}, {price}"))
+    assert shelf.read("products", "name", "price") == [("Tea", 2.5)]
+    shelf.configure(source("products", postgres_url(), "select '[1, 2]'::jsonb as sku"))
+    assert 'column sku: "[1, 2]" holds several values' in shelf.refusal()
+
+
+def test_a_query_that_never_answers_is_a_source_that_is_down(shelf, url):
+    endless = {
+        "postgresql": "select pg_sleep(60) as sku",
+        "mysql": "select sleep(60) as sku",
+        "sqlite": "with recursive n(i) as (values (1) union all select i + 1 from n) "
+        "select max(i) as sku from n",
+    }
+    load(url, "order_lines", order_lines(("A", "2024-03-01", 1)))
+    shelf.put("sales.csv", ONE_SALE)
+    shelf.configure(source("products", url, endless[url.split(":")[0]], "timeout_seconds = 1"))
+    assert "it gave no rows for 1 seconds" in shelf.refusal()

@@ -13,6 +13,8 @@ import pytest
 from hypothesis import example, given, strategies
 from openpyxl import Workbook
 
+from nightfill.data.reading.cells import Sheet
+from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import number_readings
 from nightfill.data.reading.values import Values
 from nightfill.data.tables import TABLES
@@ -251,7 +253,7 @@ REFUSALS = {
     "weekday": ("suppliers.csv", "supplier,order_days\nA,T", "Use the English names"),
     "no pack": ("offers.csv", OFFERS + ",pack_size\nA,S,1,0", "a number above 0"),
     "percent": ("limits.csv", "sku,service_level\nA,95", "0.2 or 20%"),
-    "currencies": ("offers.csv", OFFERS + "\nA,S,$1\nB,S,€1", '"€1" is not in $'),
+    "currencies": ("offers.csv", OFFERS + "\nA,S,$1\nB,S,€1\nC,S,€2", '"€1" is not in $'),
     "backwards": ("closures.csv", "starts_on,ends_on\n2024-03-02,2024-03-01", "before starts_on"),
     "no day": (
         "transfers.csv",
@@ -347,16 +349,32 @@ def test_a_source_that_makes_no_sense_is_refused(shelf, settings, expected):
     assert expected in shelf.refusal()
 
 
-def test_codes_that_a_spreadsheet_gave_decimals_stay_apart_and_the_cause_is_named(shelf):
-    shelf.put("sales.csv", "sku,location,date,quantity\n1001,7,2024-03-01,1\n2.0,7,2024-03-01,1")
+def test_a_code_that_was_written_as_a_float_is_the_same_product_and_location(shelf):
+    shelf.put("sales.csv", "sku,location,date,quantity\n1001,7,2024-03-01,1\n1.10,7,2024-03-01,1")
+    shelf.put("stock.csv", "sku,location,on_hand\n1001.0,7.0,5\n1001,7,2\n01.0,7,1")
     assert shelf.ingest().notices == []
-    shelf.put("stock.csv", "sku,location,on_hand\n1001.0,7.0,5")
+    assert shelf.read("stock", "sku", "location") == [("01.0", "7"), ("1001", "7"), ("1001", "7")]
+    assert shelf.read("sales", "sku") == [("1.10",), ("1001",)]
+
+
+def test_a_shop_whose_history_has_such_codes_keeps_them(shelf):
+    shelf.put("sales.csv", HEAD + '="1001.0",2024-03-01,1')
+    shelf.ingest()
+    shelf.put("sales.csv", HEAD + "1001.0,2024-03-02,1")
+    shelf.put("stock.csv", "sku,on_hand\n1001.0,5")
+    assert shelf.read("sales", "sku") + shelf.read("stock", "sku") == [("1001.0",)] * 3
+
+
+def test_codes_that_a_spreadsheet_gave_two_decimals_stay_apart_and_the_cause_is_named(shelf):
+    shelf.put("sales.csv", "sku,location,date,quantity\n1001,7,2024-03-01,1\n2.00,7,2024-03-01,1")
+    assert shelf.ingest().notices == []
+    shelf.put("stock.csv", "sku,location,on_hand\n1001.00,7.00,5")
     ingested = shelf.ingest()
     sku, location = (notice.message for notice in ingested.notices)
-    assert sku.startswith('inputs/stock.csv, column sku: "1001.0" and "1001" count as different')
-    assert location.startswith('inputs/stock.csv, column location: "7.0" and "7"')
+    assert sku.startswith('inputs/stock.csv, column sku: "1001.00" and "1001" count as different')
+    assert location.startswith('inputs/stock.csv, column location: "7.00" and "7"')
     assert "spreadsheet" in sku
-    assert list(ingested.view.read("stock").sku) == ["1001.0"]
+    assert list(ingested.view.read("stock").sku) == ["1001.00"]
 
 
 @pytest.mark.parametrize(
@@ -372,7 +390,8 @@ def test_a_cost_with_misplaced_marks_is_no_number(cost, readings):
 @example("NULL")
 @example("1.2E+11")
 @example("PO-17 ")
+@example("1001.0")
 def test_text_that_skips_the_rules_is_what_they_would_make_of_it(cell):
-    values = Values("purchase_orders", Source(), "UTC", point_is_decimal=True)
+    values = Values(Sheet("", [], iter), Layout(TABLES["purchase_orders"], Source()), "UTC")
     for column in TABLES["purchase_orders"].columns:
         assert values.needing_care(column, [cell]) or values.read(column, cell) == cell

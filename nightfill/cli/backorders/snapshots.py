@@ -77,7 +77,7 @@ class _Numbers:
 
     def __init__(self, sheet: Sheet, placeholders: Collection[str]) -> None:
         self._sheet = sheet
-        self._values = Values("snapshots", Source(), "UTC", sheet.point_is_decimal)
+        self._values = Values(sheet, _LAYOUT, "UTC")
         self._words = FLAGS | dict.fromkeys((text.lower() for text in placeholders), np.nan)
         self._placeholders = pd.to_numeric(pd.Series(placeholders, dtype=object), errors="coerce")
 

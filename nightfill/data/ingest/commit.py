@@ -65,9 +65,10 @@ def draft_version(
     pulls = {name: pull for name, pull in pulled.items() if pull.base_version == base.version}
 
     def bring_up(manifest: Manifest, names: Iterable[str]) -> Manifest:
-        tables, view = dict(manifest.tables), replace(base, manifest=manifest)
+        tables = dict(manifest.tables)
         staging = Staging(folder, base.store, manifest.roots)
         for name in names:
+            view = replace(base, manifest=manifest.model_copy(update={"tables": dict(tables)}))
             tables.pop(name, None)
             if name not in pulls:
                 with problems.gathering():
@@ -78,7 +79,8 @@ def draft_version(
         return manifest.model_copy(update={"tables": tables})
 
     # `products` goes first: it says where successors' rows belong, so none is sorted twice.
-    first = ["products", *pulls]
+    # `locations` comes early too, for the sheets that have a column for each.
+    first = ["products", "locations", *pulls]
     manifest = bring_up(base.manifest.without_bundles(), first)
     with problems.gathering():
         manifest = _with_successors_together(manifest, folder, base.store)
@@ -101,6 +103,7 @@ def draft_version(
         estimate = estimate_series(View("draft", base.store, manifest), occasion.day)
         manifest = manifest.model_copy(update={"series_estimate": estimate})
     notices += [notice for pull in pulls.values() for notice in pull.notices]
+    notices += [Notice(kind="bad_row", message=message) for message in manifest.bad_rows()]
     view = View("draft", base.store, manifest)
     notices += [*lagging_counts(view, occasion.day), *passed_over(view, occasion.day)]
     return Ingested(view, pulls, [*notices, *outside_the_network(view), *decimal_codes(view)])

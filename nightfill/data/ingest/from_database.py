@@ -43,7 +43,9 @@ def _read_whole(
         conversion = Conversion(sheet, layout, occasion.clock)
         changes.parts = stage(staging, layout, ORIGIN, order, conversion.rows())
     span, provisional = span_of(changes.parts), conversion.is_undated and occasion.is_trial
-    changes.origins[ORIGIN] = Origin(order=order, span=span, provisional=provisional)
+    changes.origins[ORIGIN] = Origin(
+        order=order, span=span, provisional=provisional, bad_rows=tuple(conversion.held_rows)
+    )
     if layout.table.dated:
         withdrawn = known.span if known and known.provisional else None
         changes.rewrite(ORIGIN, changes.parts, occasion.today, withdrawn)

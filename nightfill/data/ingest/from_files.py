@@ -78,6 +78,7 @@ def _read_file(
         digest=file.digest,
         undated_locations=tuple(locations) if conversion.is_undated else (),
         provisional=conversion.is_undated and occasion.is_trial and not file.is_unchanged,
+        bad_rows=tuple(conversion.held_rows),
     )
     if layout.table.dated:
         changes.rewrite(file.name, parts, occasion.today, withdrawn)

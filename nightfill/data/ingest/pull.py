@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from nightfill.data.ingest.from_files import read_files
 from nightfill.data.ingest.reading import Changes, Occasion, Problems
 from nightfill.data.ingest.strays import Rewrite
-from nightfill.data.lake.manifest import Holding
+from nightfill.data.lake.manifest import Holding, Manifest
 from nightfill.data.lake.merge import merge
 from nightfill.data.lake.overlap import Overlap
 from nightfill.data.lake.parts import Staging
@@ -16,6 +16,7 @@ from nightfill.data.lake.view import View
 from nightfill.data.reading import SourceDownError
 from nightfill.data.reading.files import find_files
 from nightfill.data.reading.header import Layout
+from nightfill.data.reading.values import FLOATED_CODE
 from nightfill.data.schema import Table
 from nightfill.settings.sources import Source
 
@@ -25,6 +26,7 @@ _WITHOUT_EFFECT_ON_ROWS = {
     "look_back_days",
     "slice_days",
     "history_days",
+    "timeout_seconds",
 }
 
 
@@ -61,10 +63,23 @@ def pull_table(
     problems = Problems()
     for source, held in zip(sources, holdings, strict=True):
         with problems.gathering():
-            holding = _pull_source(Layout(table, source), held, staging, occasion, pull)
+            layout = _layout(table, source, base.manifest)
+            holding = _pull_source(layout, held, staging, occasion, pull)
             pull.holdings += [holding] if holding.origins else []
     problems.raise_any()
     return pull
+
+
+def _layout(table: Table, source: Source, manifest: Manifest) -> Layout:
+    """Return a source's layout, with the shop's locations and its way of writing codes."""
+    parts = (part for name in manifest.tables for part in manifest.parts(name))
+    sold = (code for part in manifest.parts("sales") for code in part.decimal_skus + part.locations)
+    return Layout(
+        table,
+        source,
+        locations=frozenset(name for part in parts for name in part.locations if name),
+        keeps_decimal_codes=any(map(FLOATED_CODE.fullmatch, sold)),
+    )
 
 
 def _pull_source(

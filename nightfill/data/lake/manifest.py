@@ -84,6 +84,8 @@ class Origin(Record):
     """An undated count that a backfill or a preview dated. The next live night dates it anew."""
     doubts: tuple[Doubt, ...] = ()
     """Why the reading did not replace all that it would have. Once confirmed, it is read again."""
+    bad_rows: tuple[str, ...] = ()
+    """What is wrong with the few rows of a price list that hold their own lines."""
 
 
 class Holding(Record):
@@ -113,9 +115,15 @@ class Manifest(Record):
 
     def doubts(self) -> list[Doubt]:
         """What is in doubt about the last reading of each file and query."""
+        return [doubt for origin in self._origins() for doubt in origin.doubts]
+
+    def bad_rows(self) -> list[str]:
+        """What is wrong with the rows that hold their own lines."""
+        return [problem for origin in self._origins() for problem in origin.bad_rows]
+
+    def _origins(self) -> list[Origin]:
         holdings = chain(*self.tables.values())
-        origins = (origin for holding in holdings for origin in holding.origins.values())
-        return [doubt for origin in origins for doubt in origin.doubts]
+        return [origin for holding in holdings for origin in holding.origins.values()]
 
     def parts(self, table: str) -> list[Part]:
         """The parts whose rows count."""

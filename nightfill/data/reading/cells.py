@@ -1,5 +1,6 @@
 """Raw cells, in the one form that every reader gives them."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,10 @@ class Unreadable:
     reason: str
 
 
+class Nested(str):
+    """A JSON value, list or struct that holds several values, as JSON text."""
+
+
 @dataclass(frozen=True)
 class Cells:
     """A column as its distinct values, and for each row the position of its own.
@@ -36,12 +41,17 @@ class Cells:
     def of_objects(objects: Sequence[Any] | np.ndarray) -> "Cells":
         """Encode Python values."""
         column = np.fromiter(objects, object, len(objects))
-        codes, values = pd.factorize(column)
+        try:
+            codes, values = pd.factorize(column)
+        except TypeError:  # Lists and dictionaries cannot be hashed.
+            codes, values = pd.factorize(np.fromiter(map(_flat, column), object, len(column)))
         return Cells([*values, None], np.where(codes < 0, len(values), codes))
 
     @staticmethod
     def of_arrow(column: pa.Array) -> "Cells":
         """Encode an Arrow array."""
+        if pa.types.is_nested(column.type):
+            return Cells.of_objects(column.to_pylist(maps_as_pydicts="lossy"))
         if pa.types.is_timestamp(column.type):
             # Every zone's midnight falls on a quarter of an hour, so no date changes.
             column = pc.floor_temporal(
@@ -62,6 +72,14 @@ class Cells:
     def repeating(value: Any, length: int) -> "Cells":
         """One value on every row."""
         return Cells([value], np.zeros(length, np.int32))
+
+    @staticmethod
+    def interleaved(columns: "Sequence[Cells]") -> "Cells":
+        """Join columns into one: the cells of the first row, then those of the second."""
+        starts = np.cumsum([0, *(len(column.values) for column in columns[:-1])])
+        codes = np.column_stack([column.codes for column in columns]) + starts
+        merged = Cells.of_objects([value for column in columns for value in column.values])
+        return Cells(merged.values, merged.codes[codes.ravel()])
 
     def where(self, test: Callable[[Any], object]) -> Bools:
         """Mark the rows whose value passes a test."""
@@ -102,6 +120,20 @@ class Sheet:
     """Whether the format suggests that 1.234 is less than two."""
     typed_by_people: bool = False
     """Whether blank rows, totals and repeated headers may lie among the rows."""
+    serial_offset_days: int = 0
+    """What a date's serial number lacks of Excel's usual one, in a workbook of the 1904 system."""
+    across: int | None = None
+    """For a sheet that was wide, the column that gives the heading of each value."""
+
+
+def _flat(value: Any) -> Any:
+    """Return the one value that a JSON value holds, such as a name in one language, or its text."""
+    if not isinstance(value, dict | list):
+        return value
+    inner = [_flat(each) for each in (value.values() if isinstance(value, dict) else value)]
+    if len(set(inner)) > 1:
+        return Nested(json.dumps(value, ensure_ascii=False, default=str))
+    return inner[0] if inner else None
 
 
 def as_text(value: Any) -> str:

@@ -10,10 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightfill.arrays import Bools
+from nightfill.data.lake.columns import combine
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
+from nightfill.data.reading.price_lists import with_bad_rows_held
 from nightfill.data.reading.rows import data_rows
 from nightfill.data.reading.values import BadValueError, UndecidedError, Values
+from nightfill.data.reading.wide import unpivoted
 from nightfill.data.schema import TEXT, Column
 from nightfill.errors import InputError
 
@@ -40,33 +43,56 @@ class Conversion:
     """The reading of one sheet."""
 
     def __init__(self, sheet: Sheet, layout: Layout, clock: Clock) -> None:
+        sheet, table = unpivoted(sheet, layout), layout.table
         self._sheet, self._layout, self._clock = sheet, layout, clock
-        table, source = layout.table, layout.source
         self._positions = layout.positions(sheet)
-        self._values = Values(table.name, source, clock.shop_zone, sheet.point_is_decimal)
+        self._values = Values(sheet, layout, clock.shop_zone)
         self._may_be_undated = table.dated and not table.by_name["date"].required
         self.is_undated = False
         """Whether the rows give no date, and so are the eve's count. Known once they are read."""
+        self.held_rows: list[str] = []
+        """What is wrong with the few rows that hold only their own lines. Known likewise."""
         self._examples: dict[str, list[str]] = {}
         self._bad_rows: dict[str, int] = {}
 
     def rows(self) -> Iterator[pa.Table]:
         """Stream the table's columns and each `row` number. At the end, raise any problems."""
-        undecided = []
+        table, converted = self._layout.table, self._converted()
+        if table.holds_bad_rows and (parts := list(converted)):
+            rows, is_bad = combine(part for part, _ in parts), np.hstack([bad for _, bad in parts])
+            if held := with_bad_rows_held(table, self._sheet.name, rows, is_bad):
+                self.held_rows = [*self._problems(), *held[1]]
+                yield held[0]
+                return
+            converted = iter(parts)
+        for rows, is_bad in converted:
+            yield rows.filter(~is_bad) if is_bad.any() else rows
+        if self._examples:
+            raise InputError("\n".join(self._problems()))
+
+    def _converted(self) -> Iterator[tuple[pa.Table, Bools]]:
+        """Stream the rows, with a blank for each bad value, and which rows have one."""
+        undecided, filled = [], dict[str, bool]()
         for batch in data_rows(self._sheet, self._layout, self._positions):
             if self._may_be_undated:
                 dates = self._cells(batch, self._layout.table.by_name["date"])
                 self.is_undated, self._may_be_undated = not dates.where(as_text).any(), False
             for column in self._layout.table.columns:
-                self._values.learn(column, self._cells(batch, column).values)
+                cells = self._cells(batch, column)
+                self._values.learn(column, cells.values)
+                if column.blank_is_zero and not filled.get(column.name):
+                    filled[column.name] = bool(cells.where(_has_figure).any())
             try:
                 yield self._convert(batch, may_wait=True)
             except UndecidedError:
                 undecided.append(batch)
         for batch in undecided:
             yield self._convert(batch, may_wait=False)
-        if self._examples:
-            raise InputError("\n".join(self._problems()))
+        for name in (name for name, has_any in filled.items() if not has_any):
+            self._bad_rows.setdefault(name, 1)
+            place = f"{self._sheet.name}, column {self._label(name)}"
+            problem = "no row has a number. Export it again, or write 0 if there is none."
+            self._examples.setdefault(name, [f"{place}: {problem}"])
 
     def _cells(self, batch: Batch, column: Column) -> Cells:
         if column.name not in self._positions:
@@ -78,7 +104,7 @@ class Conversion:
             return Cells([mapping.get(as_text(v), v) for v in cells.values], cells.codes)
         return cells
 
-    def _convert(self, batch: Batch, *, may_wait: bool) -> pa.Table:
+    def _convert(self, batch: Batch, *, may_wait: bool) -> tuple[pa.Table, Bools]:
         table, arrays, faults = self._layout.table, {}, []
         for column in table.columns:
             cells = self._cells(batch, column)
@@ -92,11 +118,10 @@ class Conversion:
             if errors:
                 is_bad |= self._note(batch, column.name, cells, errors)
         if table.period:
-            self._note_reversed_periods(batch, arrays, *table.period)
+            is_bad |= self._note_reversed_periods(batch, arrays, *table.period)
         if table.either:
             self._note_undated(batch, arrays, is_bad, *table.either)
-        rows = pa.table({**arrays, "row": batch.row_numbers})
-        return rows.filter(~is_bad) if is_bad.any() else rows
+        return pa.table({**arrays, "row": batch.row_numbers}), is_bad
 
     def _read(self, column: Column, cells: Cells) -> tuple[list[Any], dict[int, ValueError]]:
         """Read each distinct value. Return them, and the errors of those that a row uses."""
@@ -133,17 +158,23 @@ class Conversion:
         self._bad_rows[name] = self._bad_rows.get(name, 0) + len(rows)
         examples = self._examples.setdefault(name, [])
         for row in rows[: _EXAMPLES_A_COLUMN - len(examples)]:
-            place = f"{self._sheet.name}, row {batch.row_numbers[row]}, column {self._label(name)}"
+            label, across = self._label(name), self._sheet.across
+            if across is not None and self._positions.get(name, -1) >= across:
+                label = batch.cells[across].values[batch.cells[across].codes[row]]
+            place = f"{self._sheet.name}, row {batch.row_numbers[row]}, column {label}"
             examples.append(f"{place}: {errors[int(cells.codes[row])]}")
         return is_bad
 
     def _note_reversed_periods(
         self, batch: Batch, arrays: dict[str, pa.Array], start: str, end: str
-    ) -> None:
-        is_reversed = np.asarray(pc.less(arrays[end], arrays[start]).fill_null(False), np.int32)
+    ) -> Bools:
+        is_reversed = np.asarray(pc.less(arrays[end], arrays[start]).fill_null(False), bool)
         if is_reversed.any():
             error = BadValueError(f"it lies before {self._label(start)}. Correct one of the two.")
-            self._note(batch, end, Cells([], is_reversed), {1: error})
+            self._note(batch, end, Cells([], is_reversed.astype(np.int32)), {1: error})
+            for name in (start, end):
+                arrays[name] = pc.if_else(is_reversed, None, arrays[name])
+        return is_reversed
 
     def _note_undated(
         self, batch: Batch, arrays: dict[str, pa.Array], is_bad: Bools, one: str, other: str
@@ -163,6 +194,10 @@ class Conversion:
             yield from examples
             if more := self._bad_rows[name] - len(examples):
                 yield f"{self._sheet.name}, column {self._label(name)}: and {more:,} more rows."
+
+
+def _has_figure(cell: Any) -> bool:
+    return any(map(str.isdigit, as_text(cell)))
 
 
 def _array(column: Column, values: list[Any], cells: Cells) -> pa.Array:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
@@ -21,6 +22,7 @@ from nightfill.settings.sources import Source
 
 _ROWS_IN_BATCH, _ROWS_IN_FETCH = 100_000, 5_000
 _CONNECT_SECONDS = 20
+_SQLITE_STEPS_BETWEEN_CHECKS = 1_000_000
 _DATE_PARAMETER = re.compile(r"(?<![:\w]):(first|last)\b")
 
 
@@ -51,6 +53,7 @@ class Query:
     sql: str
     dialect: _Dialect
     url: sa.URL = field(repr=False)
+    timeout_seconds: int
 
     @staticmethod
     def of(source: Source, table: str, home: Path) -> "Query":
@@ -73,7 +76,7 @@ class Query:
             url = url.set(database=str(file))
         password = os.environ.get(source.password_env or dialect.password_env)
         url = url.set(drivername=dialect.driver, password=password)
-        return Query(name, str(source.query), dialect, url)
+        return Query(name, str(source.query), dialect, url, source.timeout_seconds)
 
     @property
     def takes_dates(self) -> bool:
@@ -84,22 +87,39 @@ class Query:
     def open(self, first: date, last: date) -> Iterator[Sheet]:
         """Run the query, and stream its result while the block lasts."""
         dates = {"first": first, "last": last}
-        timeout = "timeout" if self.dialect == _SQLITE else "connect_timeout"
+        limits = {"timeout" if self.dialect == _SQLITE else "connect_timeout": _CONNECT_SECONDS}
+        limits |= {"read_timeout": self.timeout_seconds} if self.dialect == _MYSQL else {}
+        wait = _Wait(self.timeout_seconds)
         try:
-            engine = sa.create_engine(
-                self.url, poolclass=sa.NullPool, connect_args={timeout: _CONNECT_SECONDS}
-            )
+            engine = sa.create_engine(self.url, poolclass=sa.NullPool, connect_args=limits)
             with engine.connect() as connection:
                 connection.exec_driver_sql(self.dialect.read_only)
+                self._limit(connection, wait)
                 streaming = connection.execution_options(stream_results=True)
                 with streaming.execute(self._statement(dates)) as result:
                     name = self.name + (f" from {first} to {last}" if self.takes_dates else "")
-                    yield Sheet(name, list(result.keys()), lambda at: _batches(result, at))
+                    yield Sheet(
+                        name, list(result.keys()), lambda at: _batches(result, at, wait.begin)
+                    )
         except SQLAlchemyError as error:
             reason = str(error.orig if isinstance(error, DBAPIError) else error).strip()
             if self.url.password:
                 reason = reason.replace(self.url.password, "***")
+            if wait.is_over():
+                reason = (
+                    f"it gave no rows for {self.timeout_seconds} seconds. Look for a lock or a "
+                    "missing index, or raise timeout_seconds."
+                )
             raise SourceDownError(f"{self.name} failed: {' '.join(reason.split())}") from None
+
+    def _limit(self, connection: sa.Connection, wait: "_Wait") -> None:
+        """End a statement that keeps us waiting. MySQL's driver does that by itself."""
+        driver: Any = connection.connection.driver_connection
+        if self.dialect == _POSTGRESQL:
+            connection.exec_driver_sql(f"set local statement_timeout = '{self.timeout_seconds}s'")
+        elif self.dialect == _SQLITE:
+            driver.set_progress_handler(wait.is_over, _SQLITE_STEPS_BETWEEN_CHECKS)
+        wait.begin()
 
     def _statement(self, dates: dict[str, date]) -> sa.TextClause:
         # Other colons are the user's SQL, as in day::date or '10:00'; so are those after a date.
@@ -110,7 +130,22 @@ class Query:
         return sa.text("".join(pieces)).bindparams(**{name: dates[name] for name in names})
 
 
-def _batches(result: sa.Result[Any], positions: list[int]) -> Iterator[Batch]:
+class _Wait:
+    """The time for which a query has given nothing."""
+
+    def __init__(self, most_seconds: int) -> None:
+        self._most_seconds, self._deadline = most_seconds, float("inf")
+
+    def begin(self) -> None:
+        self._deadline = time.monotonic() + self._most_seconds
+
+    def is_over(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+
+def _batches(
+    result: sa.Result[Any], positions: list[int], on_resuming: Callable[[], None]
+) -> Iterator[Batch]:
     # Rows that were kept as objects would cost more in garbage collection than in reading.
     start, width = 1, len(result.keys())
     values = chain.from_iterable(chain.from_iterable(result.partitions(_ROWS_IN_FETCH)))
@@ -119,3 +154,4 @@ def _batches(result: sa.Result[Any], positions: list[int]) -> Iterator[Batch]:
         cells = {at: Cells.of_objects(rows[:, at]) for at in positions}
         yield Batch(cells, start + np.arange(len(rows)))
         start += len(rows)
+        on_resuming()

@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -15,13 +15,15 @@ import numpy as np
 import pandas as pd
 
 from nightfill.data.reading.cells import Batch, Cells, Sheet
-from nightfill.data.reading.header import ROWS_ABOVE_HEADER, Layout
+from nightfill.data.reading.header import Layout
+from nightfill.data.reading.heading import ROWS_ABOVE_HEADER, find_heading
+from nightfill.data.reading.rows import TOTAL
 from nightfill.errors import InputError
 
 MOST_PACKING_RATIO = 100
 _ALWAYS_UNPACKED_BYTES = 64 * 2**20
-MOST_COLUMNS = 1000
-_LONGEST_HEADER = 2**16
+MOST_COLUMNS = 5000
+_LONGEST_HEADER = 2**17
 _CELLS_IN_BATCH = 2_000_000
 _TOO_MANY_CELLS = "more cells than the header has. Put quotes around a value that holds a {!r}."
 
@@ -36,30 +38,60 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
             raise UnicodeError
         grids = {mark: _records(lines, mark) for mark in ",;\t|"}
     delimiter = max(grids, key=lambda mark: max(map(layout.likeness, grids[mark].values())))
-    records = grids[delimiter]
-    titles = list(records)[layout.header_row(list(records.values()))]
-    header = [cell.strip() for cell in records[titles]]
+    records = list(grids[delimiter].values())
+    header, above = find_heading(records, layout)
     if len(header) > MOST_COLUMNS:
         raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns. Export fewer.")
 
     def batches(positions: list[int]) -> Iterator[Batch]:
         with _text(path, name, layout) as file:
-            for _ in range(titles):
+            for _ in range([0, *grids[delimiter]][above]):
                 file.readline()
             most = max(MOST_PACKING_RATIO * path.stat().st_size, _ALWAYS_UNPACKED_BYTES)
-            yield from _read(
-                _Guarded(file, name, most), name, delimiter, len(header), positions, titles
-            )
+            text = _Guarded(file, name, most)
+            last_row = yield from _read(text, name, delimiter, len(header), positions, above)
+        # Some programs leave out the blank cells at the end of every row.
+        ended = records[above : len(records) - (not lines[-1].endswith(("\n", "\r")))]
+        fewest = min([len(header) - (not header[-1]), *(len(row) for row in ended if row[1:])])
+        _refuse_cut_row(text.unended_line, delimiter, fewest, f"{name}, row {last_row}")
 
     return Sheet(name, header, batches, point_is_decimal=delimiter == ",", typed_by_people=True)
 
 
 def _records(lines: list[str], delimiter: str) -> dict[int, list[str]]:
-    """Return each record by the number of lines above it. A quoted cell may span lines."""
-    reader, records, above = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), {}, 0
-    for record in reader:
-        records[above], above = record, reader.line_num
-    return records
+    """Return each record by the number of its last line. A quoted cell may span lines."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return {reader.line_num: record for record in reader}  # noqa: B035
+
+
+def _refuse_cut_row(line: str, delimiter: str, fewest_cells: int, place: str) -> None:
+    """A last line that has no end and lacks cells was cut, and its last value may be too."""
+    if not line.strip() or line.count('"') % 2:  # It is the rest of a cell with several lines.
+        return
+    (cells,) = _records([line], delimiter).values()
+    if len(cells) < fewest_cells and not any(TOTAL.fullmatch(cell.strip()) for cell in cells):
+        raise InputError(
+            f"{place}: the file ends after {len(cells)} of the row's {fewest_cells} cells, so it "
+            "was cut short. Export it again. If it is whole, end its last line with a line break."
+        )
+
+
+def _refuse_swallowed_rows(rows: pd.DataFrame, delimiter: str, name: str, above: int) -> None:
+    """Between two stray quotes, whole rows pass for one cell with several lines."""
+    marks = len(rows.columns) - 2
+    for at, column in rows.items():
+        text = "".join(filter(None, column.to_numpy()))
+        if "\n" not in text and "\r" not in text:
+            continue
+        for row, cell in column[column.str.contains("[\r\n]", na=False)].items():
+            first, *inner, last = (line.count(delimiter) for line in re.split("[\r\n]+", cell))
+            are_rows = first == marks - at and set(inner) <= {marks}
+            if marks and are_rows and (last == at or len(inner) > 1):
+                raise InputError(
+                    f"{name}, row {row + above}, column {at + 1}: a quote opens here, and the rows "
+                    "up to the next quote would be read as part of this cell. Remove both quotes, "
+                    'or write such a value as in "12"" pipe".'
+                )
 
 
 class _Guarded(io.TextIOBase):
@@ -67,9 +99,17 @@ class _Guarded(io.TextIOBase):
 
     def __init__(self, file: IO[str], name: str, most_characters: int) -> None:
         self._file, self._name, self._left = file, name, most_characters
+        # pandas would drop the surplus cells of its first row, so that is one without any.
+        self._first_row = "header\n"
+        self.has_quotes = False
+        self.unended_line = ""
+        """What follows the last line break so far."""
 
     def read(self, size: int | None = -1) -> str:
-        text = self._file.read(size or -1)
+        text, self._first_row = self._first_row + self._file.read(size or -1), ""
+        self.has_quotes |= '"' in text
+        line = self.unended_line + text[-_LONGEST_HEADER:]
+        self.unended_line = line[max(line.rfind("\n"), line.rfind("\r")) + 1 :][-_LONGEST_HEADER:]
         self._left -= len(text)
         if self._left < 0:
             raise InputError(
@@ -82,8 +122,9 @@ class _Guarded(io.TextIOBase):
 
 
 def _read(
-    file: _Guarded, name: str, delimiter: str, width: int, positions: list[int], titles: int
-) -> Iterator[Batch]:
+    file: _Guarded, name: str, delimiter: str, width: int, positions: list[int], above: int
+) -> Generator[Batch, None, int]:
+    """Stream the rows that follow so many `above`, and return the number of the last."""
     # One column more than the header has, so that a row which spills over shows.
     chunks = pd.read_csv(
         file,
@@ -99,7 +140,9 @@ def _read(
     try:
         for chunk in chunks:
             rows = chunk.loc[1:]
-            row_numbers = np.asarray(rows.index) + titles + 1
+            row_numbers, last_row = np.asarray(rows.index) + above, chunk.index[-1] + above
+            if file.has_quotes:
+                _refuse_swallowed_rows(rows, delimiter, name, above)
             spills = Cells.of_objects(rows[width].to_numpy()).where(
                 lambda cell: cell and cell.strip()
             )
@@ -112,12 +155,13 @@ def _read(
             )
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
-            problem = f", row {int(found[1]) + titles}: {_TOO_MANY_CELLS.format(delimiter)}"
+            problem = f", row {int(found[1]) + above - 1}: {_TOO_MANY_CELLS.format(delimiter)}"
         elif found := re.search(r"starting at row (\d+)", str(error)):
-            problem = f", row {int(found[1]) + titles + 1}: a quote is never closed. Close it."
+            problem = f", row {int(found[1]) + above}: a quote is never closed. Close it."
         else:
             problem = f" cannot be read as CSV: {error}"
         raise InputError(name + problem) from None
+    return int(last_row)
 
 
 @contextmanager

@@ -1,8 +1,9 @@
-"""Find the header of a sheet, and which of its columns is which."""
+"""Which of a sheet's columns is which."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from nightfill.data.reading.cells import Sheet, as_text
@@ -11,7 +12,6 @@ from nightfill.errors import InputError
 from nightfill.settings.sources import Source
 from nightfill.spelling import nearest
 
-ROWS_ABOVE_HEADER = 50
 _NEAR_MISS = 0.8
 
 
@@ -28,22 +28,45 @@ class Layout:
     source: Source
     has_settings: bool = True
     """False for a file that a command reads without a home: no error may point to a setting."""
+    locations: frozenset[str] = frozenset()
+    """The locations that the shop is known to have. A sheet may give each a column."""
+    keeps_decimal_codes: bool = False
+    """Whether 1001.0 stays as it is written, since the shop's history knows it so."""
+
+    @cached_property
+    def required(self) -> tuple[Column, ...]:
+        """The columns that a sheet must have."""
+        constants = self.source.constants
+        return tuple(c for c in self.table.columns if c.required and c.name not in constants)
+
+    @cached_property
+    def known_names(self) -> set[str]:
+        """The plain names of the table's columns, and of any others that the source speaks of."""
+        others = [*self._filters, *self.source.ignore, *self.source.location_columns]
+        return {*self.names_of(self.table.columns), *map(plain, others)}
+
+    @property
+    def section(self) -> str:
+        """Where the source's settings are."""
+        return f"[[sources.{self.table.name}]]"
+
+    def names_of(self, columns: Sequence[Column]) -> set[str]:
+        """Return the plain names under which a sheet has these columns."""
+        return {plain(self.source.columns.get(column.name, column.name)) for column in columns}
 
     def likeness(self, cells: Sequence[Any]) -> tuple[int, int]:
         """Rank a row as the header: by the names that it shares with the table, then by width."""
-        names = {plain(self.source.columns.get(name, name)) for name in self.table.by_name}
         texts = {plain(as_text(cell)) for cell in cells} - {""}
-        return len(names & texts), len(texts)
+        return len(self.names_of(self.table.columns) & texts), len(texts)
 
     def has_required(self, cells: Sequence[Any]) -> bool:
         """Whether a header has every column that the table requires of it."""
-        names = {c.name for c in self.table.columns if c.required} - self.source.constants.keys()
-        texts = {plain(as_text(cell)) for cell in cells}
-        return all(plain(self.source.columns.get(name, name)) in texts for name in names)
+        return self.names_of(self.required) <= {plain(as_text(cell)) for cell in cells}
 
-    def header_row(self, rows: Sequence[Sequence[Any]]) -> int:
-        """Return which of a sheet's first rows is its header. Titles may stand above it."""
-        return max(range(len(rows)), key=lambda row: self.likeness(rows[row]))
+    def provides(self, sheet: Sheet, name: str) -> bool:
+        """Whether the sheet or the source's settings give one of the table's columns."""
+        is_set = name in self.source.columns or name in self.source.constants
+        return is_set or self._own_name(sheet, name) is not None
 
     def positions(self, sheet: Sheet) -> dict[str, int]:
         """Return where the sheet holds each column that it has, or say all that is amiss."""
@@ -52,9 +75,9 @@ class Layout:
         ignored = {plain(name) for name in self.source.ignore}
         positions = dict(mapped)
         for name in self.table.by_name.keys() - mapped.keys() - self.source.constants.keys():
-            found = _matches(sheet, name)
-            if found and plain(name) not in ignored and found[0] not in mapped.values():
-                positions[name] = self.position(sheet, name)
+            given = self._own_name(sheet, name)
+            if given and _matches(sheet, given)[0] not in mapped.values():
+                positions[name] = self.position(sheet, given)
         strangers = {
             plain(name): name
             for position, name in enumerate(sheet.header)
@@ -64,7 +87,7 @@ class Layout:
             c for c in self.table.columns if c.name not in {*positions, *self.source.constants}
         )
         if problems := [text for c in absent if (text := self._absence(sheet, c, strangers))]:
-            raise InputError("\n".join(problems))
+            raise InputError("\n".join([*problems, *self._other_shapes(sheet, positions)]))
         return positions
 
     def position(self, sheet: Sheet, name: str) -> int:
@@ -77,7 +100,7 @@ class Layout:
             )
         if not found:
             raise InputError(
-                f'{sheet.name}: {self._section} names a column "{name}", which is not there. '
+                f'{sheet.name}: {self.section} names a column "{name}", which is not there. '
                 f"{_listing(sheet)}"
             )
         return found[0]
@@ -86,14 +109,35 @@ class Layout:
     def _filters(self) -> list[str]:
         return [*self.source.where, *self.source.where_not, *self.source.fill_down]
 
-    @property
-    def _section(self) -> str:
-        return f"[[sources.{self.table.name}]]"
+    def _own_name(self, sheet: Sheet, name: str) -> str | None:
+        """Return the name under which the sheet has a column without any setting."""
+        ignored, column = set(map(plain, self.source.ignore)), self.table.by_name.get(name)
+        names = (name, *column.synonyms) if column else ()
+        return next(
+            (one for one in names if plain(one) not in ignored and _matches(sheet, one)), None
+        )
+
+    def _other_shapes(self, sheet: Sheet, positions: dict[str, int]) -> list[str]:
+        """Name the settings for a sheet that may be sound, but has no header or is wide."""
+        measure = self.table.measure
+        if sheet.typed_by_people and not positions:
+            names = ", ".join(f'"{column.name}"' for column in self.required)
+            return [
+                f"If {sheet.name} has no header, name its columns in their order, as in "
+                f"header = [{names}] under {self.section}."
+            ]
+        may_be_wide = measure and "location" in self.table.by_name
+        if may_be_wide and measure and not {measure.name, "location"} & positions.keys():
+            return [
+                f"If {sheet.name} has a column for each location, name those with "
+                f'location_columns = ["North", "South"] under {self.section}.'
+            ]
+        return []
 
     def _absence(self, sheet: Sheet, column: Column, strangers: dict[str, str]) -> str | None:
         """Say why the sheet cannot do without this column, if it cannot."""
-        near = _near_miss(column, strangers)
-        mapping = f'columns = {{ {column.name} = "{near or "..."}" }} under {self._section}'
+        near = near_miss(column, strangers)
+        mapping = f'columns = {{ {column.name} = "{near or "..."}" }} under {self.section}'
         if column.required:
             return (
                 f"{sheet.name}: column {column.name} is missing. {_listing(sheet)} "
@@ -113,7 +157,8 @@ def _matches(sheet: Sheet, name: str) -> list[int]:
     return exact if len(exact) == 1 and not name.islower() else alike
 
 
-def _near_miss(column: Column, strangers: dict[str, str]) -> str | None:
+def near_miss(column: Column, strangers: dict[str, str]) -> str | None:
+    """Return the name that looks like a column's, among some given by their plain form."""
     own = plain(column.name)
     for simple, name in strangers.items():
         without_note = plain(

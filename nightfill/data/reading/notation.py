@@ -22,6 +22,7 @@ _DATE = re.compile(
     r"[-/., ]+(\d{4}|\d{1,2})\.?"
     r"(?:(?:,? +|t)(\d{1,2}):(\d\d)(?::\d\d(?:[.,]\d+)?)? *([ap]m)? *(z|utc|gmt|[+-][\d:]{2,5})?)?"
 )
+_MONTH = re.compile(r"(\d{4})[-/.m ]?(\d\d)|(\d\d?)[-/.](\d{4})|([a-z]{3,9})[-/.' ]*(\d\d|\d{4})")
 CURRENCY = re.compile(r"[A-Z]{0,2}\$|[€£¥₹₽₩₺]|zł|Kč|kr\.?|Fr\.|[A-Z]{3}")
 _NUMBER = re.compile(
     r"(?P<before>[-+(]?)(?P<digits>[\d.,' ]*\d[.,]?)"
@@ -105,6 +106,26 @@ def date_readings(text: str, setting: str | None) -> dict[str, date]:
             day = date(_year(parts["y"]), _month(parts["m"]), int(parts["d"]))
             readings[order] = _at(day, *clock) if clock[0] else day
     return readings
+
+
+def month_reading(text: str) -> date | None:
+    """Return the first day of a month written as 2026-03, 03/2026, Mar-26 or March 2026."""
+    if match := _MONTH.fullmatch(text.lower()):
+        with suppress(ValueError, StopIteration):
+            year, month = match[1] or match[4] or match[6], match[2] or match[3] or match[5]
+            return date(_year(year), _month(month), 1)
+    return None
+
+
+def names_a_period(text: str) -> bool:
+    """Whether a text can be read as a day or a month of about these times."""
+    days = [*date_readings(text, None).values(), month_reading(text)]
+    return any(day and 1990 <= day.year < 2070 for day in days)
+
+
+def is_serial(text: str) -> bool:
+    """Whether a date is written as the number that a spreadsheet stores."""
+    return bool(_SERIAL.fullmatch(text))
 
 
 def excel_date(days: float) -> date:

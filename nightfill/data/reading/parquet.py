@@ -12,15 +12,16 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.data.reading.header import Layout
 from nightfill.errors import InputError
 
-_ROWS_IN_BATCH = 1_000_000
+_ROWS_IN_BATCH, _CELLS_IN_BATCH = 1_000_000, 16_000_000
 
 
 def open_parquet(path: Path, name: str, _: Layout) -> Sheet:
     """Open a parquet file. Folders above it such as location=Main count as columns."""
     try:
-        stored = pq.read_schema(path).names
+        schema = pq.read_schema(path)
     except (pa.ArrowException, OSError) as error:
         raise _unreadable(name, error) from None
+    stored, nested = schema.names, {f.name for f in schema if pa.types.is_nested(f.type)}
     folders = dict(part.split("=", 1) for part in Path(name).parts[:-1] if "=" in part)
     header = [*stored, *(column for column in folders if column not in stored)]
 
@@ -28,10 +29,10 @@ def open_parquet(path: Path, name: str, _: Layout) -> Sheet:
         columns = [header[at] for at in positions if at < len(stored)]
         start = 1
         try:
-            file = pq.ParquetFile(
-                path, read_dictionary=columns, buffer_size=2**20, pre_buffer=False
-            )
-            for rows in file.iter_batches(_ROWS_IN_BATCH, columns=columns):
+            flat = [column for column in columns if column not in nested]
+            file = pq.ParquetFile(path, read_dictionary=flat, buffer_size=2**20, pre_buffer=False)
+            size = min(_ROWS_IN_BATCH, _CELLS_IN_BATCH // len(positions))
+            for rows in file.iter_batches(size, columns=columns):
                 cells = {
                     at: Cells.of_arrow(rows[header[at]])
                     if at < len(stored)

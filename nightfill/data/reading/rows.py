@@ -1,7 +1,7 @@
 """Choose the rows of a sheet that hold the table's data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,14 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import number_readings
 
-_TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal):?", re.I)
+TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal):?", re.I)
 _ROW_DATES = {"date", "ordered_on", "shipped_on"}
 """A complete row with one of these is a record, whatever it is called."""
 
 
-def data_rows(sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Iterator[Batch]:
+def data_rows(
+    sheet: Sheet, layout: Layout, positions: dict[str, int], also: Sequence[int] = ()
+) -> Iterator[Batch]:
     """Stream the sheet without its decoration, filled down and filtered as the source says."""
     source = layout.source
     wanted, unwanted = (
@@ -29,7 +31,8 @@ def data_rows(sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Iterat
     filled = [layout.position(sheet, name) for name in source.fill_down]
     margin = [0] if sheet.typed_by_people else []
     carried: dict[int, Any] = {}
-    for batch in sheet.batches(sorted({*positions.values(), *wanted, *unwanted, *filled, *margin})):
+    needed = {*positions.values(), *wanted, *unwanted, *filled, *margin, *also}
+    for batch in sheet.batches(sorted(needed)):
         if sheet.typed_by_people:
             batch = batch.keep(~_is_decoration(batch, sheet, layout, positions))
         if filled and len(batch.row_numbers):
@@ -39,6 +42,8 @@ def data_rows(sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Iterat
             keep &= _is_among(batch.cells[position], choices)
         for position, choices in unwanted.items():
             keep &= ~_is_among(batch.cells[position], choices)
+        if layout.table.skips_returns and "quantity" in positions:
+            keep &= ~batch.cells[positions["quantity"]].where(_is_negative)
         if keep.any():
             yield batch.keep(keep)
 
@@ -55,8 +60,13 @@ def _is_blank(cells: Cells) -> Bools:
     return _is_among(cells, {""})
 
 
-def _is_total(cells: Cells) -> Bools:
-    return cells.where(lambda value: isinstance(value, str) and _TOTAL.fullmatch(value.strip()))
+def _is_negative(value: Any) -> bool:
+    return any(number < 0 for number in number_readings(as_text(value)).values())
+
+
+def is_total(cells: Cells) -> Bools:
+    """Mark the cells that say "Total", in any of its usual forms."""
+    return cells.where(lambda value: isinstance(value, str) and TOTAL.fullmatch(value.strip()))
 
 
 def _is_decoration(batch: Batch, sheet: Sheet, layout: Layout, positions: dict[str, int]) -> Bools:
@@ -69,7 +79,7 @@ def _is_decoration(batch: Batch, sheet: Sheet, layout: Layout, positions: dict[s
         return result
     result |= np.logical_and.reduce([_is_header(cells[at], sheet.header[at]) for at in required])
     if "date" in positions:
-        result |= _is_total(cells[positions["date"]])
+        result |= is_total(cells[positions["date"]])
     # A supplier or a product may be called Total, so the word alone is not enough.
     is_stock = table.name == "stock"
     if is_stock and "location" in positions and not blank[positions["location"]].all():
@@ -78,7 +88,7 @@ def _is_decoration(batch: Batch, sheet: Sheet, layout: Layout, positions: dict[s
     has_dates = any(not blank[positions[name]].all() for name in positions.keys() & _ROW_DATES)
     if has_dates and not is_incomplete.any():
         return result
-    is_labelled = np.logical_or.reduce([*map(_is_total, cells.values())])
+    is_labelled = np.logical_or.reduce([*map(is_total, cells.values())])
     result |= is_labelled & is_incomplete
     for row in [] if has_dates else np.flatnonzero(is_labelled & ~result)[-1:]:
         others = ~result & (np.arange(len(result)) != row)

@@ -3,23 +3,25 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from nightfill.data.reading.cells import Unreadable, as_text
+from nightfill.data.reading.cells import Nested, Sheet, Unreadable, as_text
+from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import (
     CURRENCY,
     AmbiguousError,
     Notation,
     date_readings,
     excel_date,
+    is_serial,
+    month_reading,
     number_readings,
 )
 from nightfill.data.schema import LARGEST_NUMBER, TEXT, Column, Kind
-from nightfill.settings.sources import Source
 
 _NOTHING = {
     "",
@@ -35,18 +37,22 @@ _NOTHING = {
     "\\n",
     "0000-00-00",
 }
+_UNKNOWN = {"na", "n/a", "nan"}
+"""Blanks that say that nobody knows, and so never stand for 0."""
 _NULLS = {"NULL", "\\N"}
 """How databases export no value. Other words, such as NA, may well be names."""
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d\d")
-_PLAIN = re.compile(r"(?!NULL$|\d[.,])[0-9A-Za-z][ -~]*(?<! )")
+_PLAIN = re.compile(r"(?!NULL$|\d+[.,])[0-9A-Za-z][ -~]*(?<! )")
 """Text that no rule changes or refuses. Millions of order numbers are, and skip the rules."""
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
 _YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
-_CODES = {
-    "sku", "location", "supplier", "order_id", "replaces", "supplier_sku", "customer", "bundle",
-    "source", "supplied_by", "transfer_id",
+_NAMING_CODES = {
+    "sku", "location", "supplier", "replaces", "supplier_sku", "bundle", "source", "supplied_by",
 }  # fmt: skip
+_CODES = {*_NAMING_CODES, "order_id", "customer", "transfer_id"}
+FLOATED_CODE = re.compile(r"(0|[1-9]\d*)[.,]0")
+"""A code of digits that was held as a floating-point number, as pandas does beside a blank."""
 
 
 class BadValueError(ValueError):
@@ -60,13 +66,15 @@ class UndecidedError(BadValueError):
 class Values:
     """Reads the cells of one file, learning its notation as it goes."""
 
-    def __init__(self, table: str, source: Source, shop_zone: str, point_is_decimal: bool) -> None:
-        self._section = f"[[sources.{table}]]"
+    def __init__(self, sheet: Sheet, layout: Layout, shop_zone: str) -> None:
+        source, self._section = layout.source, layout.section
+        self._keeps_decimal_codes = layout.keeps_decimal_codes
+        self._serial_offset = timedelta(sheet.serial_offset_days)
         self._numbers = Notation(number_readings, source.decimal)
         self._dates = Notation(partial(date_readings, setting=source.date_order), source.date_order)
         self._shop_zone = ZoneInfo(shop_zone)
         self._source_zone = ZoneInfo(source.timezone or shop_zone)
-        self._point_is_decimal = point_is_decimal
+        self._point_is_decimal = sheet.point_is_decimal
         self._currencies: dict[str, str] = {}
 
     def learn(self, column: Column, cells: Iterable[Any]) -> None:
@@ -92,6 +100,8 @@ class Values:
         is_text = column.kind.arrow == TEXT
         is_null = (text in _NULLS and not column.required) if is_text else text.lower() in _NOTHING
         if not text or is_null:
+            if column.blank_is_zero and text.lower() not in _UNKNOWN:
+                return 0.0
             if column.required:
                 raise BadValueError(
                     f"expected {column.expectation}, got {_quoted(text)}. Fill it in, or leave "
@@ -114,11 +124,14 @@ class Values:
             case Kind.TEXT if column.choices:
                 return column.choices[column.choices.index(text.lower().replace("eled", "elled"))]
             case Kind.TEXT:
+                if column.name in _NAMING_CODES and not self._keeps_decimal_codes:
+                    text = text[:-2] if FLOATED_CODE.fullmatch(text) else text
                 return _as_it_looks(_code(cell, text) if column.name in _CODES else text)
             case Kind.WEEKDAYS:
                 return _weekdays(text)
             case Kind.DATE:
-                return self._date(cell, text)
+                month = month_reading(text) if column.takes_months else None
+                return month or self._date(cell, text)
             case Kind.FLAG:
                 return float(_flag(text))
             case _:
@@ -158,7 +171,7 @@ class Values:
         else:
             moment = self._dates.read(text)
         if not isinstance(moment, datetime):
-            return moment
+            return moment + self._serial_offset if is_serial(text) else moment
         if moment.tzinfo is None and self._source_zone == self._shop_zone:
             return moment.date()
         moment = moment if moment.tzinfo else moment.replace(tzinfo=self._source_zone)
@@ -197,6 +210,10 @@ def _without_unit(column: Column, text: str) -> str:
 
 def _code(cell: Any, text: str) -> str:
     """Return a key, unless a spreadsheet has visibly damaged it."""
+    if isinstance(cell, Nested):
+        raise BadValueError(
+            f"{_quoted(text)} holds several values. Select one of them, as in code ->> 'name'."
+        )
     is_rounded = isinstance(cell, float) and abs(cell) >= 1e15
     if is_rounded or _SCIENTIFIC.fullmatch(text) or isinstance(cell, date):
         raise BadValueError(

@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 from openpyxl import load_workbook
+from openpyxl.utils.datetime import WINDOWS_EPOCH
 
-from nightfill.data.reading.cells import Batch, Cells, Sheet, Unreadable, as_text
-from nightfill.data.reading.header import ROWS_ABOVE_HEADER, Layout, plain
+from nightfill.data.reading.cells import Batch, Cells, Sheet, Unreadable
+from nightfill.data.reading.header import Layout, plain
+from nightfill.data.reading.heading import ROWS_ABOVE_HEADER, find_heading
 from nightfill.errors import InputError
 
 MOST_ROWS = 500_000
@@ -35,13 +37,14 @@ def open_workbook(path: Path, name: str, layout: Layout) -> Sheet:
                 for sheet in workbook.worksheets
                 if sheet.sheet_state == "visible" or sheet.title == layout.source.sheet
             }
-    title = _choose_sheet({title: top or [[]] for title, top in tops.items()}, name, layout)
-    top = tops[title] or [[]]
-    titles = layout.header_row(top)
+            offset_days = (workbook.epoch - WINDOWS_EPOCH).days
+    headings = {title: find_heading(top or [[]], layout) for title, top in tops.items()}
+    title = _choose_sheet({title: each.names for title, each in headings.items()}, name, layout)
+    header, above = headings[title]
 
     def batches(positions: list[int]) -> Iterator[Batch]:
-        rows = islice(_values(path, title, positions, has_formulas), titles + 1, None)
-        start = titles + 2
+        rows = islice(_values(path, title, positions, has_formulas), above, None)
+        start = above + 1
         while True:
             with _reading(name):
                 block = list(islice(rows, _ROWS_IN_BATCH))
@@ -52,8 +55,14 @@ def open_workbook(path: Path, name: str, layout: Layout) -> Sheet:
             start += len(block)
 
     label = name if len(tops) == 1 else f"{name}, sheet {title}"
-    header = [as_text(cell) for cell in top[titles]]
-    return Sheet(label, header, batches, point_is_decimal=False, typed_by_people=True)
+    return Sheet(
+        label,
+        header,
+        batches,
+        point_is_decimal=False,
+        typed_by_people=True,
+        serial_offset_days=offset_days,
+    )
 
 
 def _survey(path: Path, name: str) -> bool:
@@ -71,12 +80,12 @@ def _survey(path: Path, name: str) -> bool:
     return has_formulas
 
 
-def _choose_sheet(tops: dict[str, list[list[Any]]], name: str, layout: Layout) -> str:
+def _choose_sheet(headers: dict[str, list[str]], name: str, layout: Layout) -> str:
     named = layout.source.sheet
     setting = f'set sheet = "..." under [[sources.{layout.table.name}]] to one of: '
-    if not tops or (named and named not in tops):
-        raise InputError(f'{name} has no sheet "{named or ""}". Please {setting}{", ".join(tops)}.')
-    headers = {title: top[layout.header_row(top)] for title, top in tops.items()}
+    if not headers or (named and named not in headers):
+        titles = ", ".join(headers)
+        raise InputError(f'{name} has no sheet "{named or ""}". Please {setting}{titles}.')
     fitting = [title for title, header in headers.items() if layout.has_required(header)]
     namesakes = [title for title in fitting if plain(title) == plain(layout.table.name)]
     if not named and not namesakes and len(fitting) > 1:

@@ -1,0 +1,62 @@
+"""A price list with a few bad rows: each holds its own line, and the others are ordered from."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from nightfill.arrays import Bools, Ints
+from nightfill.data.lake.columns import codes, key_ids, same_text
+from nightfill.data.lake.overlap import without_repeats
+from nightfill.data.schema import Table
+from nightfill.errors import InputError
+
+FEW_SKUS, FEW_SHARE = 3, 0.05
+"""Bad rows are few if they concern so many skus, or this share of them, and never over half."""
+_COSTS = ["unit_cost", "price_per"]
+_NEEDED = ["supplier", "lead_time_days", "currency"]
+"""An offer that lacked one of these could stop the ordering."""
+_EXAMPLES = 3
+
+
+def with_bad_rows_held(
+    table: Table, name: str, rows: pa.Table, is_bad: Bools
+) -> tuple[pa.Table, list[str]] | None:
+    """Give a cost of 0, which holds a line, to the bad rows and to those that contradict.
+
+    Return the rows and some of the contradictions, or None if too many rows are at fault.
+    """
+    ids = key_ids(rows, table.key)
+    costs = pd.DataFrame({"id": ids, **{cost: rows[cost].to_numpy() for cost in _COSTS}})
+    distinct = costs[~is_bad & costs.id.duplicated(keep=False)].drop_duplicates()
+    rivals = distinct[distinct.id.duplicated(keep=False)]
+    is_held = np.isin(ids, np.r_[ids[is_bad], rivals.id])
+    if not is_held.any():
+        return rows, []
+    is_nameless = np.asarray(rows["sku"].to_pandas() == "")
+    skus = np.where(is_nameless, -1 - np.arange(len(rows)), codes(rows, "sku"))
+    listed = len(pd.unique(skus))
+    if len(pd.unique(skus[is_held])) > min(max(FEW_SKUS, FEW_SHARE * listed), listed / 2):
+        return None
+    pairs = (group.index[:2].to_numpy() for _, group in rivals.groupby("id", sort=False))
+    problems = list(_contradictions(table, name, rows, islice(pairs, _EXAMPLES)))
+    held = rows.filter(is_held & ~is_nameless).to_pandas().astype(object)
+    held = held.assign(unit_cost=0.0, price_per=None)
+    sound = rows.filter(~is_held)
+    for column in _NEEDED:
+        for usual in sound[column].to_pandas().mode()[:1]:
+            held[column] = held[column].mask(held[column].isna() | (held[column] == ""), usual)
+    placeholders = pa.Table.from_pandas(held, rows.schema, preserve_index=False)
+    return pa.concat_tables([sound, placeholders.replace_schema_metadata()]), problems
+
+
+def _contradictions(
+    table: Table, name: str, rows: pa.Table, pairs: Iterator[Ints]
+) -> Iterator[str]:
+    for pair in pairs:
+        try:
+            without_repeats(table, rows.take(pair).append_column("origin", same_text(name, 2)))
+        except InputError as error:
+            yield str(error)
