@@ -17,6 +17,11 @@ def did_you_mean(name: str, known: Collection[str]) -> str:
     return f"Did you mean {near}?" if near else f"Choose from: {', '.join(known)}."
 
 
+def of_location(name: str) -> str:
+    """Return "of North ", or nothing in a shop whose one location has no name."""
+    return f"of {name} " if name else ""
+
+
 def some(every: Iterable[str], listed: int = 3) -> str:
     """Name the first few, and count the rest."""
     names = sorted(set(every))

@@ -19,6 +19,13 @@ ROWS_TO_JUDGE = 30
 """Fewer products a day than this say too little about the feed."""
 PARTIAL_SHARE = 0.6
 SHUT_SHARE = 0.1
+CUT_DEVIATIONS = 6
+"""So many standard deviations below its usual number of products, a day is not just quiet."""
+CUT_PACE = 0.8
+"""On a quiet day each product sells less. The rows left in a cut export hold this share or more."""
+ROWS_TO_SHOW_PACE = 10
+BRIDGE_DAYS = 2
+"""Shops shut for so many days on either side of a public holiday."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,11 @@ class Faults:
     """The days whose sales cannot be trusted: location by past day."""
 
     absent: Bools
+    """No rows, or next to none."""
     partial: Bools
+    """Far fewer products sold than usual: a quiet day, or a feed that was half loaded."""
+    cut: Bools
+    """Those partial days that quiet trade does not explain."""
     doubled: Bools
     all_but_shut: Bools
     """An event with next to no trade. That is no fault, but it says nothing of demand either."""
@@ -35,6 +46,11 @@ class Faults:
     def any(self) -> Bools:
         """Days with a fault of any kind."""
         return self.absent | self.partial | self.doubled
+
+    @property
+    def unsound(self) -> Bools:
+        """Days whose rows are there, but cannot be all and only what sold."""
+        return self.cut | self.doubled
 
 
 def tally(tables: Tables, days: Days) -> pd.DataFrame:
@@ -73,11 +89,13 @@ def find_faults(
     trading: Bools,
     counted: Bools,
     special: Bools,
+    confirmed: Bools,
 ) -> Faults:
     """Judge each trading day of each location against its usual for that weekday.
 
     An empty day is no fault where `availability` speaks for it, or the shelves were bare. Events
-    and holidays may be as quiet as they like, but not empty.
+    and holidays may be as quiet as they like, but not empty. A day whose sales a person has
+    `confirmed` starts a new usual.
     """
     sellers, odd, units, spoken_for, stocked = (
         by_day(counts[name], locations, days)
@@ -96,13 +114,33 @@ def find_faults(
     silent = trading & started & ~sold & ~explained
     absent = silent & (usual_units >= BUSY_UNITS) | _long_silence(units, sold, active, silent)
 
-    usual_sellers = _lower_quartile(sellers, active, RECENT_WEEKS)
-    judged = sold & (usual_sellers >= ROWS_TO_JUDGE)
+    current = active & (np.arange(days.past) >= latest(confirmed & sold)[:, -1:])
+    usual_sellers = _lower_quartile(sellers, current, RECENT_WEEKS)
+    judged = sold & ~confirmed & (usual_sellers >= ROWS_TO_JUDGE)
     partial = judged & ~special & (sellers < PARTIAL_SHARE * usual_sellers)
+    cut = partial & _lacks_rows(sellers, units, usual_sellers, current & sold & ~partial)
+    scant = partial & (sellers < ROWS_TO_SHOW_PACE)
+    absent, partial, cut = absent | scant, partial & ~scant, cut & ~scant
     # A busy day can be twice the usual, but only a day loaded twice has nothing but even totals.
     usually_odd = ratio(odd.sum(axis=1), sellers.sum(axis=1), 0)[:, None] > 0.3
     all_but_shut = special & sold & (sellers < SHUT_SHARE * _lower_quartile(sellers, active, None))
-    return Faults(absent, partial, judged & usually_odd & (odd == 0), all_but_shut)
+    return Faults(absent, partial, cut, judged & usually_odd & (odd == 0), all_but_shut)
+
+
+def idle_days(sold: Bools, holiday: Bools) -> Bools:
+    """Return the days of which nobody is waiting for a location's sales or count.
+
+    They are the public holidays, and days without a sale that lie near one or on a weekday
+    that never sells. A location that sells nothing is idle when all the others are.
+    """
+    past = sold.shape[1]
+    near_holiday = np.convolve(holiday, np.ones(2 * BRIDGE_DAYS + 1))[BRIDGE_DAYS:][:past] > 0
+    weekday, recent = np.arange(past) % 7, slice(-7 * RECENT_WEEKS, None)
+    sells_on = sold[:, recent] @ (weekday[recent, None] == np.arange(7))
+    idle: Bools = holiday[:past] | ~sold & (near_holiday | ~sells_on[:, weekday])
+    sells = sells_on.any(axis=1)
+    idle[~sells] = idle[sells].all(axis=0) if sells.any() else holiday[:past]
+    return idle
 
 
 def age_in_days(missing: Bools, sound: Bools) -> Ints:
@@ -131,6 +169,17 @@ def _count(rows: pd.DataFrame, days: Days, **weights: Floats | Bools | None) -> 
     )
     counts = {name: np.bincount(cells, weight, len(index)) for name, weight in weights.items()}
     return pd.DataFrame(counts, index, dtype=float)
+
+
+def _lacks_rows(sellers: Floats, units: Floats, usual_sellers: Floats, ordinary: Bools) -> Bools:
+    """Mark the days with fewer products than chance allows, each of which sold as usual."""
+    share = ratio(sellers, usual_sellers, np.nan)
+    known = pd.DataFrame(np.where(ordinary, share, np.nan).T)
+    mean, deviation = (values.to_numpy()[:, None] for values in (known.mean(), known.std()))
+    pace = ratio(units, sellers, 0)
+    usual_pace = _lower_quartile(pace, ordinary, RECENT_WEEKS)
+    lacks: Bools = (share < mean - CUT_DEVIATIONS * deviation) & (pace >= CUT_PACE * usual_pace)
+    return lacks
 
 
 def _long_silence(units: Floats, sold: Bools, active: Bools, silent: Bools) -> Bools:

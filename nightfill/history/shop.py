@@ -55,6 +55,8 @@ class Shop:
     """Location by past day: the sales feed was absent or unsound."""
     counted: Bools
     """Location by past day: the stock was counted."""
+    idle: Bools
+    """Location by past day: no sales and no count are awaited, as on a public holiday."""
     has_offers: bool
     has_promotions: bool
     has_warehouses: bool
@@ -135,6 +137,15 @@ def trading_days(
     is_open[:, day[everywhere]] = False
     is_open[:, : days.past] |= sold
     return is_open
+
+
+def marked_days(rows: pd.DataFrame, locations: pd.Index, days: Days) -> Bools:
+    """Return where some rows name a `location` and a `date`: location by past day."""
+    marked = np.zeros((len(locations), days.past), bool)
+    place, day = positions(rows.location, locations), days.column(rows.date)
+    within = (place >= 0) & (day >= 0) & (day < days.past)
+    marked[place[within], day[within]] = True
+    return marked
 
 
 def _by_region(rows: pd.DataFrame, column: str, regions: pd.Index, days: Days) -> Floats:

@@ -1,44 +1,53 @@
 """Judge the feeds: which days are missing, and which locations are too stale to order for."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.arrays import Bools, Floats
 from nightfill.data.lake import Shard, View
+from nightfill.data.lake.doubt import Doubt
 from nightfill.errors import InputError, NightfillError
 from nightfill.history import feeds
 from nightfill.history.days import Days, first_true, latest
 from nightfill.history.panel import TRAFFIC
-from nightfill.history.series import LAUNCH_DAYS, positions
-from nightfill.history.shop import Shop, build_calendar, trading_days
+from nightfill.history.series import LAUNCH_DAYS
+from nightfill.history.shop import Shop, build_calendar, marked_days, trading_days
+from nightfill.jobs.held import raise_doubts
 from nightfill.jobs.reach import reach_days
 from nightfill.jobs.work import Work
 from nightfill.runs import Facts, Run
+from nightfill.settings import Settings
 from nightfill.spark import reduce_tasks
+from nightfill.spelling import of_location
 
 SHOP = Work[Shop]("shop")
 REPORTED_DAYS = 7
 MOST_FINDINGS = 20
+_STALE = "stale_sales"
 
 
 def run(run: Run) -> Facts:
     """Store the `Shop` that every shard shares. Fail if no location's sales are fresh."""
-    days = _days(run)
+    days = days_of(run.view, run.settings, run.date)
+    if not days.past:
+        raise _no_sales(run, days)
     counts = reduce_tasks(partial(_tally, run, days), run.shards, feeds.add_tallies)
     if not counts.sellers.any():
         raise _no_sales(run, days)
-    shop, faults = _assess(run, counts, days)
+    shop, faults = assess(run.view, run.settings, counts, days)
     SHOP.save(run, shop)
-    findings = _findings(shop, faults)
+    findings, doubts = _findings(shop, faults), stale_sales(shop, faults)
+    raise_doubts(run, "check", doubts)
     has_sold = feeds.by_day(counts.sellers, shop.locations, days).any(axis=1)
     if shop.stale.any() and shop.stale[shop.sells & has_sold].all():
         remedy = (
             f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
-            "list the days that the shop was shut in `closures`, or a day of little trade in "
-            f"`events`. checks.max_age_days is {run.settings.checks.max_age_days}."
+            f"run `nightfill confirm {' '.join(doubt.code for doubt in doubts)}`. Days on which "
+            "the shop is shut belong in `closures`. checks.max_age_days is "
+            f"{run.settings.checks.max_age_days}."
         )
         raise NightfillError(
             "\n".join(["No location's sales are fit to order from.", *findings, remedy])
@@ -52,16 +61,25 @@ def run(run: Run) -> Facts:
     return {"rows": int(counts.sellers.sum()), "checks": [check], "warnings": findings}
 
 
-def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Faults]:
-    view, named = run.view, counts.index.unique("location")
+def assess(
+    view: View, settings: Settings, counts: pd.DataFrame, days: Days
+) -> tuple[Shop, feeds.Faults]:
+    """Return the shop, and the faults of its sales, from the sum of its shards' tallies."""
+    named = counts.index.unique("location")
     listed = _locations(view, named)
     locations, read = listed.index, partial(view.read, first=days.first, last=days.last)
     sold = feeds.by_day(counts.sellers, locations, days) > 0
     calendar = build_calendar(
-        listed.region, read("events"), read("weather"), run.settings.shop.country, days
+        listed.region, read("events"), read("weather"), settings.shop.country, days
     )
     is_open = trading_days(locations, listed.open_days, view.read("closures"), sold, days)
-    counted = _counted(view.count_dates(), locations, days)
+    counted = marked_days(view.count_dates(), locations, days)
+    vouched = [(d.location, d.day) for d in view.manifest.confirmed if d.kind == _STALE]
+    confirmed = marked_days(
+        pd.DataFrame(vouched, columns=["location", "date"]).astype({"location": str}),
+        locations,
+        days,
+    )
     faults = feeds.find_faults(
         counts,
         locations,
@@ -69,10 +87,11 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
         trading=is_open[:, : days.past],
         counted=counted,
         special=calendar.special[calendar.region, : days.past],
+        confirmed=confirmed,
     )
-    # Nobody is waiting for the sales of a public holiday.
-    age = feeds.age_in_days(faults.any & ~calendar.holiday[: days.past], sold & ~faults.any)
-    stale = (age > run.settings.checks.max_age_days) | (faults.partial | faults.doubled)[:, -1]
+    idle, lacking = feeds.idle_days(sold, calendar.holiday), faults.absent | faults.unsound
+    age = feeds.age_in_days(lacking & ~idle, sold & ~lacking | confirmed)
+    stale = (age > settings.checks.max_age_days) | faults.unsound[:, -1]
     traffic = {name: feeds.by_day(counts[name], named, days).sum(axis=0) > 0 for name in TRAFFIC}
     opening_day = _opening_day(listed, sold, days)
     opening = opening_day >= days.past - LAUNCH_DAYS
@@ -88,6 +107,7 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
         is_open=is_open & ~(np.arange(len(days)) < opening_day[:, None]),
         missing=faults.any | faults.all_but_shut | awaited,
         counted=counted,
+        idle=idle,
         has_offers=view.has("offers"),
         has_promotions=view.has("promotions"),
         has_warehouses=bool((listed.supplied_by != "").any()),
@@ -96,6 +116,19 @@ def _assess(run: Run, counts: pd.DataFrame, days: Days) -> tuple[Shop, feeds.Fau
         stale=stale,
     )
     return shop, faults
+
+
+def stale_sales(shop: Shop, faults: feeds.Faults) -> list[Doubt]:
+    """Return a doubt for each location whose sales are not fit to order from."""
+    doubts, eve = [], shop.days.eve
+    for place in np.flatnonzero(shop.stale):
+        name, age_days = shop.locations[place], shop.sales_age_days[place]
+        fault = f"are missing or faulty, {age_days} trading days back"
+        if faults.unsound[place, -1]:
+            fault = f"look {'half loaded' if faults.cut[place, -1] else 'loaded twice'} for {eve}"
+        finding = f"The sales {of_location(name)}{fault}. Export them again."
+        doubts.append(Doubt(kind=_STALE, table="sales", day=eve, finding=finding, location=name))
+    return doubts
 
 
 def _opening_day(listed: pd.DataFrame, sold: Bools, days: Days) -> Floats:
@@ -119,15 +152,13 @@ def _locations(view: View, named: pd.Index) -> pd.DataFrame:
     return listed.set_index("location").reindex(names).fillna(dict.fromkeys(text, ""))
 
 
-def _days(run: Run) -> Days:
-    settings, span = run.settings.forecast, run.view.span("sales")
-    past = min((run.date - span[0]).days if span else 0, settings.history_days)
+def days_of(view: View, settings: Settings, day: date) -> Days:
+    """Return the days that the night of `day` looks at. Without sales, none of them is past."""
+    span = view.span("sales")
+    past = min((day - span[0]).days if span else 0, settings.forecast.history_days)
     # The plan's last order looks as far ahead as tonight's does.
-    ahead = run.settings.plan.days + settings.ladder(reach_days(run.view, run.date))[-1]
-    days = Days(run.date, max(past, 0), ahead)
-    if not days.past:
-        raise _no_sales(run, days)
-    return days
+    ahead = settings.plan.days + settings.forecast.ladder(reach_days(view, day))[-1]
+    return Days(day, max(past, 0), ahead)
 
 
 def _no_sales(run: Run, days: Days) -> InputError:
@@ -139,30 +170,27 @@ def _no_sales(run: Run, days: Days) -> InputError:
 
 
 def _tally(run: Run, days: Days, shard: Shard) -> pd.DataFrame:
-    read = partial(run.view.read, shard=shard, first=days.first, last=days.eve)
+    return tally(run.view, days, shard)
+
+
+def tally(view: View, days: Days, shard: Shard) -> pd.DataFrame:
+    """Count a shard's rows by location and day."""
+    read = partial(view.read, shard=shard, first=days.first, last=days.eve)
     return feeds.tally(
         {name: read(name) for name in ("sales", "availability", "stock", "traffic")}, days
     )
 
 
-def _counted(counts: pd.DataFrame, locations: pd.Index, days: Days) -> Bools:
-    counted = np.zeros((len(locations), days.past), bool)
-    place: Ints = positions(counts.location, locations)
-    day = days.column(counts.date)
-    within = (place >= 0) & (day >= 0) & (day < days.past)
-    counted[place[within], day[within]] = True
-    return counted
-
-
 def _findings(shop: Shop, faults: feeds.Faults) -> list[str]:
     kinds = {
         "are missing": faults.absent,
-        "look half loaded": faults.partial,
+        "look half loaded": faults.cut,
+        "look very quiet or half loaded": faults.partial & ~faults.cut,
         "look loaded twice": faults.doubled,
     }
     dates = shop.days.dates[: shop.days.past][-REPORTED_DAYS:].strftime("%Y-%m-%d")
     return [
-        f"The sales {f'of {name} ' if name else ''}{fault} for {', '.join(dates[bad])}."
+        f"The sales {of_location(name)}{fault} for {', '.join(dates[bad])}."
         + (" Its lines are held." if name and shop.stale[place] else "")
         for fault, days in kinds.items()
         for place, (name, bad) in enumerate(

@@ -133,8 +133,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
 
 
 def _by_location(rows: pd.DataFrame) -> pd.DataFrame:
-    how = {"at_risk": "sum", "stale": "any", "sales_age_days": "max"}
-    return rows.groupby("location").agg(how)
+    return rows.groupby("location")[["at_risk"]].sum()
 
 
 def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:

@@ -20,12 +20,12 @@ def last_count_dates(day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
 def latest_counts(shop: Shop, day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
     """Return each location's last count before `day`: its `date`, and its `age` in trading days.
 
-    As with sales, nobody is waiting for the count of a public holiday.
+    As with sales, nobody is waiting for the count of an idle day, such as a public holiday.
     """
     counts = last_count_dates(day, count_dates)
     counts = counts[counts.location.isin(shop.locations)]
-    trading = (shop.is_open & ~shop.calendar.holiday)[shop.locations.get_indexer(counts.location)]
-    counted, columns = shop.days.column(counts.date), np.arange(len(shop.days))
+    counted, columns = shop.days.column(counts.date), np.arange(shop.days.past)
+    trading = (shop.is_open[:, columns] & ~shop.idle)[shop.locations.get_indexer(counts.location)]
     since = (columns > counted[:, None]) & (columns < (day - shop.days.first).days)
     return counts.assign(age=(trading & since).sum(axis=1) + (-1 - counted).clip(0))
 

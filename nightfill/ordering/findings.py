@@ -179,10 +179,9 @@ def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
 
 
 def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
-    """Return an exception for each location whose lines are held because its data is stale."""
+    """Return an exception for each location whose lines are held because its count is stale."""
     rows, money = locations.reset_index(), locations.at_risk.reset_index(drop=True)
     held = ", so its lines are held."
-    sales = "The location's sales are missing or faulty, {sales_age_days:.0f} trading days back"
     stock = "The location's stock was last counted on {date:%Y-%m-%d}"
     no_count = "The location has no stock count before this date (an empty file is none)"
     remedy = (
@@ -190,7 +189,6 @@ def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
         "location, name that in supplied_by and set holds_stock to no."
     )
     return pd.concat([
-        finding(rows, "stale_sales", rows.stale, money, sales + held),
         finding(rows, "stale_stock", rows.age > max_age_days, money, stock + held),
         finding(rows, "stale_stock", rows.age.isna(), money, no_count + held + remedy),
     ])  # fmt: skip

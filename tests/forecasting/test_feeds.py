@@ -1,10 +1,14 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from nightfill.cli.confirm import confirm
 from nightfill.errors import InputError, NightfillError
 from nightfill.jobs.check import SHOP
-from tests.forecasting.shop import daily, day, forecast_night, poisson
+from nightfill.ordering.counts import latest_counts
+from tests.forecasting.shop import TODAY, daily, day, forecast_night, poisson
 from tests.support.homes import write_home
 
 
@@ -75,6 +79,55 @@ def test_an_unsound_eve_holds_its_location_and_says_why(tmp_path, fault):
     assert list(shop.stale) == [False, True]
     assert shop.missing.sum() == 1
     assert warnings == [f"The sales of B look {fault} for 2026-06-14. Its lines are held."]
+
+
+def test_a_quiet_eve_holds_nothing_and_teaches_nothing(tmp_path):
+    sales = busy("A")
+    eve = sales[sales.date == day(-1)].iloc[::2].assign(quantity=1)
+    shop, _ = check(tmp_path, sales=pd.concat([sales[sales.date < day(-1)], eve]))
+    assert (shop.stale[0], shop.sales_age_days[0], shop.missing[0, -1]) == (False, 0, True)
+
+
+def test_a_shutdown_between_holidays_ages_neither_the_sales_nor_the_count(tmp_path):
+    sales = pd.DataFrame({"date": pd.date_range("2025-10-01", "2025-12-23"), "quantity": 20})
+    home = write_home(tmp_path, '[shop]\ncountry = "GB"', sales=sales.assign(sku="tea"))
+    morning = pd.Timestamp("2026-01-04").date()
+    shop = SHOP.load(forecast_night(home, morning, jobs=["ingest", "check"]))
+    counts = latest_counts(shop, morning, sales.tail(1).assign(location=""))
+    assert (shop.sales_age_days[0], counts.age[0]) == (1, 1)
+
+
+def test_a_shop_with_weekly_totals_needs_no_setting_in_mid_week(tmp_path):
+    weeks = pd.DataFrame({"date": pd.date_range(end=day(-12), periods=20, freq="7D")})
+    shop, _ = check(tmp_path, sales=weeks.assign(sku="tea", quantity=140))
+    counts = latest_counts(shop, TODAY, pd.DataFrame({"location": [""], "date": day(-6)}))
+    assert not shop.stale.any()
+    assert counts.age[0] <= 2
+
+
+def confirm_the_failure(home):
+    with pytest.raises(NightfillError) as stop:
+        forecast_night(home, jobs=["ingest", "check"])
+    confirm(re.findall(r"confirm (\w+)", str(stop.value)), home)
+
+
+def test_a_delisted_range_is_confirmed_once_and_becomes_the_usual(tmp_path):
+    sales = busy("A")
+    left = sales[(sales.date == day(-1)) & (sales.sku < "s35")]
+    later = [left.assign(date=day(offset)) for offset in range(-1, 4)]
+    home = write_home(tmp_path, sales=pd.concat([sales[sales.date < day(-1)], *later]))
+    confirm_the_failure(home)
+    for offset in (0, 1, 4):
+        shop = SHOP.load(forecast_night(home, day(offset).date(), jobs=["ingest", "check"]))
+        assert not shop.stale.any()
+        assert not shop.missing.any()
+
+
+def test_a_confirmed_silence_ages_again_from_that_day(tmp_path):
+    home = write_home(tmp_path, sales=ending_in_silence(5))
+    confirm_the_failure(home)
+    shop = SHOP.load(forecast_night(home, day(2).date(), jobs=["ingest", "check"]))
+    assert list(shop.sales_age_days) == [2]
 
 
 def test_a_date_before_the_first_sale_is_refused(tmp_path):
