@@ -12,6 +12,7 @@ from nightfill.backtest.plan import NAIVE, NIGHTFILL, ORACLE, Plan
 from nightfill.backtest.stage import FILES, SCENE, STATE
 from nightfill.data.lake import Shard
 from nightfill.history.series import KEY
+from nightfill.jobs.features import SALES_RECORD
 from nightfill.jobs.forecast import AHEAD, load_forecast, save_forecast
 from nightfill.jobs.order_inputs import batches
 from nightfill.jobs.order_stages import Decided
@@ -65,6 +66,7 @@ def prepare(today: Today, shard: Shard) -> None:
         moved_on(demand, (plan.date(day) - made.date).days),
         rows_of(scene.series, series),
     )
+    sales = SALES_RECORD.load(made, shard.index)
     # Closed lines teach lead times and use up budgets. Otherwise they only take time.
     with_closed = run.view.has("purchase_orders") or bool(run.settings.budgets)
     for name, night in simulated_nights(plan, day).items():
@@ -83,6 +85,7 @@ def prepare(today: Today, shard: Shard) -> None:
         }
         SIMULATED.save(night, tables, shard.index)
         save_forecast(night, shard, series, own)
+        SALES_RECORD.save(night, sales, shard.index)
 
 
 def keep_orders(today: Today, forecast: str, decided: Decided) -> None:

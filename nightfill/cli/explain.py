@@ -68,7 +68,7 @@ def newest_day(home: Home) -> date:
 
 
 def _print_decision(decision: dict[str, Any], day: date) -> None:
-    from nightfill.ordering.explanation import arithmetic
+    from nightfill.ordering.explanation import arithmetic, evidence
 
     name = f" ({decision['name']})" if decision["name"] else ""
     place = f" at {decision['location']}" if decision["location"] else ""
@@ -77,6 +77,10 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
     for label, units in arithmetic(decision):
         is_total = label.startswith("=")
         console.print(f"  {label:<42}{units + 0.0:>12,.1f}", style="bold" if is_total else None)
+    if sold := evidence(decision):
+        console.print()
+    for label, units in sold:
+        console.print(f"  {label:<42}{units:>12,.1f}")
     if decision["quantity"]:
         lost = decision["shortage_cost"]
         console.print(

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import LEVEL
 from nightfill.features.moments import Moments
 from nightfill.features.scene import Scene
 from nightfill.features.season import season_ahead
 from nightfill.features.table import WEEK, Rows
+from nightfill.history.sales_record import SalesRecord, sales_record
 from nightfill.history.series import is_launching
+from nightfill.history.windows import ratio
 from nightfill.models.reconciling import is_settled
 from nightfill.ordering.correlation import sku_correlation
 
@@ -52,8 +54,7 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         price=panel.prices.regular,
         planned_price=panel.prices.planned,
         has_sold=panel.sold.any(axis=1),
-        launching=(is_launching(panel.series.launched_on, shop.days) | shop.opening[scene.place])
-        & shop.sells[scene.place],
+        launching=_launching(scene),
         sales_age_days=shop.sales_age_days[scene.place],
         stale=shop.stale[scene.place],
     )
@@ -83,3 +84,21 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
             ]
         ),
     )
+
+
+def sales_of(scene: Scene) -> SalesRecord:
+    """Return what the ordering holds its quantities against."""
+    sold, days = (
+        scene.patterns.market[f"category_{name}"][:, -RECENT_DAYS:].sum(axis=1)
+        for name in ("demand", "exposure")
+    )
+    # A category that is new itself goes by the shop.
+    daily = ratio(sold, days, sold.sum() / max(days.sum(), 1))
+    return sales_record(scene.history, _launching(scene), daily[scene.category])
+
+
+def _launching(scene: Scene) -> Bools:
+    """Mark the series whose product is being launched, or whose location is being opened."""
+    shop, launched_on = scene.shop, scene.history.panel.series.launched_on
+    is_new = is_launching(launched_on, shop.days) | shop.opening[scene.place]
+    return np.asarray(is_new & shop.sells[scene.place])

@@ -10,10 +10,11 @@ from nightfill.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.features.catalogue import FEATURES
 from nightfill.features.moments import Moments
-from nightfill.features.outlook import Outlook, outlook
+from nightfill.features.outlook import Outlook, outlook, sales_of
 from nightfill.features.sampling import recency, training_moments
 from nightfill.features.scene import Scene
 from nightfill.features.table import Rows, feature_rows
+from nightfill.history.sales_record import SalesRecord
 from nightfill.jobs import models
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.history import HISTORY, PATTERNS
@@ -38,6 +39,7 @@ class Lesson:
 
 
 OUTLOOK = Work[Outlook]("outlook")
+SALES_RECORD = Work[SalesRecord]("sales-record")
 CELL_TOTALS = Work[Totals]("cell-totals")
 LESSON = Work[Lesson]("lesson")
 SAMPLE = Work[Rows]("sample")
@@ -83,6 +85,7 @@ def _compute(run: Run, lesson: Lesson | None, shard: Shard) -> Totals:
         series, day = np.r_[series, earlier_series], np.r_[day, earlier_day]
     rows = feature_rows(Moments(scene, series, day), models.ladder(run))
     OUTLOOK.save(run, outlook(scene, rows.take(np.arange(count))), shard.index)
+    SALES_RECORD.save(run, sales_of(scene), shard.index)
     if lesson:
         for one in range(len(lesson.share)):
             SAMPLE.save(

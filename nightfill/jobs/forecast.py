@@ -74,9 +74,8 @@ def _forecast(run: Run, shard: Shard) -> int:
         models.used_by(run),
         models.ladder(run),
     )
-    series = outlook.series
     daily = reconciled_mean(run, shard, outlook, slice(None))
-    _override(run, series, daily)
+    series = outlook.series.assign(override_units=_override(run, outlook.series, daily))
     AHEAD.save(run, Ahead(daily.astype(np.float32), outlook.lift, outlook.log_price), shard.index)
     daily = daily[:, : horizons[-1]]
     demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
@@ -94,14 +93,17 @@ def _dormant(run: Run, shard: Shard, series: pd.DataFrame) -> pd.DataFrame:
     return sold[SeriesIndex(series).find(sold) < 0].sort_values(KEY)
 
 
-def _override(run: Run, series: pd.DataFrame, daily: Floats) -> None:
+def _override(run: Run, series: pd.DataFrame, daily: Floats) -> Floats:
+    """Write the buyers' overrides into `daily`, and return the units that they state."""
     path = run.folder / "book" / "overrides.parquet"
     if not path.exists():
-        return
+        return np.zeros(len(series))
     overrides = pd.read_parquet(path)
     span, day = Days(run.date, 0, daily.shape[1]).spans(overrides.starts_on, overrides.ends_on)
     row = SeriesIndex(series).find(overrides)[span]
-    daily[row[row >= 0], day[row >= 0]] = overrides.daily_units.to_numpy()[span][row >= 0]
+    units = overrides.daily_units.to_numpy()[span][row >= 0]
+    daily[row[row >= 0], day[row >= 0]] = units
+    return np.bincount(row[row >= 0], units, len(series)).astype(float)
 
 
 def _daily_columns(run: Run, demand: Demand) -> dict[str, np.ndarray]:

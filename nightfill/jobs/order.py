@@ -27,6 +27,7 @@ from nightfill.ordering.decisions import (
     published,
     transfer_lines,
 )
+from nightfill.ordering.evidence import with_evidence
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.lines import Rule
 from nightfill.risk import actions
@@ -103,6 +104,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
     proposal, terms = decided.proposal, decided.terms
     orders = order_lines(proposal.lines, run.date)
     rows = by_series(proposal.series, proposal.lines, run.date)
+    rows = with_evidence(rows, proposal.network, proposal.sales)
     risks = assess_shard(run, decided)
     keep_start(run, decided)
     exceptions = [
@@ -125,6 +127,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
         "turnover": turnover.sum(),
         "served": (turnover * rows.service_level).sum(),
         "held": Rule.HELD.moved(rows).sum(),
+        "guarded": Rule.GUARD.moved(rows).sum(),
         "unpriced": (~rows.priced & (rows.forecast > 0) & ~Rule.HELD.moved(rows)).sum(),
     }
     by_doubt = held_by(doubts_of(run), terms, places) @ places.at_risk.to_numpy()
@@ -160,12 +163,16 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
         f"{sums.unpriced:,.0f}.": sums.unpriced,
     }
     uncounted = list(stale.location[stale.kind == "stale_stock"])
+    summary = [f"Suppliers with an order: {len(by_supplier):,}, worth {value} in all."]
+    if sums.guarded:
+        summary.append(f"Lines cut by the guard to what their sales support: {sums.guarded:,.0f}.")
     return {
         "suppliers": len(by_supplier),
         "value": round(by_supplier.sum(), 2),
         "held": int(sums.held),
+        "guarded": int(sums.guarded),
         "service_level": round(sums.served / sums.turnover, 4) if sums.turnover else None,
-        "summary": [f"Suppliers with an order: {len(by_supplier):,}, worth {value} in all."],
+        "summary": summary,
         "warnings": [text for text, applies in warnings.items() if applies] + _idle_budgets(run),
         "checks": [
             {"name": "stock is fresh", "passed": not uncounted, "stale": uncounted},
@@ -203,7 +210,8 @@ def _idle_budgets(run: Run) -> list[str]:
 
 def _nothing_to_order() -> Facts:
     summary = ["Nothing is ordered: there is no offers table."]
-    return {"suppliers": 0, "value": 0.0, "held": 0, "service_level": None, "summary": summary}
+    counts = dict.fromkeys(["suppliers", "held", "guarded"], 0)
+    return {**counts, "value": 0.0, "service_level": None, "summary": summary}
 
 
 def _spending(run: Run) -> pd.DataFrame:

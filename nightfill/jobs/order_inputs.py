@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.data.lake import Shard, View
+from nightfill.history.sales_record import SalesRecord
+from nightfill.jobs.features import SALES_RECORD
 from nightfill.jobs.forecast import load_forecast
 from nightfill.models.demand import Demand
 from nightfill.ordering.counts import counted_stock
@@ -51,6 +53,11 @@ def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand]:
         for name in ("daily_mean", "quantiles", "whole_units")
     }
     return pd.concat(series, ignore_index=True), Demand(horizons=demands[0].horizons, **arrays)
+
+
+def read_sales_record(run: Run, batch: Shard) -> SalesRecord:
+    """Return what the series of `read_forecast` have sold, row for row."""
+    return SalesRecord.stack([SALES_RECORD.load(run, one.index) for one in shards_of(run, batch)])
 
 
 def shop_currencies(view: View, settings: Settings) -> Currencies:

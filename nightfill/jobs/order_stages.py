@@ -17,6 +17,7 @@ from nightfill.jobs.order_inputs import (
     batches,
     read_booked,
     read_forecast,
+    read_sales_record,
     read_stock,
     read_terms,
     read_transfers,
@@ -92,8 +93,8 @@ def _propose(morning: Morning, shard: Shard) -> Decided:
     in_doubt = held_by(doubts_of(run), terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | in_doubt)
     transfers = read_transfers(run, terms, shard, series.sku)
-    record = RECORD.load(run)
-    proposal = propose(terms, run.date, series, demand, stock, purchases, record, transfers)
+    record, sales = RECORD.load(run), read_sales_record(run, shard)
+    proposal = propose(terms, run.date, series, demand, sales, stock, purchases, record, transfers)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
     return Decided(shard, terms, series, purchases[purchases.outstanding > 0], proposal)
 

@@ -4,13 +4,15 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from nightfill.jobs import proposed
+from nightfill.ordering.evidence import EVIDENCE
 from nightfill.reports.workbook import Morning, write_workbook
 from nightfill.runs import Facts, Run
 
 
 def run(run: Run) -> Facts:
     """Lay the run's orders and exceptions out for a buyer."""
-    lines = proposed.read_lines(run, ["name", "position", "forecast", "safety_stock", "reason"])
+    decided = ["name", "position", "forecast", "safety_stock", "reason", *EVIDENCE]
+    lines = proposed.read_lines(run, decided)
     risks = proposed.read_output(run, "risks", pc.field("action") != "")
     morning = Morning(
         day=run.date,

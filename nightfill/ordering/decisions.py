@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.history.series import KEY
+from nightfill.ordering.evidence import EVIDENCE
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.offers import OUTLOOK_DAYS
 from nightfill.ordering.proposal import Proposal
@@ -22,7 +23,8 @@ DECISION_COLUMNS = [
     "lead_time_days", "cover_days", "forecast", "safety_stock", "lost_before_arrival",
     "ideal_quantity", "min_stock", "max_stock", "service_level", "shortage_cost", "gain", "rules",
     "reason", "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent",
-    "spare", "committed", "downstream_stock", "stuck_stock",
+    "spare", "committed", "downstream_stock", "stuck_stock", *EVIDENCE, "weekly_sales",
+    "routine_quantity", "guard_limit", "guard_cut",
 ]  # fmt: skip
 TRANSFER_COLUMNS = [
     "source", "location", "sku", "quantity", "expected_on", "inner_pack", "unit_cost", "value",
@@ -64,8 +66,9 @@ def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFr
     lines = priced(lines, day).assign(**lines.reindex(columns=BASKET_FIGURES))
     regular = lines[~lines.gap].set_index("row")
     gap = lines[lines.gap].set_index("row")
+    cuts = lines.groupby("row")[["guard_cut", "proposed"]].sum().reindex(series.index, fill_value=0)
     gap = gap[["supplier", "quantity", "proposed", "expected_on", "unit_cost"]].add_prefix("gap_")
-    rows = series.join(regular[regular.columns.difference(series.columns)]).join(gap)
+    rows = series.join(regular[regular.columns.difference(series.columns)]).join(gap).copy()
     offered = rows.supplier.notna()
     position = rows.position.fillna(rows.stock + rows.on_order)
     return rows.assign(
@@ -79,7 +82,12 @@ def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFr
         next_order_on=dates(day, rows.order_in_days),
         priced=rows.priced.fillna(True).astype(bool),
         ended=rows.ended.fillna(rows.ends_in_days <= 0).astype(bool),
+        guard_cut=cuts.guard_cut,
+        unguarded=cuts.proposed + cuts.guard_cut,
+        guarded=cuts.proposed,
+        guard_limit=rows.guard_limit.where(np.isfinite(rows.guard_limit)),
         rules=rows.rules.fillna(0).astype(int)
+        | Rule.GUARD.where(cuts.guard_cut > 0)
         | np.where(rows.holds_stock, Rule.NO_OFFER.where(~offered), Rule.DRAWS_ON_SOURCE.value),
         **rows[["supplier", "gap_supplier"]].fillna(""),
         **rows[["quantity", "packs", "value", "gain", "gap_quantity", "gap_proposed"]].fillna(0.0),

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from nightfill.ordering.evidence import cover_weeks
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.words import paragraphs
 
@@ -72,6 +73,19 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         if source
         else ("= Ordered, after packs and rules", decision["quantity"]),
     ]
+
+
+def evidence(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
+    """Return the sales behind a row of `decisions.parquet`, as far as its night knew them."""
+    weeks = int(cover_weeks(decision["cover_days"]))
+    same_weeks = "week" if weeks == 1 else f"{weeks} weeks"
+    labels = {
+        "sold_28_days": "Sold in the last 28 days",
+        "sold_91_days": "Sold in the last 91 days",
+        "sold_last_year": f"Sold in the coming {same_weeks} last year",
+        "weeks_of_cover": "Weeks of cover after the proposal",
+    }
+    return [(text, decision[name]) for name, text in labels.items() if pd.notna(decision.get(name))]
 
 
 def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
@@ -203,6 +217,11 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "The max_stock of {max_stock:exact} leaves room for an order of {most:exact}.",
         ),
         (capped & (rows.most == 0), "The max_stock of {max_stock:exact} leaves no room for it."),
+        (
+            Rule.GUARD.moved(rows),
+            "The guard cuts {unguarded:exact} to {guarded:exact}: its sales and plans support a "
+            "stock of {guard_limit:units}.",
+        ),
         (
             Rule.PRICE_TIER.moved(rows),
             "It is raised to {proposed:exact} to reach a cheaper price tier.",

@@ -46,7 +46,7 @@ def margin_at_risk(terms: Terms, rows: pd.DataFrame) -> pd.Series:
 
 
 def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the exceptions of the rows that `decisions.by_series` gives."""
+    """Return the exceptions of the rows that `evidence.with_evidence` gives."""
     at_risk = margin_at_risk(terms, rows)
     rows = rows.assign(
         smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
@@ -74,6 +74,15 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
             rows.on_hand < 0,
             -rows.on_hand * rows.unit_cost,
             "The count shows {on_hand:exact} on hand, which is taken as 0. Count it again.",
+        ),
+        (
+            "guard",
+            Rule.GUARD.moved(rows),
+            rows.guard_cut * rows.unit_cost,
+            "The forecast asks for {unguarded:exact}, and the guard cuts that to {guarded:exact}. "
+            "It sold {sold_28_days:units} in 28 days and {sold_91_days:units} in 91, and the "
+            "position is {position:units}. If more is needed, raise the line or override the "
+            "forecast.",
         ),
     ]
     return pd.concat([finding(rows, *case) for case in [*cases, *_collisions(rows)]])

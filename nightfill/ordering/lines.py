@@ -1,6 +1,7 @@
 """One line's quantity: the policy's, held to the rules that concern that line alone.
 
 Where rules collide the earlier wins: end of life, `max_stock`, pack and minimum, `min_stock`.
+The guard cuts only what goes beyond all of these.
 """
 
 from enum import IntFlag, auto
@@ -10,6 +11,7 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.ordering.curves import quantile_at
+from nightfill.ordering.guard import guard_room
 from nightfill.ordering.offers import Offers, in_packs, whole_packs
 from nightfill.ordering.policy import Valuation
 from nightfill.ordering.projection import LEVEL_WEIGHTS
@@ -38,6 +40,7 @@ class Rule(IntFlag):
     DRAWS_ON_SOURCE = auto()
     OLD_STOCK_FIRST = auto()
     SOURCE_SHORT = auto()
+    GUARD = auto()
 
     def where(self, applies: Bools | pd.Series) -> Ints:
         """Return this flag where it applies, and 0 elsewhere."""
@@ -58,20 +61,22 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     can_order = offers.table.order_day.to_numpy() & ~held & ~ended
 
     wanted = np.maximum(valuation.quantity, offers.round_up(need))
-    most = np.where(can_order, room_for(offers, position), 0)
+    room = np.where(can_order, room_for(offers, position), 0)
+    most = np.minimum(room, guard_room(offers, supply, need))
     allowed = np.minimum(wanted, most)
+    guard_cut = (np.minimum(wanted, room) - allowed).round(9)
     quantity = _best_tier(valuation, allowed, most)
 
     lines = offers.table.assign(
         need=need, wanted=wanted, most=most, quantity=quantity,
-        proposed=quantity, ended=ended,
+        proposed=quantity, ended=ended, guard_cut=guard_cut,
         unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
         gain=gain_of(valuation, need, quantity[:, None])[:, 0],
         daily_demand=valuation.unmet.demand.total_mean(cover) / cover,
         **_arithmetic(valuation, position),
     )  # fmt: skip
-    moved = _rules(valuation, need, wanted) | Rule.MAX_STOCK.where(allowed < wanted)
-    moved |= Rule.PRICE_TIER.where(quantity > allowed)
+    moved = _rules(valuation, need, wanted) | Rule.MAX_STOCK.where((most == room) & (room < wanted))
+    moved |= Rule.PRICE_TIER.where(quantity > allowed) | Rule.GUARD.where(guard_cut > 0)
     barred = Rule.HELD.where(held) | Rule.END_OF_LIFE.where(ended)
     barred |= Rule.NOT_ORDER_DAY.where(~offers.table.order_day)
     return lines.assign(rules=np.where(can_order, moved, barred))
@@ -118,7 +123,9 @@ def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:
     """
     unmet = valuation.unmet
     forecast = unmet.demand.total_mean(unmet.cover_days)
-    lost = (unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1).round(2)
+    # This mean leans on the far tail, which the forecast does not. No more is lost than is asked.
+    asked = unmet.demand.total_mean(valuation.offers.days("lead_time_days"))
+    lost = np.minimum((unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1), asked).round(2)
     at_level = quantile_at(unmet.in_cover, valuation.service_level)
     at_level = np.where(unmet.demand.whole_units, np.rint(at_level), at_level)
     shortfall = np.where(valuation.ideal > 0, valuation.ideal, at_level.clip(max=0))

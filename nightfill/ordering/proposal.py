@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
+from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import Demand
 from nightfill.ordering import correlation
 from nightfill.ordering.bequests import bequests_of
@@ -15,6 +16,7 @@ from nightfill.ordering.buying import Orders, buy
 from nightfill.ordering.choice import regular_offers
 from nightfill.ordering.distribution import FIGURES, Distribution
 from nightfill.ordering.echelons import Echelons
+from nightfill.ordering.guard import guarded, stock_limits
 from nightfill.ordering.moves import NO_MOVES
 from nightfill.ordering.network import Network, network_of
 from nightfill.ordering.offers import OUTLOOK_DAYS, Offers, offers_for
@@ -50,6 +52,7 @@ class Proposal:
     moves: pd.DataFrame
     """Between stores: from `donor_row` to `row`."""
     network: Network
+    sales: SalesRecord
 
 
 def propose(
@@ -57,6 +60,7 @@ def propose(
     day: date,
     series: pd.DataFrame,
     demand: Demand,
+    sales: SalesRecord,
     stock: pd.DataFrame,
     purchases: pd.DataFrame,
     record: Record,
@@ -98,9 +102,16 @@ def propose(
         **dict.fromkeys(FIGURES, 0.0),
     )
 
+    stated = facts.min_stock.fillna(0) + (-own.stock).clip(0) + series.override_units.to_numpy()
+    limits = stock_limits(network, sales, stated.to_numpy(float))
+    # A replaced product is only sent in place of its successor, whose limit holds for it.
+    limits[facts.heir_row >= 0] = np.inf
+    offers = guarded(offers, limits)
+
     sent, moves = [], NO_MOVES
     if network.tiers():
         routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
+        routes = guarded(routes, limits)
         usual = regular_offers(offers, pools.total, np.zeros(len(offers)), terms.costs)
         echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes))
         flow = Distribution(echelons, supply)
@@ -121,6 +132,7 @@ def propose(
         deliveries,
         moves,
         network,
+        sales,
     )
 
 

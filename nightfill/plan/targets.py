@@ -45,7 +45,9 @@ class Targets:
         self._slack = np.minimum(lines["pack_size"], 1) / 2
         self._tonights_demand = demand.before(self.span(0)[1], start.rows)
         # Units that the policy declined, as their pack does not pay, are no part of its target.
-        self._safety = lines["safety_stock"] - (lines["ideal_quantity"] - lines["wanted"]).clip(0)
+        # Nor are those that the guard cut.
+        declined = (lines["ideal_quantity"] - lines["wanted"]).clip(0) + lines["guard_cut"]
+        self._safety = lines["safety_stock"] - declined
 
     def span(self, day: int) -> tuple[Ints, Ints]:
         """Return the day on which each line's next order arrives, and until which it must last."""

@@ -44,6 +44,10 @@ LINE_COLUMNS = (
     Column("Forecast", "forecast", 10, ESTIMATE),
     Column("Safety stock", "safety_stock", 13, ESTIMATE),
     Column("Position", "position", 10, ESTIMATE),
+    Column("Sold, 28 days", "sold_28_days", 13, ESTIMATE),
+    Column("Sold, 91 days", "sold_91_days", 13, ESTIMATE),
+    Column("Same weeks last year", "sold_last_year", 20, ESTIMATE),
+    Column("Weeks of cover", "weeks_of_cover", 15, ESTIMATE),
     Column("Reason", "reason", 120),
 )
 SUPPLIER_COLUMNS = (

@@ -55,5 +55,7 @@ class Ordering(Section):
     """An order that is overdue by more than its lead time and this is no longer supply."""
     quote_weight: float = Field(default=2.0, gt=0)
     """How many deliveries a quoted lead time counts for against the observed ones."""
+    guard_factor: float = Field(default=5.0, ge=0)
+    """No line lifts the stock beyond this many times its sales and plans. 0 turns the guard off."""
     unusual_factor: float = Field(default=3.0, gt=1)
     """A supplier's total this many times above or below its usual one needs a person."""

@@ -15,7 +15,8 @@ from tests.desk.shop import HOSTILE, Desk
 
 NEWER_COLUMNS = [
     "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent", "committed",
-    "downstream_stock", "stuck_stock", "spare",
+    "downstream_stock", "stuck_stock", "spare", "sold_28_days", "sold_91_days", "sold_last_year",
+    "weeks_of_cover", "weekly_sales", "routine_quantity", "guard_limit", "guard_cut",
 ]  # fmt: skip
 
 

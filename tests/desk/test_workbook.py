@@ -35,7 +35,7 @@ def test_the_workbook_has_typed_cells_totals_and_reasons(desk):
     )
     assert row["Arrives"] == datetime.combine(tea.expected_on, datetime.min.time())
     assert "safety stock" in row["Reason"]
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C7", "A6:N7")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C7", "A6:R7")
     summary = {label: value for label, value, *_ in book["Summary"].values}
     assert summary["Value EUR"] == pytest.approx(sum(order.value for order in desk.orders()))
     assert 0.5 < summary["Service level that the costs imply"] < 1

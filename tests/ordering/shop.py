@@ -9,10 +9,12 @@ from scipy import stats
 
 from nightfill.data.schema import Kind
 from nightfill.data.tables import TABLES
+from nightfill.history.sales_record import WEEKS, SalesRecord
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering import findings, terms
 from nightfill.ordering.counts import counted_stock, with_web_shops
 from nightfill.ordering.decisions import by_series, order_lines, published, transfer_lines
+from nightfill.ordering.evidence import with_evidence
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.offers import in_shop_terms
 from nightfill.ordering.proposal import Proposal, propose
@@ -61,6 +63,20 @@ def poisson(daily_means):
     return Demand(daily, HORIZONS, counts - 0.5 + within, np.ones(len(daily), bool))
 
 
+def sales_record(series, demand):
+    """Return what each series has `sold` by week, up to the eve: by default, its forecast."""
+    weekly = np.tile(7.0 * demand.daily_mean.mean(axis=1, keepdims=True), WEEKS)
+    for row, one in enumerate(series):
+        if "sold" in one:
+            weekly[row] = np.r_[np.zeros(WEEKS), one["sold"]][-WEEKS:]
+    plans = {"age_days": 800, "promoted_in_days": np.inf, "growth": 1, "peers_weekly": 0}
+    figures = {
+        name: np.array([one.get(name, usual) for one in series], float)
+        for name, usual in plans.items()
+    }
+    return SalesRecord(weekly, **figures)
+
+
 @dataclass
 class Outcome:
     orders: pd.DataFrame
@@ -101,7 +117,7 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     """
     day, settings = on(day), Settings.model_validate(settings or {})
     defaults = {"sku": "A", "location": "", "sells": 0, "price": 20, "on_hand": 0, "stale": False}
-    given = [defaults | one for one in series]
+    given = [defaults | {"override_units": 0} | one for one in series]
     series = pd.DataFrame(given).astype({"price": float})
     series = series.assign(planned_price=series.get("planned_price", series.price))
     demand = demand or poisson(series.pop("sells"))
@@ -125,11 +141,12 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
 
     moving = table("transfers", rows.get("transfers", ()))
     under_way = transfers_on(shop, day, moving, rewind=rewind) if len(moving) else None
-    proposal = propose(shop, day, series, demand, stock, purchases, record, under_way)
+    sold = sales_record(given, demand)
+    proposal = propose(shop, day, series, demand, sold, stock, purchases, record, under_way)
     tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
     settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
     lines = as_settled(proposal.lines, settlement.changes)
-    decided = by_series(proposal.series, lines, day)
+    decided = with_evidence(by_series(proposal.series, lines, day), proposal.network, sold)
     late = findings.of_purchases(day, pd.concat([purchases, under_way], ignore_index=True))
     exceptions = pd.concat([findings.of_series(shop, decided), late])
     decisions = published(decided, reasons(decided))

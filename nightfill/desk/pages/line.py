@@ -27,7 +27,7 @@ from nightfill.orderbook.schema import (
     orders,
     overrides,
 )
-from nightfill.ordering.explanation import arithmetic
+from nightfill.ordering.explanation import arithmetic, evidence
 
 router = APIRouter(prefix="/line")
 LISTED_ORDERS, LISTED_EVENTS = 8, 20
@@ -137,6 +137,7 @@ def line_page(visit: Visitor, subject: About) -> Response:
         transfers=transfers,
         moves={row["source"]: row for row in reasons if row["kind"] == "move"},
         arithmetic=arithmetic(subject.decision),
+        evidence=evidence(subject.decision),
         forecast=None if subject.why_no_forecast else _forecast(subject),
         offers=subject.offers,
         proposed=[

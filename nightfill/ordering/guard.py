@@ -1,0 +1,64 @@
+"""The guard: no line lifts the stock far beyond what sales and stated plans support.
+
+It reads no forecast, so a fault in the models cannot get past it:
+
+    limit = factor * (sales over the cover * plans + stated units) + largest week + a few units
+"""
+
+import numpy as np
+
+from nightfill.arrays import Floats
+from nightfill.history.sales_record import FEAST_WEEKS, YEAR_WEEKS, SalesRecord
+from nightfill.ordering.network import Network
+from nightfill.ordering.offers import Offers
+from nightfill.ordering.position import Supply
+
+RECENT_WEEKS = (1, 4, 13, YEAR_WEEKS)
+SHORTEST_COVER_WEEKS = 2
+TOP_UP_WEEKS = 6
+"""The shortest cover where a minimum order value or an order cost makes orders last longer."""
+PROMOTION_LIFT = 3
+LOOK_AHEAD_WEEKS = 2
+"""A promotion so soon after the cover counts, as a warehouse has yet to send the goods on."""
+FEW_UNITS = 3
+"""What any shelf may hold, however little it sells."""
+
+
+def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> Floats:
+    """Return the most stock that is allowed: series by weeks of cover, from 1 to a year."""
+    factor = network.terms.ordering.guard_factor
+    weeks = np.arange(1, YEAR_WEEKS + 1).clip(SHORTEST_COVER_WEEKS)
+    rate = np.max([sales.peers_weekly, *map(sales.weekly_rate, RECENT_WEEKS)], axis=0)
+    sold = rate[:, None] * weeks
+    for shift in range(-FEAST_WEEKS, FEAST_WEEKS + 1):
+        sold = np.maximum(sold, sales.last_year(weeks, shift))
+    promoted = sales.promoted_in_days[:, None] < 7 * (weeks + LOOK_AHEAD_WEEKS)
+    plans = sales.growth[:, None] * np.where(promoted, PROMOTION_LIFT, 1)
+    # A sale that was refunded in the following week is no largest week.
+    largest_week = np.fmin(np.fmax.reduce(sales.weekly, axis=1), sales.sold(YEAR_WEEKS)).clip(0)
+    besides = factor * stated_units + largest_week + FEW_UNITS
+    limits = factor * sold * plans + besides[:, None]
+    return network.with_stores(limits) if factor else np.full(limits.shape, np.inf)
+
+
+def guarded(offers: Offers, limits: Floats) -> Offers:
+    """Return the offers, each with the `guard_limit` for its cover."""
+    weeks = np.ceil(offers["cover_days"] / 7).astype(int)
+    tops_up = (offers["min_order_value"] > 0) | (offers["order_cost"] > 0)
+    weeks = np.maximum(weeks, TOP_UP_WEEKS * tops_up)
+    limit = limits[offers.days("row"), weeks.clip(1, YEAR_WEEKS) - 1]
+    return offers.changed(guard_limit=np.floor(limit * np.maximum(1, weeks / YEAR_WEEKS)))
+
+
+def guard_room(offers: Offers, supply: Supply, need: Floats) -> Floats:
+    """Return the largest order, rounded up to a pack and the supplier's minimum.
+
+    All that comes before it counts as stock, so that small orders cannot add up past the limit.
+    What spoils within the cover does not.
+    """
+    stock = supply.stock + supply.on_order(offers.days("lead_time_days") + 1)
+    spoils_until = offers["cover_days"] - offers["shelf_life_days"]
+    stock -= np.where(
+        spoils_until < 0, 0, supply.available(spoils_until.clip(0).astype(int)).clip(0)
+    )
+    return offers.round_up(np.maximum(offers["guard_limit"] - stock, need))
