@@ -253,7 +253,7 @@ _SNAPSHOTS = (
     ),
     Table(
         "purchase_orders",
-        "The ERP's purchase lines. A line that vanishes is closed.",
+        "The ERP's purchase lines. A vanished line counts until it arrives.",
         (
             Column("order_id", TEXT, "The ERP's order number.", required=True),
             _SKU,
@@ -274,7 +274,7 @@ _SNAPSHOTS = (
     ),
     Table(
         "transfers",
-        "The ERP's transfers between locations. A line that vanishes is closed.",
+        "The ERP's transfers between locations. A vanished line counts until it arrives.",
         (
             Column("transfer_id", TEXT, "The ERP's number.", also_called=("order_id",)),
             _SKU,

@@ -5,7 +5,11 @@ from functools import partial
 import pandas as pd
 
 from nightfill.data.lake import Shard
-from nightfill.orderbook import editing, supply
+from nightfill.data.lake.doubt import Doubt
+from nightfill.errors import NightfillError
+from nightfill.jobs.held import raise_doubts
+from nightfill.jobs.vanished import carry_over, gathered, shards_for, with_carried
+from nightfill.orderbook import editing, supply, witness
 from nightfill.orderbook.book import OrderBook, Reader
 from nightfill.orderbook.findings import findings
 from nightfill.orderbook.schema import Kind
@@ -13,9 +17,6 @@ from nightfill.orderbook.transfers import as_transfers, pin_transfers
 from nightfill.ordering.counts import last_count_dates
 from nightfill.ordering.terms import plain_text
 from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks
-
-ROWS_PER_TASK = 1_000_000
 
 
 def run(run: Run) -> Facts:
@@ -24,7 +25,8 @@ def run(run: Run) -> Facts:
     A shop's first night does so too: the ERP lines that it sees can be none of its orders.
     """
     with open_book(run) as book, book.read() as reader:
-        facts = pin_supply(run, reader)
+        require_whole(run, reader)
+        facts = carry_over(run) | pin_supply(run, reader)
         overrides = editing.current_overrides(reader, run.date)
     overrides.to_parquet(run.folder / "book" / "overrides.parquet", index=False)
     return {**facts, "overrides": len(overrides)}
@@ -33,6 +35,26 @@ def run(run: Run) -> Facts:
 def open_book(run: Run) -> OrderBook:
     """Return the shop's order book."""
     return OrderBook(run.home, run.settings.desk.database_url)
+
+
+def require_whole(run: Run, reader: Reader) -> None:
+    """Stop if the book has lost orders, unless a person has confirmed that the night may go on."""
+    if (lost := witness.missing_from(reader.db, run.home)) is None:
+        return
+    doubt = Doubt(
+        kind="order_book_lost",
+        table=f"order book of {lost.at}",
+        day=lost.at.date(),
+        finding=lost.loss,
+    )
+    if doubt.is_among(run.view.manifest.confirmed):
+        witness.note(run.home, witness.newest_in(reader.db))
+        return
+    raise_doubts(run, "book", [doubt])
+    raise NightfillError(
+        f"{lost.loss} If there is no copy, see that purchase_orders lists every order that was "
+        f"sent (they are in outbox/erp), and run `nightfill confirm {doubt.code}`."
+    )
 
 
 def pin_supply(run: Run, reader: Reader) -> Facts:
@@ -57,9 +79,11 @@ def pin_supply(run: Run, reader: Reader) -> Facts:
     exceptions.mkdir(exist_ok=True)
     pin.save(folder)
     on_order = supply.as_purchase_orders(bought, day, has_erp=has_erp)
-    on_order.to_parquet(folder / "supply.parquet", index=False)
+    with_carried(run, "purchase_orders", on_order).to_parquet(
+        folder / "supply.parquet", index=False
+    )
     under_way = as_transfers(moved, day, has_erp=lists_transfers)
-    under_way.to_parquet(folder / "transfers.parquet", index=False)
+    with_carried(run, "transfers", under_way).to_parquet(folder / "transfers.parquet", index=False)
     found.to_parquet(exceptions / "book-0.parquet", index=False)
     rows = len(on_order) + len(under_way)
     return {"rows": rows, "settled": len(pin.lines) - rows}
@@ -67,10 +91,7 @@ def pin_supply(run: Run, reader: Reader) -> Facts:
 
 def _candidates(run: Run, table: str, ours: pd.DataFrame) -> pd.DataFrame:
     """Return the rows of an ERP's table that may be `ours`. A large one is searched on Spark."""
-    count, search = 1 + run.view.rows(table) // ROWS_PER_TASK, partial(_search, run, table, ours)
-    shards = Shard.split(count)
-    found = map_tasks(search, shards) if count > 1 else map(search, shards)
-    return pd.concat(found, ignore_index=True)
+    return gathered(partial(_search, run, table, ours), shards_for(run.view, table))
 
 
 def _search(run: Run, table: str, ours: pd.DataFrame, shard: Shard) -> pd.DataFrame:

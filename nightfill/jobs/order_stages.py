@@ -90,7 +90,7 @@ def _propose(morning: Morning, shard: Shard) -> Decided:
     listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
-    in_doubt = held_by(doubts_of(run), terms, series).any(axis=0)
+    in_doubt = held_by([each for each in doubts_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | in_doubt)
     transfers = read_transfers(run, terms, shard, series.sku)
     record, sales = RECORD.load(run), read_sales_record(run, shard)

@@ -13,8 +13,9 @@ from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval
 from nightfill.orderbook.book import NIGHT
 from nightfill.orderbook.morning_mail import mail_buyers
-from nightfill.orderbook.proposal import BASKET, Proposal, propose
+from nightfill.orderbook.proposal import BASKET, Proposal, highest_number, propose
 from nightfill.orderbook.schema import Kind
+from nightfill.orderbook.sending import exported_references
 from nightfill.orderbook.supply import Pin
 from nightfill.runs import Facts, Run, newest_live_run
 
@@ -66,7 +67,8 @@ def _proposal(run: Run) -> Proposal:
         min_order_value=supplier.map(minimums).fillna(0),
         unusual=supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
     )
-    return Proposal(run.id, run.date, lines, baskets, Pin.load(run.folder / "book"))
+    last_number = highest_number(exported_references(run.home, run.date), run.date)
+    return Proposal(run.id, run.date, lines, baskets, Pin.load(run.folder / "book"), last_number)
 
 
 def _as_lines(transfers: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ as the forecast used them.
 """
 
 from nightfill import night
-from nightfill.jobs.book import open_book, pin_supply
+from nightfill.jobs.book import open_book, pin_supply, require_whole
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Reader
 from nightfill.runs import Facts, Run
@@ -25,6 +25,7 @@ def run(run: Run) -> Facts:
 
 def decide_again(run: Run, book: Reader) -> bool:
     """Decide the orders again if the book's supply has changed. Return whether it had."""
+    require_whole(run, book)
     # It outlasts a kill that leaves the new supply beside the old orders.
     unfinished = run.folder / "recheck.unfinished"
     if not unfinished.exists() and supply.is_current(book, run.folder / "book"):

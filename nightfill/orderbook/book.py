@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from nightfill.errors import InputError, NightfillError
 from nightfill.home import Home
-from nightfill.orderbook import sqlite_file
+from nightfill.orderbook import sqlite_file, witness
 from nightfill.orderbook.schema import MIGRATION, clock, events, lines, nights, orders
 
 Row = sa.Row[Any]
@@ -159,10 +159,19 @@ class OrderBook:
 
         Its first statement writes the one row of `clock`. On both databases that queues every
         other writer behind it, so whatever the block then reads stays true until it ends.
+        A book that has lost orders refuses to place any, since it may place them again.
         """
         tick = clock.update().values(revision=clock.c.revision + 1).returning(clock.c.revision)
         with self.engine.begin() as db:
-            yield Change(db, who, db.execute(tick).scalar_one())
+            change = Change(db, who, db.execute(tick).scalar_one())
+            lost = witness.missing_from(db, self.home)
+            before = witness.newest_in(db) if lost else None
+            yield change
+            newest = witness.newest_in(db)
+            if lost and newest != before:
+                raise RefusedError(f"{lost.loss} To go on without, see what `nightfill run` says.")
+        if not lost:
+            witness.note(self.home, newest)
 
     def _migrate(self) -> None:
         with self.engine.begin() as db:

@@ -1,6 +1,6 @@
 """Putting a night's proposal into the book, without undoing what buyers have decided."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 
@@ -37,6 +37,8 @@ class Proposal:
     """`BASKET`, min_order_value and unusual."""
     pin: supply.Pin
     """What the run saw of the book."""
+    last_number: int = 0
+    """The day's highest order number that has left the shop, which a new book does not know."""
 
 
 def propose(change: Change, proposal: Proposal, reprice: Reprice) -> bool:
@@ -161,16 +163,20 @@ def _orders_for(
 
     new = needed.merge(existing[BASKET], on=BASKET, how="left_anti")
     new = new.assign(is_later=new.kind != Kind.PURCHASE).sort_values(["is_later", *BASKET])
-    open_orders(change, new.merge(proposal.baskets, on=BASKET), night_id, proposal.day, why)
+    new = new.merge(proposal.baskets, on=BASKET)
+    open_orders(change, new, night_id, proposal.day, why, after=proposal.last_number)
     return change.frame(query).drop_duplicates(BASKET).rename(columns={"id": "order_id"})
 
 
-def open_orders(change: Change, baskets: pd.DataFrame, night_id: int, day: date, why: str) -> None:
+def open_orders(
+    change: Change, baskets: pd.DataFrame, night_id: int, day: date, why: str, after: int = 0
+) -> None:
     """Start a proposed order for each basket, numbered through the day."""
-    earlier = change.db.execute(sa.select(sa.func.count()).where(orders.c.day == day)).scalar_one()
-    numbers = range(earlier + 1, earlier + 1 + len(baskets))
+    taken = change.db.scalars(sa.select(orders.c.reference).where(orders.c.day == day)).all()
+    earlier, first = len(taken), max(after, highest_number(taken, day)) + 1
+    numbers = range(first, first + len(baskets))
     rows = baskets[[*BASKET, "min_order_value", "unusual"]].assign(
-        reference=[f"NF-{day:%Y%m%d}-{number:03}" for number in numbers],
+        reference=[f"{_prefix(day)}{number:03}" for number in numbers],
         night_id=night_id,
         day=day,
         ordered_on=day,
@@ -180,3 +186,13 @@ def open_orders(change: Change, baskets: pd.DataFrame, night_id: int, day: date,
     change.insert(orders, rows)
     added = sa.select(orders.c.id).where(orders.c.day == day).order_by(orders.c.id).offset(earlier)
     change.record("Proposed", why, *({"order_id": each} for each in change.db.scalars(added)))
+
+
+def highest_number(references: Iterable[str], day: date) -> int:
+    """Return the highest number of a day among some orders' references, or 0."""
+    of_day = (each for each in references if each.startswith(_prefix(day)))
+    return max((int(each.removeprefix(_prefix(day))) for each in of_day), default=0)
+
+
+def _prefix(day: date) -> str:
+    return f"NF-{day:%Y%m%d}-"

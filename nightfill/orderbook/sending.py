@@ -5,7 +5,10 @@ An order is marked `sending`, and that is committed, before its message is hande
 in between, it becomes `uncertain`: it still counts as supply, and only a buyer moves it on.
 """
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
 from email.message import EmailMessage
 
 import pandas as pd
@@ -13,6 +16,7 @@ import sqlalchemy as sa
 from filelock import BaseFileLock, FileLock, Timeout
 
 from nightfill.files import write_text
+from nightfill.home import Home
 from nightfill.orderbook import mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
@@ -183,6 +187,20 @@ def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> N
             path = mail.outbox(book.home) / folder / f"{rows.reference[0]}.csv"
             write_text(path, defuse(rows).to_csv(index=False, float_format="%.12g"))
     change.db.execute(orders.update().where(which).values(exported=True))
+
+
+def exported_references(home: Home, day: date) -> set[str]:
+    """Return the orders in the ERP's files that were written since a day may have begun."""
+    since = datetime.combine(day - timedelta(1), time.min, UTC).timestamp()
+    references = set()
+    for path in mail.outbox(home).glob("*/NF-*.csv"):
+        # An ERP may take a file away at any moment.
+        with suppress(OSError):
+            if path.stat().st_mtime >= since:
+                references.update(
+                    re.findall(r"(?m)^NF-\d+-\d+", path.read_text("utf-8", "replace"))
+                )
+    return references
 
 
 def mark_sent(change: Change, order_id: int, seen: int, why: str) -> None:

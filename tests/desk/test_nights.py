@@ -1,12 +1,16 @@
 """The order book's rules, through whole nights."""
 
+import re
+
 import openpyxl
 import pandas as pd
 import pytest
 
 from nightfill import night
+from nightfill.cli.confirm import confirm
+from nightfill.errors import NightfillError
 from nightfill.jobs import recheck
-from nightfill.orderbook import accounts
+from nightfill.orderbook import accounts, sqlite_file
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import orders
 from nightfill.reruns import orders_csv, start_replay
@@ -119,6 +123,41 @@ def test_a_first_morning_is_ordered_once_whatever_the_erp_listed_before(tmp_path
     desk.post("/approve", order_id=[order.id for order in desk.orders()])
     for day in (MONDAY, MONDAY + DAY):
         assert read_orders(run_night(needing(tmp_path, 20, day), day)).empty
+
+
+@pytest.mark.parametrize("is_emptied", [False, True])
+def test_a_lost_book_stops_the_night_until_a_person_confirms_it(desk, home, is_emptied):
+    desk.post("/approve", order_id=[order.id for order in desk.orders()])
+    desk.post("/send")
+    sent = {order.reference for order in desk.orders() if order.status == "sent"}
+    desk.site.book.engine.dispose()
+    sqlite_file(home).unlink()
+    if is_emptied:
+        sqlite_file(home).touch()
+    for _ in range(2):
+        with pytest.raises(NightfillError, match="order book is missing") as stop:
+            run_night(home, TODAY)
+    confirm(re.findall(r"nightfill confirm (\w+)", str(stop.value)), home)
+    assert len(read_orders(run_night(home, TODAY))) > 0
+    assert min(order.reference for order in Desk(home).orders()) > max(sent)
+
+
+def test_open_lines_that_an_export_drops_are_not_ordered_again(tmp_path):
+    listed = pd.DataFrame({"order_id": ["4711", "4712"], "location": ["north", "south"]})
+    listed = listed.assign(sku="tea", supplier="Acme", quantity=12, ordered_on=MONDAY - DAY)
+    home = needing(tmp_path, 20, MONDAY, purchase_orders=listed)
+    run_night(home, MONDAY)
+    needing(tmp_path, 20, MONDAY + DAY, purchase_orders=listed[:0])
+    run = run_night(home, MONDAY + DAY)
+    replay = start_replay(run)
+    night.run_night(replay)
+    for each in (run, replay):
+        assert read_orders(each).quantity.tolist() == [8, 8]
+        exceptions = pd.read_parquet(each.outputs / "exceptions.parquet")
+        (message,) = exceptions.message[exceptions.kind == "vanished_orders"]
+    assert "order 4711, 4712" in message
+    confirm(re.findall(r"nightfill confirm (\w+)", message), home)
+    assert read_orders(run_night(home, MONDAY + DAY)).quantity.tolist() == [20, 20]
 
 
 def test_a_buyer_undoes_a_wrong_match_and_both_orders_count(tmp_path):

@@ -11,9 +11,9 @@ from alembic.script import ScriptDirectory
 
 from nightfill.errors import NightfillError
 from nightfill.home import Home
-from nightfill.orderbook import schema
-from nightfill.orderbook.book import OrderBook
-from tests.orderbook.shop import MONDAY
+from nightfill.orderbook import schema, sqlite_file
+from nightfill.orderbook.book import OrderBook, RefusedError
+from tests.orderbook.shop import MONDAY, Shop
 from tests.support.system import free_port
 
 
@@ -71,3 +71,25 @@ def test_writers_take_turns(book):
 
     with ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(count_then_add, range(20))) == list(range(20))
+
+
+def test_an_older_copy_of_the_book_places_no_order_until_the_newest_is_back(tmp_path):
+    home = Home(tmp_path)
+    with OrderBook(home) as book:
+        shop = Shop(book)
+        shop.night({})
+    older = sqlite_file(home).read_bytes()
+    with OrderBook(home) as shop.book:
+        shop.approve()
+    newest = sqlite_file(home).read_bytes()
+
+    sqlite_file(home).write_bytes(older)
+    with OrderBook(home) as shop.book:
+        shop.edit(shop.lines()[0], 6)
+        with pytest.raises(RefusedError, match="lacks order NF-20260601-001"):
+            shop.approve()
+        assert shop.statuses() == ["proposed"]
+    sqlite_file(home).write_bytes(newest)
+    with OrderBook(home) as shop.book:
+        shop.send()
+        assert shop.statuses() == ["sent"]

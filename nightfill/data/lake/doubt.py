@@ -26,6 +26,8 @@ class Doubt(BaseModel):
     supplier: str = ""
     skus: tuple[str, ...] | None = None
     """The skus whose lines it holds. None is all of them."""
+    holds: bool = True
+    """False where the night can order from the data as it was before."""
 
     @property
     def code(self) -> str:
@@ -35,10 +37,9 @@ class Doubt(BaseModel):
     @property
     def message(self) -> str:
         """The finding, what the night does about it, and how to confirm it."""
-        return (
-            f"{self.finding} Until then the lines concerned are held. If the data is right as it "
-            f"is, run `nightfill confirm {self.code}`."
-        )
+        held = " Until then the lines concerned are held." if self.holds else ""
+        remedy = f"If the data is right as it is, run `nightfill confirm {self.code}`."
+        return f"{self.finding}{held} {remedy}"
 
     def is_among(self, confirmed: Iterable["Doubt"], within_days: int = 0) -> bool:
         """Whether a person has confirmed this, for its day or one at most so many days earlier.

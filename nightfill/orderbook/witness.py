@@ -1,0 +1,67 @@
+"""A note beside the book of its newest order. It shows that a book is lost, or is an old copy."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from nightfill.files import write_text
+from nightfill.home import Home
+from nightfill.orderbook.schema import COMMITTED, events, orders
+
+
+class Witness(BaseModel):
+    """The last thing that happened to an order whose goods are expected."""
+
+    reference: str
+    what: str
+    at: datetime
+
+    @property
+    def loss(self) -> str:
+        """What to tell a person whose book lacks it."""
+        return (
+            f"The order book is missing, empty or an older copy: it lacks order {self.reference} "
+            f'as of {self.at:%Y-%m-%d %H:%M} UTC ("{self.what}"). What was ordered would be '
+            "ordered again. Restore the newest state/orderbook.db, or mend desk.database_url."
+        )
+
+
+_EVENTS: sa.Select[Any] = sa.select(orders.c.reference, *events.c["what", "at"]).join(events)
+
+
+def newest_in(db: sa.Connection) -> Witness | None:
+    """Return the witness of a book as it stands, if it expects any goods."""
+    query = _EVENTS.where(orders.c.status.in_(COMMITTED)).order_by(events.c.id.desc()).limit(1)
+    if (row := db.execute(query).first()) is None:
+        return None
+    # SQLite keeps no time zone.
+    at = row.at.astimezone(UTC) if row.at.tzinfo else row.at.replace(tzinfo=UTC)
+    return Witness(reference=row.reference, what=row.what, at=at)
+
+
+def missing_from(db: sa.Connection, home: Home) -> Witness | None:
+    """Return the home's witness, if the book does not have what it speaks of."""
+    try:
+        noted = Witness.model_validate_json(_path(home).read_bytes())
+    except FileNotFoundError:
+        return None
+    query = _EVENTS.where(orders.c.reference == noted.reference, events.c.at == noted.at)
+    return None if db.execute(query).first() else noted
+
+
+def note(home: Home, witness: Witness | None) -> None:
+    """Replace the home's witness."""
+    if witness is None:
+        _path(home).unlink(missing_ok=True)
+        return
+    # The change is committed, and must not seem to have failed. An older witness stays true.
+    with suppress(OSError):
+        write_text(_path(home), witness.model_dump_json())
+
+
+def _path(home: Home) -> Path:
+    return home.state / "newest_order.json"

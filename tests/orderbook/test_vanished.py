@@ -1,0 +1,125 @@
+"""Lines that leave the ERP's export. These nights stop after the job `book`."""
+
+from itertools import count
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nightfill import night
+from nightfill.jobs.held import doubts_of
+from nightfill.runs import start_run
+from tests.support.homes import write_home
+
+MONDAY = pd.Timestamp("2026-06-01")
+LINE = {
+    "order_id": "1", "sku": "tea", "supplier": "Acme", "location": "north", "quantity": 100.0,
+    "ordered_on": -35, "expected_on": 10, "received": 0.0, "status": "open",
+}  # fmt: skip
+OTHER = {"order_id": "2", "sku": "jam", "ordered_on": -2}
+CLOSED = [{"order_id": f"old {n}", "received": 100.0, "status": "closed"} for n in range(5)]
+
+
+def on(days):
+    return MONDAY + pd.to_timedelta(days, unit="D")
+
+
+class Shop:
+    """It sells 5 of tea a day, and starts with 300."""
+
+    def __init__(self, path, table="purchase_orders"):
+        self.path, self.table, self.days, self.stock = path, table, count(), {-40: 300}
+
+    def night(self, *listed, came=0, counted=True, rerun=False):
+        """Return the units that are carried over, and whether the night raises a doubt."""
+        self.day = day = self.day if rerun else next(self.days)
+        last = max(self.stock)
+        if counted:
+            self.stock[day - 1] = self.stock[last] - 5 * (day - 1 - last) + came
+        rows = pd.DataFrame([LINE | line for line in [{}, *listed]])[1:]
+        rows = rows.assign(ordered_on=on(rows.ordered_on), expected_on=on(rows.expected_on))
+        if self.table == "transfers":
+            rows = rows.drop(columns="order_id").rename(columns={"supplier": "source"})
+        tea = {"sku": "tea", "location": "north"}
+        home = write_home(
+            self.path,
+            sales=pd.DataFrame({**tea, "date": on(range(-60, day)), "quantity": 5}),
+            stock=pd.DataFrame({**tea, "date": on([*self.stock]), "on_hand": self.stock.values()}),
+            **{self.table: rows},
+        )
+        run = start_run(home, on(day).date())
+        night.run_jobs(run, ["ingest", "book"])
+        run.record("publish", {"started_at": run.started_at})
+        name = "transfers" if self.table == "transfers" else "supply"
+        carried = pd.read_parquet(run.folder / "book" / f"{name}.parquet")
+        return (carried.quantity - carried.received).sum(), bool(doubts_of(run))
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path)
+
+
+@pytest.mark.parametrize("table", ["purchase_orders", "transfers"])
+def test_an_export_with_only_its_header_drops_no_supply(tmp_path, table):
+    shop = Shop(tmp_path, table)
+    shop.night({"received": 30.0})
+    assert shop.night() == shop.night(rerun=True) == shop.night() == (70, True)
+    assert shop.night({"received": 30.0}) == (0, False)
+
+
+@pytest.mark.parametrize("history", [[], CLOSED], ids=["open lines", "all lines"])
+@pytest.mark.parametrize("due", [10, -3], ids=["not due", "overdue"])
+def test_an_export_of_the_last_month_drops_no_older_open_line(shop, history, due):
+    shop.night({"expected_on": due}, OTHER, *history)
+    assert shop.night(OTHER) == (100, True)
+    assert shop.night(OTHER, came=100) == (0, False)
+
+
+@pytest.mark.parametrize(("due", "came"), [(0, 100), (0, 20), (10, 90)])
+def test_a_line_that_arrives_leaves_an_export_of_open_lines_in_silence(shop, due, came):
+    shop.night({"expected_on": due})
+    assert shop.night(came=came) == (0, False)
+
+
+def test_a_line_that_is_closed_days_after_its_goods_came_leaves_in_silence(shop):
+    shop.night({"expected_on": -3}, came=100)
+    assert shop.night() == (0, False)
+
+
+def test_goods_that_came_since_the_last_count_are_supply_until_the_next(shop):
+    shop.night({"expected_on": 0}, OTHER)
+    assert shop.night(OTHER, counted=False) == (100, False)
+    assert shop.night(OTHER, came=100) == (0, False)
+
+
+def test_a_count_that_is_replaced_during_the_day_shows_the_delivery(shop):
+    shop.night({}, OTHER)
+    assert shop.night(OTHER, came=100, rerun=True) == (0, False)
+
+
+def test_neither_a_return_nor_another_lines_delivery_is_the_missing_one(shop):
+    shop.night({}, {"order_id": "2", "ordered_on": -5})
+    received = {"order_id": "2", "ordered_on": -5, "received": 100.0}
+    assert shop.night(received, came=102) == (100, True)
+
+
+@pytest.mark.parametrize("change", [{"status": "cancelled"}, {"order_id": "PO-1"}])
+def test_a_line_that_is_cancelled_or_renumbered_has_not_vanished(shop, change):
+    shop.night({})
+    assert shop.night(change) == (0, False)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_unit_on_order_counts_once_whichever_nights_the_export_is_empty(shop, seed):
+    random = np.random.default_rng(seed)
+    lines = [
+        {"order_id": str(n), "ordered_on": -9 - n, "expected_on": int(due), "quantity": 40.0 + n}
+        for n, due in enumerate(random.integers(0, 8, 5))
+    ]
+    for day in range(9):
+        coming = [line for line in lines if line["expected_on"] >= day]
+        came = sum(line["quantity"] for line in lines if line["expected_on"] == day - 1)
+        listed = coming if day == 0 or random.random() < 0.5 else []
+        missing = sum(line["quantity"] for line in coming if line not in listed)
+        assert shop.night(*listed, came=came) == (missing, missing > 0)
