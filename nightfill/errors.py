@@ -7,6 +7,10 @@ class NightfillError(Exception):
     exit_code = 1
 
 
+class StaleDataError(NightfillError):
+    """The night has stopped because no location's sales are fit to order from."""
+
+
 class InputError(NightfillError):
     """An input or a setting is wrong. The message says where, and how to mend it."""
 

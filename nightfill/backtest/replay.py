@@ -19,7 +19,7 @@ from nightfill.backtest.result import Result, collect
 from nightfill.backtest.schedule import schedule_of
 from nightfill.backtest.stage import FILES, OPENING_STOCK, STATE, set_stage
 from nightfill.data.lake.buckets import buckets_of
-from nightfill.errors import InputError, NightfillError
+from nightfill.errors import InputError, StaleDataError
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.jobs.check import SHOP
@@ -107,9 +107,7 @@ def _passes_check(night: Night) -> bool:
     """A night whose sales are all stale fails, and orders nothing. So it does in the replay."""
     try:
         run_jobs(night, ["check"])
-    except NightfillError as error:
-        if type(error) is not NightfillError:
-            raise
+    except StaleDataError:
         return False
     return True
 

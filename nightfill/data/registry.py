@@ -1,7 +1,7 @@
 """The model registry: every training is a version, written once and never changed.
 
 ```text
-<version>/manifest.json            what it was trained on and for
+<version>/manifest.json            what it was trained on and for, and its files
 <version>/mean-<pool>-<band>.txt   LightGBM's own text format
 <version>/mean-<pool>-<band>.json  the weights of the ensemble's members
 <version>/network-<pool>-<band>.json
@@ -30,9 +30,10 @@ from nightfill.models.days import DayModel
 from nightfill.models.ensemble import Ensemble
 from nightfill.models.network import Network
 from nightfill.models.spread import Spread
+from nightfill.spelling import some
 
 FORMAT = 1
-_CURRENT = "models/current.json"
+_CURRENT, _MANIFEST = "models/current.json", "manifest.json"
 
 
 class Manifest(BaseModel, frozen=True):
@@ -69,16 +70,25 @@ class Version:
     @property
     def manifest(self) -> Manifest:
         """What it was trained on and for."""
-        record = json.loads(self._read("manifest.json"))
+        if lost := self.lost_files():
+            raise NightfillError(
+                f"Model {self.name} in {self.store.url}/models has lost {some(lost)}. Restore it "
+                "from a backup, or run the night again, which trains anew."
+            )
+        record = self._record(_MANIFEST)
         if record["format"] != FORMAT:
             raise NightfillError(
                 f"Model {self.name} was written by a newer nightfill. Upgrade this one."
             )
         return Manifest.model_validate(record)
 
+    def lost_files(self) -> set[str]:
+        """Return the files that it had and lacks. One would else pass for a model never fitted."""
+        return {_MANIFEST, *self._record(_MANIFEST).get("files", ())} - self._files()
+
     def count_models(self) -> int:
         """Return how many LightGBM models it holds."""
-        return sum(file.endswith(".txt") for file in self.store.listing(f"models/{self.name}"))
+        return sum(file.endswith(".txt") for file in self._files())
 
     def mean(self, pool: int, band: int) -> lightgbm.Booster | None:
         """Return the model of a pool's mean demand over a band of days."""
@@ -124,7 +134,11 @@ class Version:
 
     def complete(self, manifest: Manifest) -> None:
         """Mark the version as whole."""
-        self._write("manifest.json", manifest.model_dump_json(indent=2))
+        files = sorted(file for file in self._files() if not file.startswith("."))  # Not drafts.
+        self._write(_MANIFEST, to_json({**manifest.model_dump(mode="json"), "files": files}))
+
+    def _files(self) -> set[str]:
+        return {PurePosixPath(file).name for file in self.store.listing(f"models/{self.name}")}
 
     def _save_with_tables(self, stem: str, whole: DayModel | Spread) -> None:
         tables = {name: values for name, values in vars(whole).items() if name != "model"}
@@ -161,10 +175,11 @@ class Registry:
         return Version(self.store, name)
 
     def current(self) -> Version | None:
-        """Return the version that was promoted last."""
+        """Return the version that was promoted last, unless it has lost a file."""
         if not self.store.exists(_CURRENT):
             return None
-        return self.version(json.loads(self.store.read_text(_CURRENT))["version"])
+        version = self.version(json.loads(self.store.read_text(_CURRENT))["version"])
+        return None if version.lost_files() else version
 
     def promote(self, version: Version) -> None:
         """Make a version the current one."""

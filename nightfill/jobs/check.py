@@ -9,7 +9,7 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats
 from nightfill.data.lake import Shard, View
 from nightfill.data.lake.doubt import Doubt
-from nightfill.errors import InputError, NightfillError
+from nightfill.errors import InputError, StaleDataError
 from nightfill.history import feeds
 from nightfill.history.days import Days, first_true, latest
 from nightfill.history.panel import TRAFFIC
@@ -49,7 +49,7 @@ def run(run: Run) -> Facts:
             "the shop is shut belong in `closures`. checks.max_age_days is "
             f"{run.settings.checks.max_age_days}."
         )
-        raise NightfillError(
+        raise StaleDataError(
             "\n".join(["No location's sales are fit to order from.", *findings, remedy])
         )
     check = {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, field_validator
@@ -46,6 +47,16 @@ class Spark(Section):
                     f"{key} would be copied into every run.json. Put the cluster's secret in "
                     "NIGHTFILL_SPARK_SECRET, and others in the workers' environment."
                 )
+        return conf
+
+    @field_validator("conf")
+    @classmethod
+    def _can_start_java(cls, conf: dict[str, str]) -> dict[str, str]:
+        if not re.fullmatch(
+            r"\d+([kmgt]b?)?", size := conf.get("spark.driver.memory", "1g").lower()
+        ):
+            raise ValueError(f'expected a spark.driver.memory such as "2g", got "{size}".')
+        shlex.split(conf.get("spark.driver.extraJavaOptions", ""))  # It refuses an open quote.
         return conf
 
 

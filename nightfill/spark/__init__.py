@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import math
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
@@ -26,6 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_PARTIAL_RESULTS_PER_SLOT = 16
+FIRST_PAUSE_SECONDS = 0.25
 
 _settings: Spark | None = None
 _context: Future[SparkContext] | None = None
@@ -52,14 +54,15 @@ def map_tasks(function: Callable[[Item], Result], items: Iterable[Item]) -> list
     """Return `function(item)` for each item, in order, each computed by a Spark task."""
     from py4j.protocol import Py4JError
 
-    from nightfill.spark.context import reason_of
+    from nightfill.spark.context import ATTEMPTS, reason_of
 
     items = list(items)
     if not items:
         return []
-    tasks = _started().result().parallelize(items, len(items))
+    context = _started().result()
     try:
-        outcomes = tasks.map(functools.partial(_attempt, function)).collect()
+        attempt = functools.partial(_attempt, function, int(context.getConf().get(ATTEMPTS) or 1))
+        outcomes = context.parallelize(items, len(items)).map(attempt).collect()
     except Py4JError as error:
         raise NightfillError(f"Spark lost a task: {reason_of(error)}") from error
     results = []
@@ -102,11 +105,20 @@ class _Failure:
     error: Exception
 
 
-def _attempt(function: Callable[[Item], Result], item: Item) -> Result | _Failure:
+def _attempt(function: Callable[[Item], Result], attempts: int, item: Item) -> Result | _Failure:
+    from pyspark import TaskContext
+
     try:
         return function(item)
-    except (NightfillError, OSError) as error:
+    except NightfillError as error:
         return _Failure(error)
+    except OSError as error:
+        # A disk or a network may be back in a moment, and Spark repeats only a task that raises.
+        task = TaskContext.get()
+        if task is None or task.attemptNumber() + 1 >= attempts:
+            return _Failure(error)
+        time.sleep(FIRST_PAUSE_SECONDS * 2 ** min(task.attemptNumber(), 6))
+        raise
     except Exception:
         return _Failure(RuntimeError(f"A Spark task failed.\n{traceback.format_exc()}"))
 

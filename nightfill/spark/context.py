@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import sys
 import tempfile
 from importlib.util import find_spec
@@ -20,7 +21,7 @@ from py4j.java_gateway import GatewayParameters, JavaGateway, java_import, launc
 from py4j.protocol import INPUT_CONVERTER, Py4JError, Py4JJavaError
 
 from nightfill.errors import InputError, NightfillError
-from nightfill.spark.java import DRIVER_OPTIONS, QUICK_START, find_java
+from nightfill.spark.java import QUICK_START, driver_options, find_java
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -31,7 +32,10 @@ LOOPBACK = "127.0.0.1"
 # A socket's path is limited to about 104 bytes, of which Spark's file name takes 43.
 LONGEST_SOCKET_FOLDER = 60
 
+ATTEMPTS = "spark.task.maxFailures"
+
 _COMMON = {
+    ATTEMPTS: "4",
     "spark.app.name": "nightfill",
     "spark.ui.enabled": "false",
     "spark.broadcast.compress": "false",
@@ -56,9 +60,12 @@ def start_context(settings: Spark) -> SparkContext:
         os.environ["SPARK_LOCAL_IP"] = LOOPBACK
     if local or "PYSPARK_PYTHON" not in os.environ:
         os.environ["PYSPARK_PYTHON"] = sys.executable
-    gateway = _start_java()
+    gateway = _start_java(settings.conf)
     properties = _COMMON | (_local_properties(gateway.jvm) if local else _cluster_properties())
     properties |= {"spark.master": settings.master, **settings.conf}
+    # On one machine Spark tries each task once, unless the master's own name says otherwise.
+    if cores := re.fullmatch(r"local(?:\[(\*|\d+)\])?", properties["spark.master"]):
+        properties["spark.master"] = f"local[{cores[1] or 1},{properties[ATTEMPTS]}]"
     java_context = _start_java_context(gateway.jvm, properties)
 
     from pyspark import SparkConf, SparkContext
@@ -76,16 +83,18 @@ def reason_of(error: Py4JError) -> str:
     return "its Java process has gone."
 
 
-def _start_java() -> JavaGateway:
+def _start_java(conf: dict[str, str]) -> JavaGateway:
     logging.getLogger("py4j").setLevel(logging.CRITICAL)
     pyspark = find_spec("pyspark")
     assert pyspark is not None
-    java = find_java()
+    java, jars = find_java(), str(Path(str(pyspark.origin)).parent / "jars" / "*")
     try:
         port, token = launch_gateway(
             java_path=str(java),
-            classpath=str(Path(str(pyspark.origin)).parent / "jars" / "*"),
-            javaopts=list(DRIVER_OPTIONS),
+            classpath=os.pathsep.join(
+                filter(None, [conf.get("spark.driver.extraClassPath"), jars])
+            ),
+            javaopts=driver_options(conf),
             redirect_stderr=sys.__stderr__,
             enable_auth=True,
             die_on_exit=True,

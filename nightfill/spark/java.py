@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -27,7 +28,7 @@ _OPENED_PACKAGES = (
     "java.util.concurrent java.util.concurrent.atomic jdk.internal.ref sun.nio.ch sun.nio.cs "
     "sun.util.calendar"
 )
-DRIVER_OPTIONS = (
+_DRIVER_OPTIONS = (
     *QUICK_START,
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED_PACKAGES.split()),
     "--enable-native-access=ALL-UNNAMED",
@@ -35,7 +36,6 @@ DRIVER_OPTIONS = (
     "-Dio.netty.tryReflectionSetAccessible=true",
     f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     "-Xms256m",
-    "-Xmx1g",
     # By default these reserve over a gigabyte of addresses, which counts under `ulimit -v`.
     "-XX:CompressedClassSpaceSize=128m",
     "-XX:ReservedCodeCacheSize=64m",
@@ -45,6 +45,13 @@ DRIVER_OPTIONS = (
     "-Xlog:disable",
     "-Xlog:all=warning:stderr",
 )
+
+
+def driver_options(conf: dict[str, str]) -> list[str]:
+    """Return the driver's Java options, with those that `spark-submit` takes from properties."""
+    memory = conf.get("spark.driver.memory", "1g").lower().removesuffix("b")
+    heap = f"-Xmx{memory}m" if memory.isdigit() else f"-Xmx{memory}"
+    return [*_DRIVER_OPTIONS, heap, *shlex.split(conf.get("spark.driver.extraJavaOptions", ""))]
 
 
 def find_java() -> Path:

@@ -10,7 +10,8 @@ from nightfill.backtest.morning import DECISIONS
 from nightfill.backtest.nights import SIMULATED, simulated_nights
 from nightfill.backtest.plan import Options
 from nightfill.backtest.replay import run_backtest
-from nightfill.errors import InputError
+from nightfill.errors import InputError, NightfillError
+from nightfill.jobs.check import run as check
 from nightfill.reports.backtest import render
 from nightfill.runs import Kind, list_runs
 from nightfill.simulation.shop import Size, generate_shop
@@ -114,6 +115,17 @@ def test_a_shop_with_only_sales_and_offers_orders_nothing_on_a_stale_night(tmp_p
     assert result.figures().lost_units["Oracle"] == 7.5
     assert (result.counts.series, result.counts.series_left_out) == (1, 11)
     assert f"The sales were stale on {FIRST}" in render(result)
+
+
+def test_a_lost_worker_stops_a_backtest_and_does_not_pass_for_stale_sales(replay, monkeypatch):
+    def lose_a_worker(run):
+        if run.date == FIRST:
+            raise NightfillError("Spark lost a task: its Java process has gone.")
+        return check(run)
+
+    monkeypatch.setattr("nightfill.jobs.check.run", lose_a_worker)
+    with pytest.raises(NightfillError, match="Spark lost a task"):
+        run_backtest(replay.home, Options(FIRST, LAST), print)
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,11 @@ import pytest
 from nightfill import night
 from nightfill.data.lake import Lake
 from nightfill.data.tables import TABLES
+from nightfill.errors import NightfillError
 from nightfill.files import read_json
 from nightfill.home import Home
 from nightfill.jobs.models import home_registry
-from nightfill.reruns import orders_csv
+from nightfill.reruns import orders_csv, start_replay
 from nightfill.runs import Kind, newest_live_run, start_run
 from nightfill.settings import load_settings
 from tests.support.homes import command, published_orders, run_night, write_home
@@ -124,6 +125,27 @@ def test_a_full_disk_at_any_job_leaves_the_home_whole(grocer, earlier, small_dis
         assert_whole(home, grocer, earlier)
         night.run_job(run, job)
     assert published_orders(home, grocer.today) == grocer.orders
+
+
+def test_a_lost_file_of_the_lake_is_named_with_a_remedy_that_works(grocer, earlier, tmp_path):
+    home = copy_of(earlier, tmp_path / "home")
+    (part,) = newest_live_run(home).view.manifest.parts("offers")
+    (home.state / "lake" / part.file).unlink()
+    with pytest.raises(NightfillError, match=f"has lost its file {part.file}. Restore"):
+        run_night(home, grocer.today)
+    (home.state / "lake").rename(tmp_path / "lake")
+    assert orders_csv(run_night(home, grocer.today)) == grocer.orders
+
+
+@pytest.mark.parametrize("file", ["manifest.json", "mean-0-0.txt"])
+def test_a_model_that_has_lost_a_file_is_trained_anew_and_never_used(grocer, tmp_path, file):
+    home = copy_of(grocer.night.home, tmp_path)
+    damaged = newest_live_run(home)
+    (home.state / "models" / damaged.id / file).unlink()
+    with pytest.raises(NightfillError, match=f"has lost {file}. Restore"):
+        night.run_night(start_replay(damaged))
+    run = run_night(home, grocer.today)
+    assert (run.facts()["train"]["models"]["trained"], orders_csv(run)) == (True, grocer.orders)
 
 
 def test_a_night_a_training_and_a_backfill_do_not_disturb_each_other(grocer):

@@ -11,12 +11,19 @@ import pytest
 from nightfill import spark
 from nightfill.errors import InputError, NightfillError
 from nightfill.settings.operations import Spark
-from nightfill.spark.java import find_java
+from nightfill.spark.java import driver_options, find_java
 from tests.support.processes import family_of, listening_addresses, living, wait_until
 
 
 def refuse(item):
     raise InputError(f"row {item} is wrong")
+
+
+def fail_once(marker):
+    if not marker.exists():
+        marker.touch()
+        raise OSError("Stale file handle")
+    return marker.name
 
 
 def worker_facts(_):
@@ -42,6 +49,31 @@ def test_a_task_runs_in_a_worker_with_one_thread():
 def test_bad_input_found_in_a_task_reaches_the_user_as_itself():
     with pytest.raises(InputError, match=r"^row 3 is wrong$"):
         spark.map_tasks(refuse, [3, 4])
+
+
+def test_a_task_whose_disk_fails_for_a_moment_is_tried_again(tmp_path):
+    assert spark.map_tasks(fail_once, [tmp_path / "a", tmp_path / "b"]) == ["a", "b"]
+
+
+def test_a_disk_that_keeps_failing_reaches_the_user_as_itself(tmp_path):
+    with pytest.raises(IsADirectoryError):
+        spark.map_tasks(Path.read_text, [tmp_path])
+
+
+def test_the_driver_starts_with_the_memory_and_the_options_that_are_set():
+    conf = {"spark.driver.memory": "1536MB", "spark.driver.extraJavaOptions": "-Dshop='a b'"}
+    script = (
+        "from nightfill.settings.operations import Spark\n"
+        "from nightfill.spark.context import start_context\n"
+        f"lang = start_context(Spark(conf={conf}))._jvm.java.lang\n"
+        "print(lang.Runtime.getRuntime().maxMemory() >> 20, lang.System.getProperty('shop'))"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=300)
+    megabytes, option = said.strip().split(" ", 1)
+    assert (int(megabytes), option) == (pytest.approx(1536, rel=0.1), "a b")
+    assert "-Xmx2048m" in driver_options({"spark.driver.memory": "2048"})
+    with pytest.raises(ValueError, match='such as "2g"'):
+        Spark(conf={"spark.driver.memory": "1.5 GB"})
 
 
 def test_a_bug_in_a_task_shows_its_python_traceback():

@@ -32,6 +32,7 @@ from nightfill.data.lake.columns import (
 from nightfill.data.lake.manifest import ALWAYS, Part, Span
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
+from nightfill.errors import NightfillError
 
 ROWS_IN_MEMORY = 3_000_000
 """About how many rows a thread of ingest holds at once, whatever the size of a table."""
@@ -61,9 +62,21 @@ def read_rows(
     return rows.select(columns)
 
 
+def open_part(store: Store, file: str) -> pa.NativeFile:
+    """Open a file that a manifest names, or say how to recover from its loss."""
+    try:
+        return store.open(file)
+    except FileNotFoundError:
+        raise NightfillError(
+            f"The lake at {store.url} has lost its file {file}. Restore that file from a backup. "
+            "Without one, move the lake away and run again: the night then reads every source "
+            "anew, and lacks only the history that they no longer hold."
+        ) from None
+
+
 def read_part(store: Store, part: Part, buckets: range, columns: Sequence[str]) -> pa.Table:
     """Read the rows of some buckets, with those of the columns that the part has."""
-    with store.open(part.file) as source:
+    with open_part(store, part.file) as source:
         file = pq.ParquetFile(source)
         if len(buckets) == BUCKETS:
             return file.read(columns)

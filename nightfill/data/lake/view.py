@@ -23,7 +23,7 @@ from nightfill.data.lake.columns import (
 )
 from nightfill.data.lake.counts import awaited_sources
 from nightfill.data.lake.manifest import Manifest, Part, Span
-from nightfill.data.lake.parts import read_rows
+from nightfill.data.lake.parts import open_part, read_rows
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
 from nightfill.data.tables import TABLES
@@ -144,7 +144,7 @@ class View:
         stock, columns = TABLES["stock"], ["location", "date"]
         tables = [stock.schema.empty_table().select(columns)]
         for part in parts:
-            with self.store.open(str(part.count_dates)) as file:
+            with open_part(self.store, str(part.count_dates)) as file:
                 tables.append(pq.ParquetFile(file).read())
         counts = self._to_frame(stock, combine(tables))
         return counts.drop_duplicates().sort_values(columns, ignore_index=True)
