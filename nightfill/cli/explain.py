@@ -24,7 +24,7 @@ def explain(
     """Show the arithmetic behind a product's order, or behind its not being ordered."""
     import pyarrow.parquet as pq
 
-    from nightfill.jobs.proposed import bundle_notes
+    from nightfill.jobs.proposed import bundle_notes, exception_lines_path
     from nightfill.runs import published_run
 
     day = day or newest_day(home)
@@ -46,7 +46,7 @@ def explain(
             "where it has been sold or stocked, where an offer or a limit names the location, or "
             "when it is launched, and only in a shop with `offers`."
         )
-    exceptions = pq.read_table(outputs / "exceptions.parquet", filters=key).to_pylist()
+    exceptions = pq.read_table(exception_lines_path(outputs), filters=key).to_pylist()
     for decision in decisions:
         _print_decision(decision, day)
         if run:

@@ -45,6 +45,8 @@ class Results:
         exceptions = self._named(_read(run.outputs / "exceptions.parquet"))
         text = ["sku", "name", "location", "supplier", "kind"]
         self.exceptions = Listing(exceptions, searched=text, sortable=[*text, "money_at_risk"])
+        by_line = self._named(_read(proposed.exception_lines_path(run.outputs)))
+        self.exception_lines = Listing(by_line, searched=text, sortable=[*text, "money_at_risk"])
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
         self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
 

@@ -49,13 +49,13 @@ def _letter(results: Results, risk: Risk) -> str:
     to = addresses(results.suppliers.email.get(risk["action_supplier"], ""))
     if not to:
         return ""
-    order = " ".join(risk["action_order_id"].split()) or f"of {results.run.date}"
+    order = " ".join(["order", *risk["action_order_id"].split()])
     product = f"{risk['name']} ({risk['sku']})" if risk["name"] else risk["sku"]
     place = f" at {risk['location']}" if risk["location"] else ""
-    subject = f"Please expedite our order {order}"
+    subject = f"Please expedite our {order}"
     body = (
         f"We expect to run out of {product}{place} around {risk['runs_out_on']}. Can you deliver "
-        f"it sooner than planned? It is on our order {order}."
+        f"it sooner than planned? It is on our {order}."
     )
     recipients = ",".join(quote(address, safe="@") for address in to)
     return f"mailto:{recipients}?subject={quote(subject)}&body={quote(body)}"

@@ -5,18 +5,23 @@ import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
+import sqlalchemy as sa
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from nightfill.desk.fields import Text
 from nightfill.desk.formats import TEMPLATES
 from nightfill.desk.results import Results
+from nightfill.desk.routine import objections
 from nightfill.desk.site import Site
 from nightfill.orderbook import accounts
+from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import Change, Reader, Row
+from nightfill.orderbook.schema import orders
 
 SESSION_COOKIE, NOTICE_COOKIE = "nightfill_session", "nightfill_notice"
 MEDIA_TYPES = {
@@ -43,6 +48,16 @@ class Visit:
         if results is None:
             raise HTTPException(404, "No night has run yet. Start one with `nightfill run`.")
         return results
+
+    @cached_property
+    def objections(self) -> dict[int, str]:
+        """What edits have brought about that keeps an order from being routine, by its id."""
+        return objections(self.book, self.results)
+
+    @property
+    def routine(self) -> sa.ColumnElement[bool]:
+        """The orders that are safe to approve unseen."""
+        return ROUTINE & orders.c.id.not_in(self.objections)
 
     @property
     def pages(self) -> dict[str, str]:

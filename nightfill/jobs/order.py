@@ -17,7 +17,6 @@ from nightfill.jobs.order_lookup import offers_table
 from nightfill.jobs.order_stages import Decided, Morning, decide_shards
 from nightfill.jobs.plan_files import keep_start
 from nightfill.jobs.risk_files import assess_shard
-from nightfill.jobs.suppliers import RECORD
 from nightfill.ordering import findings
 from nightfill.ordering.budgets import NO_BUDGETS, scope_of
 from nightfill.ordering.counts import latest_counts, with_new_locations, with_web_shops
@@ -30,17 +29,16 @@ from nightfill.ordering.decisions import (
 from nightfill.ordering.evidence import with_evidence
 from nightfill.ordering.explanation import reasons, transfer_reasons
 from nightfill.ordering.lines import Rule
+from nightfill.ordering.terms import BASKET
 from nightfill.risk import actions
-from nightfill.runs import Facts, Run, outputs_acted_on
-
-EARLIER_NIGHTS = 56
+from nightfill.runs import Facts, Run
 
 
 @dataclass(frozen=True)
 class _Totals:
     """What a shard reports. It grows with the suppliers and the locations only."""
 
-    by_supplier: pd.Series
+    by_basket: pd.DataFrame
     by_location: pd.DataFrame
     sums: pd.Series
     by_doubt: Floats
@@ -69,7 +67,9 @@ def run(run: Run) -> Facts:
     else:
         facts = _conclude(morning, totals)
         parts["exceptions"].append(order_files.part_path(run, "exceptions", len(totals)))
+    found = parts.pop("exceptions")
     rows = {name: order_files.gather(run, name, paths) for name, paths in parts.items()}
+    rows["exceptions"] = order_files.gather_exceptions(run, found)
     if rows["transfers"]:
         facts["summary"].append(f"Transfers between locations: {rows['transfers']:,}.")
     if rows["exceptions"]:
@@ -131,8 +131,8 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
         "unpriced": (~rows.priced & (rows.forecast > 0) & ~Rule.HELD.moved(rows)).sum(),
     }
     by_doubt = held_by(doubts_of(run), terms, places) @ places.at_risk.to_numpy()
-    by_supplier = orders.groupby("supplier").value.sum()
-    return _Totals(by_supplier, _by_location(places), pd.Series(sums), by_doubt)
+    by_basket = findings.order_totals(orders, rows)
+    return _Totals(by_basket, _by_location(places), pd.Series(sums), by_doubt)
 
 
 def _by_location(rows: pd.DataFrame) -> pd.DataFrame:
@@ -142,11 +142,12 @@ def _by_location(rows: pd.DataFrame) -> pd.DataFrame:
 def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
     """Write the exceptions that concern whole suppliers and locations, and return the facts."""
     run, limit = morning.run, morning.run.settings.checks.max_age_days
-    by_supplier = pd.concat(part.by_supplier for part in totals).groupby("supplier").sum().round(4)
+    by_basket = pd.concat(part.by_basket for part in totals).groupby(BASKET).sum().round(4)
+    by_supplier = by_basket.value.groupby("supplier").sum()
     locations = _by_location(pd.concat(part.by_location for part in totals))
     locations = locations.join(morning.counts.set_index("location"))
     stale = findings.of_locations(locations, limit)
-    unusual = findings.of_totals(by_supplier, _spending(run), run.settings.ordering.unusual_factor)
+    unusual = findings.of_totals(by_basket)
     order_files.write_part(run, "exceptions", len(totals), pd.concat([stale, unusual]))
 
     sums = pd.DataFrame([part.sums for part in totals]).sum()
@@ -179,7 +180,7 @@ def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
             {
                 "name": "totals are usual",
                 "passed": unusual.empty,
-                "unusual": list(unusual.supplier),
+                "unusual": list(unusual.supplier.unique()),
             },
         ],
     }
@@ -212,17 +213,3 @@ def _nothing_to_order() -> Facts:
     summary = ["Nothing is ordered: there is no offers table."]
     counts = dict.fromkeys(["suppliers", "held", "guarded"], 0)
     return {**counts, "value": 0.0, "service_level": None, "summary": summary}
-
-
-def _spending(run: Run) -> pd.DataFrame:
-    """Return what was ordered from whom on which day. Without an ERP, what was proposed."""
-    spending = RECORD.load(run).spending
-    if run.view.has("purchase_orders"):
-        return spending
-    nights = [spending[spending.ordered_day == 0]]
-    for days in range(1, EARLIER_NIGHTS + 1):
-        path = outputs_acted_on(run.home, run.date - timedelta(days)) / "orders.parquet"
-        if path.exists():
-            lines = pd.read_parquet(path, columns=["supplier", "value"])
-            nights.append(lines.groupby("supplier", as_index=False).sum().assign(ordered_day=-days))
-    return pd.concat(nights)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.ordering import findings
+from nightfill.ordering.causes import by_cause
 from nightfill.ordering.decisions import DECISION_COLUMNS, ORDER_COLUMNS, TRANSFER_COLUMNS
 from nightfill.reports.formulas import as_csv
 from nightfill.risk import actions
@@ -19,14 +20,15 @@ ROWS_PER_GROUP = 8_192
 _TEXT = {
     "kind", "sku", "location", "supplier", "gap_supplier", "supplier_sku", "currency", "name",
     "category", "rules", "reason", "message", "method", "action", "action_supplier",
-    "action_order_id", "advice", "source",
+    "action_order_id", "advice", "source", "cause",
 }  # fmt: skip
+_EXCEPTIONS = ("exceptions", "exception_lines")
 _ORDER = {
     "orders": "supplier, location, sku, expected_on",
     "transfers": "source, location, sku",
     "decisions": "sku, location",
     "risks": "sku, location",
-    "exceptions": "money_at_risk desc, kind, sku, location, supplier, message",
+    **dict.fromkeys(_EXCEPTIONS, "money_at_risk desc, kind, sku, location, supplier, message"),
     "offers": "sku, location, regular desc, supplier, unit_cost, lead_time_days, pack_size",
 }
 _PUBLISHED = {
@@ -34,9 +36,9 @@ _PUBLISHED = {
     "transfers": [*TRANSFER_COLUMNS, "reason"],
     "decisions": DECISION_COLUMNS,
     "risks": actions.COLUMNS,
-    "exceptions": findings.COLUMNS,
+    **dict.fromkeys(_EXCEPTIONS, findings.WITH_CAUSE),
 }
-_ALSO_AS_CSV = ("orders", "transfers", "exceptions")
+_ALSO_AS_CSV = ("orders", "transfers", *_EXCEPTIONS)
 
 
 def part_path(run: Run, name: str, part: int) -> Path:
@@ -52,6 +54,7 @@ def offers_path(run: Run) -> Path:
 def write_part(run: Run, name: str, part: int, rows: pd.DataFrame | pa.Table) -> None:
     """Store a task's rows of a file."""
     if isinstance(rows, pd.DataFrame):
+        rows = rows.assign(cause=rows.get("cause", "")) if name in _EXCEPTIONS else rows
         rows = pa.Table.from_pandas(rows, preserve_index=False).cast(_schema(name))
     path = part_path(run, name, part)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -78,6 +81,14 @@ def gather(run: Run, name: str, parts: list[Path]) -> int:
             if csv:
                 csv.write(as_csv(batch.to_pandas(), header=False))
     return rows
+
+
+def gather_exceptions(run: Run, parts: list[Path]) -> int:
+    """Write the exceptions line by line, and then one for each cause. Return how many those are."""
+    gather(run, "exception_lines", parts)
+    lines = pd.read_parquet(run.outputs / "exception_lines.parquet")
+    write_part(run, "causes", 0, pa.Table.from_pandas(by_cause(lines), _schema("exceptions")))
+    return gather(run, "exceptions", [part_path(run, "causes", 0)])
 
 
 def _sorted(run: Run, parts: list[Path], schema: pa.Schema, order: str) -> Iterator[pa.RecordBatch]:

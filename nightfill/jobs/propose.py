@@ -46,7 +46,8 @@ def run(run: Run) -> Facts:
 
 
 def _proposal(run: Run) -> Proposal:
-    lines, exceptions = proposed.read_lines(run, ["name"]), proposed.read_exceptions(run)
+    lines = proposed.read_lines(run, ["name"])
+    exceptions = pd.read_parquet(proposed.exception_lines_path(run.outputs))
     # A risk of running out is no doubt about a line, and holding its order back would add to it.
     exceptions = exceptions[exceptions.kind != "backorder_risk"]
     troubled = exceptions[KEY].drop_duplicates().assign(flagged=True)
@@ -63,9 +64,10 @@ def _proposal(run: Run) -> Proposal:
     baskets = lines[BASKET].drop_duplicates()
     supplier = baskets.supplier.where(baskets.kind == Kind.PURCHASE)
     minimums = proposed.read_suppliers(run).min_order_value
+    unusual = exceptions[exceptions.kind == "unusual_total"].assign(kind=Kind.PURCHASE.value)
     baskets = baskets.assign(
         min_order_value=supplier.map(minimums).fillna(0),
-        unusual=supplier.isin(exceptions.supplier[exceptions.kind == "unusual_total"]),
+        unusual=baskets.set_index(BASKET).index.isin(unusual.set_index(BASKET).index),
     )
     last_number = highest_number(exported_references(run.home, run.date), run.date)
     return Proposal(run.id, run.date, lines, baskets, Pin.load(run.folder / "book"), last_number)

@@ -30,15 +30,18 @@ ROUTINE = (
     & MEETS_MINIMUM
     & ~orders.c.unusual
     & (orders.c.flagged_count == 0)
+    & (orders.c.problem == "")
     & ~FOLLOWS_ANOTHER
 )
-"""Orders with nothing in them that asks for a buyer's eye."""
+"""Orders in which the night found nothing for a buyer's eye, and whose approval was not withdrawn.
+
+What buyers have edited since is for the desk to judge."""
 
 
-def next_to_review(book: Reader, after: int = 0) -> int | None:
+def next_to_review(book: Reader, routine: sa.ColumnElement[bool], after: int = 0) -> int | None:
     """Return the id of the next order to look at, going round. Routine orders come last."""
     others = sa.select(orders.c.id).where(APPROVABLE, orders.c.id != after)
-    first = book.row(others.order_by(ROUTINE, orders.c.id < after, orders.c.id).limit(1))
+    first = book.row(others.order_by(routine, orders.c.id < after, orders.c.id).limit(1))
     return first.id if first else None
 
 
@@ -99,8 +102,7 @@ def _proposals(
 
 def approve_by_rule(change: Change, rules: Sequence[AutoApproval]) -> int:
     """Approve the routine orders that a rule covers and no buyer has touched. Return how many."""
-    # A buyer who withdrew an approval has touched the order, though none of its lines.
-    untouched = (orders.c.edited_count == 0) & (orders.c.problem == "")
+    untouched = orders.c.edited_count == 0
     approved = 0
     for rule in rules:
         query = sa.select(orders.c.id).where(ROUTINE, untouched, orders.c.value <= rule.max_value)

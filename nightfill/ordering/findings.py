@@ -9,13 +9,25 @@ from nightfill.history.series import KEY
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.lines import Rule
 from nightfill.ordering.offers import in_packs
-from nightfill.ordering.terms import Terms
+from nightfill.ordering.terms import BASKET, Terms
 from nightfill.ordering.words import say
 
 COLUMNS = ["kind", *KEY, "supplier", "message", "money_at_risk"]
-NONE = pd.DataFrame(columns=COLUMNS, dtype="str").astype({"money_at_risk": float})
-USUAL_DAYS = 182
-FEWEST_USUAL_ORDERS = 4
+WITH_CAUSE = [*COLUMNS, "cause"]
+NONE = pd.DataFrame(columns=WITH_CAUSE, dtype="str").astype({"money_at_risk": float})
+_CAUSES = {
+    "no_offer": "no valid offer {lapsed_offer}",
+    "zero_cost": "a cost of 0 for {sku}",
+    "shelf_life": "the pack size of {sku}",
+    "supplier_minimum": "the minimum order value of {supplier}",
+    "order_cost": "the order cost of {supplier}",
+    "budget": "the budget",
+    "source_short": "too little of {sku} at {source}",
+    "gap_uncovered": "the terms or the budget of {gap_supplier}",
+    "overdue": "{cause}",
+    "backorder_risk": "{cause}",
+}
+"""What the lines of a kind have in common, where one action mends them all."""
 
 
 def finding(
@@ -26,9 +38,18 @@ def finding(
         return NONE
     keys = rows.reindex(columns=[*KEY, "supplier"], fill_value="")[where]
     found = keys.assign(
-        kind=kind, message=say(rows, where, message), money_at_risk=money[where].fillna(0).round(2)
+        kind=kind,
+        message=say(rows, where, message),
+        money_at_risk=money[where].fillna(0).round(2),
+        cause=say(rows, where, _CAUSES.get(kind, "")),
     )
-    return found[COLUMNS]
+    return found[WITH_CAUSE]
+
+
+def order_names(order_ids: pd.Series, suppliers: pd.Series) -> pd.Series:
+    """Return the words for each open order, as the cause of an exception."""
+    numbered = ("order " + order_ids.astype("str")).where(order_ids != "", "what is under way")
+    return numbered + " from " + suppliers.astype("str")
 
 
 def unit_margin(terms: Terms, rows: pd.DataFrame) -> pd.Series:
@@ -48,7 +69,10 @@ def margin_at_risk(terms: Terms, rows: pd.DataFrame) -> pd.Series:
 def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
     """Return the exceptions of the rows that `evidence.with_evidence` gives."""
     at_risk = margin_at_risk(terms, rows)
+    last_offers = terms.offers.dropna(subset="valid_to").sort_values(["valid_to", "supplier"])
+    last_supplier = rows.sku.map(last_offers.groupby("sku").supplier.last()).astype("str")
     rows = rows.assign(
+        lapsed_offer=("from " + last_supplier).fillna("for " + rows.sku),
         smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
         after=rows.position + rows.gap_quantity + rows.quantity + rows.moved_in,
         min_stock=rows.min_stock.fillna(rows.min_position),
@@ -171,7 +195,9 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
 def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
     """Return an exception for each purchase line or transfer that is overdue."""
     late = purchases[(purchases.outstanding > 0) & (purchases.due_day < 0)]
-    late = late.assign(due_on=dates(day, late.due_day))
+    late = late.assign(
+        due_on=dates(day, late.due_day), cause=order_names(late.order_id, late.supplier)
+    )
     money = late.outstanding * late.unit_cost
     was_due = "{outstanding:exact} on order {order_id} were due on {due_on:%Y-%m-%d}"
     still = was_due + ". The overdue order still counts as supply. Ask the supplier for a date."
@@ -203,33 +229,24 @@ def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
     ])  # fmt: skip
 
 
-def of_totals(totals: pd.Series, spending: pd.DataFrame, factor: float) -> pd.DataFrame:
-    """Return an exception for each supplier whose total is far from those of its earlier orders.
+def order_totals(orders: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return each basket's `value`, the `routine_value` of its lines, and their `sold_value`."""
+    lines = orders.merge(rows[[*KEY, "routine_quantity", "sold_91_days"]], on=KEY, how="left")
+    lines = lines.assign(
+        routine_value=lines.routine_quantity * lines.unit_cost,
+        sold_value=lines.sold_91_days * lines.unit_cost,
+    )
+    return lines.groupby(BASKET)[["value", "routine_value", "sold_value"]].sum()
 
-    It must be `factor` times off their median, and beyond all but a tenth of them, so that a
-    supplier whose orders vary a lot does not ring the bell each night.
-    """
-    by_day = spending.groupby(["supplier", "ordered_day"], as_index=False).value.sum()
-    recent = by_day.ordered_day.between(-USUAL_DAYS, -1) & (by_day.value > 0)
-    earlier = by_day[recent].groupby("supplier").value
-    placed_today = by_day[by_day.ordered_day == 0].set_index("supplier").value
-    rows = pd.DataFrame(
-        {
-            "total": totals.add(placed_today, fill_value=0),
-            "usual": earlier.median(),
-            "low": earlier.quantile(0.1),
-            "high": earlier.quantile(0.9),
-            "orders": earlier.size(),
-        },
-        index=totals.index,
-    ).reset_index()
-    too_high = rows.total > np.maximum(rows.usual * factor, rows.high)
-    too_low = rows.total < np.minimum(rows.usual / factor, rows.low)
+
+def of_totals(totals: pd.DataFrame) -> pd.DataFrame:
+    """Return an exception for each of the `order_totals` that is far above its products' sales."""
+    rows = totals.reset_index()
     return finding(
         rows,
         "unusual_total",
-        (too_high | too_low) & (rows.orders >= FEWEST_USUAL_ORDERS),
-        (rows.total - rows.usual).abs(),
-        "Today's total of {total:money} is far from the usual {usual:money}. Check the sales, "
-        "the stock and the costs before approving it.",
+        rows.value > rows.routine_value,
+        rows.value - rows.routine_value,
+        "The order is worth {value:money}, and its products sold {sold_value:money} at cost in "
+        "the last 91 days. Check its largest lines before approving it.",
     )

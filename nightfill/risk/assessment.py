@@ -19,7 +19,7 @@ LATE = int(np.searchsorted(LEAD_LEVELS, 0.9))
 """The level of lead time at which a delivery counts as late, but not freakishly so."""
 _OF_LINE = [
     "supplier", "order_in_days", "lead_time_days", "cover_days", "quoted_days", "usual_days",
-    "slowest_days", "fill_rate", "unit_cost", "shortage_cost",
+    "slowest_days", "fill_rate", "unit_cost", "shortage_cost", "service_level", "wanted",
 ]  # fmt: skip
 
 

@@ -49,7 +49,7 @@ class Budget(Section):
 
 
 class Ordering(Section):
-    """How far suppliers' records and the night's own totals are trusted."""
+    """How far suppliers' records and the night's own quantities are trusted."""
 
     overdue_days: int = Field(default=14, ge=0)
     """An order that is overdue by more than its lead time and this is no longer supply."""
@@ -58,4 +58,4 @@ class Ordering(Section):
     guard_factor: float = Field(default=5.0, ge=0)
     """No line lifts the stock beyond this many times its sales and plans. 0 turns the guard off."""
     unusual_factor: float = Field(default=3.0, gt=1)
-    """A supplier's total this many times above or below its usual one needs a person."""
+    """An order of more than this many times its products' recent sales is not routine."""

@@ -221,6 +221,8 @@ def test_the_night_and_the_desk_share_a_book_on_postgresql(home):
         line = desk.lines()["tea"]
         desk.post("/line/edit", line_id=line.id, quantity=240, why="A fair.")
         desk.post("/approve-routine")
+        assert "raised far by an edit" in desk.text("/", show="attention")
+        desk.post("/approve", order_id=line.order_id)
         desk.post("/send")
         assert desk.site.book.engine.name == "postgresql"
         assert "480.00 of 1,000,000.00" in desk.text("/", q="ACME", sort="-value")

@@ -11,13 +11,32 @@ import pandas as pd
 import pytest
 
 from nightfill.runs import newest_live_run
-from tests.desk.shop import HOSTILE, Desk
+from tests.desk.shop import EVE, HOSTILE, TODAY, Desk, write_shop
+from tests.support.homes import run_night, write_home
 
 NEWER_COLUMNS = [
     "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent", "committed",
     "downstream_stock", "stuck_stock", "spare", "sold_28_days", "sold_91_days", "sold_last_year",
     "weeks_of_cover", "weekly_sales", "routine_quantity", "guard_limit", "guard_cut",
 ]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def finished_night(tmp_path_factory):
+    """The desk's shop, with an order under way for products that run out before it comes."""
+    lines = {"sku": ["tea", HOSTILE, "jam"], "supplier": ["Acme", HOSTILE, "Acme"], "quantity": 24}
+    dates = {"ordered_on": EVE, "expected_on": TODAY + pd.Timedelta(days=2)}
+    home = write_shop(tmp_path_factory.mktemp("desk"))
+    write_home(home.path, purchase_orders=pd.DataFrame({"order_id": "PO-1", **lines, **dates}))
+    run_night(home, TODAY)
+    return home
+
+
+def test_the_lines_of_one_order_are_one_exception_that_leads_to_them(desk):
+    page = desk.client.get("/exceptions?show=backorder_risk").text
+    assert "2 lines have one cause: order PO-1 from Acme." in page
+    lines = desk.text(unescape(re.search(r'href="(/exceptions\?cause=.+?)"', page)[1]))
+    assert ("Green tea" in lines, "Plum jam" in lines, "Orphan" in lines) == (True, True, False)
 
 
 @pytest.fixture
@@ -86,10 +105,12 @@ def test_the_workbook_ranks_the_risks_that_call_for_action(outputs):
 
 
 def test_a_night_from_before_transfers_risks_and_the_plan_still_opens(home, outputs):
-    for name in ("transfers", "risks", "plan"):
+    for name in ("transfers", "risks", "plan", "exception_lines"):
         (outputs / f"{name}.parquet").unlink()
     decisions = pd.read_parquet(outputs / "decisions.parquet")
     decisions.drop(columns=NEWER_COLUMNS).to_parquet(outputs / "decisions.parquet")
+    exceptions = pd.read_parquet(outputs / "exceptions.parquet")
+    exceptions.drop(columns="cause").to_parquet(outputs / "exceptions.parquet")
     shutil.rmtree(outputs.parent / "work")  # No other release reads them.
     desk = Desk(home)
     assert "Why this quantity" in desk.text("/line", sku="tea")

@@ -203,6 +203,7 @@ def test_a_rule_leaves_alone_what_a_buyer_reopened(shop):
     shop.act(approval.withdraw_approval, shop.orders()[0].id, shop.revision())
     shop.night({})
     assert shop.act(approval.approve_by_rule, [AutoApproval(max_value=99)]) == 0
+    assert shop.act(approval.approve, approval.ROUTINE, shop.revision(), shop.run_id) == []
 
 
 def test_overrides_of_one_series_may_not_overlap(shop):

@@ -85,6 +85,7 @@ class Outcome:
     exceptions: pd.DataFrame
     budgets: pd.DataFrame
     proposal: Proposal
+    unusual: pd.DataFrame
 
     @property
     def quantity(self):
@@ -149,10 +150,11 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     decided = with_evidence(by_series(proposal.series, lines, day), proposal.network, sold)
     late = findings.of_purchases(day, pd.concat([purchases, under_way], ignore_index=True))
     exceptions = pd.concat([findings.of_series(shop, decided), late])
+    unusual = findings.of_totals(findings.order_totals(order_lines(lines, day), decided))
     decisions = published(decided, reasons(decided))
     orders, transfers = order_lines(lines, day), transfer_lines(proposal, day)
     transfers = transfers.assign(reason=transfer_reasons(transfers, decisions.reason))
-    return Outcome(orders, transfers, decisions, exceptions, settlement.budgets, proposal)
+    return Outcome(orders, transfers, decisions, exceptions, settlement.budgets, proposal, unusual)
 
 
 def needing(units, **more):

@@ -5,12 +5,15 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 
 from nightfill import night
 from nightfill.errors import InputError, NightfillError
 from nightfill.jobs.forecast import load_forecast
 from nightfill.jobs.order_inputs import batches
 from nightfill.jobs.order_lookup import LineLookup
+from nightfill.orderbook.approval import ROUTINE
+from nightfill.orderbook.book import OrderBook
 from nightfill.runs import Kind, start_run
 from tests.ordering.shop import MONDAY, deliveries, on, table
 from tests.support.homes import nightfill, read_orders, run_night, write_home
@@ -117,10 +120,10 @@ def test_a_budget_that_names_nothing_in_the_shop_is_pointed_out(run):
     assert ['"Blot" limits nothing' in text for text in about_budgets] == [True]
 
 
-def test_exceptions_come_largest_first_and_flag_an_unusual_total(run):
+def test_exceptions_come_largest_first(run):
     exceptions = pd.read_csv(run.outputs / "exceptions.csv")
     assert exceptions.money_at_risk.is_monotonic_decreasing
-    assert exceptions.query("kind == 'unusual_total'").supplier.tolist() == ["Bolt"]
+    assert len(exceptions) > 1
 
 
 @pytest.mark.parametrize(
@@ -137,7 +140,7 @@ def test_the_shards_change_nothing(run, budget, shards, tasks, tmp_path):
         shop("many", f"{budget}[spark]\nshards = {shards}"),
     )
     assert (len(one.shards), len(batches(many))) == (1, tasks)
-    for name in ("orders", "decisions", "exceptions", "budgets"):
+    for name in ("orders", "decisions", "exceptions", "exception_lines", "budgets"):
         pd.testing.assert_frame_equal(read(one, name), read(many, name), check_exact=True)
 
 
@@ -148,6 +151,7 @@ def test_explain_shows_the_arithmetic_of_a_line(run):
         decision.reason,
         f"{decision.forecast:.1f}",
         "Safety stock",
+        "Sold in the last 28 days",
         "Also offered by Bolt",
     ):
         assert part in shown
@@ -233,13 +237,16 @@ def test_the_forecast_reaches_beyond_the_longest_cover(tmp_path):
     assert read(run, "forecast").date.nunique() > read(run, "decisions").cover_days[0] == 81
 
 
-def test_without_an_erp_earlier_nights_say_what_is_usual(tmp_path):
-    home = small_shop(tmp_path, "sales", "stock", "offers")
-    for day in range(-4, 0):
-        home.outputs(on(day)).mkdir(parents=True)
-        earlier = pd.DataFrame({"supplier": ["Acme"], "value": 5.0})
-        earlier.to_parquet(home.outputs(on(day)) / "orders.parquet")
-    assert "unusual_total" in read(run_night(home, MONDAY), "exceptions").kind.tolist()
+def test_an_order_far_above_its_sales_is_not_routine_on_the_first_night(tmp_path):
+    home = small_shop(tmp_path, "sales", "stock")
+    offers = table("offers", [{"lead_time_days": 1, "min_quantity": 5_000}])
+    write_home(home.path, offers=offers, limits=table("limits", [{"min_stock": 10}]))
+    run = run_night(home, MONDAY)
+
+    assert read(run, "exceptions").kind.tolist() == ["unusual_total"]
+    assert read(run, "decisions")[["sold_28_days", "sold_91_days"]].iloc[0].tolist() == [140, 150]
+    with OrderBook(home) as book, book.read() as reader:
+        assert reader.rows(sa.select(ROUTINE)) == [(False,)]
 
 
 def test_dates_are_the_shops(tmp_path, monkeypatch):

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.ordering.findings import of_totals
 from nightfill.ordering.suppliers import ratio_quantiles
 from tests.ordering.shop import deliveries, needing, order
 
@@ -131,23 +130,6 @@ def test_a_faster_dearer_supplier_covers_a_gap_when_that_pays(cost, covers):
     assert 70 < outcome.decision.quantity < 100
     assert (55 < outcome.decision.gap_quantity < 75) == covers
     assert ("Bolt covers the gap" in outcome.decision.reason) == covers
-
-
-@pytest.mark.parametrize(
-    ("earlier", "total", "unusual"),
-    [
-        ([90, 100, 110, 100], 1000, True),
-        ([90, 100, 110, 100], 10, True),
-        ([90, 100, 110, 100], 250, False),
-        ([90, 100, 110], 1000, False),
-        ([90, 100, 2000, 100, 1500], 1000, False),
-    ],
-)
-def test_a_total_far_from_the_usual_needs_a_person(earlier, total, unusual):
-    spending = pd.DataFrame({"supplier": "Acme", "value": earlier})
-    spending["ordered_day"] = -7 * (spending.index + 1)
-    totals = pd.Series({"Acme": total}).rename_axis("supplier")
-    assert of_totals(totals, spending, 3).kind.tolist() == ["unusual_total"] * unusual
 
 
 def test_waiting_for_a_delivery_day_is_not_lateness():

@@ -156,7 +156,7 @@ def test_an_order_too_small_to_matter_is_not_the_one_to_expedite():
     crumb = due(3, quantity=1) | {"order_id": "PO-1"}
     alone, beside = (risk(25, purchase_orders=lines) for lines in ([crumb], [crumb, due(8)]))
 
-    assert (alone.action, alone.action_quantity) == ("order", 74)
+    assert (alone.action, alone.action_quantity) == ("order", 10)
     assert (beside.action, beside.action_order_id) == ("expedite", "PO-7")
 
 
@@ -170,8 +170,7 @@ def test_a_faster_supplier_is_named_with_its_price_and_whole_packs():
 def test_what_tonights_orders_already_buy_from_a_faster_supplier_is_not_bought_twice():
     row = risk(0, offers=TWO_OFFERS)
 
-    assert (row.action, row.action_supplier, row.action_quantity) == ("buy", "Quick", 0)
-    assert "tonight's order of" in row.advice
+    assert (row.action != "buy", "Quick" in row.advice) == (True, False)
 
 
 def test_a_faster_supplier_is_asked_only_for_what_is_wanted_after_it_has_come():
@@ -198,7 +197,7 @@ def test_a_faster_supplier_is_asked_only_for_what_is_wanted_after_it_has_come():
 def test_another_supplier_is_not_named_where_it_would_not_help_or_pay(offer, rows):
     row = risk(55, offers=[{"priority": 1}, QUICK | offer], **rows)
 
-    assert row.action_supplier == "Acme"
+    assert row.action != "buy"
     assert "Quick" not in row.advice
 
 
@@ -217,20 +216,47 @@ def test_the_quantity_to_buy_keeps_to_the_max_stock():
         {"on_hand": 55},
         {"sku": "B", "on_hand": 70},
         limits=[{"sku": sku, "max_stock": 70} for sku in "AB"],
+        suppliers=[{"lead_time_days": 4, "order_days": "Sun"}],
     )
 
     assert list(rows.action_quantity) == [15, 0]
-    assert rows.advice[1].endswith("The max_stock of 70 leaves no room for more.")
+    assert list(rows.action) == ["order", ""]
 
 
-def test_where_an_order_of_today_would_come_in_time_no_early_delivery_is_asked_for():
-    weekly, lines = [{"lead_time_days": 4, "order_days": "Mon"}], deliveries([4, 4, 4, 4, 9] * 4)
-    proposal = order(
-        [{"sells": 10, "on_hand": 65}], suppliers=weekly, purchase_orders=lines
-    ).proposal
-    [words] = advice(withheld(proposal), lines).advice
+def test_nobody_is_told_to_expedite_an_order_that_is_not_placed():
+    rows = risks({"on_hand": 25}, suppliers=[{"lead_time_days": 70}])
 
-    assert words.endswith("at risk. Order more from Acme today: it would arrive on 2026-06-05.")
+    assert (rows.probability[0], rows.action[0]) == (pytest.approx(1), "")
+    assert actions.exceptions(rows).empty
+
+
+def test_an_extra_order_is_advised_for_the_sales_that_it_would_come_in_time_for():
+    row = risk(5, suppliers=[{"lead_time_days": 4, "order_days": "Thu"}])
+
+    assert (row.action, row.action_quantity) == ("order", 30)
+    assert row.advice.endswith(
+        "arrive on 2026-06-05, and the next regular one comes on 2026-06-08."
+    )
+
+
+def test_a_closed_supplier_is_asked_for_no_extra_delivery():
+    closed = [{"supplier": "Acme", "starts_on": 0, "ends_on": 20}]
+    assert risk(5, suppliers=[{"lead_time_days": 2}], closures=closed).action == ""
+
+
+def test_a_risk_within_the_service_level_that_was_set_is_accepted():
+    rows = {"purchase_orders": [due(7)]}
+    lax, strict = (risk(70, limits=[{"service_level": level}], **rows) for level in (0.3, 0.95))
+    assert lax.probability == strict.probability > 0.3
+    assert (lax.action, strict.action) == ("", "expedite")
+
+
+def test_the_stores_that_wait_for_a_warehouses_order_add_nothing_to_its_exception():
+    series = {"location": "DC", "sells": 0}, {"location": "N", "on_hand": 5}
+    rows = risks(*series, locations=CHAIN, purchase_orders=[due(6) | {"location": "DC"}])
+
+    assert list(rows.action_order_id) == ["PO-7", "PO-7"]
+    assert list(actions.exceptions(rows).location) == ["DC"]
 
 
 @pytest.mark.parametrize(

@@ -69,13 +69,12 @@ def test_a_shop_without_history_has_a_risk_for_every_series_from_the_distributio
     assert risks.probability.max() < 0.01
 
 
-def test_a_serious_risk_is_an_exception_with_its_action(shop):
-    exceptions = pd.read_csv(shop.second.outputs / "exceptions.csv", dtype={"sku": str})
-    [row] = exceptions[exceptions.kind == "backorder_risk"].query("sku == '1'").itertuples()
+def test_a_risk_that_nothing_can_mend_is_listed_but_is_no_exception(shop):
+    risk = risks_of(shop.second).loc["1"]
 
-    assert (row.supplier, row.money_at_risk) == ("Sound", pytest.approx(14, abs=1))
-    assert "Expedite tonight's order" in row.message
-    assert risks_of(shop.second).runs_out_on["1"] == DAY
+    assert (risk.runs_out_on, risk.margin_at_risk) == (DAY, pytest.approx(14, abs=1))
+    assert risk.action == ""
+    assert "backorder_risk" not in set(pd.read_csv(shop.second.outputs / "exceptions.csv").kind)
 
 
 def test_a_night_keeps_the_snapshots_of_the_one_before_and_drops_the_oldest(shop):

@@ -131,7 +131,7 @@ def line_page(visit: Visitor, subject: About) -> Response:
         subject=subject,
         decision=subject.decision,
         day=day,
-        exceptions=results.exceptions.having(**series_key),
+        exceptions=results.exception_lines.having(**series_key),
         risks=with_remedies(visit.book, results, risks),
         notes=results.bundle_notes(subject.sku),
         transfers=transfers,

@@ -13,16 +13,20 @@ router = APIRouter()
 
 
 @router.get("/exceptions")
-def exceptions(visit: Visitor, choice: Chosen) -> Response:
-    """List what needs a person, by the money at risk."""
+def exceptions(visit: Visitor, choice: Chosen, cause: str = "") -> Response:
+    """List what needs a person, by the money at risk. A cause or a search lists single lines."""
     results = visit.results
-    keep = pc.equal(results.exceptions.table["kind"], choice.show) if choice.show else None
-    page = results.exceptions.page(choice, keep)
+    listing = results.exception_lines if cause or choice.q else results.exceptions
+    keep = pc.equal(listing.table["kind"], choice.show) if choice.show else None
+    if cause and "cause" in listing.table.column_names:
+        keep = pc.equal(listing.table["cause"], cause).fill_null(False)
+    page = listing.page(choice, keep)
     views = [
         (kind, f"{kind.replace('_', ' ').capitalize()} ({count:,})")
         for kind, count in results.kinds.items()
     ]
-    return visit.page("exceptions.html", exceptions=page, views=[("", "All"), *views])
+    views = [] if cause else [("", "All"), *views]
+    return visit.page("exceptions.html", exceptions=page, views=views, cause=cause)
 
 
 @router.get("/risks")

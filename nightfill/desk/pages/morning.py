@@ -13,8 +13,8 @@ from nightfill.desk.order_lists import page_of_orders, totals_of
 from nightfill.desk.status import night_status
 from nightfill.desk.visit import Buyer, Visit, Visitor
 from nightfill.orderbook import approval, sending
-from nightfill.orderbook.approval import APPROVABLE, ROUTINE, WAITING
-from nightfill.orderbook.book import Reader, RefusedError
+from nightfill.orderbook.approval import APPROVABLE, WAITING
+from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
 from nightfill.runs import newest_live_run
 from nightfill.settings import load_settings
@@ -35,7 +35,7 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
     day = results.run.date
     groups = {
         "review": APPROVABLE,
-        "routine": ROUTINE,
+        "routine": visit.routine,
         "approved": orders.c.status.in_([Status.APPROVED, Status.SENDING]),
         "failed": (orders.c.status == Status.APPROVED) & (orders.c.problem != ""),
         "uncertain": orders.c.status == Status.UNCERTAIN,
@@ -50,17 +50,17 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
         is_sending=is_sending,
         totals=totals_of(visit.book, groups),
         exceptions=results.exceptions.table.slice(0, LISTED_EXCEPTIONS).to_pylist(),
-        orders=_orders_page(visit.book, day, choice),
-        next_id=approval.next_to_review(visit.book),
+        orders=_orders_page(visit, day, choice),
+        next_id=approval.next_to_review(visit.book, visit.routine),
         budgets=budget_use(visit.book, results),
     )
 
 
-def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
+def _orders_page(visit: Visit, day: date, choice: Choice) -> Page:
     today = (orders.c.ordered_on == day) & (orders.c.status != Status.CANCELLED)
     views = {
         "review": orders.c.status == Status.PROPOSED,
-        "attention": (orders.c.status == Status.PROPOSED) & ~ROUTINE,
+        "attention": (orders.c.status == Status.PROPOSED) & ~visit.routine,
         "approved": UNDER_WAY,
         "sent": orders.c.status == Status.SENT,
         "cancelled": orders.c.status == Status.CANCELLED,
@@ -73,7 +73,7 @@ def _orders_page(book: Reader, day: date, choice: Choice) -> Page:
         else_=4,
     )
     shown = IS_PURCHASE & views.get(choice.show, today | UNDER_WAY)
-    return page_of_orders(book, shown, choice, first_by=[urgency, orders.c.day.desc()])
+    return page_of_orders(visit.book, shown, choice, first_by=[urgency, orders.c.day.desc()])
 
 
 @router.post("/approve")
@@ -87,7 +87,7 @@ def approve(visit: Buyer, seen: Seen, order_id: Ticked = None) -> Response:
 @router.post("/approve-routine")
 def approve_routine(visit: Buyer, seen: Seen) -> Response:
     """Approve every routine order, on whatever page of the list it is."""
-    return _approve(visit, ROUTINE, seen)
+    return _approve(visit, visit.routine, seen)
 
 
 def _approve(visit: Visit, which: sa.ColumnElement[bool], seen: int) -> Response:

@@ -58,12 +58,12 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
     skus = [line.sku for line in page.rows if line.flagged]
     return visit.page(
         "order.html",
-        exceptions=results.exceptions.having(
+        exceptions=results.exception_lines.having(
             sku=[""], supplier=[order.supplier], location=["", order.location]
         ),
-        line_exceptions=results.exceptions.having(sku=skus, location=[order.location]),
+        line_exceptions=results.exception_lines.having(sku=skus, location=[order.location]),
         email=results.suppliers.email.get(order.supplier, ""),
-        next_id=approval.next_to_review(visit.book, after=order_id),
+        next_id=approval.next_to_review(visit.book, visit.routine, after=order_id),
         **shared,
     )
 

@@ -1,0 +1,52 @@
+"""The orders that buyers' edits have made other than routine, which the night could not know."""
+
+import pandas as pd
+import sqlalchemy as sa
+
+from nightfill.desk.budgets import budget_use
+from nightfill.desk.results import Results
+from nightfill.orderbook.approval import APPROVABLE
+from nightfill.orderbook.book import Reader
+from nightfill.orderbook.schema import lines, orders
+from nightfill.ordering.budgets import covered
+
+_WAITING: sa.Select[tuple[object, ...]] = (
+    sa.select(
+        *lines.c["order_id", "sku", "quantity", "proposed"], *orders.c["supplier", "location"]
+    )
+    .join(orders)
+    .where(APPROVABLE, lines.c.quantity > 0)
+)
+
+
+def objections(book: Reader, results: Results) -> dict[int, str]:
+    """Return, by order id, why each such order needs a look."""
+    return {
+        **dict.fromkeys(_over_budget(book, results), "over budget"),
+        **dict.fromkeys(_raised_far(book, results), "raised far by an edit"),
+    }
+
+
+def _raised_far(book: Reader, results: Results) -> list[int]:
+    """Return the orders with a line raised far above its recent sales, or above the proposal."""
+    is_raised = (orders.c.edited_count > 0) & (lines.c.quantity > lines.c.proposed)
+    raised = book.frame(_WAITING.where(is_raised))
+    decisions = results.decided(zip(raised.sku, raised.location, strict=True))
+    # The nights of earlier releases do not say what is routine.
+    routine = pd.Series([(each or {}).get("routine_quantity") or 0 for each in decisions])
+    multiple = raised.proposed * results.run.settings.ordering.unusual_factor
+    far = (raised.quantity > routine) | ((multiple > 0) & (raised.quantity > multiple))
+    return list(raised.order_id[far])
+
+
+def _over_budget(book: Reader, results: Results) -> list[int]:
+    """Return the orders with a line under a budget that is overspent."""
+    uses = zip(results.run.settings.budgets, budget_use(book, results), strict=False)
+    overspent = [budget for budget, use in uses if round(use.left, 2) < 0]
+    if not overspent:
+        return []
+    products = results.run.view.read("products", columns=["sku", "category"]).astype("str")
+    waiting = book.frame(_WAITING).merge(products, on="sku", how="left").fillna({"category": ""})
+    return [
+        each for budget in overspent for each in set(waiting.order_id[covered(budget, waiting)])
+    ]
