@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.schema import Kind, Status, Supply, lines, orders
 from nightfill.orderbook.supply import Pin
-from nightfill.ordering.findings import COLUMNS
+from nightfill.ordering.findings import WITH_CAUSE
 
 
 def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> pd.DataFrame:
@@ -20,8 +20,8 @@ def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> 
     `in_erp` are the kinds of order of which the shop provides the ERP's table.
     """
     parts = [_doubtful_matches(book, pin, day), _waiting_orders(pin, day, in_erp)]
-    both = pd.concat([part[COLUMNS] for part in parts], ignore_index=True)
-    return both.astype({**dict.fromkeys(COLUMNS, "str"), "money_at_risk": float})
+    both = pd.concat([part[WITH_CAUSE] for part in parts], ignore_index=True)
+    return both.astype({**dict.fromkeys(WITH_CAUSE, "str"), "money_at_risk": float})
 
 
 def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
@@ -37,6 +37,7 @@ def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
     doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
     return doubtful.assign(
         kind="doubtful_match",
+        cause="the match of order " + doubtful.reference.astype("str"),
         money_at_risk=doubtful.quantity * doubtful.unit_cost,
         message=[
             f"Order {line.reference} was taken to be the ERP's {line.erp_order_id}, but "
@@ -61,6 +62,7 @@ def _waiting_orders(pin: Pin, day: date, in_erp: Collection[Kind]) -> pd.DataFra
             "not_sent",
         ),
         sku="",
+        cause="",
         message=[_waiting_message(order) for order in waiting.itertuples()],
     )
 

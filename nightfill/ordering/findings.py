@@ -118,21 +118,25 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
     runs_out = rows.after < rows.target - 0.5
     money = (rows.target - rows.after).clip(lower=0) * rows.shortage_cost
     capped = Rule.MAX_STOCK.moved(rows)
-    too_large = capped & (rows.quantity == 0) & (rows.position + 1 <= rows.max_stock)
+    too_large = capped & (rows.most == 0) & (rows.position + 1 <= rows.max_stock)
     too_large &= unmet | runs_out | (rows.position <= 0)
+    # Where waiting was chosen as the cheaper course, running out was weighed already.
+    out_of_reach = runs_out & (rows.topped_up_value < rows.min_order_value)
     left_short = " That leaves a position of {after:units}, where {target:units} are needed."
     return [
         (
             "end_of_life",
             rows.ended & unmet & ~rows.replaced,
             money,
-            "The product is discontinued, so its min_stock of {min_stock:exact} is not kept.",
+            "The product is discontinued, so its min_stock of {min_stock:exact} is not kept. "
+            "Remove it from the limits.",
         ),
         (
             "end_of_life",
             rows.ended & unmet & rows.replaced,
             money,
-            "The product is replaced, so its min_stock of {min_stock:exact} is not kept.",
+            "The product is replaced, so its min_stock of {min_stock:exact} is not kept. Give it "
+            "to the successor.",
         ),
         (
             "max_stock",
@@ -140,14 +144,15 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             money,
             "The smallest order that the pack size of {pack_size:exact} and the minimum quantity "
             "allow is {smallest:exact}, and would exceed the max_stock of {max_stock:exact}."
-            + left_short,
+            + left_short
+            + " Raise the max_stock, or ask for a smaller pack.",
         ),
         (
             "max_stock",
             (capped | (rows.max_stock == 0)) & unmet & ~too_large,
             money,
             "The max_stock of {max_stock:exact} leaves no room for the packs that would reach "
-            "the min_stock of {min_stock:exact}.",
+            "the min_stock of {min_stock:exact}. Change one of the two.",
         ),
         (
             "shelf_life",
@@ -158,36 +163,41 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
         ),
         (
             "supplier_minimum",
-            Rule.SUPPLIER_MINIMUM.moved(rows) & (rows.quantity == 0) & (unmet | runs_out),
+            Rule.SUPPLIER_MINIMUM.moved(rows) & (rows.quantity == 0) & (unmet | out_of_reach),
             money,
             "The order is worth {proposed_value:money}, and waits for the supplier's minimum of "
-            "{min_order_value:money}." + left_short,
+            "{min_order_value:money}." + left_short + " Add lines to reach it, or buy elsewhere.",
         ),
         (
             "order_cost",
-            Rule.ORDER_COST.moved(rows) & (rows.quantity == 0) & (unmet | runs_out),
+            Rule.ORDER_COST.moved(rows) & (rows.quantity == 0) & unmet,
             money,
             "The order waits, as it would not earn the order cost of {order_cost:money}."
-            + left_short,
+            + left_short
+            + " Add the line if it cannot wait.",
         ),
         (
             "budget",
             Rule.BUDGET.moved(rows) & (unmet | runs_out),
             money,
-            "The budget cuts the order to {quantity:exact}." + left_short,
+            "The budget cuts the order to {quantity:exact}."
+            + left_short
+            + " Raise the budget, or cut other lines in its favour.",
         ),
         (
             "source_short",
-            Rule.SOURCE_SHORT.moved(rows) & (rows.quantity < rows.proposed) & (unmet | runs_out),
+            Rule.SOURCE_SHORT.moved(rows) & (rows.quantity < rows.proposed) & unmet,
             money,
-            "{source} is short, and sends {quantity:exact} of {proposed:exact}." + left_short,
+            "{source} is short, and sends {quantity:exact} of {proposed:exact}."
+            + left_short
+            + " Send it some of another location's share.",
         ),
         (
             "gap_uncovered",
             (rows.gap_quantity < rows.gap_proposed) & (unmet | runs_out),
             money,
             "{gap_supplier} could cover a gap, but its minimum, its order cost or a budget "
-            "stands in the way." + left_short,
+            "stands in the way." + left_short + " Add the line if it cannot wait.",
         ),
     ]
 

@@ -23,7 +23,7 @@ DRIFT = 0.5
 LONGEST_LEAD_DAYS = 730
 LOWEST_FILL_RATE = 0.5
 """However short a supplier has been, an order is at most doubled."""
-ITEMISED_DAYS = 31
+SPENDING_DAYS = 31
 """No budget's period is longer."""
 
 _ORDER = ["supplier", "ordered_day"]
@@ -71,7 +71,7 @@ class Evidence:
     receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
-    """The `value` ordered. Only the last `ITEMISED_DAYS` have their location and category."""
+    """The `value` ordered in the last `SPENDING_DAYS`."""
 
     def __add__(self, other: "Evidence") -> "Evidence":
         tables = {name: pd.concat([getattr(self, name), getattr(other, name)]) for name in _KEYS}
@@ -159,11 +159,9 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> Evidence:
 
 def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
     """Return the `Evidence.spending` of some purchase lines."""
-    is_recent = lines.ordered_day >= -ITEMISED_DAYS
-    recent = lines.loc[is_recent, [*_ORDER, *KEY, "value"]]
+    recent = lines.loc[lines.ordered_day >= -SPENDING_DAYS, [*_ORDER, *KEY, "value"]]
     recent = recent.assign(category=look_up(terms.products, recent.sku).category.fillna(""))
-    older = lines.loc[~is_recent, [*_ORDER, "value"]].groupby(_ORDER, as_index=False).sum()
-    return _summed(pd.concat([recent, older.assign(location="", category="")]), "spending")
+    return _summed(recent, "spending")
 
 
 def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> Floats:
