@@ -50,6 +50,8 @@ class Column:
     blank_is_zero: bool = False
     takes_months: bool = False
     """Whether a month such as 2026-03 stands for its first day."""
+    is_a_close: bool = False
+    """Whether it dates a day's close, so that a moment before noon stands for the day before."""
 
     @property
     def is_share(self) -> bool:

@@ -56,7 +56,13 @@ _DATED = (
         (
             _SKU,
             _LOCATION,
-            Column("date", DATE, "The day counted. A file without dates is the eve's count."),
+            Column(
+                "date",
+                DATE,
+                "The day counted. A time before noon is the close of the day before. A file "
+                "without dates is the eve's count.",
+                is_a_close=True,
+            ),
             Column(
                 "on_hand",
                 NUMBER,

@@ -3,14 +3,14 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 
 import pandas as pd
 
 from nightfill.data.ingest import ingest
-from nightfill.data.ingest.pull import Notice, Pull, pull_table
-from nightfill.data.ingest.reading import Occasion, span_of
+from nightfill.data.ingest.pull import Pull, pull_table
+from nightfill.data.ingest.reading import Notice, Occasion, span_of
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Part, Span
 from nightfill.data.lake.parts import Staging
@@ -75,8 +75,10 @@ def has_arrived(home: Home, settings: Settings, day: date) -> bool:
 def _occasion(run: Run) -> Occasion:
     shop = run.settings.shop
     today = max(shop.today(), run.date) if run.kind is Kind.BACKFILL else run.date
-    is_trial = run.kind in (Kind.BACKFILL, Kind.PREVIEW)
-    return Occasion(run.home, shop.timezone, run.date, today, is_trial, _map_slices)
+    if run.kind is Kind.TRAINING:
+        # It follows the day's night, so a new count must not take the place of that night's.
+        today += timedelta(1)
+    return Occasion(run.home, shop.timezone, run.date, today, not run.live, _map_slices)
 
 
 def _map_slices(read: Callable[[Span], list[Part]], slices: list[Span]) -> list[list[Part]]:

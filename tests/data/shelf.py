@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from nightfill.data.ingest import Occasion, ingest
+from nightfill.data.lake import Lake
 from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import load_settings
@@ -34,6 +35,9 @@ class Shelf:
 
     def read(self, table, *columns, day=DAY):
         return rows_of(self.ingest(day).view.read(table, columns=columns))
+
+    def confirm(self, doubts):
+        Lake(self.home, load_settings(self.home).lake).confirm(doubts)
 
     def refusal(self):
         with pytest.raises(InputError) as raised:

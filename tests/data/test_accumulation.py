@@ -47,11 +47,9 @@ def test_a_stray_date_in_a_rolling_file_erases_no_history(shelf, stray):
     expected = totals(sales(shelf))
     expected["A", stray] = 5
     for first in ("2024-03-04", "2024-03-05"):
-        shelf.put("sales.csv", HEAD + f"A,{stray},5\n" + window(first, 14, "A"))
+        shelf.put("sales.csv", HEAD + f"A,{stray},5\n" + window(first, 14))
         assert f"from {first} to" in shelf.ingest().notices[0].message
-    del expected["B", "2024-03-04"]
-    expected = {key: units for key, units in expected.items() if key[1] < "2024-03-05"}
-    expected |= {("A", f"2024-03-{day:02}"): 1 for day in range(5, 19)}
+    expected |= {(sku, f"2024-03-{day:02}"): 1 for sku in "AB" for day in range(5, 19)}
     assert totals(sales(shelf)) == expected
     shelf.configure('[[sources.sales]]\ndecimal = "."')
     assert totals(sales(shelf)) == expected
@@ -312,11 +310,15 @@ ROWS = st.lists(st.tuples(st.sampled_from("AB"), DAYS, st.integers(1, 9)), min_s
 
 @settings(max_examples=25, phases=[Phase.generate])
 @given(st.lists(st.tuples(st.sampled_from("xyz"), ROWS), min_size=1, max_size=8))
-def test_any_series_of_rewrites_equals_a_plain_reference(nights):
+def test_any_series_of_confirmed_rewrites_equals_a_plain_reference(nights):
     with tempfile.TemporaryDirectory() as folder:
         shelf, readings, contents = Shelf(Path(folder)), [], {}
         shelf.configure('[[sources.sales]]\noverlap = "replace"')
-        for name, rows in nights:
+        for night, (name, drawn) in enumerate(nights, 1):
+            # A sale that only grows, and none that repeats, show that no day is cut.
+            ends = {end(day for _, day, _ in drawn) for end in (min, max)}
+            rows = [(sku, day, units + night / 16) for sku, day, units in drawn]
+            rows += [("Z", day, 100 * night) for day in ends]
             shelf.put(f"sales/{name}.csv", HEAD + "".join(f"{s},{d},{q}\n" for s, d, q in rows))
             if contents.get(name) != rows:
                 days, contents[name] = [day for _, day, _ in rows], rows
@@ -326,6 +328,7 @@ def test_any_series_of_rewrites_equals_a_plain_reference(nights):
             expected = {}
             for _, held in readings:
                 expected |= totals((sku, str(day), units) for sku, day, units in held)
+            shelf.confirm(shelf.ingest().view.manifest.doubts())
             assert totals(sales(shelf)) == expected
 
 

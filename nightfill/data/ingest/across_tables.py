@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 
-from nightfill.data.ingest.pull import Notice, Pull
+from nightfill.data.ingest.pull import Pull
+from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.manifest import Manifest, Part
 from nightfill.data.lake.view import View

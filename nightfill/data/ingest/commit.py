@@ -14,8 +14,8 @@ from nightfill.data.ingest.across_tables import (
 from nightfill.data.ingest.configuration import check_configuration
 from nightfill.data.ingest.decimal_codes import decimal_codes
 from nightfill.data.ingest.network import check_network, outside_the_network
-from nightfill.data.ingest.pull import Notice, Pull, pull_table
-from nightfill.data.ingest.reading import Occasion, Problems
+from nightfill.data.ingest.pull import Pull, pull_table
+from nightfill.data.ingest.reading import Notice, Occasion, Problems
 from nightfill.data.ingest.unbundle import passed_over, unbundle
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Manifest

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from nightfill.data.ingest.pull import Notice
+from nightfill.data.ingest.reading import Notice
 from nightfill.data.reading.files import find_files, input_entries, stem
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError

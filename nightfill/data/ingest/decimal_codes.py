@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from nightfill.data.ingest.pull import Notice
+from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
 from nightfill.data.lake.parts import DECIMAL_CODE
 from nightfill.data.lake.view import View

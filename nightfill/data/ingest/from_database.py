@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
 
-from nightfill.data.ingest.reading import Changes, Occasion, span_of, stage
+from nightfill.data.ingest.reading import Changes, Occasion, Reading, span_of, stage
 from nightfill.data.lake.columns import is_within
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin, Part, Span
 from nightfill.data.lake.parts import Staging
@@ -48,7 +48,9 @@ def _read_whole(
     )
     if layout.table.dated:
         withdrawn = known.span if known and known.provisional else None
-        changes.rewrite(ORIGIN, changes.parts, occasion.today, withdrawn)
+        changes.rewrite(
+            ORIGIN, Reading(changes.parts, conversion.moments), occasion.today, withdrawn
+        )
 
 
 def _read_windows(
@@ -73,6 +75,9 @@ def _read_windows(
     read = partial(_read_slice, query, layout, staging, occasion.clock, order)
     changes.parts = [part for parts in occasion.map_slices(read, slices) for part in parts]
     changes.replaced[ORIGIN] = windows
+    if covered and not layout.table.has_plans:
+        changes.replaced[ORIGIN] = windows[:-1]
+        changes.rewritten[ORIGIN] = Reading(changes.parts, window=windows[-1])
     changes.origins[ORIGIN] = Origin(order=order, span=now_covered)
 
 

@@ -3,15 +3,18 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
-from nightfill.data.ingest.reading import Changes, Occasion, Problems, span_of, stage
+from nightfill.data.ingest.reading import Changes, Occasion, Problems, Reading, span_of, stage
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin
 from nightfill.data.lake.parts import Staging
 from nightfill.data.reading import SourceDownError
 from nightfill.data.reading.convert import Conversion
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout
+from nightfill.data.reading.values import NOON
 from nightfill.errors import InputError
 
 
@@ -35,15 +38,16 @@ def read_files(
     is_reconfigured: bool,
 ) -> Changes:
     """Read the changed files of a dated table, or all files of a snapshot if any changed."""
-    files = _recounted(
-        [_identify(name, path, held.origins.get(name)) for name, path in paths.items()]
-    )
+    files = [_identify(name, path, held.origins.get(name)) for name, path in paths.items()]
+    files = _recounted([_with_evening_count_renewed(file, occasion) for file in files])
     changes, reads_all = Changes(dict(held.origins)), is_reconfigured
     if not layout.table.dated:
         has_changed = held.origins.keys() != paths.keys() or not all(f.is_unchanged for f in files)
         if reads_all := reads_all or has_changed:
             changes.replaced = {name: [ALWAYS] for name in held.origins}
             changes.origins = {name: held.origins[name] for name in paths if name in held.origins}
+    for name in changes.origins.keys() - paths.keys():
+        changes.origins[name] = changes.origins[name].model_copy(update={"doubts": ()})
     problems = Problems()
     for file in files:
         if file.known and file.is_unchanged and not reads_all:
@@ -61,7 +65,7 @@ def _read_file(
     known, clock, order, withdrawn = file.known, occasion.clock, changes.next_order(file.name), None
     if known and (file.is_unchanged or known.provisional):
         # The same file under other settings may span other days, as when date_order was wrong.
-        order, withdrawn = known.order, known.span
+        order, withdrawn = known.order, None if known.doubts else known.span
     if known and known.span and known.undated_locations and file.is_unchanged:
         clock = replace(clock, count_date=known.span.last)  # New settings make it no fresher.
     conversion = Conversion(open_file(file.path, file.name, layout), layout, clock)
@@ -81,7 +85,20 @@ def _read_file(
         bad_rows=tuple(conversion.held_rows),
     )
     if layout.table.dated:
-        changes.rewrite(file.name, parts, occasion.today, withdrawn)
+        changes.rewrite(file.name, Reading(parts, conversion.moments), occasion.today, withdrawn)
+
+
+def _with_evening_count_renewed(file: _File, occasion: Occasion) -> _File:
+    """Treat an undated count as new if it was written late on the eve, and read that same day.
+
+    That reading took it for the day before's, so the eve's sales would come off it twice.
+    """
+    if not (file.known and file.known.span and file.known.undated_locations):
+        return file
+    written = datetime.fromtimestamp(file.path.stat().st_mtime, ZoneInfo(occasion.shop_zone))
+    is_of_eve = written.date() == occasion.clock.count_date and written.time() >= NOON
+    is_misdated = is_of_eve and file.known.span.last < written.date()
+    return replace(file, is_unchanged=False) if is_misdated else file
 
 
 def _recounted(files: list[_File]) -> list[_File]:

@@ -7,7 +7,7 @@ from itertools import islice
 import pandas as pd
 
 from nightfill.data.ingest.across_tables import files_of
-from nightfill.data.ingest.pull import Notice
+from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.view import View
 from nightfill.errors import InputError
 from nightfill.spelling import nearest, some

@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel
 
+from nightfill.data.ingest.comparison import Comparison
+from nightfill.data.ingest.export_dates import date_back
 from nightfill.data.ingest.from_files import read_files
-from nightfill.data.ingest.reading import Changes, Occasion, Problems
-from nightfill.data.ingest.strays import Rewrite
-from nightfill.data.lake.manifest import Holding, Manifest
+from nightfill.data.ingest.losses import CONFIRMED_DAYS
+from nightfill.data.ingest.reading import Changes, Notice, Occasion, Problems
+from nightfill.data.ingest.rewrite import replace_span
+from nightfill.data.lake.manifest import Holding, Manifest, Span
 from nightfill.data.lake.merge import merge
 from nightfill.data.lake.overlap import Overlap
 from nightfill.data.lake.parts import Staging
@@ -28,13 +31,6 @@ _WITHOUT_EFFECT_ON_ROWS = {
     "history_days",
     "timeout_seconds",
 }
-
-
-class Notice(BaseModel):
-    """Something that did not stop the ingest, but that a person should know."""
-
-    kind: str
-    message: str
 
 
 class Pull(BaseModel):
@@ -64,7 +60,7 @@ def pull_table(
     for source, held in zip(sources, holdings, strict=True):
         with problems.gathering():
             layout = _layout(table, source, base.manifest)
-            holding = _pull_source(layout, held, staging, occasion, pull)
+            holding = _pull_source(layout, held, base.manifest, staging, occasion, pull)
             pull.holdings += [holding] if holding.origins else []
     problems.raise_any()
     return pull
@@ -83,9 +79,10 @@ def _layout(table: Table, source: Source, manifest: Manifest) -> Layout:
 
 
 def _pull_source(
-    layout: Layout, held: Holding, staging: Staging, occasion: Occasion, pull: Pull
+    layout: Layout, held: Holding, base: Manifest, staging: Staging, occasion: Occasion, pull: Pull
 ) -> Holding:
     table, source = layout.table, layout.source
+    held = _with_confirmed_forgotten(held, base)
     try:
         changes = _read_changes(layout, held, staging, occasion, pull)
     except SourceDownError as error:
@@ -101,9 +98,16 @@ def _pull_source(
         name for part in changes.parts if "" in part.locations for name in part.origins
     ]
     pull.rows_read += sum(part.rows for part in changes.parts)
-    for name, parts in changes.rewritten.items():
-        rewrite = Rewrite(staging, table, name, held.parts, parts, changes.replaced[name])
-        pull.notices += _replace_span(rewrite, changes)
+    if table.name == "stock":
+        date_back(held, changes, staging, occasion)
+    for name, reading in changes.rewritten.items():
+        span = reading.window or Span.around([part.span for part in reading.parts])
+        comparison = Comparison(
+            staging, table, name, held.parts, reading.parts, span, changes.replaced[name],
+            base.only_location,
+        )  # fmt: skip
+        known, eve = held.origins.get(name), occasion.clock.count_date
+        pull.notices += replace_span(comparison, known, changes, eve, base.confirmed)
     overlap = Overlap(table, source.overlap)
     return Holding(
         place=_place(table, source),
@@ -113,20 +117,14 @@ def _pull_source(
     )
 
 
-def _replace_span(rewrite: Rewrite, changes: Changes) -> list[Notice]:
-    """Let a reading replace the days that it spans, but keep what only stray dates reach."""
-    name, span, main = rewrite.origin, rewrite.span, rewrite.main_stretch()
-    changes.replaced[name] = [*rewrite.cancelled, span]
-    if main == span:
-        return []
-    changes.parts = [*changes.parts, *rewrite.survivors(main)]
-    changes.origins[name] = changes.origins[name].model_copy(update={"span": main})
-    message = (
-        f"{name} has rows from {span.first} to {span.last}, but lacks many days that it had. It "
-        f"replaced its {rewrite.table.name} from {main.first} to {main.last}; on other days its "
-        "earlier rows stay, except those that it gives anew. Look for a mistyped date."
-    )
-    return [Notice(kind="stray_dates", message=message)]
+def _with_confirmed_forgotten(held: Holding, base: Manifest) -> Holding:
+    """Make each file with a doubt that has since been confirmed look changed."""
+    origins = {
+        name: origin.model_copy(update={"stamp": "", "digest": "", "doubts": ()})
+        for name, origin in held.origins.items()
+        if any(doubt.is_among(base.confirmed, CONFIRMED_DAYS) for doubt in origin.doubts)
+    }
+    return held.model_copy(update={"origins": held.origins | origins})
 
 
 def _read_changes(
@@ -184,4 +182,6 @@ def _digest(table: Table, source: Source, occasion: Occasion) -> str:
     settings = source.model_dump_json(exclude=_WITHOUT_EFFECT_ON_ROWS, exclude_defaults=True)
     # An unchanged file may hold a column that an earlier release passed over.
     columns = "" if table.dated else ",".join(table.by_name)
+    # Counts were once dated to the day of their time stamp, however early that was.
+    columns += "at close" if table.name == "stock" else ""
     return hashlib.sha256(f"{settings}{occasion.shop_zone}{columns}".encode()).hexdigest()[:16]

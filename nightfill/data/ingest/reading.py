@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import pyarrow as pa
+from pydantic import BaseModel
 
 from nightfill.data.lake.columns import combine, same_text
 from nightfill.data.lake.manifest import Origin, Part, Span
@@ -14,6 +15,7 @@ from nightfill.data.lake.overlap import without_repeats
 from nightfill.data.lake.parts import ROWS_IN_MEMORY, Staging
 from nightfill.data.reading.convert import Clock
 from nightfill.data.reading.header import Layout
+from nightfill.data.reading.values import Moments
 from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import Settings
@@ -33,7 +35,7 @@ class Occasion:
     today: date
     """The morning that the sources are taken to show. For a backfill, later than `day`."""
     is_trial: bool
-    """Whether this is a backfill or a preview, whose idea of `today` must not last."""
+    """Whether this is no live night, so that its idea of `today` must not last."""
     map_slices: TaskMapper = map
 
     @staticmethod
@@ -47,6 +49,23 @@ class Occasion:
         return Clock(self.shop_zone, self.today - timedelta(1))
 
 
+class Notice(BaseModel):
+    """Something that did not stop the ingest, but that a person should know."""
+
+    kind: str
+    message: str
+
+
+@dataclass
+class Reading:
+    """New rows of a dated origin, which are judged before they replace its earlier ones."""
+
+    parts: list[Part]
+    moments: Moments = field(default_factory=dict)
+    window: Span | None = None
+    """The days that a query was asked for. Otherwise the reading is of the days that it spans."""
+
+
 @dataclass
 class Changes:
     """What a source gave since it was last read."""
@@ -56,17 +75,18 @@ class Changes:
     parts: list[Part] = field(default_factory=list)
     replaced: dict[str, list[Span]] = field(default_factory=dict)
     """For each origin, the days on which its earlier rows go, whatever it holds now."""
-    rewritten: dict[str, list[Part]] = field(default_factory=dict)
-    """The parts of each dated origin that was read whole. They replace the days that they span."""
+    rewritten: dict[str, Reading] = field(default_factory=dict)
 
-    def rewrite(self, name: str, parts: list[Part], today: date, withdrawn: Span | None) -> None:
+    def rewrite(self, name: str, reading: Reading, today: date, withdrawn: Span | None) -> None:
         """Note a whole reading of a dated origin, which may take the place of a `withdrawn` one.
 
         The future is replaced too, since a plan that vanished is cancelled.
         """
         self.replaced[name] = [span for span in (Span(today, date.max), withdrawn) if span]
-        if parts:
-            self.rewritten[name] = parts
+        if reading.parts:
+            self.rewritten[name] = reading
+        last_moment = max((last for _, last in reading.moments.values()), default=None)
+        self.origins[name] = self.origins[name].model_copy(update={"last_moment": last_moment})
 
     def next_order(self, name: str) -> int:
         """The place of a new reading of one origin: after those of all the others."""

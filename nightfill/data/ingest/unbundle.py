@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from nightfill.data.ingest.across_tables import files_of
-from nightfill.data.ingest.pull import Notice
+from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.bundles import UNBUNDLED, as_parts, flatten
 from nightfill.data.lake.columns import same_text
 from nightfill.data.lake.manifest import Holding, Manifest, Origin, Part

@@ -46,6 +46,11 @@ def key_ids(rows: pa.Table, key: Sequence[str]) -> Ints:
     return ids
 
 
+def day_number(day: date) -> int:
+    """Return a date as days since 1970."""
+    return (day - _EPOCH).days
+
+
 def day_numbers(rows: pa.Table) -> Ints:
     """Return the `date` column as days since 1970."""
     return np.asarray(whole(rows, "date").view(pa.int32()))
@@ -54,7 +59,7 @@ def day_numbers(rows: pa.Table) -> Ints:
 def is_within(rows: pa.Table, span: Span) -> Bools:
     """Mark the rows whose `date` is in the span."""
     days = day_numbers(rows)
-    return (days >= (span.first - _EPOCH).days) & (days <= (span.last - _EPOCH).days)
+    return (days >= day_number(span.first)) & (days <= day_number(span.last))
 
 
 def last_of_each(ids: Ints) -> Ints:

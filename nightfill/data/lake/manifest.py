@@ -1,6 +1,6 @@
 """What one version of the lake holds, and what was read to make it."""
 
-from datetime import date
+from datetime import date, datetime
 from itertools import chain
 from typing import NamedTuple
 
@@ -81,7 +81,11 @@ class Origin(Record):
     undated_locations: tuple[str, ...] = ()
     """The locations that it counts, if it is a stock file without dates."""
     provisional: bool = False
-    """An undated count that a backfill or a preview dated. The next live night dates it anew."""
+    """An undated count that no live night has dated. The next one dates it anew."""
+    is_dated_back: bool = False
+    """Whether it is a count that bears the day of its export, and is kept under the day before."""
+    last_moment: datetime | None = None
+    """The shop's time of its last row, if its rows have times of day."""
     doubts: tuple[Doubt, ...] = ()
     """Why the reading did not replace all that it would have. Once confirmed, it is read again."""
     bad_rows: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.price_lists import with_bad_rows_held
 from nightfill.data.reading.rows import data_rows
-from nightfill.data.reading.values import BadValueError, UndecidedError, Values
+from nightfill.data.reading.values import BadValueError, Moments, UndecidedError, Values
 from nightfill.data.reading.wide import unpivoted
 from nightfill.data.schema import TEXT, Column
 from nightfill.errors import InputError
@@ -54,6 +54,13 @@ class Conversion:
         """What is wrong with the few rows that hold only their own lines. Known likewise."""
         self._examples: dict[str, list[str]] = {}
         self._bad_rows: dict[str, int] = {}
+
+    @property
+    def moments(self) -> Moments:
+        """When the rows of each day happened. One time of day throughout is only a stamp."""
+        moments = self._values.moments
+        times = {moment.time() for ends in moments.values() for moment in ends}
+        return moments if len(times) > 1 else {}
 
     def rows(self) -> Iterator[pa.Table]:
         """Stream the table's columns and each `row` number. At the end, raise any problems."""

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -53,6 +53,9 @@ _NAMING_CODES = {
 _CODES = {*_NAMING_CODES, "order_id", "customer", "transfer_id"}
 FLOATED_CODE = re.compile(r"(0|[1-9]\d*)[.,]0")
 """A code of digits that was held as a floating-point number, as pandas does beside a blank."""
+NOON = time(12)
+Moments = dict[date, tuple[datetime, datetime]]
+"""The first and the last moment of each day, on the shop's clock."""
 
 
 class BadValueError(ValueError):
@@ -76,6 +79,8 @@ class Values:
         self._source_zone = ZoneInfo(source.timezone or shop_zone)
         self._point_is_decimal = sheet.point_is_decimal
         self._currencies: dict[str, str] = {}
+        self.moments: Moments = {}
+        """Those of the column `date`, where it has times of day."""
 
     def learn(self, column: Column, cells: Iterable[Any]) -> None:
         """Note what these cells show of the file's decimal mark or order of dates."""
@@ -131,7 +136,7 @@ class Values:
                 return _weekdays(text)
             case Kind.DATE:
                 month = month_reading(text) if column.takes_months else None
-                return month or self._date(cell, text)
+                return month or self._date(column, cell, text)
             case Kind.FLAG:
                 return float(_flag(text))
             case _:
@@ -163,7 +168,7 @@ class Values:
                     "an offer's currency has a column of its own."
                 )
 
-    def _date(self, cell: Any, text: str) -> date:
+    def _date(self, column: Column, cell: Any, text: str) -> date:
         if isinstance(cell, date):
             moment = cell
         elif isinstance(cell, int | float):
@@ -172,10 +177,17 @@ class Values:
             moment = self._dates.read(text)
         if not isinstance(moment, datetime):
             return moment + self._serial_offset if is_serial(text) else moment
-        if moment.tzinfo is None and self._source_zone == self._shop_zone:
-            return moment.date()
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=self._source_zone)
-        return moment.astimezone(self._shop_zone).date()
+        is_timed = moment.time() != time.min  # Many formats write a date as its midnight.
+        if moment.tzinfo or self._source_zone != self._shop_zone:
+            moment = moment if moment.tzinfo else moment.replace(tzinfo=self._source_zone)
+            moment = moment.astimezone(self._shop_zone).replace(tzinfo=None)
+        day = moment.date()
+        if is_timed and column.is_a_close:
+            return day - timedelta(moment.time() < NOON)
+        if is_timed and column.name == "date":
+            first, last = self.moments.get(day, (moment, moment))
+            self.moments[day] = min(first, moment), max(last, moment)
+        return day
 
     def _two_ways(self, column: Column, text: str) -> str:
         settings = (
