@@ -63,7 +63,8 @@ def _stays(stretch: Stretch, doubted: list[str], last_old_day: int, pairing: Pai
     is_refused = (keys.location.isin(doubted) & (keys.shrunk | is_unheard_of)).to_numpy()
     replacing = pairing.is_new != is_refused[pairing.key]
     adding = stretch.stays(pairing) & (replacing | ~pairing.is_new)
-    return np.where(is_full[pairing.key], replacing, adding)
+    stays: Bools = np.where(is_full[pairing.key], replacing, adding)
+    return stays
 
 
 def _notices(comparison: Comparison, known: Origin | None, full: Span | None) -> list[Notice]:
