@@ -77,10 +77,17 @@ _DATED = (
                 least=0,
                 also_called=("committed", "allocated"),
             ),
+            Column(
+                "on_order",
+                NUMBER,
+                "Units on their way. They count as far as they exceed the known open lines.",
+                least=0,
+                synonyms=("Incoming (not editable)",),
+            ),
         ),
         key=("sku", "location", "date"),
         dated=True,
-        totals=("on_hand", "reserved"),
+        totals=("on_hand", "reserved", "on_order"),
     ),
     Table(
         "availability",
@@ -380,7 +387,7 @@ _SNAPSHOTS = (
             Column(
                 "max_stock",
                 NUMBER,
-                "The most units. 0 delists the product.",
+                "The most units. With 0, only what is owed is bought.",
                 least=0,
                 also_called=("max", "maximum", "max_qty", "max_quantity"),
             ),

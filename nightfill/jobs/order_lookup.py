@@ -1,6 +1,7 @@
 """One series' offers and supply as a run saw them, read without Spark."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 
 from nightfill.jobs.order_files import offers_path
 from nightfill.models.demand import Demand
+from nightfill.ordering.lots import Lots
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.position import Supply
 from nightfill.ordering.proposal import Proposal
@@ -18,6 +20,7 @@ from nightfill.runs import Run
 
 _OF_OFFERS = {"tier_units": float, "tier_costs": float, "covers": int}
 _OF_SUPPLY = {"due_days": int, "ordered": float, "expected": float}
+_OF_LOTS = ("received_days", "newer_units")
 _OF_POOLS = ("daily_mean", "quantiles", "whole_units")
 
 
@@ -41,6 +44,9 @@ class LineLookup(Line):
             name: rows.pop(name).iloc[0] for name in _OF_POOLS if name in rows and len(rows)
         }
         supply = Supply(rows.pop("stock").to_numpy(float), *(arrays[name] for name in _OF_SUPPLY))
+        lots = [np.array(rows.pop(name).tolist(), float) for name in _OF_LOTS if name in rows]
+        if lots and lots[0].size:
+            supply = replace(supply, lots=Lots(*lots))
         offers = Offers(rows, *(arrays[name] for name in _OF_OFFERS))
         super().__init__(run.date, offers, supply, run.settings.costs)
 
@@ -68,6 +74,7 @@ def offers_table(proposal: Proposal) -> pa.Table:
         (offers, _OF_OFFERS, every),
         (supply, _OF_SUPPLY, every),
         (pools, _OF_POOLS, pooled),
+        (supply.lots or Lots(*np.zeros((2, len(offers), 0))), _OF_LOTS, every),
     ):
         for name in names:
             values = getattr(source, name)

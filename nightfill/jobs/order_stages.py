@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import TypeVar
 
 import pandas as pd
@@ -24,6 +25,7 @@ from nightfill.jobs.order_inputs import (
 )
 from nightfill.jobs.suppliers import RECORD, load_unsettled
 from nightfill.jobs.work import Work
+from nightfill.ordering.basket_costs import net_premium, savings_of
 from nightfill.ordering.budgets import NO_BUDGETS
 from nightfill.ordering.proposal import Proposal, propose
 from nightfill.ordering.settlement import NEEDS, as_settled, coupled, couples_lines, settle
@@ -75,7 +77,12 @@ def decide_shards(
         return map_tasks(partial(_decide_alone, morning, finish), batches(run)), NO_BUDGETS
     # A budget ranks packs across baskets, so under budgets one task settles them all.
     groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
-    map_tasks(partial(_propose_for_groups, morning, groups), batches(run))
+    volumes = map_tasks(partial(_propose_for_groups, morning, groups, None), batches(run))
+    # A batch proposes again only if minimums or order costs give one of its lines to another.
+    savings = savings_of(volumes, run.settings.costs)
+    moves = [(net_premium(each, savings) < 0).any() for each in volumes]
+    if again := list(compress(batches(run), moves)):
+        map_tasks(partial(_propose_for_groups, morning, groups, savings), again)
     budgets = map_tasks(partial(_settle, run), range(groups))[0]
     results = map_tasks(partial(_finish_settled, run, groups, finish), batches(run))
     for scratch in (_DECIDED, _TIED, _CHANGES):
@@ -83,9 +90,10 @@ def decide_shards(
     return results, budgets
 
 
-def _propose(morning: Morning, shard: Shard) -> Decided:
+def _propose(morning: Morning, shard: Shard, savings: pd.Series | None = None) -> Decided:
     run = morning.run
     terms = read_terms(run.view, run.settings, shard, morning.currencies)
+    terms = replace(terms, basket_savings=savings)
     series, demand = read_forecast(run, shard)
     listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
@@ -103,8 +111,11 @@ def _decide_alone(morning: Morning, finish: Callable[[Decided], Result], shard: 
     return finish(_propose(morning, shard))
 
 
-def _propose_for_groups(morning: Morning, groups: int, shard: Shard) -> None:
-    run, decided = morning.run, _propose(morning, shard)
+def _propose_for_groups(
+    morning: Morning, groups: int, savings: pd.Series | None, shard: Shard
+) -> pd.DataFrame:
+    """Store a batch's proposal and its lines for each group, and return its volumes."""
+    run, decided = morning.run, _propose(morning, shard, savings)
     lines, steps = decided.proposal.lines, decided.proposal.steps
     offset = shard.index * LINES_PER_SHARD
     tied = lines.loc[coupled(lines, run.settings.budgets), NEEDS]
@@ -116,6 +127,7 @@ def _propose_for_groups(morning: Morning, groups: int, shard: Shard) -> None:
     _DECIDED.save(
         run, replace(decided, proposal=replace(decided.proposal, steps=steps[:0])), shard.index
     )
+    return decided.proposal.volumes
 
 
 def _settle(run: Run, group: int) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Ints
 from nightfill.models.demand import Demand
-from nightfill.ordering.choice import regular_offers
+from nightfill.ordering.choice import choose_offers
 from nightfill.ordering.gaps import cover_gaps, faster_offers
 from nightfill.ordering.lines import Rule, decide
 from nightfill.ordering.offers import Offers
@@ -16,7 +16,6 @@ from nightfill.ordering.position import Supply
 from nightfill.ordering.settlement import coupled
 from nightfill.ordering.steps import NO_STEPS, steps_of
 from nightfill.ordering.terms import Terms
-from nightfill.settings.ordering import Costs
 
 
 @dataclass(frozen=True)
@@ -40,13 +39,14 @@ class Orders:
 
 def buy(
     terms: Terms, offers: Offers, demand: Demand, supply: Supply, held: Bools
-) -> tuple[Orders, pd.DataFrame]:
-    """Return the purchases of the series that have `offers`, and the steps still to be settled."""
+) -> tuple[Orders, pd.DataFrame, pd.DataFrame]:
+    """Return the purchases, the steps still to be settled, and the volumes of the baskets."""
     rows = offers.days("row")
     by_offer = supply.take(rows)
-    offers, regular = _choose(offers, demand, by_offer, terms.costs)
+    offers, regular, volumes = _choose(offers, demand, by_offer, terms)
+    may_help = ~held[rows] & (offers.table.supplier != offers.table.passed_over).to_numpy()
     gaps, gap_steps, gap_units = [], [], np.zeros(len(offers))
-    if (faster := np.flatnonzero(faster_offers(offers, regular) & ~held[rows])).size:
+    if (faster := np.flatnonzero(faster_offers(offers, regular) & may_help)).size:
         valuation, lines = cover_gaps(
             offers.take(faster),
             offers.take(regular[faster]),
@@ -70,17 +70,27 @@ def buy(
         rules=lines.rules | Rule.GAP_COVER.where(gap_units[chosen] > 0),
     )
     steps = pd.concat([_steps(terms, valuation, lines, ~lines.gap), *gap_steps], ignore_index=True)
-    return Orders(pd.concat([lines, *gaps]), offers, by_offer), steps
+    return Orders(pd.concat([lines, *gaps]), offers, by_offer), steps, volumes
 
 
-def _choose(offers: Offers, demand: Demand, supply: Supply, costs: Costs) -> tuple[Offers, Ints]:
-    """Return the offers with the `regular` ones marked, and each one's regular offer."""
+def _choose(
+    offers: Offers, demand: Demand, supply: Supply, terms: Terms
+) -> tuple[Offers, Ints, pd.DataFrame]:
+    """Return the offers with the `regular` ones marked, each one's regular offer, and the volumes.
+
+    `passed_over` names a cheaper supplier whose minimum or order cost lost it the series.
+    """
     rows = offers.days("row")
     position = supply.stock + supply.on_order(offers.days("cover_days"))
-    chosen = regular_offers(offers, demand, offers.need(position), costs)
-    regular = chosen[np.searchsorted(rows[chosen], rows)]
-    table = offers.table.assign(regular=regular == np.arange(len(offers)))
-    return replace(offers, table=table), regular
+    choice = choose_offers(offers, demand, offers.need(position), terms)
+    series = np.searchsorted(rows[choice.regular], rows)
+    regular, preferred = choice.regular[series], choice.preferred[series]
+    cheaper = offers.table.supplier.iloc[preferred].set_axis(offers.table.index)
+    table = offers.table.assign(
+        regular=regular == np.arange(len(offers)),
+        passed_over=cheaper.where(regular != preferred, ""),
+    )
+    return replace(offers, table=table), regular, choice.volumes
 
 
 def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:

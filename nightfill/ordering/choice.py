@@ -1,40 +1,67 @@
 """Which supplier a series is bought from."""
 
+from typing import NamedTuple
+
 import numpy as np
+import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.models.demand import Demand
+from nightfill.ordering.basket_costs import net_premium, volumes_of
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.projection import variance
 from nightfill.ordering.suppliers import LEAD_WEIGHTS
+from nightfill.ordering.terms import Terms
 from nightfill.settings.ordering import Costs
 
 LONGEST_WAIT_DAYS = 28
 """A supplier that takes no order for longer than this is passed over, if there is another."""
 
 
-def regular_offers(offers: Offers, demand: Demand, need: Floats, costs: Costs) -> Ints:
-    """Return each series' regular offer, in the order of the series.
+class Choice(NamedTuple):
+    """Each series' offer, in the order of the series."""
+
+    regular: Ints
+    preferred: Ints
+    """The best for the series alone, before minimum order values and order costs."""
+    volumes: pd.DataFrame
+    """As `basket_costs.volumes_of` returns them."""
+
+
+def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) -> Choice:
+    """Return each series' regular offer.
 
     Among the offers that can deliver, one that names the location wins, then the lowest priority,
     then the lowest total cost. The choice does not depend on whose order day it is, or the dearest
     supplier would get its turn.
     `need` is what each offer's series lacks of its `min_stock`.
     """
-    rows = offers.days("row")
-    contested = np.bincount(rows)[rows] > 1
-    if not contested.any():
-        return np.arange(len(offers))
+    rows, table = offers.days("row"), offers.table
     cost = np.zeros(len(offers))
-    cost[contested] = total_unit_cost(
-        offers.take(contested), demand.take(rows[contested]), need[contested], costs
-    )
+    if (contested := np.bincount(rows)[rows] > 1).any():
+        cost[contested] = total_unit_cost(
+            offers.take(contested), demand.take(rows[contested]), need[contested], terms.costs
+        ).round(9)
     too_late = offers["lead_time_days"] >= offers["ends_in_days"]
     too_large = offers.round_up(np.ones(len(offers))) > offers["max_stock"]
     closed = offers["order_in_days"] > LONGEST_WAIT_DAYS
-    preferences = (offers["general"], offers["priority"], cost.round(9), offers["lead_time_days"])
-    order = np.lexsort((rows, too_late, too_large, closed, *preferences)[::-1])
-    return order[np.unique(rows[order], return_index=True)[1]]
+    ranks = np.array([too_late, too_large, closed, offers["general"], offers["priority"]])
+    order = np.lexsort((rows, *ranks, cost, offers["lead_time_days"])[::-1])
+    preferred = order[np.unique(rows[order], return_index=True)[1]]
+
+    best = preferred[np.searchsorted(rows[preferred], rows)]
+    is_rival = (ranks == ranks[:, best]).all(axis=0)
+    is_rival[order] &= ~table[["row", "supplier"]].iloc[order].duplicated().to_numpy()
+    premium = (cost - cost[best]) / offers["unit_cost"][best].clip(1e-9)
+    choice = table[["location", "supplier"]].assign(
+        preferred=table.supplier.array.take(best), premium=np.where(is_rival, premium, np.nan)
+    )
+    rate = demand.daily_mean.mean(axis=1, dtype=float)[rows]
+    volumes = volumes_of(offers, rate, need, terms.costs, choice)
+    if terms.basket_savings is None:
+        return Choice(preferred, preferred, volumes)
+    order = order[np.lexsort((net_premium(choice, terms.basket_savings)[order], rows[order]))]
+    return Choice(order[np.unique(rows[order], return_index=True)[1]], preferred, volumes)
 
 
 def total_unit_cost(offers: Offers, demand: Demand, need: Floats, costs: Costs) -> Floats:

@@ -10,6 +10,8 @@ from nightfill.history.shop import Shop
 from nightfill.ordering.position import NEVER
 from nightfill.ordering.terms import days_until, look_up, plain_text, totals_by_series
 
+COUNTED = ["on_hand", "reserved", "on_order"]
+
 
 def last_count_dates(day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
     """Return each `location` that was counted before `day`, and the last such `date`."""
@@ -56,7 +58,7 @@ def counted_stock(
         counted_on = look_up(counts, rows.location.astype("str")).date
         return days_until(rows.date, day) - days_until(counted_on, day)
 
-    count = totals_by_series(series, stock[days_after_count(stock) == 0], ["on_hand", "reserved"])
+    count = totals_by_series(series, stock[days_after_count(stock) == 0], COUNTED)
     sold = totals_by_series(series, sales[days_after_count(sales) > 0], ["quantity"])
     counted_on = look_up(counts, series.location.astype("str")).date
     started_empty = series.location.isin(counts.location[counts.date.isna()])

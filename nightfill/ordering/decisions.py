@@ -80,6 +80,7 @@ def by_series(series: pd.DataFrame, lines: pd.DataFrame, day: date) -> pd.DataFr
         min_position=regular.min_stock.reindex(rows.index).fillna(rows.min_stock),
         transfer=rows.transfer.fillna(False).astype(bool),
         next_order_on=dates(day, rows.order_in_days),
+        for_inner_pack=rows.for_inner_pack.eq(True),
         priced=rows.priced.fillna(True).astype(bool),
         ended=rows.ended.fillna(rows.ends_in_days <= 0).astype(bool),
         guard_cut=cuts.guard_cut,

@@ -67,7 +67,8 @@ def counted_on(
     """
     least, max_stock = np.nan_to_num(limits[0]), limits[1]
     stock, usable, lacking, passed_on, minimums = np.zeros((5, len(network)))
-    for rows in (tier[max_stock[tier] != 0] for tier in reversed(tiers)):
+    counts = (max_stock != 0) | (own < 0)
+    for rows in (tier[counts[tier]] for tier in reversed(tiers)):
         held = own + usable
         free = np.maximum(held - (least - safety).clip(0), held.clip(max=0))
         stock += network.add_up(rows, (own + stock)[rows])

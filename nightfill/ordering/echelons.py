@@ -40,7 +40,14 @@ class Echelons:
         below = below._replace(usable=below.usable - loose_units(self.network, supply.stock, sells))
         rows = offers.days("row")
         usable, most = below.usable[rows], offers["max_stock"]
+        # A source that does not sell can do nothing with less than an inner pack.
+        inner_pack = np.where(self.network.supplies & ~sells, self.network.inner_pack, 0)[rows]
+        own = supply.stock + supply.on_order(self._usual.cover_days.to_numpy(int))
+        to_fill = (inner_pack - loose_units(self.network, own, sells)[rows]).round(9)
+        is_raised = to_fill > np.maximum(offers["min_quantity"], offers["pack_size"])
         offers = offers.changed(
+            min_quantity=np.where(is_raised, to_fill, offers["min_quantity"]),
+            for_inner_pack=is_raised,
             min_stock=below.least(self.facts.min_stock.to_numpy(float))[rows] + usable,
             max_stock=np.where(most == 0, 0, most + usable),
             shelf_life_days=(offers["shelf_life_days"] - self._age_days[rows]).clip(1),

@@ -208,8 +208,24 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             Rule.MIN_STOCK.moved(rows) & rows.supplies,
             "It takes {need:units} to keep the min_stock here and at the locations it supplies.",
         ),
-        (least & some, "The supplier's minimum quantity is {min_quantity:exact}."),
-        (least & ~some, "The supplier's minimum quantity of {min_quantity:exact} would not pay."),
+        (Rule.OWED.moved(rows), "Customers are owed {need:exact} more than there is."),
+        (
+            (rows.passed_over > "") & some,
+            "{passed_over} is cheaper, but not with its minimum order value and order cost.",
+        ),
+        (
+            least & some & rows.for_inner_pack,
+            "It takes {min_quantity:exact} to fill an inner pack.",
+        ),
+        (
+            least & some & ~rows.for_inner_pack,
+            "The supplier's minimum quantity is {min_quantity:exact}.",
+        ),
+        (least & ~some & rows.for_inner_pack, "An inner pack would not pay."),
+        (
+            least & ~some & ~rows.for_inner_pack,
+            "The supplier's minimum quantity of {min_quantity:exact} would not pay.",
+        ),
         (pack & some, "Packs of {pack_size:exact} make it {wanted:exact}."),
         (pack & ~some & ~least, "A pack of {pack_size:exact} would not pay."),
         (

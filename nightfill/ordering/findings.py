@@ -78,6 +78,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
         min_stock=rows.min_stock.fillna(rows.min_position),
         target=np.fmax(rows.min_position, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
     )
+    rows["uncovered"] = np.minimum(-rows.after, rows.owed).round(9)
     wanted = ((rows.outlook >= 0.5) | (rows.need > 0)) & ~rows.ended & (rows.max_stock != 0)
     cases = [
         (
@@ -86,6 +87,14 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
             at_risk,
             "No supplier has a valid offer. The forecast for four weeks is {outlook:units} and "
             "the position {position:units}. Add or renew an offer, or set max_stock to 0.",
+        ),
+        (
+            "owed_uncovered",
+            (rows.uncovered > 0) & (rows.ended | (Rule.NO_OFFER | Rule.MAX_STOCK).moved(rows)),
+            rows.uncovered * unit_margin(terms, rows),
+            "Customers are owed {uncovered:exact} more than is in stock or on order, and no more "
+            "can be ordered: there is no valid offer, the product has ended, or its max_stock "
+            "leaves no room. Find the goods, or tell the customers.",
         ),
         (
             "zero_cost",

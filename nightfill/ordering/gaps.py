@@ -56,6 +56,7 @@ def value_instead(
         shortage_cost=regular["shortage_cost"],
         service_target=np.nan,
         min_stock=np.nan,
+        owed=0.0,
     )
     shortened = replace(offers, table=table, covers=np.minimum(offers.covers, until[:, None]))
     premium = (offers["unit_cost"] - regular["unit_cost"]).clip(0)

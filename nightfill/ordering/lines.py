@@ -41,6 +41,7 @@ class Rule(IntFlag):
     OLD_STOCK_FIRST = auto()
     SOURCE_SHORT = auto()
     GUARD = auto()
+    OWED = auto()
 
     def where(self, applies: Bools | pd.Series) -> Ints:
         """Return this flag where it applies, and 0 elsewhere."""
@@ -85,13 +86,14 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
 def room_for(offers: Offers, position: Floats) -> Floats:
     """Return the largest quantity that the supplier accepts and that `max_stock` allows."""
     headroom = np.nan_to_num(offers["max_stock"] - position, nan=np.inf, posinf=np.inf)
+    # Under a maximum of 0 a product is bought only for the customers who wait for it.
+    headroom = np.where(offers["max_stock"] == 0, offers.owed(position), headroom)
     most = whole_packs(headroom.clip(0), offers["pack_size"])
-    # What is owed to customers makes no room under a maximum of 0: the product is delisted.
-    return np.where((most >= offers["min_quantity"]) & (offers["max_stock"] != 0), most, 0)
+    return np.where(most >= offers["min_quantity"], most, 0)
 
 
 def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:
-    """Return the gain of some quantities. A unit lacking from `min_stock` counts as a lost sale."""
+    """Return the gain of some quantities. Each unit of the `need` counts as a lost sale."""
     offers = valuation.offers
     required = np.minimum(quantities, offers.round_up(need)[:, None])
     for_demand = valuation.gain(required)
@@ -156,6 +158,8 @@ def _rules(valuation: Valuation, need: Floats, wanted: Floats) -> Ints:
     # A pack is refused for its waste if it would spoil in part, however well its first units sell.
     refused = (wanted == 0) & (valuation.ideal > 0) & (in_life < offers.round_up(units))
     rounded = ~np.isclose(wanted, np.where(cut, np.maximum(lasting, need), units), atol=0.999)
+    for_need, supply = offers.round_up(need) > valuation.quantity, valuation.unmet.supply
+    is_owed = need <= offers.owed(supply.stock + supply.on_order(offers.days("cover_days")))
     too_few = (units > 0) & (in_packs(units, offers["pack_size"]) < offers["min_quantity"])
     return (
         Rule.SERVICE_LEVEL.where(by_target & (valuation.ideal > 0))
@@ -163,7 +167,8 @@ def _rules(valuation: Valuation, need: Floats, wanted: Floats) -> Ints:
         | Rule.END_OF_LIFE.where(ends & (cut | refused))
         | Rule.SLOW_TO_SELL.where(cut & ~perishes & ~ends)
         | Rule.SHORT_DELIVERIES.where((scaled >= valuation.ideal + 1) & (scaled > need))
-        | Rule.MIN_STOCK.where(offers.round_up(need) > valuation.quantity)
+        | Rule.MIN_STOCK.where(for_need & ~is_owed)
+        | Rule.OWED.where(for_need & is_owed)
         | Rule.PACK.where(rounded & (offers["pack_size"] != 1))
         | Rule.MIN_QUANTITY.where(too_few)
     )

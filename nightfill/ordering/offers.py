@@ -65,7 +65,7 @@ class Offers:
         table = self.table.iloc[rows].reset_index(drop=True)
         return Offers(table, self.tier_units[rows], self.tier_costs[rows], self.covers[rows])
 
-    def changed(self, **columns: Floats | bool) -> "Offers":
+    def changed(self, **columns: Floats | Bools | bool) -> "Offers":
         """Return the offers with other values in some columns."""
         return replace(self, table=self.table.assign(**columns))
 
@@ -83,9 +83,14 @@ class Offers:
         reached = self.tier_units[:, None, 1:] <= quantities[:, :, None] + 1e-9
         return np.take_along_axis(self.tier_costs, reached.sum(axis=2), axis=1)
 
+    def owed(self, position: Floats) -> Floats:
+        """Return the units owed to customers that a position does not cover."""
+        lacking: Floats = np.minimum(-position, np.asarray(self.table.get("owed", 0.0)))
+        return lacking.round(9).clip(0)
+
     def need(self, position: Floats) -> Floats:
-        """Return what a position lacks of the `min_stock`."""
-        lacking: Floats = np.nan_to_num(self["min_stock"] - position).round(9).clip(0)
+        """Return what a position lacks of the `min_stock`, or of what is owed to customers."""
+        lacking: Floats = np.fmax((self["min_stock"] - position).round(9), self.owed(position))
         return lacking
 
     def round_up(self, units: Floats) -> Floats:
@@ -201,6 +206,7 @@ def scheduled(
     priced = table.net_price > table.unit_cost
     table = table.assign(
         min_quantity=tier_units[:, 0],
+        for_inner_pack=False,
         lowest_cost=tier_costs.min(axis=1),
         min_order_value=supplier.min_order_value.fillna(0),
         order_cost=supplier.order_cost.fillna(0),

@@ -136,12 +136,18 @@ class Shelf:
     ) -> None:
         self.supply, self.arrival_days, self.cover_days = supply, arrival_days, cover_days
         self.life_days = np.minimum(shelf_life_days, NEVER).astype(int)
-        # The stock's age is not known. It is taken to have come with the last delivery.
+        # Stock whose age is not known is taken to have come with the last delivery.
         cycle_days = cover_days - arrival_days
         self.stock_expiry = np.maximum(self.life_days - cycle_days + arrival_days % cycle_days, 1)
+        self.lot_expiry = np.zeros((len(cycle_days), 0), int)
+        if supply.lots:
+            expiry = supply.lots.received_days + self.life_days[:, None]
+            self.lot_expiry = np.nan_to_num(expiry, nan=NEVER).astype(int)
+            is_known = ~np.isnan(expiry[:, 0])
+            self.stock_expiry = np.where(is_known, self.lot_expiry[:, 0], self.stock_expiry)
         self.events = np.column_stack([
             supply.due_days, supply.due_days + self.life_days[:, None], self.stock_expiry,
-            arrival_days, cover_days,
+            self.lot_expiry, arrival_days, cover_days,
         ])  # fmt: skip
 
     def trade(
@@ -180,9 +186,11 @@ class Shelf:
 
     def _expired(self, day: Ints) -> Floats:
         """Return the units that are sold or spoiled by the morning of `day`."""
-        return np.where(
-            day >= self.stock_expiry, self.supply.available(day + 1 - self.life_days), 0
-        )
+        supply, older = self.supply, np.zeros(len(day))
+        if supply.lots:
+            through_lot = supply.stock[:, None] - supply.lots.newer_units
+            older = through_lot.max(axis=1, where=day[:, None] >= self.lot_expiry, initial=0)
+        return np.where(day >= self.stock_expiry, supply.available(day + 1 - self.life_days), older)
 
 
 def scenarios_of(totals: Floats, demand: Demand) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Each series' order on its own merits, before minimums and budgets have their say."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 
@@ -13,10 +13,11 @@ from nightfill.models.demand import Demand
 from nightfill.ordering import correlation
 from nightfill.ordering.bequests import bequests_of
 from nightfill.ordering.buying import Orders, buy
-from nightfill.ordering.choice import regular_offers
+from nightfill.ordering.choice import choose_offers
 from nightfill.ordering.distribution import FIGURES, Distribution
 from nightfill.ordering.echelons import Echelons
 from nightfill.ordering.guard import guarded, stock_limits
+from nightfill.ordering.lots import Lots
 from nightfill.ordering.moves import NO_MOVES
 from nightfill.ordering.network import Network, network_of
 from nightfill.ordering.offers import OUTLOOK_DAYS, Offers, offers_for
@@ -53,6 +54,10 @@ class Proposal:
     """Between stores: from `donor_row` to `row`."""
     network: Network
     sales: SalesRecord
+    lots: Lots | None
+    """By series."""
+    volumes: pd.DataFrame
+    """What could be bought from whom, as `basket_costs.volumes_of` returns it."""
 
 
 def propose(
@@ -77,18 +82,21 @@ def propose(
     offers = offers_for(terms, day, facts, record)
     under_way = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
     stock = with_commitments(network, stock, transfers)
-    parts, own, deliveries = supply_of(facts, stock, under_way, record)
+    parts, own, deliveries = supply_of(facts, offers, stock, under_way, record)
 
     succession = succession_of(network, facts, offers, own, demand)
     facts, demand = _with_turns(network, facts, succession), succession.demand_of(demand)
     last_day = facts.ends_in_days.to_numpy(float)
     offers = offers.changed(ends_in_days=last_day[offers.days("row")])
     inherited, left, deliveries = bequests_of(network, succession, demand, own.stock, deliveries)
-    supply = lay_out((own.stock + inherited).round(9), deliveries)
+    supply = replace(lay_out((own.stock + inherited).round(9), deliveries), lots=own.lots)
+    owed = _owed(network, parts)
+    offers = offers.changed(owed=owed[offers.days("row")])
 
     shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
     pools = pool(network, demand, shared, (facts.max_stock != 0).to_numpy(), last_day)
     facts = facts.join(parts).assign(
+        owed=owed,
         predecessor_stock=inherited,
         left_to_successor=left,
         own_stock=supply.stock,
@@ -111,8 +119,8 @@ def propose(
     sent, moves = [], NO_MOVES
     if network.tiers():
         routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
-        routes = guarded(routes, limits)
-        usual = regular_offers(offers, pools.total, np.zeros(len(offers)), terms.costs)
+        routes = guarded(routes.changed(owed=owed[routes.days("row")]), limits)
+        usual = choose_offers(offers, pools.total, np.zeros(len(offers)), terms).regular
         echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes))
         flow = Distribution(echelons, supply)
         sent, moves = flow.send(routes), flow.moves
@@ -120,7 +128,7 @@ def propose(
         facts = facts.assign(**flow.figures, spare=flow.spare)
     facts = facts.assign(stock=facts.own_stock + facts.downstream_stock - facts.stuck_stock)
     held = (facts.stale | facts.costs_nothing).to_numpy()
-    bought, steps = buy(terms, offers, pools.total, supply, held)
+    bought, steps, volumes = buy(terms, offers, pools.total, supply, held)
     orders = reduce(Orders.followed_by, sent, bought)
     return Proposal(
         facts,
@@ -133,7 +141,17 @@ def propose(
         moves,
         network,
         sales,
+        own.lots,
+        volumes,
     )
+
+
+def _owed(network: Network, parts: pd.DataFrame) -> Floats:
+    """Return the units that each series, and all that it supplies, have promised to others."""
+    owed: Floats = (parts.reserved + parts.committed).to_numpy(float)
+    for rows in reversed(network.tiers()):
+        owed = owed + network.add_up(rows, owed[rows])
+    return owed
 
 
 def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> pd.DataFrame:

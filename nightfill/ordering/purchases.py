@@ -7,6 +7,7 @@ import pandas as pd
 
 from nightfill.history.series import KEY
 from nightfill.ordering.counts import last_count_dates
+from nightfill.ordering.lots import LIVES_FOLLOWED
 from nightfill.ordering.terms import Terms, days_until, look_up, match, plain_text, valid_on
 
 MEMORY_DAYS = 3 * 365
@@ -23,8 +24,8 @@ def purchases_on(
 
     The columns are order_id, sku, location, supplier, `ordered_day`, `due_day`, `received_day`,
     `units`, `received`, `outstanding`, `delivered_share` (closed lines only), `quoted_days`,
-    `unit_cost`, `value`, and `lapsed`: so long overdue that it is no longer supply. The index
-    is each line's position in `purchase_orders`.
+    `promised_days` (up to its expected date), `unit_cost`, `value`, and `lapsed`: so long overdue
+    that it is no longer supply. The index is each line's position in `purchase_orders`.
     """
     ordered_day = days_until(purchase_orders.ordered_on, day)
     recent = np.fmax(ordered_day, days_until(purchase_orders.expected_on, day)) >= -MEMORY_DAYS
@@ -46,7 +47,8 @@ def purchases_on(
     outstanding = (units - received).clip(lower=0) * ~closed
 
     quote = _quotes(terms, day, rows.assign(units=units))
-    quoted_days = quote.lead_time_days.fillna(pd.Series(due_day - ordered_day)).fillna(0).clip(0)
+    promised_days = pd.Series(due_day - ordered_day).clip(lower=0)
+    quoted_days = quote.lead_time_days.fillna(promised_days).fillna(0)
     due_day = np.where(reopened & (not rewind), received_day, due_day)
     due_day = np.where(np.isnan(due_day), ordered_day + quoted_days, due_day)
     value = (received + outstanding) * quote.unit_cost.fillna(0)
@@ -60,6 +62,7 @@ def purchases_on(
         outstanding=outstanding,
         delivered_share=(received / units).clip(upper=1).where(closed & rows.received.notna()),
         quoted_days=quoted_days,
+        promised_days=promised_days,
         unit_cost=quote.unit_cost.fillna(0),
         value=rows["value"].fillna(value) if "value" in rows else value,
         lapsed=(outstanding > 0) & (-due_day > quoted_days + terms.ordering.overdue_days),
@@ -70,13 +73,15 @@ def purchases_on(
 def unsettled(
     terms: Terms, day: date, lines: pd.DataFrame, count_dates: pd.DataFrame
 ) -> pd.DataFrame:
-    """Return the lines that are open, or that came too lately to be counted and paid for."""
+    """Return the lines that are open, or too recent to be counted, paid for or spoiled."""
     # A web shop's own count says nothing: its goods are in its source's.
     web_shops = terms.locations.location[terms.locations.holds_stock == 0]
     counts = last_count_dates(day, count_dates)
     counted_on = look_up(counts[~counts.location.isin(web_shops)], lines.location).date
     payment_days = np.nanmax(terms.suppliers.payment_days.to_numpy(float), initial=0)
     settled_day = np.minimum(days_until(counted_on, day), -payment_days)
+    life_days = look_up(terms.products, lines.sku).shelf_life_days.to_numpy(float)
+    settled_day = np.minimum(settled_day, -LIVES_FOLLOWED * np.nan_to_num(life_days))
     is_past = lines.received_day.fillna(lines.due_day) < settled_day
     return lines[(lines.outstanding > 0) | ~is_past]
 

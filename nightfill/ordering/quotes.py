@@ -64,7 +64,8 @@ class Line:
         rules = {
             "The product is discontinued or replaced before it would arrive.": ended,
             f"It would take the position above the max_stock of {row.max_stock:g}.": (
-                position[0] + quantity > row.max_stock + 1e-9 or row.max_stock == 0
+                quantity
+                > 1e-9 + (row.max_stock - position[0] if row.max_stock else offer.owed(position)[0])
             ),
             f"It is not a whole number of packs of {row.pack_size:g}.": (
                 abs(in_packs(np.array(quantity), row.pack_size) - quantity) > 1e-9

@@ -10,6 +10,7 @@ import pandas as pd
 from nightfill.arrays import Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.ordering.calendars import Calendar
+from nightfill.ordering.promises import expired_quotes, yardsticks
 from nightfill.ordering.terms import Terms, days_until, look_up
 
 LEAD_BANDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
@@ -28,12 +29,15 @@ SPENDING_DAYS = 31
 
 _ORDER = ["supplier", "ordered_day"]
 _KEYS = {
-    "lead_times": [*_ORDER, "quoted_days", "days", "arrived", "due"],
+    "lead_times": [*_ORDER, "quoted_days", "days", "arrived", "due", "promised"],
     "receipts": _ORDER,
     "spending": [*_ORDER, "location", "category"],
 }
 _SUMS = {"lead_times": ["lines"], "receipts": ["lines", "delivered"], "spending": ["value"]}
-_KINDS = {"supplier": "str", "location": "str", "category": "str", "arrived": bool, "due": bool}
+_KINDS = {
+    **dict.fromkeys(["supplier", "location", "category"], "str"),
+    **dict.fromkeys(["arrived", "due", "promised"], "bool"),
+}
 
 
 def _nothing(table: str) -> pd.DataFrame:
@@ -67,7 +71,8 @@ class Evidence:
     """Counts and sums over purchase lines. Those of shards add up to the shop's."""
 
     lead_times: pd.DataFrame = field(default_factory=partial(_nothing, "lead_times"))
-    """The `lines` that took so many `days` if `arrived`, or else at least so many, `due` or not."""
+    """The `lines` that took so many `days` if `arrived`, or else at least so many, `due` or not.
+    Unless their `quoted_days` are known to have been `promised`, they come from today's offer."""
     receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
@@ -94,7 +99,10 @@ class Evidence:
             return pd.DataFrame(columns=LEAD_LEVELS, dtype=float)
         # The lines of one order travel together, so together they count as one observation.
         weight = _recency(seen) * seen.lines / seen.groupby(_ORDER).lines.transform("sum")
-        ratio = (seen.days + 1) / (seen.quoted_days + 1)
+        # A line whose own promise is not known had that of the slowest that it travelled with.
+        together = seen.groupby([*_ORDER, "days"]).quoted_days.transform("max")
+        together = np.maximum(seen.quoted_days, np.minimum(together, seen.days))
+        ratio = (seen.days + 1) / (seen.quoted_days.where(seen.promised, together) + 1)
         # An order that is not due yet may have been placed for a later date. Its wait counts only
         # as far as others have shown such waits, or the quick orders alone would be heard.
         slowest = ratio.where(seen.due, 1).groupby(seen.supplier).transform("max").clip(lower=1)
@@ -146,12 +154,21 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> Evidence:
     """Return the evidence of some `purchases`, as `purchases_on` gives them."""
     arrived = purchases.received_day.notna() & (purchases.received > 0)
     waiting = ~arrived & (purchases.outstanding > 0) & ~purchases.lapsed
-    days = purchases.received_day.where(arrived, 0) - purchases.ordered_day
-    days -= _days_closed(terms, day, purchases, days)
-    days -= _days_waited(terms, day, purchases, days)
-    due = arrived | (purchases.due_day < 0)
-    lines = purchases[[*_ORDER, "quoted_days"]].assign(lines=1, delivered=purchases.delivered_share)
-    timed = lines.assign(days=days, arrived=arrived, due=due)[(arrived | waiting) & (days >= 0)]
+    expired = expired_quotes(terms, day, purchases)
+    lines = purchases.assign(
+        quoted_days=expired.fillna(purchases.quoted_days),
+        lines=1,
+        delivered=purchases.delivered_share,
+        arrived=arrived,
+        due=arrived | (purchases.due_day < 0),
+        promised=purchases.promised_days.notna() | expired.notna(),
+    )
+    days = _days_at_work(
+        terms, day, lines, lines.received_day.where(arrived, 0) - lines.ordered_day
+    )
+    promised_days = _days_at_work(terms, day, lines, lines.promised_days).fillna(expired)
+    timed = lines.assign(days=days, promised_days=promised_days)[(arrived | waiting) & (days >= 0)]
+    timed["quoted_days"] = timed.quoted_days.mask(timed.due, yardsticks(timed))
     closed = lines.dropna(subset="delivered")
     spent = spending_on(terms, purchases)
     return Evidence(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent)
@@ -162,6 +179,13 @@ def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
     recent = lines.loc[lines.ordered_day >= -SPENDING_DAYS, [*_ORDER, *KEY, "value"]]
     recent = recent.assign(category=look_up(terms.products, recent.sku).category.fillna(""))
     return _summed(recent, "spending")
+
+
+def _days_at_work(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> pd.Series:
+    """Return some days from each line's order, less those that the calendars account for."""
+    known = days.fillna(0)
+    known -= _days_closed(terms, day, purchases, known)
+    return (known - _days_waited(terms, day, purchases, known)).where(days.notna())
 
 
 def _days_closed(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> Floats:

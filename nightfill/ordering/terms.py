@@ -37,6 +37,8 @@ class Terms:
     ordering: Ordering
     from_stock: bool = False
     """Whether goods leave on the day of their order, so that a later closure holds none up."""
+    basket_savings: pd.Series | None = None
+    """As `basket_costs.savings_of` returns them, once a first proposal has shown the volumes."""
 
 
 def supplied_places(terms: Terms) -> pd.DataFrame:

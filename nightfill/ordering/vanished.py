@@ -38,6 +38,8 @@ def unlisted(awaited: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
 
     `explained` is what the listed ones of the same series have received since.
     """
+    if awaited.empty:
+        return awaited.assign(explained=0.0)
     listed = plain_text(listed[listed.sku.isin(awaited.sku.unique())])
     # Transfers may have no number. Their date then tells them apart.
     listed, ours = (

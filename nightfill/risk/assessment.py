@@ -39,7 +39,7 @@ def assess(terms: Terms, day: date, proposal: Proposal, record: Record) -> Asses
     days = arrival_days(terms, day, deliveries, record)
     deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
     series = _describe(proposal, deliveries)
-    found = run_outs(series, demand, deliveries, days)
+    found = run_outs(series, demand, deliveries, days, proposal.lots)
 
     horizon = series.horizon_days.to_numpy()
     forecast = demand.total_mean(horizon)

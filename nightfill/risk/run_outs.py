@@ -4,13 +4,14 @@ The ordering's own shelf is played through its scenarios of demand, once for eac
 the deliveries may come. A series' deliveries are late together, as most share a supplier.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats, Ints
 from nightfill.models.demand import Demand
+from nightfill.ordering.lots import Lots
 from nightfill.ordering.position import Supply, lay_out
 from nightfill.ordering.projection import (
     SCENARIO_WEIGHTS,
@@ -34,7 +35,11 @@ class _Cases:
 
 
 def run_outs(
-    series: pd.DataFrame, demand: Demand, deliveries: pd.DataFrame, arrival_days: Ints
+    series: pd.DataFrame,
+    demand: Demand,
+    deliveries: pd.DataFrame,
+    arrival_days: Ints,
+    lots: Lots | None,
 ) -> pd.DataFrame:
     """Return each series' `probability` of running out, the likely `day`, and the `lost_units`.
 
@@ -44,18 +49,20 @@ def run_outs(
     """
     horizon = series.horizon_days.to_numpy(int)
     cases = _cases(series.stock.to_numpy(float), horizon, deliveries, arrival_days)
+    supply = replace(cases.supply, lots=lots.take(cases.series) if lots else None)
     lead, cover = (series[name].to_numpy(int) for name in ("lead_time_days", "cover_days"))
     life = series.shelf_life_days.to_numpy(float)
 
     # Most shelves hold more than the highest demand, and need no scenarios.
     highest = demand.total_quantiles(horizon)[:, -1] + 0.5
-    ample = cases.supply.available(np.ones_like(cases.series)) > highest[cases.series]
-    exposed = np.flatnonzero(~ample | (life < horizon + cover)[cases.series])
+    ample = supply.available(np.ones_like(cases.series)) > highest[cases.series]
+    age = np.maximum(cover, -np.nan_to_num(lots.received_days).min(axis=1) if lots else 0)
+    exposed = np.flatnonzero(~ample | (life < horizon + age)[cases.series])
     found = [np.empty((0, 4))]
     for start in range(0, len(exposed), SERIES_AT_ONCE):
         some = exposed[start : start + SERIES_AT_ONCE]
         rows = cases.series[some]
-        shelf = Shelf(cases.supply.take(some), lead[rows], cover[rows], life[rows])
+        shelf = Shelf(supply.take(some), lead[rows], cover[rows], life[rows])
         own, *figures = _play(shelf, demand.take(rows), horizon[rows])
         own = own.astype(int)
         found.append(np.column_stack([rows[own], *(figures * cases.chance[some][own])]))

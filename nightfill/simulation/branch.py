@@ -93,7 +93,7 @@ class Branch:
         """Return the eve's count, in the columns of the `stock` table."""
         eve = np.datetime64(scene.date(self.shelves.day - 1), "s")
         rows = scene.series[KEY].assign(date=eve, on_hand=self.shelves.on_hand, reserved=np.nan)
-        return rows[scene.network.holds_stock]
+        return rows[scene.network.holds_stock].assign(on_order=np.nan)
 
     def purchase_table(self, scene: Scene, *, with_closed: bool) -> pd.DataFrame:
         """Return the rule's own lines as an ERP would list them this morning."""

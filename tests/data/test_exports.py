@@ -49,8 +49,9 @@ def test_shopify_orders_and_inventory(shelf):
         "Handle,Title,Option1 Name,Option1 Value,SKU,HS Code,COO,Location,Bin name,"
         "Incoming (not editable),Unavailable (not editable),Committed (not editable),"
         "Available (not editable),On hand (current),On hand (new)\n"
-        "tea,Tea,Title,Default Title,TEA,,,Depot,,0,1,2,7,10,\n"
+        "tea,Tea,Title,Default Title,TEA,,,Depot,,24,1,2,7,10,\n"
         "tea,Tea,Title,Default Title,TEA,,,Market,,0,0,0,4,4,\n"
+        "jam,Jam,Title,Default Title,JAM,,,Depot,,0,0,40,-40,0,\n"
         f"mug,Mug,Title,Default Title,MUG,,,Market,,{'not stocked,' * 5}\n",
     )
     assert shelf.read("sales") == [
@@ -58,10 +59,9 @@ def test_shopify_orders_and_inventory(shelf):
         ("TEA", "Shop", "2024-03-02", 2, 5),
         ("TEA", "Shop", "2024-03-04", 1, 5),
     ]
-    assert shelf.read("stock", "sku", "location", "on_hand") == [
-        ("TEA", "Shop", 4),
-        ("TEA", "Shop", 7),
-    ]
+    stock = shelf.ingest().view.read("stock").groupby(["sku", "location"])
+    totals = stock[["on_hand", "reserved", "on_order"]].sum().reset_index()
+    assert totals.to_numpy().tolist() == [["JAM", "Shop", 0, 40, 0], ["TEA", "Shop", 13, 2, 24]]
 
 
 def test_odoo_sales_stock_and_purchases(shelf):

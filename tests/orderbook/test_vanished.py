@@ -93,6 +93,12 @@ def test_goods_that_came_since_the_last_count_are_supply_until_the_next(shop):
     assert shop.night(OTHER, came=100) == (0, False)
 
 
+@pytest.mark.parametrize("earlier", [[], CLOSED])
+def test_a_first_open_line_raises_no_doubt(shop, earlier):
+    shop.night(*earlier)
+    assert shop.night({}) == (0, False)
+
+
 def test_a_count_that_is_replaced_during_the_day_shows_the_delivery(shop):
     shop.night({}, OTHER)
     assert shop.night(OTHER, came=100, rerun=True) == (0, False)

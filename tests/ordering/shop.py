@@ -1,6 +1,6 @@
 """A small shop with known demand, put through the ordering without Spark."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -12,6 +12,7 @@ from nightfill.data.tables import TABLES
 from nightfill.history.sales_record import WEEKS, SalesRecord
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering import findings, terms
+from nightfill.ordering.basket_costs import savings_of
 from nightfill.ordering.counts import counted_stock, with_web_shops
 from nightfill.ordering.decisions import by_series, order_lines, published, transfer_lines
 from nightfill.ordering.evidence import with_evidence
@@ -143,7 +144,10 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     moving = table("transfers", rows.get("transfers", ()))
     under_way = transfers_on(shop, day, moving, rewind=rewind) if len(moving) else None
     sold = sales_record(given, demand)
-    proposal = propose(shop, day, series, demand, sold, stock, purchases, record, under_way)
+    given = (day, series, demand, sold, stock, purchases, record, under_way)
+    proposal = propose(shop, *given)
+    if len(savings := savings_of([proposal.volumes], shop.costs)):
+        proposal = propose(replace(shop, basket_savings=savings), *given)
     tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
     settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
     lines = as_settled(proposal.lines, settlement.changes)

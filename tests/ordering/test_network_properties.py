@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pandas as pd
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 
 from tests.ordering.shop import order
 from tests.ordering.test_properties import LOCATIONS, SKUS, random_shop, seeds
@@ -70,6 +70,7 @@ def totals(transfers, end, index):
 
 @settings(max_examples=10)
 @given(seeds)
+@example(2198)
 def test_no_unit_is_created_or_lost_and_every_transfer_obeys_the_rules(seed):
     shop = random_network(seed)
     outcome, free = order(**shop), free_stock(shop)
@@ -88,7 +89,9 @@ def test_no_unit_is_created_or_lost_and_every_transfer_obeys_the_rules(seed):
     stale = {(one["sku"], one["location"]) for one in shop["series"] if one["stale"]}
     assert not stale & set(free.index[(leaving + coming) > 0])
     own_position = rows.position - rows.downstream_stock + rows.stuck_stock
-    assert not ((coming > 0) & (own_position + coming > rows.max_stock + 1e-6)).any()
+    # Under a maximum of 0, what its stores owe still passes through a source.
+    passing = (-rows.downstream_stock + rows.stuck_stock).clip(lower=0) * (rows.max_stock == 0)
+    assert not ((coming > 0) & (own_position + coming > rows.max_stock + passing + 1e-6)).any()
     buyers = outcome.orders[outcome.orders.location != "DC"]
     assert set(buyers.sku) <= {SKUS[2]}
     assert [text for text in rows.reason if "nan" in text or not text.endswith(".")] == []

@@ -263,3 +263,22 @@ def test_dates_are_the_shops(tmp_path, monkeypatch):
     )
     night.run_night(run)
     assert (run.date, read_orders(run).expected_on.tolist()) == (MONDAY, ["2026-06-02"])
+
+
+@pytest.mark.parametrize(("minimum", "supplier"), [(1000, "Bolt"), (20_000, "Acme")])
+def test_a_minimum_is_weighed_against_what_every_shard_buys(tmp_path, minimum, supplier):
+    skus, eve = pd.DataFrame({"sku": list("ABCDEFGH")}), pd.Timestamp(on(-1))
+    prices = pd.DataFrame({"supplier": ["Acme", "Bolt"], "unit_cost": [10, 9.6]})
+    home = write_home(
+        tmp_path,
+        "[spark]\nshards = 2",
+        sales=pd.DataFrame(
+            {"sku": "other", "date": pd.date_range(end=eve, periods=30), "quantity": 1}
+        ),
+        stock=skus.assign(date=eve, on_hand=0),
+        limits=skus.assign(min_stock=14),
+        offers=skus.merge(prices, how="cross").assign(lead_time_days=2),
+        suppliers=pd.DataFrame({"supplier": ["Bolt"], "min_order_value": minimum}),
+    )
+    orders = read_orders(run_night(home, MONDAY))
+    assert orders[["supplier", "quantity"]].to_numpy().tolist() == [[supplier, 14]] * 8

@@ -116,3 +116,82 @@ def test_what_arrived_before_a_line_was_cancelled_is_in_the_position():
         18, stock=[{"on_hand": 0, "date": -2}], purchase_orders=[line | {"status": "cancelled"}]
     )
     assert (outcome.quantity, outcome.kinds) == (3, [])
+
+
+@pytest.mark.parametrize("owed", [1, 3, 30])
+@pytest.mark.parametrize(
+    "limits", [[], [{"min_stock": 0, "max_stock": 0}]], ids=["free", "to order"]
+)
+def test_units_owed_to_customers_are_bought_in_full(owed, limits):
+    outcome = order([{"reserved": owed}], limits=limits)
+    assert (outcome.quantity, outcome.kinds) == (owed, [])
+
+
+def test_a_delisted_product_that_outsold_its_count_is_not_bought():
+    miscounted = {"stock": [{"date": -2, "on_hand": 1}], "sales": [{"quantity": 4}]}
+    assert order(limits=[{"max_stock": 0}], **miscounted).quantity == 0
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        {"offers": [{"sku": "other"}]},
+        {"products": [{"discontinued_on": -1}]},
+        {"offers": [{"pack_size": 6}], "limits": [{"max_stock": 0}]},
+    ],
+)
+def test_owed_units_that_cannot_be_bought_need_a_person(obstacle):
+    outcome = order([{"reserved": 3}], **obstacle)
+    assert (outcome.quantity, outcome.kinds[0]) == (0, "owed_uncovered")
+    assert outcome.exceptions.message.iloc[0].startswith("Customers are owed 3 more")
+
+
+@pytest.mark.parametrize(("listed", "expected"), [(0, 8), (5, 8), (15, 5)])
+def test_units_that_the_count_shows_on_order_count_once(listed, expected):
+    lines = [{"quantity": listed}] * bool(listed)
+    assert (
+        needing(20, stock=[{"on_hand": 0, "on_order": 12}], purchase_orders=lines).quantity
+        == expected
+    )
+
+
+def perishable(on_hand, *receipts):
+    lines = [
+        {"ordered_on": day - 2, "received_on": day, "quantity": units, "status": "closed"}
+        for day, units in receipts
+    ]
+    series = [{"sells": 5, "on_hand": on_hand}]
+    return order(series, products=[{"shelf_life_days": 30}], purchase_orders=lines)
+
+
+def test_stock_that_spoils_before_the_delivery_does_not_count():
+    assert perishable(100, (-29, 245)).quantity == pytest.approx(perishable(0).quantity, abs=1)
+    assert perishable(0).quantity > 5
+
+
+def test_the_stock_on_hand_is_what_came_last():
+    assert perishable(100, (-29, 245), (-5, 100)).quantity == 0
+    partly_old = perishable(100, (-29, 245), (-5, 12)).quantity
+    assert perishable(20, (-5, 20)).quantity <= partly_old < perishable(0).quantity
+    assert partly_old > 0
+
+
+def test_stock_long_after_the_last_known_delivery_is_not_taken_for_spoiled():
+    assert perishable(100, (-90, 245)).quantity == 0
+
+
+DEPOT = [{"location": "depot"}, {"location": "shop", "supplied_by": "depot", "lead_time_days": 1}]
+
+
+@pytest.mark.parametrize("limits", [[], [{"location": "shop", "max_stock": 0}]])
+def test_a_warehouse_buys_what_its_stores_owe(limits):
+    series = [{"location": "depot"}, {"location": "shop", "reserved": 3}]
+    assert order(series, locations=DEPOT, limits=limits).quantity == 3
+
+
+@pytest.mark.parametrize(("on_hand", "expected"), [(0, 12), (5, 7)])
+def test_a_warehouse_buys_enough_to_send_an_inner_pack(on_hand, expected):
+    series = [{"location": "depot", "on_hand": on_hand}, {"location": "shop", "sells": 0.3}]
+    outcome = order(series, locations=DEPOT, products=[{"inner_pack": 12}])
+    assert outcome.quantity == expected
+    assert f"It takes {expected} to fill an inner pack." in outcome.at("depot").reason

@@ -125,7 +125,8 @@ def broken_rules(shop, outcome):
     excepted = set(zip(outcome.exceptions.sku, outcome.exceptions.location, strict=True))
     for row in outcome.decisions.itertuples():
         ordered = row.quantity + row.gap_quantity
-        if ordered and (row.position + ordered > row.max_stock + 1e-6 or row.max_stock == 0):
+        unasked = row.max_stock == 0 and ordered > row.reserved
+        if ordered and (row.position + ordered > row.max_stock + 1e-6 or unasked):
             yield f"max_stock: {row}"
         silent = "not_order_day" not in row.rules and (row.sku, row.location) not in excepted
         if row.position + ordered < row.min_stock and silent:

@@ -139,3 +139,97 @@ def test_waiting_for_a_delivery_day_is_not_lateness():
 
     line = outcome.proposal.lines.iloc[0]
     assert (line.usual_days, line.slowest_days, line.lead_time_days) == (2, 2, 4)
+
+
+def promised(days, taken, **more):
+    """Return weekly deliveries that were promised in `days`, or had no date if that is None."""
+    lines = deliveries(taken, **more)
+    return [
+        line | {"expected_on": None if days is None else line["ordered_on"] + days}
+        for line in lines
+    ]
+
+
+def lead_days(quote, history, **rows):
+    """Return the usual and the slowest lead time."""
+    suppliers = [{"lead_time_days": quote}]
+    line = order(SELLING, suppliers=suppliers, purchase_orders=history, **rows).proposal.lines
+    return line.usual_days.iloc[0], line.slowest_days.iloc[0]
+
+
+@pytest.mark.parametrize("promise", [7, None])
+def test_one_products_shorter_quote_does_not_make_its_supplier_late(promise):
+    skus = list("ABCDEFGH")
+    history = [line for sku in skus for line in promised(promise, [7] * 20, sku=sku)]
+
+    def others(quote):
+        offers = [{"sku": sku, "lead_time_days": quote if sku == "A" else 7} for sku in skus]
+        series = [{"sku": sku, "sells": 10} for sku in skus]
+        return list(order(series, offers=offers, purchase_orders=history).decisions.quantity[1:])
+
+    assert others(3) == others(7)
+
+
+@pytest.mark.parametrize(("promise", "quote"), [(7, 21), (None, 21), (7, 3), (0, 7)])
+def test_a_supplier_that_kept_its_word_is_believed_when_its_quote_changes(promise, quote):
+    assert lead_days(quote, promised(promise, [7] * 20)) == (quote, quote)
+
+
+def test_a_line_is_judged_by_the_offer_under_which_it_was_ordered():
+    offers = [{"lead_time_days": 7, "valid_to": -2}, {"lead_time_days": 3, "valid_from": -1}]
+    assert lead_days(3, deliveries([7] * 20), offers=offers) == (3, 3)
+    assert lead_days(3, deliveries([15] * 20), offers=offers)[0] == 7
+
+
+def test_lateness_against_an_earlier_promise_carries_over_to_a_shorter_quote():
+    assert lead_days(3, promised(7, [15] * 20))[0] == 7
+
+
+def test_dates_that_allow_for_lateness_do_not_hide_it():
+    padded, first = promised(14, [14] * 24)[:20], promised(7, [14] * 24)[20:]
+    assert lead_days(7, padded + first)[0] == 14
+
+
+def test_dates_that_were_entered_on_arrival_do_not_hide_lateness():
+    history = deliveries([12, 13, 14, 15, 16] * 4)
+    revised = [line | {"expected_on": line["received_on"]} for line in history]
+    assert lead_days(7, revised) == lead_days(7, history)
+
+
+def with_minimum(terms, skus="A", other=None, series=None, **rows):
+    """Order where Bolt is 4% cheaper than Acme, on some terms."""
+    offers = [
+        line for sku in skus for line in two_offers({"sku": sku}, {"sku": sku, "unit_cost": 9.6})
+    ]
+    suppliers = [other or {}, {"supplier": "Bolt"} | terms]
+    series = [{"sku": sku} | (series or {"sells": 3}) for sku in skus]
+    return order(series, offers=offers, suppliers=suppliers, **rows)
+
+
+@pytest.mark.parametrize("terms", [{"min_order_value": 20_000}, {"order_cost": 500}])
+def test_a_small_saving_does_not_pay_for_a_large_minimum_or_order_cost(terms):
+    outcome = with_minimum(terms)
+    assert outcome.orders.supplier.tolist() == ["Acme"]
+    assert outcome.quantity == order([{"sells": 3}]).quantity
+    assert "Bolt is cheaper, but not with its minimum" in outcome.decision.reason
+
+
+def test_a_need_is_not_bought_up_to_a_cheaper_suppliers_minimum():
+    outcome = with_minimum(
+        {"min_order_value": 20_000}, series={"sells": 0}, limits=[{"min_stock": 22}]
+    )
+    assert outcome.orders[["supplier", "quantity"]].to_numpy().tolist() == [["Acme", 22]]
+
+
+def test_a_minimum_that_the_products_reach_together_is_no_obstacle():
+    assert set(with_minimum({"min_order_value": 6000}).orders.supplier) == {"Acme"}
+    assert set(with_minimum({"min_order_value": 6000}, "ABCDEFGHIJ").orders.supplier) == {"Bolt"}
+
+
+def test_two_small_baskets_join_and_do_not_change_places():
+    offers = two_offers({}, {"unit_cost": 9.99}) + two_offers(
+        {"sku": "B", "unit_cost": 9.99}, {"sku": "B"}
+    )
+    suppliers = [{"supplier": name, "min_order_value": 2500} for name in ("Acme", "Bolt")]
+    series = [{"sku": sku, "sells": 3} for sku in "AB"]
+    assert order(series, offers=offers, suppliers=suppliers).decisions.supplier.nunique() == 1
