@@ -127,17 +127,18 @@ def find_faults(
     return Faults(absent, partial, cut, judged & usually_odd & (odd == 0), all_but_shut)
 
 
-def idle_days(sold: Bools, holiday: Bools) -> Bools:
+def idle_days(sold: Bools, holiday: Bools, not_due: Bools) -> Bools:
     """Return the days of which nobody is waiting for a location's sales or count.
 
     They are the public holidays, and days without a sale that lie near one or on a weekday
-    that never sells. A location that sells nothing is idle when all the others are.
+    that never sells, or whose total is `not_due`. A location that sells nothing is idle when all
+    the others are.
     """
     past = sold.shape[1]
     near_holiday = np.convolve(holiday, np.ones(2 * BRIDGE_DAYS + 1))[BRIDGE_DAYS:][:past] > 0
     weekday, recent = np.arange(past) % 7, slice(-7 * RECENT_WEEKS, None)
     sells_on = sold[:, recent] @ (weekday[recent, None] == np.arange(7))
-    idle: Bools = holiday[:past] | ~sold & (near_holiday | ~sells_on[:, weekday])
+    idle: Bools = holiday[:past] | not_due | ~sold & (near_holiday | ~sells_on[:, weekday])
     sells = sells_on.any(axis=1)
     idle[~sells] = idle[sells].all(axis=0) if sells.any() else holiday[:past]
     return idle

@@ -8,6 +8,7 @@ import pandas as pd
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, first_true
 from nightfill.history.growth import planned_growth
+from nightfill.history.periods import dealt_out
 from nightfill.history.prices import Prices, arrange_prices, competitor_prices
 from nightfill.history.reorders import expected_reorders
 from nightfill.history.series import KEY, SeriesIndex, Tables, ancestry, existing_series, positions
@@ -55,7 +56,12 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     index = existing_series(tables, shop.locations[shop.sells], shop.locations[shop.opening], days)
     grid = _Grid(index, days, ancestry(tables["products"]))
     series = _describe(index, tables["products"], shop)
+    stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
+    in_stock = None if stated.empty else grid.highest(stated, "in_stock")
+    counted = shop.counted[series.place]
+    closing = _where_known(grid.add_up(stock, "on_hand"), counted) if shop.counted.any() else None
     net = grid.own_totals(tables["sales"], "quantity")
+    _deal_totals(net, series, shop, in_stock, closing)
     has_sold = np.asarray((net > 0).any(axis=1))
     shares = grid.shares(_can_be_stocked(index, tables, shop))
     np.add.at(net, grid.heirs, _divided(net[grid.ancestors], shares))
@@ -66,16 +72,12 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     )
     series["sold_earlier"] = series.sku.isin(tables["sold_earlier"].sku)
     series["superseded"] = grid.superseded(has_sold, sold)
-    stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
-    counted = shop.counted[series.place]
     return Panel(
         series=series,
         sold=sold,
         returned=sold - net,
-        in_stock=None if stated.empty else grid.highest(stated, "in_stock"),
-        closing_stock=_where_known(grid.add_up(stock, "on_hand"), counted)
-        if shop.counted.any()
-        else None,
+        in_stock=in_stock,
+        closing_stock=closing,
         prices=arrange_prices(tables, index, series.list_price.to_numpy(), shop),
         competitor_price=competitor_prices(tables["competitor_prices"], index, days),
         traffic={
@@ -87,6 +89,20 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
         else expected_reorders(grid.lines(tables["baskets"]), grid.shape),
         growth=planned_growth(tables["growth"], series, days),
     )
+
+
+def _deal_totals(
+    net: Floats, series: pd.DataFrame, shop: Shop, in_stock: Floats | None, closing: Floats | None
+) -> None:
+    """Move weekly and monthly totals onto the days on which each series could sell."""
+    for place, totals in shop.periods.dealt.items():
+        rows, covered = np.flatnonzero(series.place == place), shop.periods.covered[place]
+        chance = np.ones(net[rows].shape) if closing is None else ~(closing[rows] == 0)
+        if in_stock is not None:
+            chance = np.where(np.isnan(in_stock[rows]), chance, in_stock[rows])
+        chance = chance * shop.is_open[place, : shop.days.past]
+        dealt = dealt_out(net[rows], chance, totals, series.key.to_numpy()[rows])
+        net[rows] = np.where(covered, dealt, net[rows])
 
 
 def _can_be_stocked(index: SeriesIndex, tables: Tables, shop: Shop) -> Bools:

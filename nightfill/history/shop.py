@@ -11,6 +11,7 @@ import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days
+from nightfill.history.periods import Periods
 from nightfill.history.series import positions
 
 WEATHER = ("temperature_c", "precipitation_mm")
@@ -57,6 +58,8 @@ class Shop:
     """Location by past day: the stock was counted."""
     idle: Bools
     """Location by past day: no sales and no count are awaited, as on a public holiday."""
+    periods: Periods
+    """Where sales come as weekly or monthly totals."""
     has_offers: bool
     has_promotions: bool
     has_warehouses: bool

@@ -1,5 +1,6 @@
 """Judge the feeds: which days are missing, and which locations are too stale to order for."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
 
@@ -13,10 +14,11 @@ from nightfill.errors import InputError, StaleDataError
 from nightfill.history import feeds
 from nightfill.history.days import Days, first_true, latest
 from nightfill.history.panel import TRAFFIC
+from nightfill.history.periods import find_periods
 from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.shop import Shop, build_calendar, marked_days, trading_days
 from nightfill.jobs.held import raise_doubts
-from nightfill.jobs.reach import reach_days
+from nightfill.jobs.reach import leads_are_whole_weeks, reach_days
 from nightfill.jobs.work import Work
 from nightfill.runs import Facts, Run
 from nightfill.settings import Settings
@@ -68,7 +70,11 @@ def assess(
     named = counts.index.unique("location")
     listed = _locations(view, named)
     locations, read = listed.index, partial(view.read, first=days.first, last=days.last)
-    sold = feeds.by_day(counts.sellers, locations, days) > 0
+    sellers, units = (feeds.by_day(counts[name], locations, days) for name in ("sellers", "units"))
+    periods = find_periods(
+        sellers, units, listed.open_days, days, partial(leads_are_whole_weeks, view)
+    )
+    sold = (sellers > 0) & ~periods.covered
     calendar = build_calendar(
         listed.region, read("events"), read("weather"), settings.shop.country, days
     )
@@ -84,12 +90,15 @@ def assess(
         counts,
         locations,
         days,
-        trading=is_open[:, : days.past],
+        trading=np.where(periods.covered, sellers > 0, is_open[:, : days.past]),
         counted=counted,
         special=calendar.special[calendar.region, : days.past],
         confirmed=confirmed,
     )
-    idle, lacking = feeds.idle_days(sold, calendar.holiday), faults.absent | faults.unsound
+    faults = replace(faults, absent=faults.absent | periods.overdue & is_open[:, : days.past])
+    sold |= periods.reported
+    idle = feeds.idle_days(sold, calendar.holiday, periods.not_due)
+    lacking = faults.absent | faults.unsound
     age = feeds.age_in_days(lacking & ~idle, sold & ~lacking | confirmed)
     stale = (age > settings.checks.max_age_days) | faults.unsound[:, -1]
     traffic = {name: feeds.by_day(counts[name], named, days).sum(axis=0) > 0 for name in TRAFFIC}
@@ -105,9 +114,10 @@ def assess(
         opening_day=opening_day,
         opening=opening,
         is_open=is_open & ~(np.arange(len(days)) < opening_day[:, None]),
-        missing=faults.any | faults.all_but_shut | awaited,
+        missing=faults.any | faults.all_but_shut | awaited | periods.unknown(faults.any),
         counted=counted,
         idle=idle,
+        periods=periods,
         has_offers=view.has("offers"),
         has_promotions=view.has("promotions"),
         has_warehouses=bool((listed.supplied_by != "").any()),
@@ -115,7 +125,9 @@ def assess(
         sales_age_days=age,
         stale=stale,
     )
-    return shop, faults
+    # A week's total that is dated on its first day comes only once the week is over.
+    is_early = periods.kept_weekly[:, None] & (np.arange(days.past) >= days.past - 7)
+    return shop, replace(faults, absent=faults.absent & ~is_early)
 
 
 def stale_sales(shop: Shop, faults: feeds.Faults) -> list[Doubt]:

@@ -6,20 +6,24 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nightfill.data.ingest import ingest
 from nightfill.data.ingest.pull import Pull, pull_table
 from nightfill.data.ingest.reading import Notice, Occasion, span_of
 from nightfill.data.lake import Lake, View
+from nightfill.data.lake.buckets import BUCKETS, Shard
 from nightfill.data.lake.manifest import Part, Span
 from nightfill.data.lake.parts import Staging
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
 from nightfill.files import write_text
+from nightfill.history.days import Days
+from nightfill.history.periods import find_totals
 from nightfill.home import Home
 from nightfill.jobs.held import raise_doubts
-from nightfill.runs import Facts, Kind, Run
+from nightfill.runs import Facts, Kind, Run, shard_count
 from nightfill.settings import Settings
 from nightfill.spark import map_tasks
 
@@ -53,7 +57,10 @@ def pull(run: Run, table: str) -> Facts:
 
 
 def has_arrived(home: Home, settings: Settings, day: date) -> bool:
-    """Whether the sales, and the stock if the shop has any, reach the eve of `day`."""
+    """Whether the sales, and the stock if the shop has any, reach the eve of `day`.
+
+    A shop whose sales come as totals has nothing to wait for.
+    """
     base = Lake(home, settings.lake).view()
     occasion = Occasion.live(home, settings, day)
     with tempfile.TemporaryDirectory(prefix="nightfill-arrived-") as folder:
@@ -68,8 +75,18 @@ def has_arrived(home: Home, settings: Settings, day: date) -> bool:
             if name == "sales" and not spans:
                 return False
             if any(span is None or span.last < occasion.clock.count_date for span in spans):
-                return False
+                return _sales_are_totals(base, day)
     return True
+
+
+def _sales_are_totals(view: View, day: date) -> bool:
+    """Whether the sales so far are weekly or monthly totals, going by a sample of the skus."""
+    days, sample = Days(day, 400, 0), Shard(0, min(shard_count(view.series_estimate()), BUCKETS))
+    sales = view.read("sales", sample, first=days.first, last=days.eve)
+    column = days.column(sales.date)
+    rows, units = (np.bincount(column, each, days.past) for each in (None, sales.quantity.abs()))
+    totals = find_totals(rows.astype(float), units.astype(float), days)
+    return totals is not None and totals.is_current
 
 
 def _occasion(run: Run) -> Occasion:

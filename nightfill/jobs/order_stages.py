@@ -13,6 +13,7 @@ from typing import TypeVar
 import pandas as pd
 
 from nightfill.data.lake import Shard
+from nightfill.jobs.check import SHOP
 from nightfill.jobs.held import doubts_of, held_by
 from nightfill.jobs.order_inputs import (
     batches,
@@ -27,6 +28,7 @@ from nightfill.jobs.suppliers import RECORD, load_unsettled
 from nightfill.jobs.work import Work
 from nightfill.ordering.basket_costs import net_premium, savings_of
 from nightfill.ordering.budgets import NO_BUDGETS
+from nightfill.ordering.counts import with_estimated_sales
 from nightfill.ordering.proposal import Proposal, propose
 from nightfill.ordering.settlement import NEEDS, as_settled, coupled, couples_lines, settle
 from nightfill.ordering.terms import BASKET, Terms
@@ -98,6 +100,7 @@ def _propose(morning: Morning, shard: Shard, savings: pd.Series | None = None) -
     listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
+    stock = with_estimated_sales(stock, series, demand, SHOP.load(run))
     in_doubt = held_by([each for each in doubts_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | in_doubt)
     transfers = read_transfers(run, terms, shard, series.sku)

@@ -4,9 +4,9 @@ The version that they replace moves to `outputs/.earlier/<its run's id>`.
 """
 
 import shutil
-from importlib.metadata import version
 from pathlib import Path
 
+from nightfill import __version__
 from nightfill.errors import NightfillError
 from nightfill.files import exchange, flush, read_json, write_json
 from nightfill.jobs import recheck
@@ -63,7 +63,7 @@ def _manifest(run: Run) -> Facts:
     models = [facts.pop("models") for facts in jobs.values() if "models" in facts]
     return {
         **describe(run),
-        "nightfill": version("nightfill"),
+        "nightfill": __version__,
         "jobs": jobs,
         "checks": checks,
         "data": {"lake_version": run.lake_version},

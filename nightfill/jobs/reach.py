@@ -28,6 +28,13 @@ def reach_days(view: View, day: date) -> int:
     return int(np.clip(cover_days + closed_days + LOOK_AHEAD_DAYS, SHORTEST_DAYS, LONGEST_DAYS))
 
 
+def leads_are_whole_weeks(view: View) -> bool:
+    """Whether every lead time is whole weeks. Then no order depends on a week's days."""
+    tables = ("offers", "suppliers", "locations")
+    leads = (view.read(table, columns=["lead_time_days"]).lead_time_days for table in tables)
+    return not any((days % 7 > 0).any() for days in leads)
+
+
 def _transfer_days(view: View) -> float:
     """Return the longest that goods take from the warehouse that buys them to a store."""
     places = plain_text(view.read("locations")).set_index("location")

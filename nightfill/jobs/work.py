@@ -4,17 +4,17 @@ import pickle
 import shutil
 import uuid
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
+from nightfill import __version__
 from nightfill.errors import NightfillError
 from nightfill.runs import Run
 
 T = TypeVar("T")
-RELEASE = version("nightfill")
+RELEASE = __version__
 """Pickles fit only the code that wrote them, so no other release may find them."""
 
 
@@ -52,4 +52,4 @@ class Work(Generic[T]):
     def path(self, run: Run, *part: int) -> Path:
         """Return where a value is stored."""
         name = "-".join(map(str, (RELEASE, *part)))
-        return run.folder / "work" / self.name / f"{name}.lz4"
+        return run.folder / "work" / self.name / f"{name}.pickle.lz4"

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Floats
+from nightfill.history.series import positions
 from nightfill.history.shop import Shop
+from nightfill.models.demand import Demand
 from nightfill.ordering.position import NEVER
 from nightfill.ordering.terms import days_until, look_up, plain_text, totals_by_series
 
 COUNTED = ["on_hand", "reserved", "on_order"]
+RATE_DAYS = 28
 
 
 def last_count_dates(day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
@@ -63,4 +66,21 @@ def counted_stock(
     counted_on = look_up(counts, series.location.astype("str")).date
     started_empty = series.location.isin(counts.location[counts.date.isna()])
     count_day = np.where(started_empty, -NEVER, days_until(counted_on, day))
-    return count.assign(sold_since_count=sold.quantity, count_day=count_day)
+    return count.assign(sold_since_count=sold.quantity, count_day=count_day, estimated=False)
+
+
+def with_estimated_sales(
+    stock: pd.DataFrame, series: pd.DataFrame, demand: Demand, shop: Shop
+) -> pd.DataFrame:
+    """Where sales come as totals, let the forecast say what has sold since the count."""
+    periods, place = shop.periods, positions(series.location, shop.locations)
+    since = np.where(stock.count_day > -NEVER, -1 - stock.count_day, 0).astype(int)
+    is_dealt = periods.covered[place, -1]
+    # A total that stays on its date has come off the count, unless it is still awaited.
+    awaited = np.pad(shop.missing[:, ::-1].cumsum(axis=1), ((0, 0), (1, 0)))
+    weeks = awaited[place, since.clip(max=shop.days.past)] * periods.kept_weekly[place]
+    units = demand.daily_mean[:, :RATE_DAYS].mean(axis=1) * np.where(is_dealt, since, 7 * weeks)
+    units = np.where(demand.whole_units, np.rint(units), units)
+    return stock.assign(
+        sold_since_count=stock.sold_since_count * ~is_dealt + units, estimated=units > 0
+    )

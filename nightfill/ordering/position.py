@@ -93,7 +93,11 @@ def supply_of(
         received_since_count=totals_by_series(facts, lines[since_count], ["received"]).received
     )
     own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count - parts.committed
-    own = (own + parts.received_since_count).to_numpy()
+    own += parts.received_since_count
+    # An estimate cannot have sold what was not there, and so leaves nothing owed.
+    unsold = (-own).clip(0, parts.sold_since_count.clip(0)) * stock.estimated
+    parts["sold_since_count"] -= unsold
+    own = (own + unsold).to_numpy()
 
     coming = lines[(lines.outstanding > 0) & ~lines.lapsed]
     # A quote that has risen since does not hold up a line that was promised sooner.
