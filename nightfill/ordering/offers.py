@@ -14,6 +14,7 @@ from nightfill.ordering.suppliers import MEDIAN, Record
 from nightfill.ordering.terms import (
     FACTS,
     Terms,
+    are_few,
     days_until,
     describe_series,
     look_up,
@@ -242,8 +243,12 @@ def lost_sale_cost(
 
 def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:
     """Fold the rows of each offer into one. Of two prices for a tier, the newer holds."""
-    if rows.lead_time_days.isna().any():
-        first = rows[rows.lead_time_days.isna()].sort_values(["supplier", "sku"]).iloc[0]
+    untimed = rows.lead_time_days.isna()
+    if untimed.any() and are_few(rows.sku[untimed].nunique(), rows.sku.nunique()):
+        # A cost of 0 holds the line.
+        rows = rows.fillna({"lead_time_days": 0}).assign(unit_cost=rows.unit_cost * ~untimed)
+    elif untimed.any():
+        first = rows[untimed].sort_values(["supplier", "sku"]).iloc[0]
         raise InputError(
             f'offers, column lead_time_days: supplier "{first.supplier}" has no lead time for sku '
             f'"{first.sku}". Give it in days, on the offer or in the suppliers table.'

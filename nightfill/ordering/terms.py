@@ -46,6 +46,11 @@ def supplied_places(terms: Terms) -> pd.DataFrame:
     return terms.locations[terms.locations.supplied_by != ""]
 
 
+def are_few(faulty_skus: int, skus: int) -> bool:
+    """Whether so many faulty offers should hold their own lines, where more stop the night."""
+    return faulty_skus <= min(max(3, 0.05 * skus), skus / 2)
+
+
 def plain_text(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table with categories as strings, which compare and join across tables."""
     columns = {

@@ -221,13 +221,14 @@ def test_many_bad_rows_of_a_price_list_stop_the_night(shop):
 
 
 def test_a_night_orders_all_but_the_line_of_a_bad_row_even_from_another_supplier(tmp_path):
-    skus, days = ["S0", "S1", "X"], pd.date_range(end="2024-03-31", periods=30)
+    skus, days = ["S0", "S1", "X", "Y"], pd.date_range(end="2024-03-31", periods=30)
     sold = pd.DataFrame({"sku": skus}).merge(pd.DataFrame({"date": days}), how="cross")
     stock = pd.DataFrame({"sku": skus, "on_hand": 0})
     home = write_home(tmp_path, sales=sold.assign(quantity=3), stock=stock)
-    (home.inputs / "offers.csv").write_text(price_list("X,Acme,#VALUE!,7,1", "X,Dear,9,7,1"))
+    offers = price_list("X,Acme,#VALUE!,7,1", "X,Dear,9,7,1", "Y,Acme,2,,1")
+    (home.inputs / "offers.csv").write_text(offers)
     run = run_night(home, DAY)
     assert read_orders(run).sku.tolist() == ["S0", "S1"]
     exceptions = pd.read_parquet(run.outputs / "exceptions.parquet").set_index("kind")
-    assert exceptions.sku["zero_cost"] == "X"
+    assert sorted(exceptions.sku["zero_cost"]) == ["X", "Y"]
     assert "offers.csv, row 8, column unit_cost" in exceptions.message["bad_row"]

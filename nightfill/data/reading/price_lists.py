@@ -12,9 +12,8 @@ from nightfill.data.lake.columns import codes, key_ids, same_text
 from nightfill.data.lake.overlap import without_repeats
 from nightfill.data.schema import Table
 from nightfill.errors import InputError
+from nightfill.ordering.terms import are_few
 
-FEW_SKUS, FEW_SHARE = 3, 0.05
-"""Bad rows are few if they concern so many skus, or this share of them, and never over half."""
 _COSTS = ["unit_cost", "price_per"]
 _NEEDED = ["supplier", "lead_time_days", "currency"]
 """An offer that lacked one of these could stop the ordering."""
@@ -37,8 +36,7 @@ def with_bad_rows_held(
         return rows, []
     is_nameless = np.asarray(rows["sku"].to_pandas() == "")
     skus = np.where(is_nameless, -1 - np.arange(len(rows)), codes(rows, "sku"))
-    listed = len(pd.unique(skus))
-    if len(pd.unique(skus[is_held])) > min(max(FEW_SKUS, FEW_SHARE * listed), listed / 2):
+    if not are_few(len(pd.unique(skus[is_held])), len(pd.unique(skus))):
         return None
     pairs = (group.index[:2].to_numpy() for _, group in rivals.groupby("id", sort=False))
     problems = list(_contradictions(table, name, rows, islice(pairs, _EXAMPLES)))
