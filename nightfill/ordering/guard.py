@@ -28,14 +28,18 @@ def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> 
     """Return the most stock that is allowed: series by weeks of cover, from 1 to a year."""
     factor = network.terms.ordering.guard_factor
     weeks = np.arange(1, YEAR_WEEKS + 1).clip(SHORTEST_COVER_WEEKS)
-    rate = np.max([sales.peers_weekly, *map(sales.weekly_rate, RECENT_WEEKS)], axis=0)
-    sold = rate[:, None] * weeks
+    rate = np.max([sales.weekly_rate(span) for span in RECENT_WEEKS], axis=0)
+    # A few good weeks, such as a clearance, say little about a cover of months.
+    in_a_year = sales.sold(YEAR_WEEKS)[:, None]
+    ceiling = np.maximum(in_a_year, sales.weekly_rate(YEAR_WEEKS)[:, None] * weeks)
+    sold = np.minimum(rate[:, None] * weeks, ceiling)
+    sold = np.maximum(sold, sales.peers_weekly[:, None] * weeks)
     for shift in range(-FEAST_WEEKS, FEAST_WEEKS + 1):
         sold = np.maximum(sold, sales.last_year(weeks, shift))
     promoted = sales.promoted_in_days[:, None] < 7 * (weeks + LOOK_AHEAD_WEEKS)
     plans = sales.growth[:, None] * np.where(promoted, PROMOTION_LIFT, 1)
     # A sale that was refunded in the following week is no largest week.
-    largest_week = np.fmin(np.fmax.reduce(sales.weekly, axis=1), sales.sold(YEAR_WEEKS)).clip(0)
+    largest_week = np.fmin(np.fmax.reduce(sales.weekly, axis=1), in_a_year[:, 0]).clip(0)
     besides = factor * stated_units + largest_week + FEW_UNITS
     limits = factor * sold * plans + besides[:, None]
     return network.with_stores(limits) if factor else np.full(limits.shape, np.inf)

@@ -72,6 +72,11 @@ def test_what_sales_or_plans_support_is_not_cut(series):
     assert (outcome.quantity > 0, outcome.decision.guard_cut) == (True, 0)
 
 
+def test_a_clearance_is_not_carried_over_a_lead_time_of_months():
+    cleared = {"sells": 1_000, "sold": [1] * 24 + [200]}
+    assert order([cleared], offers=[{"lead_time_days": 120}]).quantity == 5 * 224 + 200 + 3
+
+
 def test_a_promotion_months_away_lifts_no_limit():
     assert order([ABSURD | {"promoted_in_days": 60}]).quantity == LIMIT
 
