@@ -73,7 +73,7 @@ def test_what_sales_or_plans_support_is_not_cut(series):
 
 
 def test_a_clearance_is_not_carried_over_a_lead_time_of_months():
-    cleared = {"sells": 1_000, "sold": [1] * 24 + [200]}
+    cleared = {"sells": 5_000, "sold": [1] * 24 + [200]}
     assert order([cleared], offers=[{"lead_time_days": 120}]).quantity == 5 * 224 + 200 + 3
 
 
