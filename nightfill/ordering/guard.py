@@ -12,6 +12,7 @@ from nightfill.history.sales_record import FEAST_WEEKS, YEAR_WEEKS, SalesRecord
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.position import Supply
+from nightfill.ordering.projection import Shelf
 
 RECENT_WEEKS = (1, 4, 13, YEAR_WEEKS)
 SHORTEST_COVER_WEEKS = 2
@@ -60,9 +61,7 @@ def guard_room(offers: Offers, supply: Supply, need: Floats) -> Floats:
     All that comes before it counts as stock, so that small orders cannot add up past the limit.
     What spoils within the cover does not.
     """
-    stock = supply.stock + supply.on_order(offers.days("lead_time_days") + 1)
-    spoils_until = offers["cover_days"] - offers["shelf_life_days"]
-    stock -= np.where(
-        spoils_until < 0, 0, supply.available(spoils_until.clip(0).astype(int)).clip(0)
-    )
+    arrival, cover = offers.days("lead_time_days"), offers.days("cover_days")
+    spoiled = Shelf(supply, arrival, cover, offers["shelf_life_days"]).expired(cover).clip(0)
+    stock = supply.stock + supply.on_order(arrival + 1) - spoiled
     return offers.round_up(np.maximum(offers["guard_limit"] - stock, need))

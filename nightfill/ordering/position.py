@@ -129,7 +129,7 @@ def _as_lines(facts: pd.DataFrame, offers: Offers, units: pd.Series) -> pd.DataF
     due_day = np.ceil(lead_days / 2)
     return facts.loc[rows, KEY].assign(
         row=rows,
-        order_id="on order",
+        order_id="",
         supplier=best.supplier.fillna(""),
         transfer=False,
         ordered_day=due_day - lead_days,

@@ -167,7 +167,7 @@ class Shelf:
                 to_come[rows], share[rows], concentration[rows], demand.whole_units[rows], step
             )
 
-            used = np.maximum(gone[rows], self._expired(day)[rows, None])
+            used = np.maximum(gone[rows], self.expired(day)[rows, None])
             stocked = (self.supply.available(day + 1)[rows, None] - used).clip(0)
             used += np.minimum(asked, stocked)
             yield Stretch(rows, day[rows], mean_before[rows], mean[rows], asked, stocked, used)
@@ -184,7 +184,7 @@ class Shelf:
         left = self.supply.available(self.cover_days)[:, None] - gone
         return np.where(lost > 1e-9, lost - left.clip(max=0), -left)
 
-    def _expired(self, day: Ints) -> Floats:
+    def expired(self, day: Ints) -> Floats:
         """Return the units that are sold or spoiled by the morning of `day`."""
         supply, older = self.supply, np.zeros(len(day))
         if supply.lots:

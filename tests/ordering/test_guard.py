@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from nightfill.ordering.explanation import evidence
 from tests.ordering.shop import order
+from tests.ordering.test_position import perishable
 from tests.ordering.test_properties import random_shop
 from tests.ordering.test_warehouses import at, chain
 
@@ -75,6 +76,11 @@ def test_what_sales_or_plans_support_is_not_cut(series):
 def test_a_clearance_is_not_carried_over_a_lead_time_of_months():
     cleared = {"sells": 5_000, "sold": [1] * 24 + [200]}
     assert order([cleared], offers=[{"lead_time_days": 120}]).quantity == 5 * 224 + 200 + 3
+
+
+def test_a_heap_that_spoils_tomorrow_blocks_no_order():
+    outcome = perishable(2_000, (-29, 2_145))
+    assert (outcome.quantity > 5, outcome.kinds) == (True, [])
 
 
 def test_a_promotion_months_away_lifts_no_limit():
