@@ -16,6 +16,9 @@ from nightfill.ordering.offers import Offers, in_packs, whole_packs
 from nightfill.ordering.policy import Valuation
 from nightfill.ordering.projection import LEVEL_WEIGHTS
 
+LEAST_FURTHER_GAIN = 1e-4
+"""Of its value, what a second order of a series on one day must gain."""
+
 
 class Rule(IntFlag):
     """What can move a quantity away from forecast + safety stock - position."""
@@ -61,7 +64,7 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     ended = offers["lead_time_days"] >= offers["ends_in_days"]
     can_order = offers.table.order_day.to_numpy() & ~held & ~ended
 
-    wanted = np.maximum(valuation.quantity, offers.round_up(need))
+    wanted = np.maximum(valuation.quantity * ~_is_afterthought(valuation), offers.round_up(need))
     room = np.where(can_order, room_for(offers, position), 0)
     most = np.minimum(room, guard_room(offers, supply, need))
     allowed = np.minimum(wanted, most)
@@ -81,6 +84,22 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     barred = Rule.HELD.where(held) | Rule.END_OF_LIFE.where(ended)
     barred |= Rule.NOT_ORDER_DAY.where(~offers.table.order_day)
     return lines.assign(rules=np.where(can_order, moved, barred))
+
+
+def _is_afterthought(valuation: Valuation) -> Bools:
+    """Return where today's order is placed, and more would gain no more than rounding errors.
+
+    A last pack that the first run only just declined could otherwise come back in a rerun.
+    """
+    offers, quantity = valuation.offers, valuation.quantity
+    is_placed = np.asarray(offers.table.get("ordered_today", False)) & np.isnan(
+        offers["service_target"]
+    )
+    if not is_placed.any():
+        return np.zeros(len(offers), bool)
+    least = LEAST_FURTHER_GAIN * quantity * offers["unit_cost"]
+    is_slight: Bools = is_placed & (valuation.gain(quantity[:, None])[:, 0] < least)
+    return is_slight
 
 
 def room_for(offers: Offers, position: Floats) -> Floats:

@@ -86,11 +86,11 @@ def project(
 def chance_of_selling(unmet: Floats, units: Floats, demand: Demand) -> Floats:
     """Return the expected share of each of `units` that sells, given quantiles of unmet demand.
 
-    A whole unit q sells when demand exceeds q - 1/2. Of goods sold by weight a part may sell:
+    A whole unit q sells when demand reaches q - 1/2. Of goods sold by weight a part may sell:
     the share is the integral of P(demand > x) from q - 1 to q.
     """
     beyond = np.broadcast_to(np.r_[1, 1 - LEVELS[1:-1], 0], unmet.shape)
-    chance = Curves(unmet, np.ascontiguousarray(beyond))(units - 0.5)
+    chance = Curves(unmet, np.ascontiguousarray(beyond))(units - 0.5 - 1e-9)
     if (weighed := ~demand.whole_units).any():
         curves = Curves(unmet[weighed], beyond[weighed])
         chance[weighed] = curves.integral(units[weighed]) - curves.integral(units[weighed] - 1)

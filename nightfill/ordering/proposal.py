@@ -91,7 +91,11 @@ def propose(
     inherited, left, deliveries = bequests_of(network, succession, demand, own.stock, deliveries)
     supply = replace(lay_out((own.stock + inherited).round(9), deliveries), lots=own.lots)
     owed = _owed(network, parts)
-    offers = offers.changed(owed=owed[offers.days("row")])
+    ordered_today = np.isin(np.arange(len(facts)), deliveries.row[deliveries.ordered_day == 0])
+
+    def completed(each: Offers) -> Offers:
+        rows = each.days("row")
+        return each.changed(owed=owed[rows], ordered_today=ordered_today[rows])
 
     shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
     pools = pool(network, demand, shared, (facts.max_stock != 0).to_numpy(), last_day)
@@ -114,12 +118,12 @@ def propose(
     limits = stock_limits(network, sales, stated.to_numpy(float))
     # A replaced product is only sent in place of its successor, whose limit holds for it.
     limits[facts.heir_row >= 0] = np.inf
-    offers = guarded(offers, limits)
+    offers = guarded(completed(offers), limits)
 
     sent, moves = [], NO_MOVES
     if network.tiers():
         routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
-        routes = guarded(routes.changed(owed=owed[routes.days("row")]), limits)
+        routes = guarded(completed(routes), limits)
         usual = choose_offers(offers, pools.total, np.zeros(len(offers)), terms).regular
         echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes))
         flow = Distribution(echelons, supply)

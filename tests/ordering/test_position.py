@@ -1,6 +1,9 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from tests.ordering.shop import needing, order
+from tests.ordering.shop import needing, order, poisson
 
 
 def test_open_orders_are_supply():
@@ -195,3 +198,25 @@ def test_a_warehouse_buys_enough_to_send_an_inner_pack(on_hand, expected):
     outcome = order(series, locations=DEPOT, products=[{"inner_pack": 12}])
     assert outcome.quantity == expected
     assert f"It takes {expected} to fill an inner pack." in outcome.at("depot").reason
+
+
+def test_the_last_unit_owed_is_certain_to_sell_where_no_demand_is_forecast():
+    none = poisson([0])
+    none = replace(none, quantiles=np.full_like(none.quantiles, -0.5))
+    decision = order([{"reserved": 3}], demand=none).decision
+    assert (decision.ideal_quantity, decision.safety_stock) == (3, 0)
+
+
+def test_a_pack_that_gains_next_to_nothing_is_not_added_to_todays_order():
+    series = [{"sku": str(n), "sells": 10 + n / 50, "on_hand": 20} for n in range(300)]
+    offers = [{"sku": one["sku"], "pack_size": 10} for one in series]
+
+    def further(ordered_on):
+        line = {"quantity": 30, "ordered_on": ordered_on, "expected_on": 2}
+        lines = [line | {"sku": one["sku"]} for one in series]
+        return order(series, offers=offers, purchase_orders=lines).decisions
+
+    earlier, today = further(-1), further(0)
+    slight = (earlier.quantity > 0) & (earlier.gain < 1e-4 * earlier.value)
+    assert 0 < slight.sum() < (earlier.quantity > 0).sum()
+    assert today.quantity.tolist() == earlier.quantity.mask(slight, 0).tolist()
