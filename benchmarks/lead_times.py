@@ -49,7 +49,8 @@ def predict(lines: pd.DataFrame, day: date, coming: pd.DataFrame, weight: float)
         name: terms.plain_text(TABLES[name].schema.empty_table().to_pandas(date_as_object=False))
         for name in terms.TABLES
     }
-    tables["suppliers"] = quotes.clip(lower=0).rename("lead_time_days").reset_index()
+    suppliers = quotes.clip(lower=0).rename("lead_time_days").reset_index()
+    tables["suppliers"] = pd.concat([tables["suppliers"], suppliers], ignore_index=True)
     shop = terms.Terms(**tables, costs=Costs(), budgets=(), ordering=Ordering())
     purchases = purchases_on(shop, day, lines, rewind=True)
     record = observe(shop, day, purchases).record(weight)

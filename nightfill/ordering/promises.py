@@ -7,6 +7,7 @@ import pandas as pd
 
 from nightfill.ordering.terms import Terms, days_until
 
+WEEKEND_DAYS = 2
 _OFFER = ["sku", "supplier", "quoted_days"]
 
 
@@ -30,23 +31,25 @@ def expired_quotes(terms: Terms, day: date, purchases: pd.DataFrame) -> pd.Serie
     return among(offers, ["sku", "supplier", "location"]).fillna(general).reindex(purchases.index)
 
 
-def yardsticks(lines: pd.DataFrame) -> pd.Series:
-    """Return the days against which each line's `days` are judged.
+def yardsticks(lines: pd.DataFrame) -> pd.DataFrame:
+    """Return the days against which each line's `days` can be judged, `by_date` and `by_quote`.
 
-    That is its `promised_days`, which come from its expected date. Such a date is not always the
-    supplier's word, so where it differs from the `quoted_days`:
+    The first is its `promised_days`, or NaN without any. They come from its expected date, which
+    is not always the supplier's word. Where they differ from the `quoted_days`:
 
-    - It may allow for how far the product's deliveries had missed the quote, as nightfill's own
+    - They may allow for how far the product's deliveries had missed the quote, as nightfill's own
       dates do. So much of the difference is no promise.
-    - Dates that differ from line to line and are always met were entered afterwards.
-    - An earlier one may be the buyer's wish, so the line is late only beyond the quote.
+    - Fewer days may be the buyer's wish, so the line is late only beyond the quote.
 
-    A line without a date is taken to have been promised for the product's median days, if those
-    are fewer than the quote. A quote that has risen is then believed.
+    `by_quote` takes a line that came sooner than today's quote to have been promised sooner, down
+    to the product's median days. A quote that has risen is then believed.
+
+    `changes` is 1 where the promise differs from that of the product's order before, and -1 where
+    it is the same. A day or two is the same, unless the date was met to the day.
     """
     lines = lines.sort_values(["ordered_day", "promised_days", "days"])
     quote, promise, days = lines.quoted_days, lines.promised_days, lines.days.where(lines.arrived)
-    offer = lines.groupby(_OFFER, sort=False).ngroup()
+    offer, at_least = lines.groupby(_OFFER, sort=False).ngroup(), np.minimum(lines.days, quote)
 
     def so_far(miss: pd.Series) -> pd.Series:
         return miss.fillna(0).clip(lower=0).groupby(offer).cummax()
@@ -54,10 +57,14 @@ def yardsticks(lines: pd.DataFrame) -> pd.Series:
     late = so_far((days - quote).where(promise <= quote))
     early = so_far((quote - days).where(promise >= quote))
     unpadded = quote.clip(promise - late, promise + early).where(promise.notna())
+    usual = np.fmin(days.groupby(offer).transform("median"), quote)
 
-    changes = (promise.groupby(offer).diff().abs() > 0).groupby(offer).transform("mean")
-    is_missed = ((days - promise).abs() > 0).groupby(offer).transform("any")
-    unpadded = unpadded.mask((changes > 0.5) & ~is_missed & promise.notna(), quote)
-
-    promised = unpadded.fillna(np.fmin(days.groupby(offer).transform("median"), quote))
-    return np.maximum(promised, np.minimum(lines.days, quote))
+    step = promise.groupby(offer).diff().abs().where(lines.ordered_day.groupby(offer).diff() > 0)
+    has_changed = step > np.where(days == promise, 0, WEEKEND_DAYS)
+    return pd.DataFrame(
+        {
+            "by_date": np.maximum(unpadded, at_least),
+            "by_quote": np.maximum(usual, at_least),
+            "changes": (2 * has_changed - 1).where(step.notna(), 0),
+        }
+    )

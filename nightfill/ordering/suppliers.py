@@ -29,15 +29,16 @@ SPENDING_DAYS = 31
 
 _ORDER = ["supplier", "ordered_day"]
 _KEYS = {
-    "lead_times": [*_ORDER, "quoted_days", "days", "arrived", "due", "promised"],
+    "lead_times": [*_ORDER, "by_date", "by_quote", "days", "arrived", "due"],
     "receipts": _ORDER,
     "spending": [*_ORDER, "location", "category"],
 }
-_SUMS = {"lead_times": ["lines"], "receipts": ["lines", "delivered"], "spending": ["value"]}
-_KINDS = {
-    **dict.fromkeys(["supplier", "location", "category"], "str"),
-    **dict.fromkeys(["arrived", "due", "promised"], "bool"),
+_SUMS = {
+    "lead_times": ["lines", "changes"],
+    "receipts": ["lines", "delivered"],
+    "spending": ["value"],
 }
+_KINDS = {"supplier": "str", "location": "str", "category": "str", "arrived": bool, "due": bool}
 
 
 def _nothing(table: str) -> pd.DataFrame:
@@ -72,7 +73,7 @@ class Evidence:
 
     lead_times: pd.DataFrame = field(default_factory=partial(_nothing, "lead_times"))
     """The `lines` that took so many `days` if `arrived`, or else at least so many, `due` or not.
-    Unless their `quoted_days` are known to have been `promised`, they come from today's offer."""
+    The other columns are those of `promises.yardsticks`."""
     receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
@@ -99,10 +100,7 @@ class Evidence:
             return pd.DataFrame(columns=LEAD_LEVELS, dtype=float)
         # The lines of one order travel together, so together they count as one observation.
         weight = _recency(seen) * seen.lines / seen.groupby(_ORDER).lines.transform("sum")
-        # A line whose own promise is not known had that of the slowest that it travelled with.
-        together = seen.groupby([*_ORDER, "days"]).quoted_days.transform("max")
-        together = np.maximum(seen.quoted_days, np.minimum(together, seen.days))
-        ratio = (seen.days + 1) / (seen.quoted_days.where(seen.promised, together) + 1)
+        ratio = (seen.days + 1) / (_promised_days(seen) + 1)
         # An order that is not due yet may have been placed for a later date. Its wait counts only
         # as far as others have shown such waits, or the quick orders alone would be heard.
         slowest = ratio.where(seen.due, 1).groupby(seen.supplier).transform("max").clip(lower=1)
@@ -111,6 +109,16 @@ class Evidence:
         quotes = quotes.assign(ratio=1.0, weight=quote_weight, arrived=True)
         quantiles = ratio_quantiles(pd.concat([observed[quotes.columns], quotes]), LEAD_LEVELS)
         return quantiles + _unseen_tail(observed, quantiles.iloc[:, MEDIAN])
+
+
+def _promised_days(seen: pd.DataFrame) -> pd.Series:
+    """Return the days against which each row of `Evidence.lead_times` is judged."""
+    # Unless most orders repeat the days promised, dates are set one by one or on arrival.
+    is_quote = seen.groupby("supplier").changes.transform("sum") < 0
+    # A line whose own promise is not known had that of the slowest that it travelled with.
+    together = seen.groupby([*_ORDER, "days"]).by_quote.transform("max")
+    by_quote = np.maximum(seen.by_quote, np.minimum(together, seen.days))
+    return seen.by_date.where(is_quote).fillna(by_quote)
 
 
 def ratio_quantiles(observations: pd.DataFrame, levels: Floats) -> pd.DataFrame:
@@ -161,14 +169,14 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> Evidence:
         delivered=purchases.delivered_share,
         arrived=arrived,
         due=arrived | (purchases.due_day < 0),
-        promised=purchases.promised_days.notna() | expired.notna(),
     )
     days = _days_at_work(
         terms, day, lines, lines.received_day.where(arrived, 0) - lines.ordered_day
     )
     promised_days = _days_at_work(terms, day, lines, lines.promised_days).fillna(expired)
     timed = lines.assign(days=days, promised_days=promised_days)[(arrived | waiting) & (days >= 0)]
-    timed["quoted_days"] = timed.quoted_days.mask(timed.due, yardsticks(timed))
+    timed = timed.join(yardsticks(timed))
+    timed.loc[~timed.due, "by_date"] = timed.quoted_days
     closed = lines.dropna(subset="delivered")
     spent = spending_on(terms, purchases)
     return Evidence(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent)
@@ -218,7 +226,7 @@ def _days_waited(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Seri
 
 
 def _summed(rows: pd.DataFrame, table: str) -> pd.DataFrame:
-    return rows.groupby(_KEYS[table], as_index=False)[_SUMS[table]].sum().round(6)
+    return rows.groupby(_KEYS[table], as_index=False, dropna=False)[_SUMS[table]].sum().round(6)
 
 
 def _recency(rows: pd.DataFrame) -> pd.Series:

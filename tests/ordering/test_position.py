@@ -208,11 +208,11 @@ def test_the_last_unit_owed_is_certain_to_sell_where_no_demand_is_forecast():
 
 
 def test_a_pack_that_gains_next_to_nothing_is_not_added_to_todays_order():
-    series = [{"sku": str(n), "sells": 10 + n / 50, "on_hand": 20} for n in range(300)]
+    series = [{"sku": str(n), "sells": 7 + n / 100, "on_hand": 20} for n in range(300)]
     offers = [{"sku": one["sku"], "pack_size": 10} for one in series]
 
     def further(ordered_on):
-        line = {"quantity": 30, "ordered_on": ordered_on, "expected_on": 2}
+        line = {"quantity": 15, "ordered_on": ordered_on, "expected_on": 2}
         lines = [line | {"sku": one["sku"]} for one in series]
         return order(series, offers=offers, purchase_orders=lines).decisions
 
