@@ -4,29 +4,37 @@ from typing import Annotated
 
 import typer
 
-from nightfill.cli.options import HERE, HomeOption, console
+from nightfill.cli.options import HERE, DateOption, HomeOption, console
 from nightfill.errors import InputError
 
 
 def confirm(
     codes: Annotated[
-        list[str], typer.Argument(metavar="CODE...", help="From the message of an exception.")
+        list[str], typer.Argument(metavar="CODE...", help="From an exception, or from `check`.")
     ],
     home: HomeOption = HERE,
+    day: DateOption = None,
 ) -> None:
     """Confirm that data in doubt is true, so that its lines are no longer held."""
+    from nightfill.data.ingest.reading import Problems
     from nightfill.data.lake import Lake
+    from nightfill.doubts import review
     from nightfill.jobs.held import doubts_of
     from nightfill.runs import list_runs
     from nightfill.settings import load_settings
 
     home.require()
+    settings = load_settings(home)
     raised = {doubt.code: doubt for run in list_runs(home) for doubt in doubts_of(run)}
+    if not raised.keys() >= set(codes):
+        found = review(home, settings, day or settings.shop.today(), Problems())
+        raised |= {doubt.code: doubt for doubt in found.doubts}
     if unknown := [code for code in codes if code not in raised]:
         raise InputError(
-            f"Nothing is in doubt under the code {', '.join(unknown)}. Copy it from the message."
+            f"Nothing is in doubt under the code {', '.join(unknown)}. Copy it from the newest "
+            "message. If that came from `check --date`, give the same date."
         )
-    Lake(home, load_settings(home).lake).confirm([raised[code] for code in codes])
+    Lake(home, settings.lake).confirm([raised[code] for code in codes])
     for code in codes:
         console.print(f"Confirmed as true: {raised[code].finding}")
     console.print("The next night orders these lines. To order them now, run `nightfill run`.")

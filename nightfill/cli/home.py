@@ -1,9 +1,7 @@
 """The commands that set up a home and check its inputs."""
 
-import tempfile
 from enum import StrEnum
 from importlib.resources import files
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -56,25 +54,20 @@ def init(
 
 def check(home: HomeOption = HERE, day: DateOption = None) -> None:
     """Report every problem in the settings and the inputs, and change nothing."""
-    from nightfill.data.ingest.commit import draft_version
-    from nightfill.data.ingest.reading import Occasion, Problems
-    from nightfill.data.lake import Lake
+    from nightfill.data.ingest.reading import Problems
     from nightfill.doubts import review
     from nightfill.settings import load_settings
 
     settings, problems = load_settings(home), Problems()
-    day = day or settings.shop.today()
-    occasion = Occasion(home, settings.shop.timezone, day, day, is_trial=False)
-    with tempfile.TemporaryDirectory(prefix="nightfill-check-") as folder:
-        base = Lake(home, settings.lake).view()
-        draft = draft_version(occasion, settings, base, Path(folder), {}, problems)
-        doubts = review(draft, settings, day, problems)
+    found = review(home, settings, day or settings.shop.today(), problems)
+    draft = found.draft
     for name in draft.view.manifest.tables:
         span = draft.view.span(name)
         dates = f"  {span.first} to {span.last}" if span else ""
         console.print(f"{name:<18}{draft.view.rows(name):>12,} rows{dates}")
     problems.messages += draft.view.manifest.bad_rows()
-    warnings = [*(notice.message for notice in draft.notices if notice.kind != "bad_row"), *doubts]
+    warnings = [notice.message for notice in draft.notices if notice.kind != "bad_row"]
+    warnings += [*(doubt.message for doubt in found.doubts), *found.warnings]
     for warning in warnings:
         console.print(f"Warning. {warning}", style="yellow")
     problems.raise_any()

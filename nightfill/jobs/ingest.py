@@ -14,18 +14,18 @@ from nightfill.data.ingest.pull import Pull, pull_table
 from nightfill.data.ingest.reading import Notice, Occasion, span_of
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.buckets import BUCKETS, Shard
-from nightfill.data.lake.manifest import Part, Span
 from nightfill.data.lake.parts import Staging
 from nightfill.data.tables import TABLES
 from nightfill.errors import InputError
 from nightfill.files import write_text
+from nightfill.gates.review import find_doubts
 from nightfill.history.days import Days
 from nightfill.history.periods import find_totals
 from nightfill.home import Home
 from nightfill.jobs.held import raise_doubts
 from nightfill.runs import Facts, Kind, Run, shard_count
 from nightfill.settings import Settings
-from nightfill.spark import map_tasks
+from nightfill.spark import Item, Result, map_tasks
 
 
 def run(run: Run) -> Facts:
@@ -36,13 +36,14 @@ def run(run: Run) -> Facts:
         shutil.rmtree(_staging_folder(run), ignore_errors=True)
     run.pin_view(ingested.view.version)
     _leave_findings(run, ingested.notices)
-    doubts = ingested.view.manifest.doubts()
+    orders = run.kind is not Kind.TRAINING
+    doubts = find_doubts(run.view, run.settings, run.date, _map) if orders else []
     raise_doubts(run, "ingest", doubts)
     pulls = {name: pull for name, pull in ingested.pulls.items() if pull.holdings}
     return {
         "rows": sum(pull.rows_read for pull in pulls.values()),
         "tables": {name: _facts(ingested.view, name, pull) for name, pull in pulls.items()},
-        "warnings": [n.message for n in ingested.notices] + [doubt.message for doubt in doubts],
+        "warnings": [n.message for n in ingested.notices] + [d.message for d in doubts if d.holds],
     }
 
 
@@ -95,12 +96,12 @@ def _occasion(run: Run) -> Occasion:
     if run.kind is Kind.TRAINING:
         # It follows the day's night, so a new count must not take the place of that night's.
         today += timedelta(1)
-    return Occasion(run.home, shop.timezone, run.date, today, not run.live, _map_slices)
+    return Occasion(run.home, shop.timezone, run.date, today, not run.live, _map)
 
 
-def _map_slices(read: Callable[[Span], list[Part]], slices: list[Span]) -> list[list[Part]]:
-    # A night's one slice is not worth the start of Spark.
-    return map_tasks(read, slices) if len(slices) > 1 else [*map(read, slices)]
+def _map(task: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    # One slice of dates, or one shard, is not worth the start of Spark.
+    return map_tasks(task, items) if len(items) > 1 else [*map(task, items)]
 
 
 def _staging_folder(run: Run) -> Path:

@@ -55,12 +55,13 @@ def test_check_warns_of_what_would_spoil_the_orders(shelf, capsys):
     with pytest.raises(InputError, match="has a lead_time_days for: Bolt"):
         check(shelf.home, DAY)
     warnings = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Warning")]
-    assert [line.removeprefix("Warning. ") for line in warnings] == [
-        "In sales but not in products: G.",
+    assert [line.removeprefix("Warning. ").split(" If the data")[0] for line in warnings] == [
+        "Acme asks far more for A than the shop sells them for: A costs 150.00 and sells for 2.00. "
+        "Look for costs in cents, or a missing price_per or currency, and correct offers. Until "
+        "then the lines concerned are held.",
+        "In sales but not in products: G. Add them there, or spell them alike.",
         "Selling, but without a valid offer: E, F, G.",
         "Offered at a cost of 0: C.",
-        "Costs more than it sells for (is price_per missing?): A.",
-        "Sales end more than 2 days before 2024-03-31: north 2024-03-20.",
         "The last stock count is more than 2 days before 2024-03-31: North 2024-03-01.",
         "Locations that differ only in spelling: North, north.",
         "Selling, but without a stock count: north.",

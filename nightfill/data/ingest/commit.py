@@ -12,6 +12,7 @@ from nightfill.data.ingest.across_tables import (
     successor_roots,
 )
 from nightfill.data.ingest.configuration import check_configuration
+from nightfill.data.ingest.cost_jumps import cost_jumps
 from nightfill.data.ingest.decimal_codes import decimal_codes
 from nightfill.data.ingest.network import check_network, outside_the_network
 from nightfill.data.ingest.pull import Pull, pull_table
@@ -102,6 +103,8 @@ def draft_version(
     if any(manifest.parts(name) != base.manifest.parts(name) for name in ("sales", "stock")):
         estimate = estimate_series(View("draft", base.store, manifest), occasion.day)
         manifest = manifest.model_copy(update={"series_estimate": estimate})
+    jumps = cost_jumps(View("draft", base.store, manifest), base, occasion.day)
+    manifest = manifest.model_copy(update={"cost_jumps": jumps})
     notices += [notice for pull in pulls.values() for notice in pull.notices]
     notices += [Notice(kind="bad_row", message=message) for message in manifest.bad_rows()]
     view = View("draft", base.store, manifest)

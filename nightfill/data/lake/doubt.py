@@ -28,6 +28,8 @@ class Doubt(BaseModel):
     """The skus whose lines it holds. None is all of them."""
     holds: bool = True
     """False where the night can order from the data as it was before."""
+    evidence: tuple[str, ...] = ()
+    """The names or costs in doubt, where a confirmation holds for each of them for good."""
 
     @property
     def code(self) -> str:
@@ -46,14 +48,20 @@ class Doubt(BaseModel):
 
         A later export may show the same change with a few skus more.
         """
-        own = set(self.skus or ())
+        own = set(self.evidence or self.skus or ())
         return any(
             other._subject == self._subject
             and 0 <= (self.day - other.day).days <= within_days
-            and len(own.intersection(other.skus or ())) >= _SHARE_CONFIRMED * len(own)
+            and len(own.intersection(other.evidence or other.skus or ()))
+            >= _SHARE_CONFIRMED * len(own)
             for other in confirmed
         )
 
     @property
     def _subject(self) -> tuple[str, str, str | None, str]:
         return self.kind, self.table, self.location, self.supplier
+
+
+def evidence_in(doubts: Iterable[Doubt], kind: str) -> set[str]:
+    """Return the evidence of all the doubts of one kind."""
+    return {item for doubt in doubts if doubt.kind == kind for item in doubt.evidence}

@@ -116,10 +116,12 @@ class Manifest(Record):
     """For some tables, the bundles' rows again as rows of their parts, in those parts' buckets."""
     confirmed: tuple[Doubt, ...] = ()
     """The doubts of which a person has said that the data is true."""
+    cost_jumps: tuple[Doubt, ...] = ()
+    """The costs that are many times what they were, until they are mended or confirmed."""
 
     def doubts(self) -> list[Doubt]:
         """What is in doubt about the last reading of each file and query."""
-        return [doubt for origin in self._origins() for doubt in origin.doubts]
+        return [*(doubt for origin in self._origins() for doubt in origin.doubts), *self.cost_jumps]
 
     def bad_rows(self) -> list[str]:
         """What is wrong with the rows that hold their own lines."""

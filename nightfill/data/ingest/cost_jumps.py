@@ -1,0 +1,58 @@
+"""Doubt a cost that is many times what the last price list said."""
+
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.data.lake import View
+from nightfill.data.lake.doubt import Doubt, evidence_in
+from nightfill.spelling import some
+
+KIND = "doubtful_cost"
+_JUMP = 5
+_OFFER = ["sku", "supplier", "currency"]
+
+
+def cost_jumps(draft: View, base: View, day: date) -> tuple[Doubt, ...]:
+    """Return a doubt for each supplier with such costs. It lasts while they stay in the list."""
+    earlier, confirmed = base.manifest.cost_jumps, base.manifest.confirmed
+    if not draft.has("offers") or not base.has("offers"):
+        return ()
+    if not earlier and draft.manifest.parts("offers") == base.manifest.parts("offers"):
+        return ()
+    new, old = _costs(draft), _costs(base)
+    doubted = evidence_in(earlier, KIND) - evidence_in(confirmed, KIND)
+    # A cost that was in doubt has to come down to be cleared.
+    was_doubted = evidence_of(old, old.cost).isin(doubted) if earlier else False
+    old = old.assign(limit=old.cost * np.where(was_doubted, 0.5, _JUMP))
+    new = new.join(old.groupby(_OFFER).limit.max(), _OFFER)
+    risen = new[new.cost >= new.limit]
+    risen = risen.assign(evidence=evidence_of(risen, risen.cost))
+    risen = risen[~risen.evidence.isin(evidence_in(confirmed, KIND))]
+    return tuple(
+        Doubt(
+            kind=KIND,
+            table="offers",
+            day=day,
+            finding=f"The costs of {some(rows.sku)} from {supplier} are {_JUMP} times what they "
+            "were, or more. Look for costs in cents, or a missing price_per, and correct offers.",
+            supplier=supplier,
+            skus=tuple(sorted(set(rows.sku))),
+            evidence=tuple(sorted(set(rows.evidence))),
+        )
+        for supplier, rows in risen.groupby("supplier")
+    )
+
+
+def evidence_of(offers: pd.DataFrame, cost: pd.Series) -> pd.Series:
+    """Name each offer with the cost of a unit in its own currency. Another cost is a new doubt."""
+    names = zip(offers.sku, offers.supplier, cost, strict=True)
+    words = [f"{sku} from {supplier} at {amount:.5g}" for sku, supplier, amount in names]
+    return pd.Series(words, offers.index, "str")
+
+
+def _costs(view: View) -> pd.DataFrame:
+    offers = view.read("offers", columns=[*_OFFER, "unit_cost", "price_per"])
+    offers = offers[offers.unit_cost > 0].astype(dict.fromkeys(_OFFER, "str"))
+    return offers.assign(cost=offers.unit_cost / offers.price_per.fillna(1))

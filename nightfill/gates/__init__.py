@@ -1,0 +1,1 @@
+"""The gates that hold lines whose data can be read but is not believable."""
