@@ -107,8 +107,13 @@ class Comparison:
     def _changed(self) -> tuple[list[Part], list[Part]]:
         """A part is named by its content, so the quarters that stay as they were are not read."""
         spans = ((part, part.origins.get(self.origin)) for part in self.old)
-        old = [part for part, span in spans if span and span.meets(self.span)]
-        old = [part for part in old if not any(span.holds(part.span) for span in self.cancelled)]
+        old = [
+            part
+            for part, span in spans
+            if span
+            and span.meets(self.span)
+            and not any(gone.holds(span) for gone in self.cancelled)
+        ]
         equal = {_name(part) for part in old} & {_name(part) for part in self.new}
         return (
             [part for part in old if _name(part) not in equal],

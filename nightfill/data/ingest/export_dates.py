@@ -17,16 +17,13 @@ def date_back(held: Holding, changes: Changes, staging: Staging, occasion: Occas
     eve, given = occasion.clock.count_date, [*held.parts, *changes.parts]
     for name, reading in changes.rewritten.items():
         span, known = span_of(reading.parts), held.origins.get(name)
-        if span is None or span.first != span.last:
+        if span is None or reading.window or span.first != span.last:
             continue
         day = span.first - timedelta(1)
         places = {place for part in reading.parts for place in part.locations}
-        has_rival = any(
-            part.span.meets(Span(eve, eve)) and places.intersection(part.locations)
-            for part in given
-        )
+        rivals = (part for part in given if part.span.meets(Span(eve, eve)))
         was_moved = known and known.is_dated_back and known.span == (day, day)
-        if was_moved or (day == eve and not has_rival):
+        if was_moved or (day == eve and all(places.isdisjoint(part.locations) for part in rivals)):
             moved: list[Part] = []
             for rows in staging.read_in_steps(_STOCK, reading.parts):
                 dated = rows.drop_columns(["bucket", "date"])
