@@ -134,6 +134,19 @@ def test_a_workbook_with_a_column_for_each_day_is_read_and_its_bad_cell_is_named
     assert sales(shelf) == [("A", "2024-03-01", 4), ("A", "2024-03-02", 5)]
 
 
+@pytest.mark.parametrize(
+    ("header", "problem"),
+    [
+        ("sku,Jan 2024,Feb 2024,Mrz 2024", 'column "Mrz 2024" holds numbers'),
+        ("sku,2024-01,,2024-02\n,Value,Units,Value", 'column "Units" holds numbers'),
+        ("sku,2024-01,2024-01,2024-02", 'two columns are called "2024-01"'),
+    ],
+)
+def test_no_figures_among_the_periods_are_passed_over_or_mixed_up(shelf, header, problem):
+    shelf.put("sales.csv", header + "\nA,1,2,3\n")
+    assert problem in shelf.refusal()
+
+
 def test_a_column_of_months_needs_no_setting(shelf):
     shelf.put("sales.csv", "SKU,Month,Quantity\nA,2024-01,4\nA,02/2024,5")
     assert sales(shelf) == [("A", "2024-01-01", 4), ("A", "2024-02-01", 5)]

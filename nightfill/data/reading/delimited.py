@@ -52,7 +52,7 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
             last_row = yield from _read(text, name, delimiter, len(header), positions, above)
         # Some programs leave out the blank cells at the end of every row.
         ended = records[above : len(records) - (not lines[-1].endswith(("\n", "\r")))]
-        fewest = min([len(header) - (not header[-1]), *(len(row) for row in ended if row[1:])])
+        fewest = min([len(header) - (header[-1:] == [""]), *(len(row) for row in ended if row[1:])])
         _refuse_cut_row(text.unended_line, delimiter, fewest, f"{name}, row {last_row}")
 
     return Sheet(name, header, batches, point_is_decimal=delimiter == ",", typed_by_people=True)

@@ -1,5 +1,6 @@
 """Sheets with a column for each location or each period, read as if each cell were a row."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -29,18 +30,21 @@ def unpivoted(sheet: Sheet, layout: Layout) -> Sheet:
             f"{sheet.name}: column {sheet.header[keys[name]]} cannot be shared out among the "
             f"columns for each {across}. Give each {across} a row, or ignore that column."
         )
-    others = _unused(long, layout, {*keys.values(), width, width + 1}) * (across == "location")
+    others = _doubtful(long, layout, across, wide)
     labels = [sheet.header[at].removesuffix(" 00:00:00") for at in wide]
+    for name in (name for name, times in Counter(labels).items() if times > 1):
+        raise InputError(f'{sheet.name}: two columns are called "{name}". Rename or remove one.')
+    # A sale of 0 is no row, as in the periods of a year that are still to come.
+    nothing = ("", "0") if table.name == "sales" else ("",)
 
     def batches(positions: list[int]) -> Iterator[Batch]:
         for batch in data_rows(sheet, layout, keys, also=[*wide, *others]):
             for name in keys.keys() & {"sku", "location"}:
                 batch = batch.keep(~is_total(batch.cells[keys[name]]))
-            _refuse_figures(batch, sheet, layout, others, labels)
+            for at in (at for at in others if _holds_figures(batch.cells[at])):
+                raise _passed_over(sheet, layout, across, [*labels, sheet.header[at]])
             values = Cells.interleaved([batch.cells[at] for at in wide])
-            # A sale of 0 is no row, as in the periods of a year that are still to come.
-            nothing = ("", "0") if table.name == "sales" else ("",)
-            filled = np.flatnonzero(values.where(lambda cell: as_text(cell) not in nothing))  # noqa: B023
+            filled = np.flatnonzero(values.where(lambda cell: as_text(cell) not in nothing))
             row, column = np.divmod(filled, len(wide))
             cells = {at: batch.cells[at].take(row) for at in positions if at < width}
             cells |= {width: Cells(labels, column), width + 1: values.take(filled)}
@@ -65,25 +69,31 @@ def _across(sheet: Sheet, layout: Layout) -> tuple[str, list[int]]:
     return "date", [at for at, name in named if names_a_period(name)]
 
 
-def _unused(sheet: Sheet, layout: Layout, used: set[int]) -> list[int]:
+def _doubtful(sheet: Sheet, layout: Layout, across: str, wide: list[int]) -> list[int]:
+    """Return the unread columns that may be a new location, or a period written another way."""
     return [
         at
         for at, name in enumerate(sheet.header)
-        if at not in used and plain(name) not in {"", *layout.known_names}
-        if not TOTAL.fullmatch(name)
+        if plain(name) not in {"", *layout.known_names}
+        and not any(map(TOTAL.fullmatch, name.split()))
+        and (across == "location" or wide[0] < at < wide[-1] or any(map(str.isdigit, name)))
     ]
 
 
-def _refuse_figures(
-    batch: Batch, sheet: Sheet, layout: Layout, others: list[int], places: list[str]
-) -> None:
-    """A further column of numbers may be a location that is new, whose figures would be lost."""
-    for at in others:
-        texts = set(map(as_text, batch.cells[at].take(np.arange(len(batch.row_numbers))).values))
-        if (texts := texts - {""}) and all(map(number_readings, texts)):
-            names = ", ".join(f'"{name}"' for name in [*places, sheet.header[at]])
-            raise InputError(
-                f'{sheet.name}: column "{sheet.header[at]}" holds numbers, as the locations\' '
-                f"columns do. If it is a location, set location_columns = [{names}] under "
-                f'{layout.section}. If not, set ignore = ["{sheet.header[at]}"] there.'
-            )
+def _holds_figures(cells: Cells) -> bool:
+    texts = {as_text(cells.values[code]) for code in np.unique(cells.codes)} - {""}
+    return bool(texts) and all(map(number_readings, texts))
+
+
+def _passed_over(sheet: Sheet, layout: Layout, across: str, names: list[str]) -> InputError:
+    """Say that the last of these headings would lose its figures."""
+    listed = ", ".join(f'"{name}"' for name in names)
+    remedy = (
+        f"If it is a location, set location_columns = [{listed}] under {layout.section}"
+        if across == "location"
+        else "If it is a period, write its heading as 2024-01 or 2024-01-31"
+    )
+    return InputError(
+        f'{sheet.name}: column "{names[-1]}" holds numbers, as the column of each {across} does. '
+        f'{remedy}. If not, set ignore = ["{names[-1]}"] under {layout.section}.'
+    )
