@@ -7,11 +7,14 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies
 
+from nightfill.data.ingest.reading import Problems
+from nightfill.doubts import review
 from nightfill.errors import StaleDataError
 from nightfill.history.days import Days
 from nightfill.history.periods import Totals, dealt_out, find_totals
 from nightfill.jobs.check import SHOP
 from nightfill.jobs.ingest import has_arrived
+from nightfill.settings import load_settings
 from tests.forecasting.shop import TODAY, daily, day, forecast_night, forecast_of, poisson
 from tests.support.homes import read_orders, run_night, write_home
 
@@ -147,3 +150,21 @@ def test_a_count_at_the_months_end_is_brought_forward_by_the_forecast(tmp_path, 
     positions = pd.read_parquet(run.outputs / "decisions.parquet").position
     assert positions.mean() == pytest.approx(left, rel=0.1)
     assert len(read_orders(run)) == (0 if left else len(SKUS))
+
+
+@pytest.mark.parametrize("counted", ["D", "period"])
+@pytest.mark.parametrize("how", ["start", "end"])
+@pytest.mark.parametrize(("frequency", "lead_time_days"), [("M", 9), ("W", 9), ("W", 7)])
+def test_a_shop_that_sells_out_between_its_totals_raises_no_alarm(
+    tmp_path, frequency, lead_time_days, how, counted
+):
+    days = pd.date_range(end=day(-1), periods=90)
+    on_hand = pd.DataFrame({"date": days, "on_hand": 5 * (-np.arange(90) % 40)})
+    if counted == "period":
+        on_hand = on_hand[days.to_period(frequency).end_time.normalize() == days]
+    for today in (date(2026, 6, 2), date(2026, 6, 7), date(2026, 6, 11)):
+        home = shop(tmp_path, totals(frequency, today, how=how), lead_time_days)
+        stock = pd.DataFrame({"sku": SKUS}).merge(on_hand, how="cross")
+        write_home(tmp_path, stock=stock[stock.date.dt.date < today])
+        found = review(home, load_settings(home), today, Problems())
+        assert (found.doubts, found.warnings) == ([], []), today
