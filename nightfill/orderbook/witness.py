@@ -35,8 +35,15 @@ _EVENTS: sa.Select[Any] = sa.select(orders.c.reference, *events.c["what", "at"])
 
 def newest_in(db: sa.Connection) -> Witness | None:
     """Return the witness of a book as it stands, if it expects any goods."""
-    query = _EVENTS.where(orders.c.status.in_(COMMITTED)).order_by(events.c.id.desc()).limit(1)
-    if (row := db.execute(query).first()) is None:
+    committed = sa.select(orders.c.id).where(orders.c.status.in_(COMMITTED))
+    if db.execute(committed.limit(1)).first() is None:
+        return None
+    # Walking back from the newest event spares each change a sort of the book's whole past.
+    is_committed = committed.where(orders.c.id == events.c.order_id).exists()
+    newest = db.scalar(
+        sa.select(events.c.id).where(is_committed).order_by(events.c.id.desc()).limit(1)
+    )
+    if (row := db.execute(_EVENTS.where(events.c.id == newest)).first()) is None:
         return None
     # SQLite keeps no time zone.
     at = row.at.astimezone(UTC) if row.at.tzinfo else row.at.replace(tzinfo=UTC)
