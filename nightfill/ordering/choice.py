@@ -51,6 +51,8 @@ def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) ->
 
     best = preferred[np.searchsorted(rows[preferred], rows)]
     is_rival = (ranks == ranks[:, best]).all(axis=0)
+    # A cost of 0 holds its line, and would make any order cost seem endless.
+    is_rival &= (offers["unit_cost"][best] > 0) | (best == np.arange(len(offers)))
     is_rival[order] &= ~table[["row", "supplier"]].iloc[order].duplicated().to_numpy()
     premium = (cost - cost[best]) / offers["unit_cost"][best].clip(1e-9)
     choice = table[["location", "supplier"]].assign(
