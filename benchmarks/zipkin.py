@@ -38,7 +38,7 @@ def true_demand() -> Demand:
         np.interp(LEVELS, stats.poisson.cdf(counts, MEAN * days), counts + 0.5) for days in horizons
     ]
     daily = np.full((1, len(horizons)), float(MEAN))
-    return Demand(daily, horizons, np.array([quantiles]), np.array([True]))
+    return Demand.lasting(daily, horizons, np.array([quantiles]), np.array([True]))
 
 
 def orders(states: Ints, penalty: int) -> Ints:

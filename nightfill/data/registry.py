@@ -7,6 +7,7 @@
 <version>/network-<pool>-<band>.json
 <version>/days-<pool>.txt, .json
 <version>/spread-<band>.txt, .json
+<version>/courses.json             how often each kind of product fades, ends or comes back
 current.json                       the version that live nights use
 ```
 """
@@ -23,6 +24,7 @@ import lightgbm
 import numpy as np
 from pydantic import BaseModel
 
+from nightfill.arrays import Floats
 from nightfill.data.lake.store import Store
 from nightfill.errors import NightfillError
 from nightfill.files import to_json
@@ -111,6 +113,14 @@ class Version:
         """Return the spread of total demand up to a band's end."""
         model = self._booster(f"spread-{band}.txt")
         return Spread(model, **self._arrays(f"spread-{band}.json")) if model else None
+
+    def courses(self) -> Floats:
+        """Return the probability of each course of demand, for each kind of product."""
+        return np.array(json.loads(self._read("courses.json")))
+
+    def save_courses(self, courses: Floats) -> None:
+        """Store what `courses` returns."""
+        self._write("courses.json", json.dumps(courses.tolist()))
 
     def save_mean(self, pool: int, band: int, model: lightgbm.Booster) -> None:
         """Store what `mean` returns."""

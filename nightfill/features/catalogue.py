@@ -92,6 +92,11 @@ SALES_MISSED = Formula(
     "the days with a sale that were due since the last one",
     lambda moments: moments.since(s.SELLING, s.SEEN) * moments.mean_until_last_sale(s.SELLING, 91),
 )
+AGE = Formula(
+    "age_days",
+    "days since the launch, up to a year; a year for what is older than the history",
+    _age_days,
+)
 TRAFFIC = (s.VIEWS, s.CART_ADDS, s.FAVOURITES)
 USUAL_PRICE = Mean(s.PRICE, 28)
 
@@ -237,11 +242,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
     "Product": (
         *map(_column, ATTRIBUTES),
         attribute("volume_litres", "length times width times height", _volume_litres),
-        Formula(
-            "age_days",
-            "days since the launch, up to a year; a year for what is older than the history",
-            _age_days,
-        ),
+        AGE,
         Versus(attribute("likes_level", "the level of its likes", lambda s: s.likes_level), LEVEL),
         LIKES_DOUBT,
         Versus(Ahead(s.COURSE), Mean(s.COURSE, 7)),
@@ -284,9 +285,11 @@ DAILY = (
 )
 
 
-def price_slope(feature: Feature, elasticity: float) -> float:
-    """Return how far a feature moves when the logarithm of the planned price rises by 1."""
-    if not isinstance(feature, Less):
-        return 0.0
-    slopes: dict[Feature, float] = {Ahead(s.PRICE): 1.0, Ahead(s.LIFT): elasticity}
-    return slopes.get(feature.a, 0.0)
+def rises_with(feature: Feature, plan: s.Signal) -> bool:
+    """Return whether a feature rises one for one with a plan for the days forecast."""
+    return isinstance(feature, Less) and feature.a == Ahead(plan)
+
+
+def price_slope(feature: Feature) -> int:
+    """Return 1 if a feature rises with the planned price, -1 if it falls, and else 0."""
+    return rises_with(feature, s.PRICE) - rises_with(feature, s.LIFT)

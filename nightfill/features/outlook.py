@@ -34,6 +34,7 @@ class Outlook:
     log_price: Floats
     """log(planned price / regular price): series by day ahead."""
     elasticity: Floats
+    price_reach: Floats
     cell: Ints
     """The total that each series is reconciled with, or -1."""
     recently_sold: Floats
@@ -53,6 +54,7 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
     series = panel.series[["sku", "location", "category", "department"]].assign(
         price=panel.prices.regular,
         planned_price=panel.prices.planned,
+        markdown_price=panel.prices.markdown,
         has_sold=panel.sold.any(axis=1),
         launching=_launching(scene),
         sales_age_days=shop.sales_age_days[scene.place],
@@ -74,6 +76,7 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
         course=scene.course[:, past : past + WEEK],
         log_price=scene.log_price[:, past:],
         elasticity=scene.elasticity,
+        price_reach=scene.price_reach,
         cell=np.where(is_settled(scene.history), scene.patterns.groups.cell(panel.series), -1),
         recently_sold=panel.sold[:, recent],
         recently_on_shelf=scene.history.on_shelf[:, recent],

@@ -11,6 +11,7 @@ from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.shop import Shop
 from nightfill.models.habits import Habits, fit_habits
+from nightfill.models.lift import price_effect
 from nightfill.models.patterns import Patterns, course
 from nightfill.models.seasons import by_week
 
@@ -60,10 +61,19 @@ class Scene:
         """How each series' demand answers its price. Never above 0."""
         return np.minimum(0, self._group_elasticity + self._habits.elasticity)
 
+    @property
+    def price_reach(self) -> Floats:
+        """The largest change of log(price) that each series' elasticity is evidence for."""
+        return self.patterns.lift.reach[self.category].astype(np.float32)
+
     @cached_property
     def lift(self) -> Floats:
         """The effect of prices and promotions, past and ahead."""
-        own = (self.elasticity - self._group_elasticity)[:, None] * self.log_price
+        own, of_group = (
+            price_effect(self.log_price, elasticity[:, None], self.price_reach[:, None])
+            for elasticity in (self.elasticity, self._group_elasticity)
+        )
+        own -= of_group
         if (promoted := self.history.panel.prices.promoted) is not None:
             own += self._habits.promotion[:, None] * promoted
         return np.asarray(self._group_lift * np.exp(own))

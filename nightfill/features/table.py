@@ -8,7 +8,7 @@ import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import DAILY, FEATURES
-from nightfill.features.kinds import Band, Feature
+from nightfill.features.kinds import YEAR, Band, Feature
 from nightfill.features.level import level
 from nightfill.features.moments import AbsentError, Moments
 from nightfill.features.sampling import held_out, moment_keys
@@ -35,6 +35,7 @@ class Rows:
 
     key: Ints
     """A hash of the series and the date, which orders and samples rows without regard to shards."""
+    series_key: Ints
     days_ago: Ints
     """How long before the run date the morning was."""
     held_out: Bools
@@ -50,6 +51,10 @@ class Rows:
     demand: Floats
     seen_days: Floats
     """On how many of the band's days demand could be seen."""
+    year_demand: Floats
+    """What was demanded in the year from the morning, as far as that has been seen."""
+    year_days: Floats
+    """On how many of those days demand could be seen. A silence counts, whatever followed it."""
     by_day: Floats
     """Row by feature of `DAILY` by day of the first week, if the shop `plans_by_day`."""
     daily_baseline: Floats
@@ -97,6 +102,7 @@ def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
 
     return Rows(
         key=moment_keys(moments.scene, moments.series, moments.day),
+        series_key=moments.scene.history.panel.series.key.to_numpy()[moments.series],
         days_ago=moments.scene.shop.days.past - moments.day,
         held_out=held_out(moments.scene)[moments.series],
         whole_units=moments.scene.history.panel.whole_units[moments.series],
@@ -106,6 +112,8 @@ def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
         capped=over(spans, moments.total, SALES),
         demand=over(spans, moments.total, UNITS),
         seen_days=over(spans, moments.ahead, SEEN, INTERRUPTED),
+        year_demand=moments.total(UNITS, 0, YEAR),
+        year_days=moments.total(SEEN, 0, YEAR),
         by_day=_by_span(DAILY, moments, days),
         daily_baseline=over(days, baseline),
         daily_capped=over(days, moments.total, SALES),

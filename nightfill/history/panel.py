@@ -15,6 +15,7 @@ from nightfill.history.series import KEY, SeriesIndex, Tables, ancestry, existin
 from nightfill.history.shop import Shop
 
 TRAFFIC = ("views", "cart_adds", "favourites")
+REFUND_DAYS = 60
 ATTRIBUTES = ["length_cm", "width_cm", "height_cm", "weight_kg", "shelf_life_days"]
 
 
@@ -65,7 +66,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     has_sold = np.asarray((net > 0).any(axis=1))
     shares = grid.shares(_can_be_stocked(index, tables, shop))
     np.add.at(net, grid.heirs, _divided(net[grid.ancestors], shares))
-    sold = net.clip(0)
+    sold = _less_refunds(net)
     # A launch date that sales, a predecessor's included, contradict is no start of history.
     series["launch_day"] = series.launch_day.where(
         series.launch_day <= np.where(sold.any(axis=1), first_true(sold > 0), np.inf)
@@ -75,7 +76,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     return Panel(
         series=series,
         sold=sold,
-        returned=sold - net,
+        returned=(-net).clip(0),
         in_stock=in_stock,
         closing_stock=closing,
         prices=arrange_prices(tables, index, series.list_price.to_numpy(), shop),
@@ -103,6 +104,17 @@ def _deal_totals(
         chance = chance * shop.is_open[place, : shop.days.past]
         dealt = dealt_out(net[rows], chance, totals, series.key.to_numpy()[rows])
         net[rows] = np.where(covered, dealt, net[rows])
+
+
+def _less_refunds(net: Floats) -> Floats:
+    """Return sales, with what a day refunds taken off the last day that sold at least as much."""
+    sold, (row, day) = net.clip(0), np.nonzero(net < 0)
+    for days_before in range(1, REFUND_DAYS + 1):
+        row, day = row[day >= days_before], day[day >= days_before]
+        found = sold[row, day - days_before] >= -net[row, day]
+        sold[row[found], day[found] - days_before] += net[row[found], day[found]]
+        row, day = row[~found], day[~found]
+    return sold
 
 
 def _can_be_stocked(index: SeriesIndex, tables: Tables, shop: Shop) -> Bools:

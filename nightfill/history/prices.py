@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import minimum_filter1d
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, first_true, latest
@@ -12,6 +13,10 @@ from nightfill.history.shop import Shop
 
 REGULAR_DAYS = 91
 PLANNED_DAYS = 28
+PAID_DAYS = 5
+"""A price paid is the shop's price only if it holds on most of so many days with a sale."""
+MARKDOWN_SHARE, PAID_MARKDOWN_SHARE = 0.9, 0.5
+"""Under this share of its full price a product is marked down. Prices paid swing more widely."""
 PRICE_RANGE = (0.3, 2.0)
 """Beyond these multiples of the regular price, demand is not taken to move any further."""
 
@@ -28,6 +33,8 @@ class Prices:
     """Today's price outside promotions; NaN where it is not known."""
     planned: Floats
     """The mean over the next four weeks; NaN where it is not known."""
+    markdown: Floats
+    """The price that it has been cut to with no end in sight; NaN where it has not."""
 
     @property
     def log_ratio(self) -> Floats:
@@ -47,7 +54,10 @@ def log_price_ratio(price: Floats, regular: Floats) -> Floats:
 
 
 def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop: Shop) -> Prices:
-    """Return the prices from `prices`, else `products`, else `sales`, with promotions applied."""
+    """Return the prices from `prices`, else `products`, else `sales`, with promotions applied.
+
+    A price paid is not a plan: where no other is given, the days ahead have the regular price.
+    """
     days, rows = shop.days, tables["prices"].dropna(subset="price")
     general = rows.location == ""
     price = _held(rows[~general], index, days)
@@ -57,9 +67,9 @@ def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop:
     price[unpriced] = np.where(
         np.isnan(price[unpriced]), list_price[unpriced, None], price[unpriced]
     )
-    unpriced = np.isnan(price[:, -1])
-    if unpriced.any():
-        price[unpriced] = _held(_paid(tables["sales"]), index, days)[unpriced]
+    unplanned = np.isnan(price[:, -1])
+    if unplanned.any():
+        price[unplanned] = _held(_paid(tables["sales"]), index, days)[unplanned]
     known = ~np.isnan(price[:, -1])
     first = price[np.arange(len(price)), first_true(~np.isnan(price)) % len(days)]
     price = np.where(np.isnan(price), np.where(known, first, np.float32(1))[:, None], price)
@@ -68,16 +78,29 @@ def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop:
     if shop.has_promotions:
         promoted, discount = _promotions(tables["promotions"], index, days)
         undiscounted = np.take_along_axis(price, latest(~promoted).clip(0), axis=1)
-        shows_cut = price < undiscounted * np.float32(0.995)
-        price = np.where(shows_cut, price, price * (1 - discount))
     # A cut that no promotion announces is over within weeks, so the median sees past it.
     recent = undiscounted[:, max(0, days.past - REGULAR_DAYS) : days.past + 1]
     regular = np.maximum(undiscounted[:, days.past], np.median(recent, axis=1))
+    markdown = _markdown(undiscounted, days, unplanned)
+    price[unplanned, days.past :] = regular[unplanned, None]
+    if promoted is not None:
+        shows_cut = price < undiscounted * np.float32(0.995)
+        price = np.where(shows_cut, price, price * (1 - discount))
     planned = price[:, days.past : days.past + PLANNED_DAYS].mean(axis=1)
-    money = [
-        np.where(known, values, np.nan).astype(float).round(4) for values in (regular, planned)
-    ]
+    money = (
+        np.where(known, values, np.nan).astype(float).round(4)
+        for values in (regular, planned, markdown)
+    )
     return Prices(price, known, promoted, *money)
+
+
+def _markdown(undiscounted: Floats, days: Days, unplanned: Bools) -> Floats:
+    """Return the highest price ahead, where that is well under one that has held for four weeks."""
+    year = undiscounted[:, max(0, days.past - 364) : days.past]
+    full = minimum_filter1d(year, PLANNED_DAYS, axis=1).max(axis=1)
+    ahead = undiscounted[:, days.past :].max(axis=1)
+    share = np.where(unplanned, PAID_MARKDOWN_SHARE, MARKDOWN_SHARE)
+    return np.where((ahead > 0) & (ahead < share * full), ahead, np.nan)
 
 
 def competitor_prices(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> Floats | None:
@@ -96,10 +119,20 @@ def competitor_prices(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> Flo
 
 
 def _paid(sales: pd.DataFrame) -> pd.DataFrame:
+    """Return the running median of each series' daily prices.
+
+    A bulk buyer pays less because they buy more. Taken for a price cut, that day would show an
+    elasticity that no real cut has.
+    """
     sales = sales[(sales.quantity > 0) & sales.price.notna()]
     sales = sales.assign(value=sales.quantity * sales.price)
     paid = sales.groupby(["sku", "location", "date"], observed=True)[["value", "quantity"]].sum()
-    return (paid.value / paid.quantity).round(4).rename("price").reset_index()
+    rows = (paid.value / paid.quantity).round(4).rename("price").reset_index()
+    series = rows.groupby(["sku", "location"], observed=True).ngroup().to_numpy()
+    first, end = (np.searchsorted(series, series, side) for side in ("left", "right"))
+    start = np.maximum(np.minimum(np.arange(len(rows)) - PAID_DAYS // 2, end - PAID_DAYS), first)
+    window = start[:, None] + np.arange(PAID_DAYS) % (end - first)[:, None]
+    return rows.assign(price=np.median(rows.price.to_numpy()[window], axis=1))
 
 
 def _held(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> Floats:

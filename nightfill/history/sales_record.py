@@ -57,12 +57,12 @@ def sales_record(history: History, launching: Bools, category_daily: Floats) -> 
     panel, (count, past) = history.panel, history.panel.sold.shape
     days = min(past, 7 * WEEKS)
     net = np.zeros((count, 7 * WEEKS), np.float32)
-    net[:, 7 * WEEKS - days :] = panel.sold[:, past - days :] - panel.returned[:, past - days :]
+    net[:, 7 * WEEKS - days :] = panel.sold[:, past - days :]
     weekly = net.reshape(count, WEEKS, 7).sum(axis=2)
     weekly[:, : (7 * WEEKS - days) // 7] = np.nan
 
     prices = panel.prices
-    # A price that was merely paid is carried forward unchanged, so it plans no cut.
+    # A price that was merely paid gives way to the regular one, so it plans no cut.
     promoted = prices.daily[:, past:] < (1 - PRICE_CUT) * prices.daily[:, max(past - 1, 0), None]
     promoted |= launching[:, None]
     if prices.promoted is not None:

@@ -12,7 +12,7 @@ from nightfill.files import read_json, write_json
 from nightfill.jobs.check import SHOP
 from nightfill.runs import Kind, Run
 
-METHOD = 2
+METHOD = 3
 """Raise this when a change alters what features or models mean, so that old models stop fitting."""
 
 

@@ -11,7 +11,7 @@ from nightfill.data.lake import Shard, View
 from nightfill.history.sales_record import SalesRecord
 from nightfill.jobs.features import SALES_RECORD
 from nightfill.jobs.forecast import load_forecast
-from nightfill.models.demand import Demand
+from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.counts import counted_stock
 from nightfill.ordering.offers import in_shop_terms
 from nightfill.ordering.purchases import purchases_on
@@ -49,8 +49,7 @@ def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand]:
     shards = shards_of(run, batch)
     series, demands = zip(*(load_forecast(run, shard) for shard in shards), strict=True)
     arrays = {
-        name: np.concatenate([getattr(demand, name) for demand in demands])
-        for name in ("daily_mean", "quantiles", "whole_units")
+        name: np.concatenate([getattr(demand, name) for demand in demands]) for name in BY_SERIES
     }
     return pd.concat(series, ignore_index=True), Demand(horizons=demands[0].horizons, **arrays)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.jobs.order_files import offers_path
-from nightfill.models.demand import Demand
+from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.lots import Lots
 from nightfill.ordering.offers import Offers
 from nightfill.ordering.position import Supply
@@ -21,7 +21,6 @@ from nightfill.runs import Run
 _OF_OFFERS = {"tier_units": float, "tier_costs": float, "covers": int}
 _OF_SUPPLY = {"due_days": int, "ordered": float, "expected": float}
 _OF_LOTS = ("received_days", "newer_units")
-_OF_POOLS = ("daily_mean", "quantiles", "whole_units")
 
 
 class LineLookup(Line):
@@ -41,7 +40,7 @@ class LineLookup(Line):
         # Only a series that orders for other than its own forecast has these. The files of earlier
         # nights may lack them.
         self._pooled = {
-            name: rows.pop(name).iloc[0] for name in _OF_POOLS if name in rows and len(rows)
+            name: rows.pop(name).iloc[0] for name in BY_SERIES if name in rows and len(rows)
         }
         supply = Supply(rows.pop("stock").to_numpy(float), *(arrays[name] for name in _OF_SUPPLY))
         lots = [np.array(rows.pop(name).tolist(), float) for name in _OF_LOTS if name in rows]
@@ -54,12 +53,8 @@ class LineLookup(Line):
         """Return the demand that the series orders for: in its turn, and with all below it."""
         if not len(self._pooled.get("daily_mean", ())):
             return own
-        return Demand(
-            self._pooled["daily_mean"][None],
-            own.horizons,
-            self._pooled["quantiles"].reshape(1, len(own.horizons), -1),
-            self._pooled["whole_units"],
-        )
+        shapes = {name: getattr(own, name).shape for name in BY_SERIES}
+        return replace(own, **{name: self._pooled[name].reshape(shapes[name]) for name in shapes})
 
 
 def offers_table(proposal: Proposal) -> pa.Table:
@@ -73,7 +68,7 @@ def offers_table(proposal: Proposal) -> pa.Table:
     for source, names, among in (
         (offers, _OF_OFFERS, every),
         (supply, _OF_SUPPLY, every),
-        (pools, _OF_POOLS, pooled),
+        (pools, BY_SERIES, pooled),
         (supply.lots or Lots(*np.zeros((2, len(offers), 0))), _OF_LOTS, every),
     ):
         for name in names:

@@ -19,6 +19,7 @@ from nightfill.models.boosting import fit_mean
 from nightfill.models.days import fit_days
 from nightfill.models.ensemble import fit_band_network, fit_weights
 from nightfill.models.forecaster import SHARED_POOL, band_factors
+from nightfill.models.obsolescence import fit_courses
 from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
 from nightfill.runs import Facts, Run
@@ -90,7 +91,8 @@ def _train(run: Run) -> tuple[Version, int]:
     _wave(run, version, product([_fit_means], pools, (bands[at::pieces] for at in range(pieces))))
     examples = sum(map_tasks(partial(_predict, run, version, len(pools)), pools))
     days = product([_fit_days], pools if lesson.by_day else [])
-    _wave(run, version, [*days, *product([_fit_spread], [len(pools)], bands)])
+    spreads = product([_fit_spread], [len(pools)], bands)
+    _wave(run, version, [*days, *spreads, (_fit_courses, len(pools))])
     version.complete(
         Manifest(
             version=run.id,
@@ -142,7 +144,15 @@ def _predict(run: Run, version: Version, pools: int, pool: int) -> int:
 
 
 def _fit_spread(run: Run, version: Version, pools: int, band: int) -> None:
-    rows, totals = zip(*(PREDICTED.load(run, pool) for pool in range(pools)), strict=True)
-    mean = np.concatenate(totals)[:, band]
-    if spread := fit_spread(Rows.stack(rows), band, models.ladder(run)[band], mean):
+    rows, totals = _predicted(run, pools)
+    if spread := fit_spread(rows, band, models.ladder(run)[band], totals[:, band]):
         version.save_spread(band, spread)
+
+
+def _fit_courses(run: Run, version: Version, pools: int) -> None:
+    version.save_courses(fit_courses(*_predicted(run, pools)))
+
+
+def _predicted(run: Run, pools: int) -> tuple[Rows, Floats]:
+    rows, totals = zip(*(PREDICTED.load(run, pool) for pool in range(pools)), strict=True)
+    return Rows.stack(rows), np.concatenate(totals)

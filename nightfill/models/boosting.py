@@ -79,7 +79,7 @@ def trust(days_ago: Ints) -> list[float]:
 
 def falling_with_price(features: Sequence[Feature]) -> list[int]:
     """Return the monotone constraints by which demand never rises with price."""
-    return [-int(price_slope(feature, -1)) for feature in features]
+    return [-price_slope(feature) for feature in features]
 
 
 def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from nightfill.arrays import Floats
-from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, price_slope
+from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, rises_with
 from nightfill.features.outlook import Outlook
+from nightfill.features.signals import LIFT, PRICE
 from nightfill.features.table import BY_BAND, WEEK, bands
 from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
 from nightfill.history.windows import ratio
 from nightfill.models.forecaster import Models, banded_mean
+from nightfill.models.lift import price_effect
 
 NOTABLE = 0.01
 COURSE = "Launch and growth plan"
@@ -58,15 +60,19 @@ def units_at_prices(
     The bands' models move the forecast `daily`, which is for the planned prices.
     """
     copies = one.take(np.zeros(len(prices), int))
-    change = log_price_ratio(prices[:, None], copies.series.price.to_numpy()) - copies.log_price
-    elasticity = float(one.elasticity[0])
-    by_band = np.column_stack([change[:, start:end].mean(axis=1) for start, end in bands(horizons)])
-    slopes = np.array([price_slope(feature, elasticity) for feature in BY_BAND])
-    features = copies.rows.by_band + slopes[:, None] * by_band[:, None, :]
+    log_price = log_price_ratio(prices[:, None], copies.series.price.to_numpy())
+    effect, planned_effect = (
+        price_effect(each, one.elasticity, one.price_reach) for each in (log_price, one.log_price)
+    )
+    features = copies.rows.by_band.copy()
+    for signal, change in ((PRICE, log_price - one.log_price), (LIFT, effect - planned_effect)):
+        by_band = [change[:, start:end].mean(axis=1) for start, end in bands(horizons)]
+        moved = [rises_with(feature, signal) for feature in BY_BAND]
+        features[:, moved] += np.transpose(by_band)[:, None]
     repriced = replace(
         copies,
-        rows=replace(copies.rows, by_band=features.astype(np.float32)),
-        baseline=copies.baseline * np.exp(elasticity * change),
+        rows=replace(copies.rows, by_band=features),
+        baseline=copies.baseline * np.exp(effect - planned_effect),
     )
     tried, planned = (
         banded_mean(models, each, np.full(len(each.rows), pool), horizons)

@@ -1,11 +1,13 @@
 """The demand distribution: what forecasting hands to ordering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
+from nightfill.curves import Curves
+from nightfill.models.life_cycle import STEADY, YEAR_DAYS, share_distribution
 
 LEVELS = np.array([
     0.001, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65,
@@ -13,6 +15,10 @@ LEVELS = np.array([
     0.9995, 0.9999,
 ])  # fmt: skip
 """The probabilities at which quantiles are kept. The upper tail is where the money is."""
+LEVEL_WEIGHTS = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
+"""The probability that each quantile stands for."""
+BY_SERIES = ("daily_mean", "quantiles", "whole_units", "courses", "dispersion")
+"""The arrays of a `Demand` that have a row for each series."""
 
 
 @dataclass(frozen=True)
@@ -32,48 +38,68 @@ class Demand:
     """Series by horizon by `LEVELS`: the total over the first so many days."""
     whole_units: Bools
     """Whether the series has only ever sold whole units."""
+    courses: Floats
+    """Series by the courses of `life_cycle`: the chance of each, beyond the longest horizon."""
+    dispersion: Floats
+    """The variance that chance adds with each unit of mean: about the size of a purchase."""
+
+    @classmethod
+    def lasting(
+        cls, daily_mean: Floats, horizons: Ints, quantiles: Floats, whole_units: Bools
+    ) -> "Demand":
+        """Return a demand that comes a unit at a time, and is sure to go on."""
+        count = len(daily_mean)
+        courses = np.tile(STEADY, (count, 1))
+        return cls(daily_mean, horizons, quantiles, whole_units, courses, np.ones(count))
 
     def __len__(self) -> int:
         return len(self.daily_mean)
 
     def take(self, rows: Ints | Bools) -> "Demand":
         """Return the demand of some of the series."""
-        return Demand(
-            self.daily_mean[rows], self.horizons, self.quantiles[rows], self.whole_units[rows]
-        )
+        return replace(self, **{name: getattr(self, name)[rows] for name in BY_SERIES})
 
     def padded(self, count: int) -> "Demand":
         """Return the demand of `count` series: these, and then ones that have none."""
         extra = (0, count - len(self))
-        return Demand(
-            np.pad(self.daily_mean, (extra, (0, 0))),
-            self.horizons,
-            np.pad(self.quantiles, (extra, (0, 0), (0, 0))),
-            np.pad(self.whole_units, extra),
-        )
+        arrays = {name: getattr(self, name) for name in BY_SERIES}
+        padded = {
+            name: np.pad(values, [extra] + [(0, 0)] * (values.ndim - 1))
+            for name, values in arrays.items()
+        }
+        return replace(self, **padded)
 
     @cached_property
     def _running_mean(self) -> Floats:
         return np.pad(self.daily_mean.cumsum(axis=1, dtype=float), ((0, 0), (1, 0)))
 
-    def total_mean(self, days: Ints | int) -> Floats:
-        """Return the mean total over each series' first `days`.
+    @cached_property
+    def later_rate(self) -> Floats:
+        """The mean of a day beyond the ladder: that of the ladder's last week."""
+        return np.asarray(self.daily_mean[:, -7:].mean(axis=1, dtype=float))
 
-        Beyond the ladder, demand goes on at the rate of the ladder's last week.
-        """
+    @cached_property
+    def _later_shares(self) -> Floats:
+        """Series by `LEVELS`: the demand of the year beyond the ladder, over its mean."""
+        noise = self.dispersion / np.maximum(self.later_rate * YEAR_DAYS, 1e-9)
+        shares, chances = share_distribution(self.courses, noise)
+        return Curves(chances, shares)(np.broadcast_to(LEVELS, (len(self), len(LEVELS))))
+
+    def total_mean(self, days: Ints | int) -> Floats:
+        """Return the mean total over each series' first `days`."""
         known = np.minimum(days, self.daily_mean.shape[1])
-        later_rate = self.daily_mean[:, -7:].mean(axis=1)
         total: Floats = self._running_mean[np.arange(len(self)), known]
-        return np.asarray(total + (days - known) * later_rate)
+        return np.asarray(total + (days - known) * self.later_rate)
 
     def total_quantiles(self, days: Ints | int) -> Floats:
         """Return the quantiles of the total over each series' first `days`: series by `LEVELS`.
 
         A quantile's distance from the mean is interpolated between the rungs on either side, on
         the clock of expected demand, so a span in which nothing sells adds no spread. Squared
-        distances are interpolated, as variances add. Beyond the ladder the distance grows with
-        the mean, because there the error of the level outweighs the daily noise.
+        distances are interpolated, as variances add. Beyond the ladder each quantile goes on at a
+        rate of its own, as the series' `courses` say: a low total is one that fades or ends.
         """
+        days, later_days = np.minimum(days, self.horizons[-1]), days - self.horizons[-1]
         rows, mean = np.arange(len(self)), self.total_mean(days)
         ladder = np.append(0, self.horizons)
         upper = np.broadcast_to(np.searchsorted(ladder, days).clip(1, len(ladder) - 1), rows.shape)
@@ -85,7 +111,14 @@ class Demand:
         step = mean_above - mean_below
         share = np.divide(mean - mean_below, step, out=by_days, where=step > 1e-9).clip(0, 1)
         squared = (1 - share[:, None]) * below * abs(below) + share[:, None] * above * abs(above)
-        growth = np.maximum(1, mean / np.maximum(mean_above, 1e-9))
-        distance = np.sign(squared) * np.sqrt(abs(squared)) * growth[:, None]
+        distance = np.sign(squared) * np.sqrt(abs(squared))
         lowest = np.where(self.whole_units, -0.5, 0.0)
-        return np.asarray(np.maximum(mean[:, None] + distance, lowest[:, None]))
+        quantiles: Floats = np.maximum(mean[:, None] + distance, lowest[:, None])
+        if (later_days > 0).any():
+            quantiles += (later_days.clip(0) * self.later_rate)[:, None] * self._later_shares
+        return quantiles
+
+
+def quantile_at(quantiles: Floats, level: Floats) -> Floats:
+    """Return each row's quantile at its own `level`, given those at `LEVELS`."""
+    return Curves(np.tile(LEVELS, (len(level), 1)), quantiles)(level[:, None])[:, 0]

@@ -26,7 +26,7 @@ from nightfill.models.network import Network, fit_network
 
 # Unlike trees, a network runs on in a straight line, and the dates ahead are new ground. It is
 # also kept from the planned price, so that demand never rises with it.
-NETWORK_COLUMNS = np.array([not (one.follows_date or price_slope(one, -1)) for one in FEATURES])
+NETWORK_COLUMNS = np.array([not (one.follows_date or price_slope(one)) for one in FEATURES])
 FEWEST_TO_WEIGH = 100
 
 

@@ -13,6 +13,7 @@ from nightfill.history.windows import ratio
 from nightfill.models.days import DayModel
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.ensemble import Ensemble
+from nightfill.models.obsolescence import dispersion_of, kind_of
 from nightfill.models.spread import Spread, launch_quantiles, plain_quantiles
 
 SHARED_POOL = 0
@@ -29,6 +30,9 @@ class Models(Protocol):
 
     def spread(self, band: int) -> Spread | None:
         """Return the spread of total demand up to a band's end."""
+
+    def courses(self) -> Floats:
+        """Return the probability of each course of demand, for each kind of product."""
 
 
 def assign_pools(series_by_category: pd.Series, series_per_model: int) -> dict[str, int]:
@@ -111,4 +115,6 @@ def distribution(
         np.array(horizons),
         quantiles.astype(np.float32),
         rows.whole_units,
+        models.courses()[kind_of(rows)].astype(np.float32),
+        dispersion_of(rows),
     )

@@ -10,6 +10,7 @@ product's size nor its season passes for an effect. Contrasts are pooled as Mant
 ratios, which add up across shards.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,9 @@ from nightfill.models.totals import Totals, group_sum
 BLOCK_DAYS = 28
 DIP_DAYS = 7
 PRIOR_ELASTICITY = -1.0
+EVIDENCE_REACH = 2.5
+"""An elasticity holds up to this multiple of the mean change of price that it was read from."""
+LARGEST_PRICE_LIFT = 10
 DAILY_DEVIATION = 0.15
 """How far a cell's sales stray from the usual on any day, however many they are."""
 
@@ -36,6 +40,8 @@ class Lift:
 
     elasticity: Floats
     """Never above 0: demand does not rise with price."""
+    reach: Floats
+    """The largest change of log(price) that the elasticity is evidence for."""
     promotion: Floats
     """What a promotion adds beyond its price cut."""
     dip: Floats
@@ -47,16 +53,23 @@ class Lift:
         """Return each series' lift on each day."""
         series, prices = history.panel.series, history.panel.prices
         category = groups.category(series)
-        elasticity, promotion, dip = (
+        elasticity, reach, promotion, dip = (
             one[category, None].astype(np.float32)
-            for one in (self.elasticity, self.promotion, self.dip)
+            for one in (self.elasticity, self.reach, self.promotion, self.dip)
         )
-        exponent = elasticity * prices.log_ratio
+        exponent = price_effect(prices.log_ratio, elasticity, reach)
         if prices.promoted is not None:
             lost = dip * _just_promoted(prices.promoted) + self.lost_to_rivals[groups.cell(series)]
             exponent += np.where(prices.promoted, promotion, lost)
         lift: Floats = np.exp(exponent)
         return lift
+
+
+def price_effect(log_price: Floats, elasticity: Floats, reach: Floats) -> Floats:
+    """Return log(lift). Beyond the evidence, demand answers no more than the prior says."""
+    within = log_price.clip(-reach, reach)
+    effect = elasticity * within + np.maximum(elasticity, PRIOR_ELASTICITY) * (log_price - within)
+    return np.asarray(np.minimum(effect, math.log(LARGEST_PRICE_LIFT)))
 
 
 def lift_totals(history: History, groups: Groups) -> Totals:
@@ -106,14 +119,17 @@ def fit_lift(totals: Totals, groups: Groups) -> Lift:
     log_ratio, price_gap, evidence = _pooled(totals["cheaper_days"])
     moments = evidence * price_gap * log_ratio, evidence * price_gap**2
     elasticity = _shrunk(*moments, PRIOR_ELASTICITY, shop_doubt=1.0, doubt=0.3).clip(max=0)
+    shops_gap = _pooled(totals["cheaper_days"].sum(axis=0, keepdims=True))[1]
+    reach = EVIDENCE_REACH * abs(np.where(price_gap == 0, shops_gap, price_gap))
 
     def beyond_price(name: str, shop_doubt: float, doubt: float) -> Floats:
         log_ratio, price_gap, evidence = _pooled(totals[name])
-        effect = log_ratio - elasticity * price_gap
+        effect = log_ratio - price_effect(price_gap, elasticity, reach)
         return _shrunk(evidence * effect, evidence, 0.0, shop_doubt, doubt)
 
     return Lift(
         elasticity,
+        reach,
         promotion=beyond_price("promoted_days", shop_doubt=1.5, doubt=0.2).clip(0),
         dip=beyond_price("days_after", shop_doubt=0.4, doubt=0.05).clip(max=0),
         lost_to_rivals=_lost_to_rivals(totals, groups).astype(np.float32),

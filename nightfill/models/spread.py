@@ -56,7 +56,7 @@ class Spread:
     def quantiles(self, rows: Rows, band: int, mean: Floats) -> Floats:
         """Return the quantiles of the total up to the band's end: row by `LEVELS`."""
         errors = np.empty((len(rows), len(LEVELS)))
-        for table, among in ((self.selling, ~_is_silent(rows)), (self.silent, _is_silent(rows))):
+        for table, among in ((self.selling, ~is_silent(rows)), (self.silent, is_silent(rows))):
             size = _size(mean[among])
             errors[among] = np.column_stack(
                 [np.interp(size, table[:, 0], one) for one in table.T[1:]]
@@ -85,7 +85,7 @@ def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread
     )
 
     rows, mean = rows.take(checking), mean[checking]
-    error, silent = error[checking] / _upside(model, rows, band, mean), _is_silent(rows)
+    error, silent = error[checking] / _upside(model, rows, band, mean), is_silent(rows)
     classes = (one if one.sum() >= FEWEST_ROWS / 2 else slice(None) for one in (~silent, silent))
     return Spread(model, *(_table(error[one], mean[one]) for one in classes))
 
@@ -138,7 +138,8 @@ def _upside(model: lightgbm.Booster, rows: Rows, band: int, mean: Floats) -> Flo
     return _first_guess(rows, band, mean) * learned ** (1 / UPSIDE_POWER)
 
 
-def _is_silent(rows: Rows) -> Bools:
+def is_silent(rows: Rows) -> Bools:
+    """Mark the series that have missed too many sales for chance."""
     return rows.column(SALES_MISSED) > SILENT_SALES_MISSED
 
 

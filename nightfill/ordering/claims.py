@@ -8,9 +8,8 @@ import pandas as pd
 from nightfill.arrays import Floats, Ints
 from nightfill.history.days import expand
 from nightfill.history.windows import ratio
-from nightfill.models.demand import Demand
-from nightfill.ordering.curves import quantile_at
-from nightfill.ordering.projection import LEVEL_WEIGHTS, chance_of_selling
+from nightfill.models.demand import LEVEL_WEIGHTS, Demand, quantile_at
+from nightfill.ordering.projection import chance_of_selling
 
 MOST_STEPS = 64
 """Up to so many packs are ranked one by one. More are ranked several at a time."""

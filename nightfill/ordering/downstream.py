@@ -6,8 +6,7 @@ import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
-from nightfill.models.demand import Demand
-from nightfill.ordering.curves import quantile_at
+from nightfill.models.demand import Demand, quantile_at
 from nightfill.ordering.network import Network
 from nightfill.ordering.offers import in_packs, whole_packs
 from nightfill.ordering.position import Supply

@@ -138,7 +138,9 @@ def _turns(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 
 def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     wanted, sells = rows.ideal_quantity > 0, rows.forecast >= 0.05
+    clearance = rows.clearance.eq(True)
     return [
+        (clearance, "It is marked down to its cost or less, so no more is bought for the shelf."),
         (
             wanted,
             "Forecast {forecast:units} for {cover_days:days} + safety stock "
@@ -152,12 +154,12 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (wanted & (rows.gap_proposed > 0), "- {gap_proposed:exact} from {gap_supplier}"),
         (wanted, "= {ideal_quantity:units}."),
         (
-            ~wanted & sells & (rows.position > 0),
+            ~wanted & sells & (rows.position > 0) & ~clearance,
             "The position of {position:units} is enough for a forecast of {forecast:units} in "
             "{cover_days:days}.",
         ),
         (
-            ~wanted & sells & (rows.position <= 0),
+            ~wanted & sells & (rows.position <= 0) & ~clearance,
             "With a forecast of {forecast:units} in {cover_days:days}, a unit is too unlikely "
             "to sell.",
         ),

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.ordering.curves import quantile_at
+from nightfill.models.demand import LEVEL_WEIGHTS, quantile_at
 from nightfill.ordering.guard import guard_room
 from nightfill.ordering.offers import Offers, in_packs, whole_packs
 from nightfill.ordering.policy import Valuation
-from nightfill.ordering.projection import LEVEL_WEIGHTS
 
 LEAST_FURTHER_GAIN = 1e-4
 """Of its value, what a second order of a series on one day must gain."""
@@ -166,17 +165,15 @@ def _rules(valuation: Valuation, need: Floats, wanted: Floats) -> Ints:
     offers: Offers = valuation.offers
     scaled = valuation.ideal / offers["fill_rate"]
     units = np.maximum(scaled, need)
-    in_life = valuation.spans[-1].last_positive()
-    over_spans = np.min([span.last_positive() for span in valuation.spans], axis=0)
+    in_life = valuation.in_life.last_positive()
     by_target = ~np.isnan(offers["service_target"])
-    lasting = np.where(by_target, np.where(valuation.written_off, in_life, np.inf), over_spans)
-    cut = (lasting < valuation.ideal) & (wanted < scaled)
+    cut = (in_life < valuation.ideal) & (wanted < scaled)
 
-    ends = valuation.written_off & (offers["ends_in_days"] <= valuation.last_day)
-    perishes = valuation.written_off & ~ends & np.isfinite(offers["shelf_life_days"])
+    ends = offers["ends_in_days"] <= valuation.last_day
+    perishes = ~ends & (offers["lead_time_days"] + offers["shelf_life_days"] <= valuation.last_day)
     # A pack is refused for its waste if it would spoil in part, however well its first units sell.
     refused = (wanted == 0) & (valuation.ideal > 0) & (in_life < offers.round_up(units))
-    rounded = ~np.isclose(wanted, np.where(cut, np.maximum(lasting, need), units), atol=0.999)
+    rounded = ~np.isclose(wanted, np.where(cut, np.maximum(in_life, need), units), atol=0.999)
     for_need, supply = offers.round_up(need) > valuation.quantity, valuation.unmet.supply
     is_owed = need <= offers.owed(supply.stock + supply.on_order(offers.days("cover_days")))
     too_few = (units > 0) & (in_packs(units, offers["pack_size"]) < offers["min_quantity"])

@@ -204,7 +204,8 @@ def scheduled(
     covers = np.column_stack([calendar.arrival(following, lead) for lead in leads.T])
     covers = np.maximum(covers, arrival[:, None] + 1)
 
-    priced = table.net_price > table.unit_cost
+    clearance = table.marked_down & (table.net_price <= table.unit_cost) & ~table.transfer
+    priced = (table.net_price > table.unit_cost) | clearance
     table = table.assign(
         min_quantity=tier_units[:, 0],
         for_inner_pack=False,
@@ -221,10 +222,11 @@ def scheduled(
         lead_time_days=arrival,
         cover_days=covers[:, MEDIAN],
         priced=priced,
-        shortage_cost=lost_sale_cost(table.net_price, table.unit_cost, terms.costs),
+        clearance=clearance,
+        shortage_cost=lost_sale_cost(table.net_price, table.unit_cost, terms.costs) * ~clearance,
         service_target=table.service_target.where(
             priced | table.service_target.notna(), DEFAULT_SERVICE_LEVEL
-        ),
+        ).mask(clearance),
     )
     return Offers(table, tier_units, tier_costs, covers)
 

@@ -2,12 +2,13 @@
 
 A unit that sells before the next delivery saves a lost sale. One that does not costs a cycle of
 holding, and then takes the place of a unit of the next order. That fails when demand falls or
-ends, because no next order is wanted. So a unit must also pay over each longer span, up to the
-day on which it spoils or is written off:
+ends, which is just when the unit is left over. So each unit is followed through its whole life:
 
-    value(q, t) = shortage cost * P(q sells by t) - holding until it sells or t - write-off at t
+    life cost = holding * nights on the shelf + write-off * P(unsold on its last day)
 
-A pack is bought if its units together pay over every one of these spans.
+What that exceeds the holding at today's rate of sale by is its cost of obsolescence, of which it
+bears a share in each cycle. A pack is bought if its units together pay over their cycle, and also
+over their life were nothing more to be ordered.
 """
 
 from dataclasses import dataclass
@@ -15,15 +16,25 @@ from functools import cached_property
 
 import numpy as np
 
-from nightfill.arrays import Bools, Floats, Ints
-from nightfill.models.demand import Demand
-from nightfill.ordering.curves import Curves
+from nightfill.arrays import Floats, Ints
+from nightfill.curves import Curves
+from nightfill.history.windows import ratio
+from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.offers import Offers, in_packs
 from nightfill.ordering.position import Supply
-from nightfill.ordering.projection import Unmet
-from nightfill.ordering.prospects import Prospects, Span, later_rate, prospects_of
+from nightfill.ordering.projection import Unmet, variance
+from nightfill.ordering.prospects import DEPTH_LEVELS, Prospects, Span, prospects_of
 from nightfill.settings.ordering import Costs
 
+OBSOLESCENCE_DAYS = 15 * 364
+"""Each day a unit bears its cost of obsolescence times its nights on the shelf, over this.
+
+The longer a unit waits, the likelier it is that the need for it has gone before it sells. The
+figure gave the lowest cost over many shops and periods, and half or twice as much costs little.
+"""
+CHANCE_MARGIN = 1.25
+"""Counts whose variance is within this multiple of their mean vary by chance alone."""
+RUN_DAYS = 7
 MOST_OVERLAPPING_ORDERS = 64
 
 
@@ -32,29 +43,28 @@ class Valuation:
     """The value of each unit that an offer could deliver, by the unit's number in the order."""
 
     offers: Offers
-    spans: list[Curves]
-    """Over the cover, over each longer span, and last over the unit's life."""
+    in_cycle: Curves
+    """Of buying the unit now, and not with the next order."""
+    in_life: Curves
+    """Of the unit up to its last day, were nothing more to be ordered."""
     surplus: Curves
     """Of a unit that is bought before it is needed, and held until it is."""
     ideal: Floats
     """The units that pay, or that meet the service level, were there no packs."""
     last_day: Ints
     """The day on which what is unsold spoils, is discontinued or is written off."""
-    written_off: Bools
-    """Whether the last span reaches that day."""
     service_level: Floats
     unmet: Unmet
 
     def take(self, rows: Ints) -> "Valuation":
         """Return the valuation of some of the offers."""
-        spans = [span.take(rows) for span in self.spans]
         return Valuation(
             self.offers.take(rows),
-            spans,
+            self.in_cycle.take(rows),
+            self.in_life.take(rows),
             self.surplus.take(rows),
             self.ideal[rows],
             self.last_day[rows],
-            self.written_off[rows],
             self.service_level[rows],
             self.unmet.take(rows),
         )
@@ -62,18 +72,17 @@ class Valuation:
     @cached_property
     def quantity(self) -> Floats:
         """The best quantity that the supplier accepts."""
-        by_cost = np.min([self._paying_packs(span) for span in self.spans], axis=0)
         to_target = self.offers.round_up(self.ideal / self.offers["fill_rate"])
-        to_target = np.where(
-            self.written_off, np.minimum(to_target, self._paying_packs(self.spans[-1])), to_target
-        )
-        return np.where(np.isnan(self.offers["service_target"]), by_cost, to_target)
+        by_cost = np.isnan(self.offers["service_target"])
+        wanted = np.where(by_cost, self._paying_packs(self.in_cycle), to_target)
+        return np.asarray(np.minimum(wanted, self._paying_packs(self.in_life)))
 
     def gain(self, quantities: Floats) -> Floats:
         """Return the money expected to be saved against ordering nothing: offer by quantity."""
         fill_rate = self.offers["fill_rate"][:, None]
         units, best = quantities * fill_rate, self.quantity[:, None] * fill_rate
-        needed = np.min([span.unit_total(np.minimum(units, best)) for span in self.spans], axis=0)
+        spans = self.in_cycle, self.in_life
+        needed = np.min([span.unit_total(np.minimum(units, best)) for span in spans], axis=0)
         early = self.surplus.unit_total(np.maximum(units, best)) - self.surplus.unit_total(best)
         gain: Floats = needed + early
         return gain
@@ -96,6 +105,10 @@ class _Stakes:
     holding: Floats
     write_off: Floats
 
+    def of_life(self, life: Span) -> Floats:
+        """Return what each unit costs until it sells or is written off."""
+        return self.holding * life.held_days + self.write_off * (1 - life.chance)
+
 
 def value_units(
     offers: Offers, demand: Demand, supply: Supply, costs: Costs, premium: Floats | float = 0.0
@@ -111,64 +124,91 @@ def value_units(
     )
     extra = np.reshape(premium, (-1, 1))
     in_cycle, implied_level = _value_in_cycle(offers, prospects, stakes)
-    longer = [_value_over(span, prospects.last_day, stakes) for span in prospects.longer]
-    spans = [Curves(units, value - extra) for value in (in_cycle, *longer)]
+    life_cost = stakes.of_life(prospects.life)
+    in_life = stakes.shortage * prospects.life.chance - life_cost
 
     target = offers["service_target"]
     to_target = Curves(units, prospects.cycle.chance - (1 - target[:, None])).last_positive()
-    ideal = np.where(np.isnan(target), spans[0].last_positive(), to_target)
-    in_life = longer[-1] - _cost_of_surplus(prospects, ideal, stakes)
+    ideal = np.where(np.isnan(target), Curves(units, in_cycle - extra).last_positive(), to_target)
+    early_cost = life_cost - Curves(units, life_cost)(ideal[:, None])
+    early = stakes.shortage * prospects.cycle.chance - early_cost
     # No unit loses more than its cost, since it could be thrown away when it arrives.
-    surplus = np.maximum(np.min([in_cycle, *longer, in_life], axis=0), -cost) - extra
+    surplus = np.maximum(np.min([in_cycle, in_life, early], axis=0), -cost) - extra
     return Valuation(
         offers=offers,
-        spans=spans,
+        in_cycle=Curves(units, in_cycle - extra),
+        in_life=Curves(units, in_life - extra),
         surplus=Curves(units, surplus),
         ideal=ideal,
         last_day=prospects.last_day,
-        written_off=prospects.longer[-1].end == prospects.last_day,
         service_level=np.where(np.isnan(target), implied_level, target),
         unmet=prospects.unmet,
     )
 
 
+def _obsolescence(
+    offers: Offers, prospects: Prospects, stakes: _Stakes, units: Floats, life: Span
+) -> Floats:
+    """Return what each unit bears a day of the risk that the need for it goes away."""
+    unmet, arrival = prospects.unmet, offers.days("lead_time_days")
+    cover = unmet.cover_days
+    rate = np.maximum(unmet.demand.total_mean(cover) / cover, 1e-9)
+    ahead_of_it = (unmet.supply.available(cover) - rate * arrival).clip(0)
+    steady_days = (ahead_of_it[:, None] + units) / rate[:, None]
+    steady_days = steady_days.clip(*((end - arrival)[:, None] for end in (cover, life.end)))
+    excess = (stakes.of_life(life) - stakes.holding * steady_days).clip(0)
+    return np.asarray(excess * life.held_days / OBSOLESCENCE_DAYS)
+
+
 def _value_in_cycle(offers: Offers, prospects: Prospects, stakes: _Stakes) -> tuple[Floats, Floats]:
     """Return the value of buying each unit now and not next time, and the service level implied.
 
-    value = (shortage + holding saved by the sale) * P(sells) - cycle's holding / fresh share
+    value = (shortage + holding saved by the sale) * P(sells)
+          - cycle's holding and obsolescence / fresh share
 
     A perishable unit also bears the cycle's share of the risk that it spoils: only a share, as
     one bought next time would run the same risk.
     """
-    arrival, cycle, life = offers.days("lead_time_days"), prospects.cycle, prospects.longer[-1]
+    arrival, cycle, life = offers.days("lead_time_days"), prospects.cycle, prospects.life
     cycle_days, lead_days = (cycle.end - arrival)[:, None], arrival - offers.days("order_in_days")
     if_sold = stakes.shortage + stakes.holding * (cycle_days - prospects.wait_days)
-    holding = stakes.holding * cycle_days
-    holding = holding / _fresh_share(holding / if_sold, lead_days, cycle_days)
+    carrying, at_depths = (
+        (stakes.holding + _obsolescence(offers, prospects, stakes, *units)) * cycle_days
+        for units in ((prospects.units, life), (prospects.depths, prospects.life_at_depths))
+    )
+    fresh_share = _fresh_share(_risk_taken(at_depths / if_sold), lead_days, cycle_days)
+    fresh_share = _with_runs(fresh_share, prospects.unmet, lead_days, cycle_days)
 
     perishes = arrival + offers["shelf_life_days"] <= prospects.last_day
     at_risk = perishes | (cycle.end == prospects.last_day)
     cycles_share = np.minimum(1, cycle_days / np.maximum(life.held_days, 1e-9))
     spoilage = stakes.write_off * (1 - life.chance) * cycles_share * at_risk[:, None]
-    return if_sold * cycle.chance - holding - spoilage, (1 - holding / if_sold).clip(0)[:, 0]
+    level = (1 - _risk_taken(at_depths / if_sold / fresh_share)).clip(0)[:, 0]
+    return if_sold * cycle.chance - carrying / fresh_share - spoilage, level
 
 
-def _value_over(span: Span, last_day: Ints, stakes: _Stakes) -> Floats:
-    """Return the value of each unit up to the end of a span, were nothing more to be ordered."""
-    waste = stakes.write_off * (1 - span.chance) * (span.end == last_day)[:, None]
-    value: Floats = stakes.shortage * span.chance - stakes.holding * span.held_days - waste
-    return value
+def _with_runs(share: Floats, unmet: Unmet, lead_days: Ints, cycle_days: Ints) -> Floats:
+    """Return the fresh share of a demand that varies by more than chance.
+
+    A bulk order or a rise of the level empties the shelf for `RUN_DAYS` on end, or until what was
+    ordered since has come. A unit of reserve saves one sale in all those days. Counted once for
+    each, it would make a shop that orders daily hold more than one that orders weekly.
+    """
+    demand, cover = unmet.demand, unmet.cover_days
+    by_chance = CHANCE_MARGIN * demand.total_mean(cover) * demand.whole_units
+    by_chance = ratio(by_chance, variance(demand.total_quantiles(cover), demand), 1).clip(max=1)
+    run_days = np.minimum(RUN_DAYS, share * (lead_days[:, None] + cycle_days))
+    return np.asarray(share * (cycle_days / run_days).clip(max=1) ** (1 - by_chance[:, None]))
 
 
-def _cost_of_surplus(prospects: Prospects, ideal: Floats, stakes: _Stakes) -> Floats:
-    """Return what each unit costs after the last span, until demand has made room for it."""
-    demand, end = prospects.unmet.demand, prospects.longer[-1].end
-    needed = ideal + demand.total_mean(end) - demand.total_mean(prospects.cycle.end)
-    days = (prospects.units - needed[:, None]).clip(0) / later_rate(demand).clip(1e-9)[:, None]
-    days_left = (prospects.last_day - end)[:, None]
-    written_off = (days > days_left) & (days_left > 0)
-    cost: Floats = stakes.holding * np.minimum(days, days_left) + stakes.write_off * written_off
-    return cost
+def _risk_taken(bearable: Floats) -> Floats:
+    """Return the chance of running out that is worth bearing, given that figure at each depth.
+
+    The deeper the stock, the more its last unit costs. The two meet where the chance of running
+    out is no more than the unit's cost over what its sale saves.
+    """
+    shortfall = np.maximum.accumulate(bearable - (1 - LEVELS[DEPTH_LEVELS]), axis=1)
+    return Curves(shortfall, bearable)(np.zeros((len(bearable), 1)))
 
 
 def _fresh_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:

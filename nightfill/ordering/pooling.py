@@ -13,9 +13,8 @@ import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
 from nightfill.history.windows import adder, ratio
-from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.demand import LEVEL_WEIGHTS, LEVELS, Demand
 from nightfill.ordering.network import Network
-from nightfill.ordering.projection import LEVEL_WEIGHTS
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -96,7 +95,13 @@ def _add(
     whole[sources] = members.adder @ ~members.demand.whole_units == 0
     for rung, days in enumerate(demand.horizons):
         quantiles[sources, rung], shared[sources] = _total(members, days)
-    return Demand(daily, demand.horizons, quantiles, whole), shared
+    # A product that ends does so everywhere, so pooling does nothing for that risk.
+    courses, dispersion = demand.courses.copy(), demand.dispersion.copy()
+    weight = members.demand.later_rate + 1e-9
+    weight /= members.adder.T @ (members.adder @ weight)
+    courses[sources] = members.adder @ (members.demand.courses * weight[:, None])
+    dispersion[sources] = members.adder @ (members.demand.dispersion * weight)
+    return Demand(daily, demand.horizons, quantiles, whole, courses, dispersion), shared
 
 
 def _total(members: _Members, days: int) -> tuple[Floats, Floats]:

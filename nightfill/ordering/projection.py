@@ -12,12 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightfill.arrays import Bools, Floats, Ints
-from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering.curves import Curves
+from nightfill.curves import Curves
+from nightfill.models.demand import LEVEL_WEIGHTS, LEVELS, Demand
 from nightfill.ordering.position import NEVER, Supply
-
-LEVEL_WEIGHTS = np.diff(np.r_[0, (LEVELS[1:] + LEVELS[:-1]) / 2, 1])
-"""The probability that each quantile stands for."""
 
 # Scenarios crowd into the upper tail, as the levels do, and weigh less there.
 _PARTS = np.where(LEVELS[:-1] < 0.8, 3, 6)

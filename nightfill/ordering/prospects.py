@@ -11,8 +11,10 @@ from nightfill.ordering.position import Supply
 from nightfill.ordering.projection import Unmet, chance_of_selling, project
 from nightfill.ordering.suppliers import LEAD_WEIGHTS
 
-LOOK_AHEAD_CYCLES = (1, 3, 9)
-"""The longer spans end when so many more cycles' worth of demand is expected to have come."""
+LIFE_STEPS = 6
+"""A unit is followed to days that grow in equal ratios, from one more cycle to its last day."""
+DEPTH_LEVELS = np.searchsorted(LEVELS, [0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99, 0.999])
+"""The service levels at which the last unit of the stock is followed too."""
 SURPLUS_SHARES = np.array([0.02, 0.08, 0.25, 0.6, 1.0])
 """Units far beyond the need are valued at these shares of what sells before a write-off."""
 UNITS_FOR_LATENESS = 10
@@ -37,8 +39,11 @@ class Prospects:
     """Offer by unit: the number in the order of each unit that is worked out."""
     cycle: Span
     """Until the next order arrives."""
-    longer: list[Span]
-    """Ever further. The last reaches the shelf life or the end of life, where there is one."""
+    life: Span
+    """Until the last day."""
+    depths: Floats
+    """Offer by `DEPTH_LEVELS`: the unit that would reach each. Below 1 it is already in stock."""
+    life_at_depths: Span
     wait_days: Floats
     """The nights on the shelf of a unit that sells in its cycle."""
     last_day: Ints
@@ -53,47 +58,27 @@ def prospects_of(offers: Offers, demand: Demand, supply: Supply, write_off_days:
     last_day = np.clip(expiry, arrival + 1, arrival + write_off_days).astype(int)
     covers = np.minimum(offers.covers, last_day[:, None])
     cover = np.minimum(offers.days("cover_days"), last_day)
-    ends = [np.minimum(end, last_day) for end in _span_ends(demand, arrival, cover, write_off_days)]
-    if (expiry <= last_day).any():
-        ends.append(np.where(expiry <= last_day, last_day, ends[-1]))
+    later_days = np.geomspace(cover - arrival, np.maximum(last_day - cover, 1), LIFE_STEPS)
+    ends = np.minimum(cover + np.maximum.accumulate(later_days.round().astype(int)), last_day)
 
     unmet = project(demand, supply, arrival, cover, offers["shelf_life_days"])
     by_end = [unmet.until(end) for end in ends]
     if_late = unmet.until(covers[:, -1])
-    units = _unit_numbers(unmet.in_cover, if_late, by_end[-1], later_rate(demand) * write_off_days)
+    units = _unit_numbers(unmet.in_cover, if_late, by_end[-1], demand.later_rate * write_off_days)
 
     cycle_days, wait_days = (cover - arrival)[:, None], _wait_days(demand, arrival, cover)[:, None]
-    chance = _chance_in_cover(unmet, covers, units)
-    spans = [Span(cover, chance, cycle_days - chance * (cycle_days - wait_days))]
-    for end, quantiles in zip(ends, by_end, strict=True):
-        before = spans[-1]
-        chance = np.maximum(before.chance, chance_of_selling(quantiles, units, demand))
-        unsold_days = (1 - (before.chance + chance) / 2) * (end - before.end)[:, None]
-        spans.append(Span(end, chance, before.held_days + unsold_days))
-    return Prospects(units, spans[0], spans[1:], wait_days, last_day, unmet)
 
+    def follow(numbers: Floats) -> tuple[Span, Span]:
+        chance = _chance_in_cover(unmet, covers, numbers)
+        cycle = life = Span(cover, chance, cycle_days - chance * (cycle_days - wait_days))
+        for end, quantiles in zip(ends, by_end, strict=True):
+            chance = np.maximum(life.chance, chance_of_selling(quantiles, numbers, demand))
+            unsold_days = (1 - (life.chance + chance) / 2) * (end - life.end)[:, None]
+            life = Span(end, chance, life.held_days + unsold_days)
+        return cycle, life
 
-def _span_ends(demand: Demand, arrival: Ints, cover: Ints, write_off_days: int) -> list[Ints]:
-    """Return the days by which some more cycles' demand is expected. The less sells, the later.
-
-    Steady demand never gets as far as a write-off, however slow it is.
-    """
-    running, so_far = demand.daily_mean.cumsum(axis=1, dtype=float), demand.total_mean(cover)
-    ends = []
-    for cycles in LOOK_AHEAD_CYCLES:
-        steady_days = np.minimum(cycles * (cover - arrival), write_off_days // 4)
-        wanted = so_far * (1 + steady_days / cover) * (1 - 1e-6) + 1e-9
-        known_days = np.minimum((running < wanted[:, None]).sum(axis=1) + 1, running.shape[1])
-        later_days = (wanted - running[:, -1]).clip(0) / np.maximum(later_rate(demand), 1e-15)
-        days = known_days + np.ceil(later_days.clip(max=write_off_days + cover))
-        ends.append(np.maximum(days.astype(int), cover))
-    return ends
-
-
-def later_rate(demand: Demand) -> Floats:
-    """Return the daily demand beyond the forecast's last day."""
-    days = demand.daily_mean.shape[1]
-    return demand.total_mean(days + 1) - demand.total_mean(days)
+    depths = unmet.in_cover[:, DEPTH_LEVELS] + 0.5
+    return Prospects(units, *follow(units), depths, follow(depths)[1], wait_days, last_day, unmet)
 
 
 def _wait_days(demand: Demand, arrival: Ints, cover: Ints) -> Floats:

@@ -15,7 +15,7 @@ BASKET = ["supplier", "location"]
 """Minimum order values and order costs apply to a supplier's lines for one location."""
 FACTS = [
     "name", "category", "net_price", "shelf_life_days", "ends_in_days", "min_stock", "max_stock",
-    "service_target",
+    "service_target", "marked_down",
 ]  # fmt: skip
 """What `describe_series` says of a series."""
 TABLES = ("offers", "suppliers", "products", "locations", "limits", "closures")
@@ -127,16 +127,20 @@ def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFra
     """Return what the catalogue and the limits say of each series.
 
     `net_price` is without tax, and never below the regular price: a promotion sells at a loss on
-    purpose, so its customers are worth no less than any others.
+    purpose, so its customers are worth no less than any others. A markdown has no end, so its
+    price is what a further unit would fetch.
     """
     keys = plain_text(series[KEY]).reset_index(drop=True)
     product = look_up(terms.products, keys.sku)
     limits = match(keys, terms.limits).set_index("row").reindex(keys.index)
     price = np.fmax(series.price.to_numpy(), series.planned_price.to_numpy())
+    markdown = np.full(len(keys), series.get("markdown_price", np.nan))
+    price = np.where(np.isnan(markdown), price, markdown)
     facts = {
         "name": product["name"].fillna(""),
         "category": product.category.fillna(""),
         "net_price": price / (1 + product.tax_rate.fillna(0)),
+        "marked_down": ~np.isnan(markdown),
         "shelf_life_days": product.shelf_life_days.fillna(np.inf),
         "ends_in_days": np.nan_to_num(days_until(product.discontinued_on, day), nan=np.inf),
         "min_stock": limits.min_stock,

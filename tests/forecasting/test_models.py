@@ -34,7 +34,7 @@ def test_small_categories_share_a_model_that_has_enough_to_learn_from(sizes, own
 def test_a_span_between_rungs_gets_the_spread_of_its_demand():
     horizons = np.array([7, 14])
     quantiles = stats.norm.ppf(LEVELS, 100 * horizons[:, None], 10 * np.sqrt(horizons)[:, None])
-    demand = Demand(np.full((1, 14), 100.0), horizons, quantiles[None], np.array([False]))
+    demand = Demand.lasting(np.full((1, 14), 100.0), horizons, quantiles[None], np.array([False]))
     for days in (3, 7, 10):
         exact = stats.norm.ppf(LEVELS, 100 * days, 10 * np.sqrt(days))
         assert demand.total_quantiles(days)[0] == pytest.approx(exact)

@@ -61,7 +61,7 @@ def poisson(daily_means):
     means = daily.reshape(-1, DAYS).cumsum(axis=1)[:, HORIZONS - 1, None]
     counts = stats.poisson.ppf(LEVELS, means)
     within = (LEVELS - stats.poisson.cdf(counts - 1, means)) / stats.poisson.pmf(counts, means)
-    return Demand(daily, HORIZONS, counts - 0.5 + within, np.ones(len(daily), bool))
+    return Demand.lasting(daily, HORIZONS, counts - 0.5 + within, np.ones(len(daily), bool))
 
 
 def sales_record(series, demand):

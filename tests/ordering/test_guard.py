@@ -37,7 +37,7 @@ def test_a_large_delivery_that_comes_later_does_not_block_the_days_before_it():
     weekly = [{"lead_time_days": 2, "order_days": "Mon"}]
     late = [{"quantity": 5_000, "expected_on": 8}]
     outcome = order([{"sells": 10}], suppliers=weekly, purchase_orders=late)
-    assert (outcome.quantity >= 60, outcome.kinds) == (True, [])
+    assert (outcome.quantity, outcome.kinds) == (pytest.approx(60, abs=2), [])
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from benchmarks import zipkin
+from nightfill.curves import Curves
 from nightfill.models.demand import LEVELS
-from nightfill.ordering.curves import Curves
 from nightfill.ordering.explanation import arithmetic
 from nightfill.ordering.position import Supply
 from nightfill.ordering.projection import chance_of_selling, project
@@ -73,7 +73,7 @@ def test_a_pack_that_was_declined_is_declined_again_once_the_rest_is_there():
 
 
 def test_a_slow_seller_is_not_charged_its_whole_time_on_the_shelf():
-    assert order([{"sells": 0.02}], suppliers=WEEKLY).quantity == 2
+    assert order([{"sells": 0.03}], suppliers=WEEKLY).quantity == 2
 
 
 def test_the_end_of_a_season_leaves_little_behind():

@@ -16,7 +16,7 @@ def poisson_demand(series, rate=2.0):
     """The exact distribution, with each count spread over the span around it."""
     horizons, counts = np.array([7, 14]), np.arange(-1, 100)
     quantiles = [np.interp(LEVELS, poisson.cdf(counts, rate * h), counts + 0.5) for h in horizons]
-    return Demand(
+    return Demand.lasting(
         np.full((series, 14), rate),
         horizons,
         np.tile(quantiles, (series, 1, 1)),

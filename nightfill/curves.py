@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from nightfill.arrays import Floats, Ints
-from nightfill.models.demand import LEVELS
 
 
 @dataclass(frozen=True)
@@ -78,8 +77,3 @@ class Curves:
         share = np.divide(run, span, out=np.zeros(run.shape), where=(span > 0) & (run > 0))
         value: Floats = start + share * (self.y.take(right) - start)
         return value
-
-
-def quantile_at(quantiles: Floats, level: Floats) -> Floats:
-    """Return each row's quantile at its own `level`, given those at `LEVELS`."""
-    return Curves(np.tile(LEVELS, (len(level), 1)), quantiles)(level[:, None])[:, 0]
