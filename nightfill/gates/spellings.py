@@ -87,7 +87,13 @@ def _locations(doubt: partial[Doubt], parts: list[Names]) -> Iterator[Doubt]:
                 f'In {some(rows.table)}, the location "{name}" differs only in spelling from '
                 f'"{twin}" in sales. Spell it alike in every table.'
             )
-            yield doubt(table=min(rows.table), finding=finding, location=twin, evidence=(name,))
+            yield doubt(
+                table=min(rows.table),
+                finding=finding,
+                location=twin,
+                also_at=(name,),
+                evidence=(name,),
+            )
 
 
 def _suppliers(doubt: partial[Doubt], view: View, offers: pd.DataFrame) -> Iterator[Doubt]:

@@ -48,8 +48,8 @@ def run(run: Run) -> Facts:
         remedy = (
             f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
             f"run `nightfill confirm {' '.join(doubt.code for doubt in doubts)}`. Days on which "
-            "the shop is shut belong in `closures`. checks.max_age_days is "
-            f"{run.settings.checks.max_age_days}."
+            "the shop is shut belong in `closures`, and shop.country gives its public holidays. "
+            f"checks.max_age_days is {run.settings.checks.max_age_days}."
         )
         raise StaleDataError(
             "\n".join(["No location's sales are fit to order from.", *findings, remedy])

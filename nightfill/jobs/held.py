@@ -39,7 +39,8 @@ def held_by(doubts: Sequence[Doubt], terms: Terms, series: pd.DataFrame) -> Bool
         spreads = doubt.table in _OF_THE_POSITION
         if doubt.location is not None:
             links = terms.locations.location, terms.locations.supplied_by
-            places = _followed([doubt.location], *links) if spreads else [doubt.location]
+            named = [doubt.location, *doubt.also_at]
+            places = _followed(named, *links) if spreads else named
             row &= series.location.isin(places).to_numpy()
         if doubt.skus is not None:
             links = terms.products.replaces, terms.products.sku

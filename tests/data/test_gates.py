@@ -10,6 +10,8 @@ import pytest
 from nightfill.cli.confirm import confirm
 from nightfill.cli.home import check
 from nightfill.gates.review import find_doubts
+from nightfill.jobs.held import held_by
+from nightfill.jobs.order_inputs import read_terms
 from nightfill.settings import load_settings
 from tests.data.shelf import DAY
 from tests.support.homes import read_orders, run_night, write_home
@@ -197,6 +199,13 @@ def test_what_check_doubts_can_be_confirmed_before_the_first_night(shelf, capsys
     confirm(re.findall(r"confirm (\w+)", capsys.readouterr().out), home, DAY)
     check(home, DAY)
     assert capsys.readouterr().out.endswith("The inputs are in order.\n")
+
+
+def test_a_location_with_two_spellings_is_held_under_both(shelf):
+    write(shelf, count(-2), lower(count(-1), "location"))
+    terms = read_terms(shelf.ingest().view, load_settings(shelf.home))
+    series = pd.DataFrame({"sku": "A00", "location": ["North", "north", "South"]})
+    assert held_by(doubts(shelf), terms, series).tolist() == [[True, True, False]]
 
 
 def test_a_night_orders_nothing_from_data_in_doubt_until_it_is_confirmed(shelf):

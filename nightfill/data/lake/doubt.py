@@ -23,6 +23,8 @@ class Doubt(BaseModel):
     """What is odd and how to mend it, in sentences."""
     location: str | None = None
     """The location whose lines it holds. None is all of them."""
+    also_at: tuple[str, ...] = ()
+    """Further locations whose lines it holds."""
     supplier: str = ""
     skus: tuple[str, ...] | None = None
     """The skus whose lines it holds. None is all of them."""
