@@ -56,11 +56,11 @@ class Faults:
 def tally(tables: Tables, days: Days) -> pd.DataFrame:
     """Count one shard's rows by location and day. Counts are whole, so shards add up exactly."""
     sales, stock, traffic = _daily_totals(tables["sales"], days), tables["stock"], tables["traffic"]
-    quantity = sales.quantity.to_numpy()
+    quantity, on_hand = sales.quantity.to_numpy(), stock.on_hand.fillna(0).to_numpy()
     counts = [
         _count(sales, days, sellers=None, odd=quantity % 2 != 0, units=np.rint(abs(quantity))),
         _count(tables["availability"], days, spoken_for=None),
-        _count(stock, days, stocked=stock.on_hand.to_numpy() > 0),
+        _count(stock, days, stocked=on_hand > 0, on_hand=np.rint(on_hand.clip(0))),
         _count(traffic, days, **{name: traffic[name].notna().to_numpy() for name in TRAFFIC}),
     ]
     return pd.concat(counts, axis=1).fillna(0)
@@ -142,6 +142,15 @@ def idle_days(sold: Bools, holiday: Bools, not_due: Bools) -> Bools:
     sells = sells_on.any(axis=1)
     idle[~sells] = idle[sells].all(axis=0) if sells.any() else holiday[:past]
     return idle
+
+
+def shut_days(sold: Bools, counted: Bools, on_hand: Floats) -> Bools:
+    """Return the days on which others traded, and a location's counts bear out that it did not.
+
+    Behind a dead feed the stock would go on falling.
+    """
+    kept = counted[:, 1:] & counted[:, :-1] & (np.diff(on_hand) >= 0)
+    return np.asarray(np.pad(kept, ((0, 0), (1, 0))) & ~sold & sold.any(axis=0))
 
 
 def age_in_days(missing: Bools, sound: Bools) -> Ints:

@@ -98,6 +98,7 @@ def assess(
     faults = replace(faults, absent=faults.absent | periods.overdue & is_open[:, : days.past])
     sold |= periods.reported
     idle = feeds.idle_days(sold, calendar.holiday, periods.not_due)
+    idle |= feeds.shut_days(sold, counted, feeds.by_day(counts.on_hand, locations, days))
     lacking = faults.absent | faults.unsound
     age = feeds.age_in_days(lacking & ~idle, sold & ~lacking | confirmed)
     stale = (age > settings.checks.max_age_days) | faults.unsound[:, -1]

@@ -106,6 +106,8 @@ def distribution(
             quantiles[:, band] = plain_quantiles(rows, mean)
         new = is_new & (mean > 0)
         quantiles[new, band] = launch_quantiles(rows.take(new), mean[new])
+    # Markov's inequality: no demand with this mean has a longer tail, whatever was learned.
+    quantiles = np.minimum(quantiles, totals[:, :, None] / (1 - LEVELS))
     lowest = np.where(rows.whole_units, -0.5, 0)[:, None, None]
     quantiles = np.where(totals[:, :, None] > 0, np.maximum(quantiles, lowest), lowest)
     # A longer span cannot hold less.

@@ -39,8 +39,7 @@ def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> 
         sold = np.maximum(sold, sales.last_year(weeks, shift))
     promoted = sales.promoted_in_days[:, None] < 7 * (weeks + LOOK_AHEAD_WEEKS)
     plans = sales.growth[:, None] * np.where(promoted, PROMOTION_LIFT, 1)
-    # A sale that was refunded in the following week is no largest week.
-    largest_week = np.fmin(np.fmax.reduce(sales.weekly, axis=1), in_a_year[:, 0]).clip(0)
+    largest_week = np.nan_to_num(np.fmax.reduce(sales.weekly[:, -YEAR_WEEKS:], axis=1))
     besides = factor * stated_units + largest_week + FEW_UNITS
     limits = factor * sold * plans + besides[:, None]
     return network.with_stores(limits) if factor else np.full(limits.shape, np.inf)

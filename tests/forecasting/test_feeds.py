@@ -33,6 +33,15 @@ def test_an_age_equal_to_the_limit_passes(tmp_path, silent_days, stale):
     assert list(shop.stale) == [False, stale]
 
 
+@pytest.mark.parametrize(("sold_a_day", "stale"), [(0, False), (20, True)])
+def test_a_silent_store_whose_stock_stays_is_shut_and_not_held(tmp_path, sold_a_day, stale):
+    sales = pd.concat([ending_in_silence(0), ending_in_silence(8, location="B")])
+    stock = daily("tea", 300.0 - sold_a_day * np.arange(10), "on_hand", location="B")
+    shop, warnings = check(tmp_path, sales=sales, stock=stock)
+    assert list(shop.stale) == [False, stale]
+    assert "The sales of B are missing" in warnings[0]
+
+
 def test_the_night_fails_when_every_location_is_stale(tmp_path):
     with pytest.raises(NightfillError, match=r"missing for 2026-06-12.*\n.*up to 2026-06-14"):
         check(tmp_path, sales=ending_in_silence(3))

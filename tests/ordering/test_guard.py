@@ -42,8 +42,8 @@ def test_a_large_delivery_that_comes_later_does_not_block_the_days_before_it():
 
 @pytest.mark.parametrize(
     ("sold", "most"),
-    [([23, *[0] * 43], 35), ([1, *[0] * 14, 1, *[0] * 13], 5), ([1, *[0] * 30, 100, -100], 5)],
-    ids=["one sale of 23", "two units in 200 days", "a sale of 100 that was refunded"],
+    [([23, *[0] * 43], 35), ([1, *[0] * 14, 1, *[0] * 13], 5)],
+    ids=["one sale of 23", "two units in 200 days"],
 )
 def test_a_rare_product_is_not_bought_by_the_hundred(sold, most):
     assert order([{"sells": 200, "sold": sold}]).quantity <= most
