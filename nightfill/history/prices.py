@@ -95,10 +95,14 @@ def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop:
 
 
 def _markdown(undiscounted: Floats, days: Days, unplanned: Bools) -> Floats:
-    """Return the highest price ahead, where that is well under one that has held for four weeks."""
+    """Return the highest price ahead, where that is well under one that has held for four weeks.
+
+    Without a plan, it is the highest price of the last four weeks.
+    """
     year = undiscounted[:, max(0, days.past - 364) : days.past]
     full = minimum_filter1d(year, PLANNED_DAYS, axis=1).max(axis=1)
-    ahead = undiscounted[:, days.past :].max(axis=1)
+    lately, planned = year[:, -PLANNED_DAYS:], undiscounted[:, days.past :]
+    ahead = np.where(unplanned, lately.max(axis=1), planned.max(axis=1))
     share = np.where(unplanned, PAID_MARKDOWN_SHARE, MARKDOWN_SHARE)
     return np.where((ahead > 0) & (ahead < share * full), ahead, np.nan)
 

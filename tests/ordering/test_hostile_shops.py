@@ -18,7 +18,18 @@ from tests.support.homes import run_night, write_home
 DAYS, PRICE, COST, EACH = 400, 10, 4.5, 16
 LEAD_DAYS = (2, 14, 90, 365)
 AGO = np.arange(DAYS, 0, -1)
-KINDS = ("steady", "lumpy", "bulk", "once", "silent", "faded", "cleared", "markdown", "cut")
+KINDS = (
+    "steady",
+    "lumpy",
+    "bulk",
+    "once",
+    "silent",
+    "faded",
+    "clearing",
+    "cleared",
+    "markdown",
+    "cut",
+)
 
 
 def sales_of(kind, draw):
@@ -37,8 +48,8 @@ def sales_of(kind, draw):
     elif kind == "faded":
         age = draw.integers(10, 200) - AGO
         units = draw.poisson(20 * rate * 0.5 ** (age.clip(0) / 7) * (age >= 0))
-    elif kind == "cleared":
-        days = draw.integers(5, 80)
+    elif kind in ("clearing", "cleared"):
+        days = draw.integers(5, 25) if kind == "clearing" else draw.integers(30, 80)
         units[-days:], price[-days:] = draw.poisson(10 * rate + 1, days), 0.1 * PRICE
     return units, price
 
@@ -112,6 +123,11 @@ def test_a_markdown_below_cost_is_not_bought_again(lines):
     assert marked_down.reason.str.contains("marked down").all()
 
 
+def test_the_rush_of_a_clearance_is_not_bought_for(lines):
+    clearing = lines[(lines.kind == "clearing") & (lines.lead_time_days < 20)]
+    assert clearing.quantity.sum() < clearing.sold_28_days.sum() / 2
+
+
 def test_a_promotion_deeper_than_any_before_is_bought_for_within_reason(lines):
     cut = lines[(lines.kind == "cut") & (lines.lead_time_days < 20) & (lines.ever > 100)]
     lift = cut.forecast / cut.cover_days / (cut.ever / DAYS)
@@ -151,4 +167,6 @@ def test_fourteen_daily_orders_are_at_most_a_tenth_more_than_one(night, lead_day
     kinds = series.sku.str.partition("-")[0].to_numpy()
     totals = pd.DataFrame({"daily": ordered.sum(axis=1), "once": at_once}).groupby(kinds).sum()
     assert totals.once["steady"] > 0
-    assert totals[totals.daily > 1.1 * totals.once + 1].empty, totals
+    assert totals.daily.sum() <= 1.1 * totals.once.sum()
+    # A kind has few products, whose whole units round either way.
+    assert totals[totals.daily > 1.2 * totals.once + 3].empty, totals
