@@ -91,13 +91,14 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
 
 def sales_of(scene: Scene) -> SalesRecord:
     """Return what the ordering holds its quantities against."""
-    sold, days = (
+    sold, revenue, days = (
         scene.patterns.market[f"category_{name}"][:, -RECENT_DAYS:].sum(axis=1)
-        for name in ("demand", "exposure")
+        for name in ("demand", "revenue", "exposure")
     )
     # A category that is new itself goes by the shop.
     daily = ratio(sold, days, sold.sum() / max(days.sum(), 1))
-    return sales_record(scene.history, _launching(scene), daily[scene.category])
+    usual_revenue = revenue.sum() / max(days.sum(), 1)
+    return sales_record(scene.history, _launching(scene), daily[scene.category], usual_revenue)
 
 
 def _launching(scene: Scene) -> Bools:

@@ -31,6 +31,8 @@ class SalesRecord:
     """The largest size that the growth plan gives it, as a multiple of today's."""
     peers_weekly: Floats
     """For a new series, what its product sells a week elsewhere, or its category's average."""
+    shops_weekly: Floats
+    """How many of its units are worth what the shop's average series sells in a week."""
 
     @staticmethod
     def stack(records: Sequence["SalesRecord"]) -> "SalesRecord":
@@ -52,8 +54,10 @@ class SalesRecord:
         return np.asarray(running[:, weeks.clip(1, running.shape[1]) - 1].clip(0))
 
 
-def sales_record(history: History, launching: Bools, category_daily: Floats) -> SalesRecord:
-    """Return the record. `category_daily` is the mean rate of sale in each one's category."""
+def sales_record(
+    history: History, launching: Bools, category_daily: Floats, daily_revenue: float
+) -> SalesRecord:
+    """Return the record, given the mean rate of sale in each one's category and in the shop."""
     panel, (count, past) = history.panel, history.panel.sold.shape
     days = min(past, 7 * WEEKS)
     net = np.zeros((count, 7 * WEEKS), np.float32)
@@ -74,4 +78,5 @@ def sales_record(history: History, launching: Bools, category_daily: Floats) -> 
     elsewhere = pd.Series(net[:, -28:].sum(axis=1) / 4).groupby(panel.series.sku_code.to_numpy())
     peers = np.maximum(elsewhere.transform("max").to_numpy(), 7 * category_daily)
     is_new = launching | ((age_days > 0) & (age_days < LAUNCH_DAYS))
-    return SalesRecord(weekly, age_days, promoted_in_days, growth.clip(1), peers * is_new)
+    shops = np.where(prices.regular > 0, 7 * daily_revenue / prices.regular.clip(1e-9), 0)
+    return SalesRecord(weekly, age_days, promoted_in_days, growth.clip(1), peers * is_new, shops)

@@ -52,6 +52,7 @@ def market_totals(history: History, groups: Groups) -> Totals:
     by_category: dict[str, Floats | Bools] = {
         "category_demand": history.capped,
         "category_exposure": history.exposure,
+        "category_revenue": history.capped * np.nan_to_num(prices.regular)[:, None],
         "category_listed": listed,
         "category_price_cut": -prices.log_ratio * listed,
         "category_series": np.ones(len(category)),

@@ -21,8 +21,8 @@ TOP_UP_WEEKS = 6
 PROMOTION_LIFT = 3
 LOOK_AHEAD_WEEKS = 2
 """A promotion so soon after the cover counts, as a warehouse has yet to send the goods on."""
-FEW_UNITS = 3
-"""What any shelf may hold, however little it sells."""
+FEW_UNITS, TRIFLING_WEEKS = 3, 0.5
+"""Any shelf may hold so many units, or the worth of so many weeks of an average series' sales."""
 
 
 def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> Floats:
@@ -40,7 +40,8 @@ def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> 
     promoted = sales.promoted_in_days[:, None] < 7 * (weeks + LOOK_AHEAD_WEEKS)
     plans = sales.growth[:, None] * np.where(promoted, PROMOTION_LIFT, 1)
     largest_week = np.nan_to_num(np.fmax.reduce(sales.weekly[:, -YEAR_WEEKS:], axis=1))
-    besides = factor * stated_units + largest_week + FEW_UNITS
+    few_units = np.maximum(FEW_UNITS, TRIFLING_WEEKS * sales.shops_weekly)
+    besides = factor * stated_units + largest_week + few_units
     limits = factor * sold * plans + besides[:, None]
     return network.with_stores(limits) if factor else np.full(limits.shape, np.inf)
 

@@ -71,6 +71,7 @@ def sales_record(series, demand):
         if "sold" in one:
             weekly[row] = np.r_[np.zeros(WEEKS), one["sold"]][-WEEKS:]
     plans = {"age_days": 800, "promoted_in_days": np.inf, "growth": 1, "peers_weekly": 0}
+    plans["shops_weekly"] = 0
     figures = {
         name: np.array([one.get(name, usual) for one in series], float)
         for name, usual in plans.items()

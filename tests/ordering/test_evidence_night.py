@@ -36,7 +36,7 @@ def decisions(tmp_path_factory):
         ],
         "promotions": [{"sku": "promoted", "starts_on": 2, "ends_on": 8}],
         "prices": [{"sku": "cut", "date": day, "price": p} for day, p in ((-400, 20), (2, 15))],
-        "growth": [{"category": "Up", "starts_on": 0, "ends_on": 9, "growth": 1.01}],
+        "growth": [{"category": "Up", "starts_on": 0, "ends_on": 9, "growth": 1.0}],
     }
     home = write_home(tmp_path_factory.mktemp("shop"), **{n: table(n, r) for n, r in rows.items()})
     with OrderBook(home) as book, book.change("ana") as change:

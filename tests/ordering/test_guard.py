@@ -28,6 +28,12 @@ def test_a_line_far_beyond_its_sales_is_cut_and_the_exception_has_both_figures()
         assert f"to {LIMIT}" in words
 
 
+def test_a_stock_of_trifling_worth_is_no_case_for_the_guard():
+    cheap = {"sells": 5, "sold": [1, *[0] * 12]}
+    assert order([cheap]).kinds[0] == "guard"
+    assert "guard" not in order([cheap | {"shops_weekly": 200}]).kinds
+
+
 def test_daily_orders_cannot_creep_past_the_limit():
     earlier = [{"quantity": 30, "ordered_on": -1, "expected_on": 1}]
     assert order([ABSURD | {"on_hand": 45}], purchase_orders=earlier).quantity == LIMIT - 75
