@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from nightfill import night, spark
 from nightfill.cli.backorders.files import read_both, write_scores
 from nightfill.home import Home
 from nightfill.jobs.reorders import FILE, write_reorders
 from nightfill.models.backorders.learner import learn
-from nightfill.runs import Kind, Run, start_run
+from nightfill.runtime import night, spark
+from nightfill.runtime.runs import Run, RunKind, start_run
 
 LABEL = "went_on_backorder"
 DAY, LINES_A_CUSTOMER, SKUS = date(2024, 4, 1), 200, 20_000
@@ -86,7 +86,7 @@ def _ingested(path: Path, baskets: pd.DataFrame, day: date) -> Run:
     home.inputs.mkdir(parents=True)
     baskets.to_parquet(home.inputs / "baskets.parquet")
     baskets[["sku", "date"]][:1].assign(quantity=1).to_parquet(home.inputs / "sales.parquet")
-    run = start_run(home, day, Kind.BACKFILL)
+    run = start_run(home, day, RunKind.BACKFILL)
     night.run_jobs(run, ["ingest"])
     return run
 

@@ -20,13 +20,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from nightfill import night
 from nightfill.home import Home
-from nightfill.jobs.features import OUTLOOK
-from nightfill.jobs.forecast import load_forecast
-from nightfill.jobs.history import HISTORY
 from nightfill.models.demand import LEVELS
-from nightfill.runs import Kind, Run, start_run
+from nightfill.runtime import night
+from nightfill.runtime.artifacts import HISTORY, OUTLOOK, load_forecast
+from nightfill.runtime.runs import Run, RunKind, start_run
 
 JOBS = ["ingest", "check", "history", "features", "train", "forecast"]
 KEY = ["sku", "location"]
@@ -46,7 +44,7 @@ def home_of(tables: m5.Tables, settings: str = "") -> Iterator[Home]:
 @contextmanager
 def night_of(home: Home, day: pd.Timestamp, jobs: list[str] = JOBS) -> Iterator[Run]:
     """Yield a run that knows the days before `day`."""
-    run = start_run(home, day.date(), Kind.BACKFILL)
+    run = start_run(home, day.date(), RunKind.BACKFILL)
     night.run_jobs(run, jobs)
     yield run
     shutil.rmtree(run.folder)

@@ -15,8 +15,8 @@ import pandas as pd
 
 from nightfill.data.tables import TABLES
 from nightfill.ordering import terms
-from nightfill.ordering.purchases import purchases_on
-from nightfill.ordering.suppliers import LEAD_LEVELS, observe
+from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS, observe
 from nightfill.settings.ordering import Costs, Ordering
 
 QUARTERS = pd.date_range("2009-01-01", "2014-10-01", freq="QS")

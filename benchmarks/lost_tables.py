@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from nightfill import night
 from nightfill.cli.demo import write_home
 from nightfill.home import Home
-from nightfill.runs import start_run
+from nightfill.runtime import night
+from nightfill.runtime.runs import start_run
 from nightfill.simulation.shop import Size, generate_shop
 
 DAY = date(2026, 6, 1)

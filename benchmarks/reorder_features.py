@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from nightfill import night
 from nightfill.home import Home
-from nightfill.runs import Kind, start_run
+from nightfill.runtime import night
+from nightfill.runtime.runs import RunKind, start_run
 
 JOBS = ["ingest", "check", "history", "features", "train", "forecast"]
 HORIZONS_DAYS = [7, 28]
@@ -22,7 +22,7 @@ HORIZONS_DAYS = [7, 28]
 
 def errors(home: Home, day: date, sales: pd.DataFrame) -> pd.Series:
     """Return the WAPE of each product's total, by horizon."""
-    run = start_run(home, day, Kind.BACKFILL)
+    run = start_run(home, day, RunKind.BACKFILL)
     night.run_jobs(run, JOBS)
     totals = pd.read_parquet(run.outputs / "demand.parquet")
     forecast = totals.pivot_table("mean", "sku", "horizon_days")[HORIZONS_DAYS]

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering.offers import Offers
-from nightfill.ordering.policy import value_units
-from nightfill.ordering.position import Supply
-from nightfill.ordering.suppliers import LEAD_LEVELS
+from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.policy.safety_stock import value_units
+from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS
+from nightfill.ordering.sourcing.offers import Offers
 from nightfill.settings.ordering import Costs
 
 MEAN = 5

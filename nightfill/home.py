@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from benchmarks.speed.meter import nightfill
 from nightfill.cli.demo import write_home
 from nightfill.home import Home
 from nightfill.settings import load_settings
-from nightfill.simulation.shop import Shop, Size, generate_shop
+from nightfill.simulation.shop import GeneratedShop, Size, generate_shop
 
 DAY = date(2026, 6, 1)
 USUAL = Size(series=30_000, locations=10, days=365, categories=13)
@@ -108,7 +108,7 @@ def _merge_suppliers(tables: dict[str, pd.DataFrame]) -> None:
         tables[name]["supplier"] = supplier.mask(supplier.isin(usual.supplier), giant)
 
 
-def _snapshots(shop: Shop) -> pd.DataFrame:
+def _snapshots(shop: GeneratedShop) -> pd.DataFrame:
     """Return a row a series for `backorders`: whether the next week's demand exceeds its stock."""
     today, stock = shop.dates.get_loc(pd.Timestamp(DAY)), shop.tables["stock"]
     counts = stock[stock.date == stock.date.max()].drop(columns="date")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from benchmarks.speed.meter import Usage, measure
 from benchmarks.speed.shops import Subject
-from nightfill.runs import load_run
+from nightfill.runtime.runs import load_run
 
 # The quiet categories get fewer rows than are asked for, so the 13 have some 10 million in all.
 SETTINGS = """

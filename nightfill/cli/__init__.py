@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from nightfill.errors import NightfillError
+from nightfill.core.errors import NightfillError
 
 # In the order of `--help`. Each module imports what is slow inside its functions.
 COMMANDS = {

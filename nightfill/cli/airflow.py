@@ -13,7 +13,7 @@ def airflow(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
 ) -> None:
     """Start Airflow with nightfill's DAGs, until Ctrl-C."""
-    from nightfill.scheduler import Scheduler
+    from nightfill.cli.scheduler import Scheduler
     from nightfill.settings import load_settings
 
     settings = load_settings(home)

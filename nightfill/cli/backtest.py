@@ -19,8 +19,8 @@ from nightfill.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from nightfill.backtest.plan import Plan
-    from nightfill.backtest.result import Result
+    from nightfill.evaluation.backtest.options import Backtest
+    from nightfill.evaluation.backtest.result import BacktestResult
 
 
 def _number(description: str, most: float) -> Any:
@@ -76,13 +76,13 @@ def backtest(
     ] = None,
 ) -> None:
     """Replay a period night by night, and report what nightfill and other rules would have cost."""
-    from nightfill.backtest.plan import Options
-    from nightfill.backtest.replay import run_backtest
-    from nightfill.files import write_text
-    from nightfill.reports.backtest import render
+    from nightfill.core.files import write_text
+    from nightfill.evaluation.backtest.options import BacktestOptions
+    from nightfill.evaluation.backtest.replay import run_backtest
+    from nightfill.evaluation.backtest.report import render
 
     check_report_name(out)
-    options = Options(
+    options = BacktestOptions(
         first=first,
         last=last,
         warm_up_days=warm_up,
@@ -96,7 +96,7 @@ def backtest(
     )
     clock = time.perf_counter()
 
-    def show_progress(plan: "Plan", day: int) -> None:
+    def show_progress(plan: "Backtest", day: int) -> None:
         seconds = time.perf_counter() - clock
         console.print(
             f"  {plan.date(day):%a %d %b %Y}  day {day + 1:>3} of {plan.days}{seconds:>7.0f} s"
@@ -110,9 +110,9 @@ def backtest(
     console.print(f"Done in {time.perf_counter() - clock:.0f} s: {out}", style="bold")
 
 
-def _print_costs(result: "Result") -> None:
+def _print_costs(result: "BacktestResult") -> None:
+    from nightfill.simulation.baseline_policies import BEST_TEXTBOOK
     from nightfill.simulation.costs import COSTS
-    from nightfill.simulation.rules import BEST_TEXTBOOK
 
     plan, figures = result.plan, result.figures().sort_values("total")
     money = [*(name for name in COSTS if figures[name].any()), "total"]

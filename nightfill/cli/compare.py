@@ -16,18 +16,18 @@ from nightfill.cli.options import (
     out_option,
     table_of_figures,
 )
-from nightfill.compare.options import (
+from nightfill.evaluation.compare.options import (
     DEFAULT_SAMPLE,
     LARGEST_SAMPLE,
     LONGEST_HORIZON_DAYS,
     By,
-    Options,
+    ComparisonOptions,
     Per,
 )
 
 if TYPE_CHECKING:
-    from nightfill.compare.result import Result
-    from nightfill.compare.windows import Windows
+    from nightfill.evaluation.compare.result import ComparisonResult
+    from nightfill.evaluation.compare.windows import Windows
 
 
 def compare(
@@ -63,10 +63,10 @@ def compare(
     ] = None,
 ) -> None:
     """Cross-validate nightfill's forecast and eleven other methods on the shop's own sales."""
-    from nightfill.compare.ladder import run_comparison
-    from nightfill.files import write_text
-    from nightfill.reports.compare import render
-    from nightfill.reports.formulas import defuse
+    from nightfill.core.csv_text import defuse
+    from nightfill.core.files import write_text
+    from nightfill.evaluation.compare.cross_validation import run_comparison
+    from nightfill.evaluation.compare.report import render
 
     check_report_name(out)
     clock = time.perf_counter()
@@ -77,7 +77,7 @@ def compare(
             f"  fold {fold} of {windows.count}: {windows.days} days from {origin}{seconds:>7.0f} s"
         )
 
-    result = run_comparison(home, Options(by, per, last, horizon, sample), show_progress)
+    result = run_comparison(home, ComparisonOptions(by, per, last, horizon, sample), show_progress)
     out = out or home.path / "comparisons" / f"{result.windows.last}_{per}_{by}.html"
     for scope in result.sums:
         _print_ranking(result, scope)
@@ -93,8 +93,8 @@ def compare(
     console.print(f"Done in {seconds:.0f} s: {out}, and the .csv beside it", style="bold")
 
 
-def _print_ranking(result: "Result", scope: str) -> None:
-    from nightfill.reports.compare import COLUMNS
+def _print_ranking(result: "ComparisonResult", scope: str) -> None:
+    from nightfill.evaluation.compare.report import COLUMNS
     from nightfill.reports.layout import show
 
     ranking = result.ranking(scope)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from nightfill.cli.options import HERE, DateOption, HomeOption, console
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 
 def confirm(
@@ -18,9 +18,9 @@ def confirm(
     """Confirm that data in doubt is true, so that its lines are no longer held."""
     from nightfill.data.ingest.reading import Problems
     from nightfill.data.lake import Lake
-    from nightfill.doubts import review
-    from nightfill.jobs.held import doubts_of
-    from nightfill.runs import list_runs
+    from nightfill.data.quality.preflight import review
+    from nightfill.runtime.held_lines import doubts_of
+    from nightfill.runtime.runs import list_runs
     from nightfill.settings import load_settings
 
     home.require()

@@ -9,11 +9,11 @@ import typer
 
 from nightfill.cli.night import run_and_report
 from nightfill.cli.options import DateOption, console
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
 
 if TYPE_CHECKING:
-    from nightfill.simulation.shop import Shop
+    from nightfill.simulation.shop import GeneratedShop
 
 LONGEST_CSV_ROWS = 20_000
 SETTINGS = """\
@@ -50,8 +50,8 @@ def demo(
     """Generate a grocer with two years of history, and run its night."""
     import shlex
 
-    from nightfill import spark
-    from nightfill.runs import start_run
+    from nightfill.runtime import spark
+    from nightfill.runtime.runs import start_run
     from nightfill.settings import Settings
 
     home, defaults = Home(folder.expanduser().resolve()), Settings()
@@ -82,7 +82,7 @@ def demo(
         console.print(f"  nightfill {command} --home {shlex.quote(str(home.path))}", style="bold")
 
 
-def write_home(home: Home, shop: "Shop") -> None:
+def write_home(home: Home, shop: "GeneratedShop") -> None:
     """Write a generated shop's settings and inputs: CSV where a person might read it."""
     from nightfill.simulation.shop import COUNTRY
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from nightfill.cli.options import HERE, HomeOption, console
-from nightfill.errors import InputError, NightfillError
+from nightfill.core.errors import InputError, NightfillError
 from nightfill.home import Home
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nightfill.cli.options import HERE, HomeOption, console, date_option
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
 
 if TYPE_CHECKING:
-    from nightfill.runs import Run
+    from nightfill.runtime.runs import Run
 
 
 def explain(
@@ -24,8 +24,8 @@ def explain(
     """Show the arithmetic behind a product's order, or behind its not being ordered."""
     import pyarrow.parquet as pq
 
-    from nightfill.jobs.proposed import bundle_notes, exception_lines_path
-    from nightfill.runs import published_run
+    from nightfill.runtime.proposed_orders import bundle_notes, exception_lines_path
+    from nightfill.runtime.runs import published_run
 
     day = day or newest_day(home)
     outputs = home.outputs(day)
@@ -59,7 +59,7 @@ def explain(
 
 def newest_day(home: Home) -> date:
     """Return the date of the newest live night, or else of the newest that was published."""
-    from nightfill.runs import list_runs, newest_live_run
+    from nightfill.runtime.runs import list_runs, newest_live_run
 
     published = [run for run in list_runs(home) if run.published]
     if not published:
@@ -68,7 +68,7 @@ def newest_day(home: Home) -> date:
 
 
 def _print_decision(decision: dict[str, Any], day: date) -> None:
-    from nightfill.ordering.explanation import arithmetic, evidence
+    from nightfill.ordering.explain.reasons import arithmetic, evidence
 
     name = f" ({decision['name']})" if decision["name"] else ""
     place = f" at {decision['location']}" if decision["location"] else ""
@@ -95,7 +95,7 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
 
 
 def _print_offers(run: "Run", decision: dict[str, Any]) -> None:
-    from nightfill.jobs.order_lookup import LineLookup
+    from nightfill.runtime.line_lookup import LineLookup
 
     for offer in LineLookup(run, decision["sku"], decision["location"]).offers[1:].itertuples():
         console.print(

@@ -25,9 +25,9 @@ def init(
     ] = None,
 ) -> None:
     """Make an empty home, with commented settings and a template for each table."""
+    from nightfill.core.errors import InputError
     from nightfill.data.tables import TABLES
     from nightfill.data.templates import template
-    from nightfill.errors import InputError
     from nightfill.settings.reference import commented_file
 
     settings = commented_file()
@@ -55,7 +55,7 @@ def init(
 def check(home: HomeOption = HERE, day: DateOption = None) -> None:
     """Report every problem in the settings and the inputs, and change nothing."""
     from nightfill.data.ingest.reading import Problems
-    from nightfill.doubts import review
+    from nightfill.data.quality.preflight import review
     from nightfill.settings import load_settings
 
     settings, problems = load_settings(home), Problems()

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 from nightfill.cli.options import HERE, DateOption, HomeOption, console
 
 if TYPE_CHECKING:
-    from nightfill.runs import Facts, Run
+    from nightfill.runtime.runs import Facts, Run
 
 
 def run(home: HomeOption = HERE, day: DateOption = None) -> None:
     """Run the whole night: ingest, forecast, order and publish."""
-    from nightfill.runs import start_run
+    from nightfill.runtime.runs import start_run
 
     run_and_report(start_run(home, day))
 
 
 def run_and_report(run: "Run") -> None:
     """Run all the jobs of a run, with a line for each and a closing summary."""
-    from nightfill import night, spark
+    from nightfill.runtime import night, spark
 
     clock = time.perf_counter()
     spark.warm_up(run.settings.spark)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import Console
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from nightfill.cli.options import (
     out_option,
     table_of_figures,
 )
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def plan(
     import pandas as pd
 
     from nightfill.cli.explain import newest_day
-    from nightfill.jobs.plan_files import PLAN
+    from nightfill.runtime.plan_files import PLAN
     from nightfill.settings import load_settings
 
     if out and supplier is None:
@@ -72,7 +72,7 @@ def plan(
 
 
 def _print_weeks(rows: "pd.DataFrame") -> None:
-    from nightfill.plan.prebuying import CAUSES
+    from nightfill.ordering.plan.forward_buy import CAUSES
 
     weeks = rows.assign(prebought=rows[CAUSES].sum(axis=1)).groupby("week")[list(HEADINGS)].sum()
     table = table_of_figures("week of", HEADINGS.values())
@@ -86,10 +86,10 @@ def _print_weeks(rows: "pd.DataFrame") -> None:
 def _export(home: Home, day: date, supplier: str, out: Path | None, known: list[str]) -> None:
     from urllib.parse import quote
 
-    from nightfill.files import write_text
-    from nightfill.jobs.plan_files import supplier_share
-    from nightfill.reports.formulas import as_csv
-    from nightfill.spelling import did_you_mean
+    from nightfill.core.csv_text import as_csv
+    from nightfill.core.files import write_text
+    from nightfill.core.spelling import did_you_mean
+    from nightfill.runtime.plan_files import supplier_share
 
     if supplier not in known:
         raise InputError(

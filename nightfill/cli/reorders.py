@@ -5,11 +5,11 @@ from nightfill.cli.options import HERE, DateOption, HomeOption, console
 
 def reorders(home: HomeOption = HERE, day: DateOption = None) -> None:
     """Predict which of their earlier products each customer buys in their next order."""
-    from nightfill import night, spark
     from nightfill.cli.night import print_notes
     from nightfill.jobs.reorders import publish_reorders, write_reorders
-    from nightfill.reruns import scratch_run
-    from nightfill.runs import home_lock
+    from nightfill.runtime import night, spark
+    from nightfill.runtime.reruns import scratch_run
+    from nightfill.runtime.runs import home_lock
 
     with scratch_run(home, day) as run:
         spark.warm_up(run.settings.spark)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from nightfill.cli.night import run_and_report
 from nightfill.cli.options import HERE, FromOption, HomeOption, ToOption, console, date_option
-from nightfill.errors import NightfillError
+from nightfill.core.errors import NightfillError
 
 
 def backfill(first: FromOption, last: ToOption, home: HomeOption = HERE) -> None:
     """Redo past dates from today's data. If it is interrupted, the same command resumes."""
-    from nightfill.reruns import backfill_runs
+    from nightfill.runtime.reruns import backfill_runs
 
     for run in backfill_runs(home, first, last):
         console.rule(f"{(run.date - first).days + 1} of {(last - first).days + 1}")
@@ -21,7 +21,7 @@ def replay(
     day: Annotated[date, date_option("--date", "The night to repeat.")], home: HomeOption = HERE
 ) -> None:
     """Repeat a kept night from the data, settings, models and order book that it saw."""
-    from nightfill.reruns import orders_csv, recorded_night, start_replay
+    from nightfill.runtime.reruns import orders_csv, recorded_night, start_replay
 
     original = recorded_night(home, day)
     expected = orders_csv(original)

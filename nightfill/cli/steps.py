@@ -6,7 +6,7 @@ import typer
 
 from nightfill.cli.night import print_notes
 from nightfill.cli.options import HERE, DateOption, HomeOption, console
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 RunOption = Annotated[str, typer.Option("--run", metavar="ID", help="From `nightfill start`.")]
 
@@ -18,18 +18,18 @@ def start(
     training: Annotated[bool, typer.Option("--training", help="Only train the models.")] = False,
 ) -> None:
     """Open a run for `nightfill job`, and print its id."""
-    from nightfill.runs import Kind, start_run
+    from nightfill.runtime.runs import RunKind, start_run
 
     if backfill and training:
         raise InputError("Give --backfill or --training, not both.")
-    kind = Kind.BACKFILL if backfill else Kind.TRAINING if training else None
+    kind = RunKind.BACKFILL if backfill else RunKind.TRAINING if training else None
     console.print(start_run(home, day, kind).id)
 
 
 def arrived(run_id: RunOption, home: HomeOption = HERE) -> None:
     """Exit 0 if the eve's sales and stock have arrived for a run, and 1 if not yet."""
     from nightfill.jobs.ingest import has_arrived
-    from nightfill.runs import load_run
+    from nightfill.runtime.runs import load_run
 
     run = load_run(home, run_id)
     # Nothing more will arrive for a past date, and a preview cannot wait for its eve.
@@ -44,10 +44,10 @@ def pull(
     home: HomeOption = HERE,
 ) -> None:
     """Read one table's sources ahead of a run's job `ingest`."""
-    from nightfill import spark
     from nightfill.data.tables import TABLES
     from nightfill.jobs import ingest
-    from nightfill.runs import load_run
+    from nightfill.runtime import spark
+    from nightfill.runtime.runs import load_run
 
     if table not in TABLES:
         raise InputError(f'There is no table "{table}". Choose from {", ".join(TABLES)}.')
@@ -64,8 +64,8 @@ def job(
     home: HomeOption = HERE,
 ) -> None:
     """Run one step of a run, as an Airflow task does."""
-    from nightfill import night
-    from nightfill.runs import load_run
+    from nightfill.runtime import night
+    from nightfill.runtime.runs import load_run
 
     run, step = load_run(home, run_id), night.find_job(name)
     if step not in night.jobs_of(run):

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nightfill.cli.options import HERE, HomeOption, console
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 if TYPE_CHECKING:
-    from nightfill.tune.search import Tuned
+    from nightfill.evaluation.tune.search import Tuned
 
 SHOWN = 10
 
@@ -31,7 +31,7 @@ def tune(
         raise InputError(
             f"Expected --minutes above 0 and at most {LONGEST_BUDGET_MINUTES}, got {minutes:g}."
         )
-    from nightfill.tune.search import run_tuning
+    from nightfill.evaluation.tune.search import run_tuning
 
     clock = time.perf_counter()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nightfill.cli.options import HERE, HomeOption, console
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,11 +24,11 @@ def what_if(
     home: HomeOption = HERE,
 ) -> None:
     """Show demand, revenue and profit over the next 28 days across prices, all else as planned."""
-    from nightfill.jobs.order_lookup import LineLookup
-    from nightfill.jobs.proposed import bundle_notes, read_supplied
-    from nightfill.lookup import SeriesLookup, locations_of
-    from nightfill.runs import newest_live_run
-    from nightfill.what_if import price_table, read_tax_rates, regular_cost
+    from nightfill.runtime.line_lookup import LineLookup
+    from nightfill.runtime.proposed_orders import bundle_notes, read_supplied
+    from nightfill.runtime.runs import newest_live_run
+    from nightfill.runtime.series_lookup import SeriesLookup, locations_of
+    from nightfill.runtime.what_if import price_table, read_tax_rates, regular_cost
 
     if not all(0 < each < HIGHEST_PRICE for each in price or []):
         raise InputError("Expected each --price to be above 0, such as 2.49.")

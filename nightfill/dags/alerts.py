@@ -3,10 +3,10 @@
 import secrets
 from typing import Any
 
+from nightfill.core.errors import NightfillError
 from nightfill.dags.shop import load_shop
-from nightfill.errors import NightfillError
 from nightfill.orderbook import mail
-from nightfill.runs import load_run
+from nightfill.runtime.runs import load_run
 from nightfill.settings import load_settings
 
 

@@ -15,7 +15,7 @@ from airflow.sdk.definitions.deadline import DeadlineAlert, DeadlineReference
 
 from nightfill.dags import tasks
 from nightfill.dags.alerts import orders_late
-from nightfill.night import NIGHT
+from nightfill.runtime.night import NIGHT
 
 settings = tasks.SETTINGS.airflow
 deadline = DeadlineAlert(

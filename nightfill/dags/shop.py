@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
 from nightfill.settings.desk import Mail
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow
-from nightfill.settings.shop import Shop
+from nightfill.settings.shop import ShopSettings
 from nightfill.settings.tuning import Tuning
 
 
@@ -22,7 +22,7 @@ class DagSettings(BaseModel):
     where a DAG that cannot load would just never start.
     """
 
-    shop: Shop = Field(default_factory=Shop)
+    shop: ShopSettings = Field(default_factory=ShopSettings)
     airflow: Airflow = Airflow()
     tuning: Tuning = Tuning()
     mail: Mail = Mail()

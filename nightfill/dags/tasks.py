@@ -16,7 +16,7 @@ from airflow.timetables.trigger import CronTriggerTimetable
 from nightfill.dags.alerts import task_failed
 from nightfill.dags.shop import load_shop
 from nightfill.data.tables import TABLES
-from nightfill.night import Job
+from nightfill.runtime.night import Job
 
 HOME, SETTINGS = load_shop()
 RUN = "--run {{ quote(ti.xcom_pull(task_ids='start')) }}"

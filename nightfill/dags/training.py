@@ -6,7 +6,7 @@ Retrains the models on today's data, so that no night has to. It publishes no or
 from airflow.sdk import DAG, chain
 
 from nightfill.dags import tasks
-from nightfill.night import NIGHT
+from nightfill.runtime.night import NIGHT
 
 with DAG(
     "nightfill_training", doc_md=__doc__, **tasks.dag_arguments(tasks.SETTINGS.airflow.training)

@@ -24,21 +24,21 @@ import lightgbm
 import numpy as np
 from pydantic import BaseModel
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
+from nightfill.core.errors import NightfillError
+from nightfill.core.files import to_json
+from nightfill.core.spelling import some
 from nightfill.data.lake.store import Store
-from nightfill.errors import NightfillError
-from nightfill.files import to_json
 from nightfill.models.days import DayModel
 from nightfill.models.ensemble import Ensemble
-from nightfill.models.network import Network
+from nightfill.models.neural_network import NeuralNetwork
 from nightfill.models.spread import Spread
-from nightfill.spelling import some
 
 FORMAT = 1
 _CURRENT, _MANIFEST = "models/current.json", "manifest.json"
 
 
-class Manifest(BaseModel, frozen=True):
+class ModelManifest(BaseModel, frozen=True):
     """What a version was trained on and for."""
 
     format: int = FORMAT
@@ -63,14 +63,14 @@ class Manifest(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Version:
+class ModelVersion:
     """One training's files. It is complete once it has a manifest."""
 
     store: Store
     name: str
 
     @property
-    def manifest(self) -> Manifest:
+    def manifest(self) -> ModelManifest:
         """What it was trained on and for."""
         if lost := self.lost_files():
             raise NightfillError(
@@ -82,7 +82,7 @@ class Version:
             raise NightfillError(
                 f"Model {self.name} was written by a newer nightfill. Upgrade this one."
             )
-        return Manifest.model_validate(record)
+        return ModelManifest.model_validate(record)
 
     def lost_files(self) -> set[str]:
         """Return the files that it had and lacks. One would else pass for a model never fitted."""
@@ -102,7 +102,7 @@ class Version:
             return None
         layers = self._arrays(f"network-{pool}-{band}.json")
         weights = self._record(f"mean-{pool}-{band}.json") or {"lightgbm": 1.0}
-        return Ensemble(trees, Network(**layers) if layers else None, weights)
+        return Ensemble(trees, NeuralNetwork(**layers) if layers else None, weights)
 
     def days(self, pool: int) -> DayModel | None:
         """Return the model of a pool's mean demand on each day of the first week."""
@@ -126,7 +126,7 @@ class Version:
         """Store what `mean` returns."""
         self._write(f"mean-{pool}-{band}.txt", model.model_to_string())
 
-    def save_network(self, pool: int, band: int, network: Network) -> None:
+    def save_network(self, pool: int, band: int, network: NeuralNetwork) -> None:
         """Store a member of an `ensemble`."""
         self._write(f"network-{pool}-{band}.json", to_json(vars(network)))
 
@@ -142,7 +142,7 @@ class Version:
         """Store what `spread` returns."""
         self._save_with_tables(f"spread-{band}", spread)
 
-    def complete(self, manifest: Manifest) -> None:
+    def complete(self, manifest: ModelManifest) -> None:
         """Mark the version as whole."""
         files = sorted(file for file in self._files() if not file.startswith("."))  # Not drafts.
         self._write(_MANIFEST, to_json({**manifest.model_dump(mode="json"), "files": files}))
@@ -180,18 +180,18 @@ class Registry:
 
     store: Store
 
-    def version(self, name: str) -> Version:
+    def version(self, name: str) -> ModelVersion:
         """Return the version of this name."""
-        return Version(self.store, name)
+        return ModelVersion(self.store, name)
 
-    def current(self) -> Version | None:
+    def current(self) -> ModelVersion | None:
         """Return the version that was promoted last, unless it has lost a file."""
         if not self.store.exists(_CURRENT):
             return None
         version = self.version(json.loads(self.store.read_text(_CURRENT))["version"])
         return None if version.lost_files() else version
 
-    def promote(self, version: Version) -> None:
+    def promote(self, version: ModelVersion) -> None:
         """Make a version the current one."""
         self.store.write_text(_CURRENT, to_json({"version": version.name}))
 

@@ -11,7 +11,7 @@ TEXT = pa.dictionary(pa.int32(), pa.string())
 LARGEST_NUMBER = 1e12
 
 
-class Kind(Enum):
+class ColumnKind(Enum):
     """What a column holds, in the words that messages and the reference use."""
 
     TEXT = "text"
@@ -26,9 +26,9 @@ class Kind(Enum):
     @property
     def arrow(self) -> pa.DataType:
         """The type that the lake stores."""
-        if self is Kind.DATE:
+        if self is ColumnKind.DATE:
             return pa.date32()
-        return TEXT if self in (Kind.TEXT, Kind.WEEKDAYS) else pa.float64()
+        return TEXT if self in (ColumnKind.TEXT, ColumnKind.WEEKDAYS) else pa.float64()
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Column:
     """One column. Bounds are inclusive, except `above`; a blank takes the first of `choices`."""
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     doc: str
     required: bool = False
     least: float = -math.inf
@@ -56,7 +56,7 @@ class Column:
     @property
     def is_share(self) -> bool:
         """Whether 20% is a way to write 0.2."""
-        return self.most == 1 or self.kind is Kind.CHANGE
+        return self.most == 1 or self.kind is ColumnKind.CHANGE
 
     @property
     def expectation(self) -> str:

@@ -2,9 +2,15 @@
 
 from dataclasses import replace
 
-from nightfill.data.schema import Column, Kind, Table
+from nightfill.data.schema import Column, ColumnKind, Table
 
-TEXT, DATE, NUMBER, MONEY, WHOLE = Kind.TEXT, Kind.DATE, Kind.NUMBER, Kind.MONEY, Kind.WHOLE
+TEXT, DATE, NUMBER, MONEY, WHOLE = (
+    ColumnKind.TEXT,
+    ColumnKind.DATE,
+    ColumnKind.NUMBER,
+    ColumnKind.MONEY,
+    ColumnKind.WHOLE,
+)
 LONGEST_LEAD_TIME_DAYS = 365
 
 _SKU = Column("sku", TEXT, "The product's code.", required=True)
@@ -28,7 +34,9 @@ _LEAD_TIME = Column(
     least=0,
     most=LONGEST_LEAD_TIME_DAYS,
 )
-_ORDER_DAYS = Column("order_days", Kind.WEEKDAYS, "When orders are taken. Blank is every day.")
+_ORDER_DAYS = Column(
+    "order_days", ColumnKind.WEEKDAYS, "When orders are taken. Blank is every day."
+)
 
 _DATED = (
     Table(
@@ -250,7 +258,7 @@ _SNAPSHOTS = (
             _SUPPLIER,
             _LEAD_TIME,
             _ORDER_DAYS,
-            Column("delivery_days", Kind.WEEKDAYS, "When goods arrive. Blank is every day."),
+            Column("delivery_days", ColumnKind.WEEKDAYS, "When goods arrive. Blank is every day."),
             Column("min_order_value", MONEY, "The smallest order that is accepted.", least=0),
             Column("order_cost", MONEY, "The fixed cost of one order.", least=0),
             Column(
@@ -352,7 +360,7 @@ _SNAPSHOTS = (
         (
             Column("location", TEXT, "The location's name or code.", required=True),
             Column("region", TEXT, "Links it to `events` and `weather`."),
-            Column("open_days", Kind.WEEKDAYS, "When it sells. Blank is every day."),
+            Column("open_days", ColumnKind.WEEKDAYS, "When it sells. Blank is every day."),
             Column("opened_on", DATE, "The day a new one opens. It is forecast from the others."),
             Column(
                 "supplied_by",
@@ -364,7 +372,7 @@ _SNAPSHOTS = (
             replace(_ORDER_DAYS, doc="When transfers leave for it. Blank is every day."),
             Column(
                 "holds_stock",
-                Kind.FLAG,
+                ColumnKind.FLAG,
                 "No for a web shop that sells from the stock of `supplied_by`. Blank is yes, "
                 "unless it has `supplied_by`, no lead time or one of 0, and no count in `stock`.",
             ),
@@ -446,7 +454,9 @@ _SNAPSHOTS = (
             _STARTS_ON,
             _ENDS_ON,
             # Without a low ceiling, 5 typed for 5% would buy six times the need.
-            Column("growth", Kind.CHANGE, "0.2 is a fifth more.", required=True, above=-1, most=4),
+            Column(
+                "growth", ColumnKind.CHANGE, "0.2 is a fifth more.", required=True, above=-1, most=4
+            ),
         ),
         key=("category", "location", "starts_on", "ends_on"),
         blank_location_is_all=True,

@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
+from nightfill.core.errors import NightfillError
 from nightfill.desk import guard
 from nightfill.desk.pages import (
     line,
@@ -24,7 +25,6 @@ from nightfill.desk.pages import (
 )
 from nightfill.desk.site import Site
 from nightfill.desk.visit import begin_visit, refusal
-from nightfill.errors import NightfillError
 
 
 def create_app(site: Site) -> FastAPI:

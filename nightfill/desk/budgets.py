@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from nightfill.desk.results import Results
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, nights, orders
-from nightfill.ordering.budgets import covered
+from nightfill.ordering.joint.budgets import covered
 
 
 @dataclass(frozen=True)

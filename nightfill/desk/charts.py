@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.reports.charts import (
     BLUE,
@@ -21,10 +21,10 @@ from nightfill.reports.charts import (
     Bars,
     Dots,
     Line,
-    Rule,
     Spans,
+    VerticalLine,
     chart,
-)  # fmt: skip
+)
 from nightfill.reports.charts.layers import Layer
 
 PAST_DAYS, FUTURE_DAYS = 84, 28
@@ -81,7 +81,7 @@ def price_charts(table: pd.DataFrame, price: float, seen: Floats) -> list[Markup
     """Draw demand, then revenue and profit, across prices. Dots mark the prices in history."""
     prices = table.price.to_numpy()
     seen = seen[(seen >= prices.min()) & (seen <= prices.max())]
-    today = Rule("Today", price, GREY)
+    today = VerticalLine("Today", price, GREY)
     demand: list[Layer] = [
         today,
         Line("Units", prices, table.units.to_numpy(), BLUE),

@@ -7,16 +7,16 @@ import sqlalchemy as sa
 
 from nightfill.desk.fields import LARGEST_QUANTITY
 from nightfill.desk.results import Results
-from nightfill.jobs.proposed import line_terms
 from nightfill.orderbook.book import Reader, RefusedError, Row
-from nightfill.orderbook.schema import IS_PURCHASE, Kind, Status, lines, nights, orders
+from nightfill.orderbook.schema import IS_PURCHASE, OrderKind, Status, lines, nights, orders
+from nightfill.runtime.proposed_orders import line_terms
 
 
 def checked_edit(
     book: Reader, results: Results, line: Row, quantity: float, *, insist: bool = False
 ) -> dict[str, Any]:
     """Return the columns that change with a line's quantity, be it bought or transferred."""
-    if line.kind == Kind.PURCHASE:
+    if line.kind == OrderKind.PURCHASE:
         return checked_terms(
             results, line.sku, line.location, line.supplier, quantity, insist=insist
         )

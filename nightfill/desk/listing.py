@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 from fastapi import Depends, Query
 
-from nightfill.arrays import Ints
+from nightfill.core.arrays import Ints
 from nightfill.desk.fields import NO_NUL
 from nightfill.orderbook.book import Reader
 
@@ -20,7 +20,7 @@ MOST_WORDS = 8
 
 
 @dataclass
-class Choice:
+class ListQuery:
     """What a visitor asked of a list. A leading minus in `sort` means largest first."""
 
     q: Annotated[str, Query(max_length=200, pattern=NO_NUL)] = ""
@@ -39,7 +39,7 @@ class Choice:
         return (self.page - 1) * PAGE_SIZE
 
 
-Chosen = Annotated[Choice, Depends()]
+Chosen = Annotated[ListQuery, Depends()]
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Page:
 
     rows: Sequence[Any]
     total: int
-    choice: Choice
+    choice: ListQuery
 
     @property
     def has_more(self) -> bool:
@@ -67,7 +67,7 @@ class Listing:
         self._sortable = sortable
         self._orders: dict[str, Ints] = {"": np.arange(len(table))}
 
-    def page(self, choice: Choice, keep: pa.ChunkedArray | None = None) -> Page:
+    def page(self, choice: ListQuery, keep: pa.ChunkedArray | None = None) -> Page:
         """Return the chosen page of the rows that `keep` marks."""
         found = np.ones(len(self.table), bool) if keep is None else keep.to_numpy().copy()
         for word in choice.words:
@@ -99,7 +99,7 @@ class Listing:
 
 
 def page_of_query(
-    book: Reader, query: sa.Select[Any], choice: Choice,
+    book: Reader, query: sa.Select[Any], choice: ListQuery,
     searched: Sequence[Any], sortable: Mapping[str, Any], usual_order: Sequence[Any],
 ) -> Page:  # fmt: skip
     """Return the chosen page of a query on the order book."""

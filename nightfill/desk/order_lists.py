@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nightfill.desk.listing import Choice, Page, page_of_query
+from nightfill.desk.listing import ListQuery, Page, page_of_query
 from nightfill.orderbook.approval import FOLLOWS_ANOTHER, MEETS_MINIMUM
 from nightfill.orderbook.book import Reader, Row
 from nightfill.orderbook.schema import orders
@@ -26,7 +26,7 @@ def totals_of(book: Reader, groups: Mapping[str, sa.ColumnElement[bool]]) -> dic
 
 
 def page_of_orders(
-    book: Reader, which: sa.ColumnElement[bool], choice: Choice, first_by: Sequence[Any]
+    book: Reader, which: sa.ColumnElement[bool], choice: ListQuery, first_by: Sequence[Any]
 ) -> Page:
     """Return the chosen page of some orders. Unless the visitor sorts, `first_by` leads."""
     sortable = orders.c["supplier", "location", "line_count", "value", "status"]

@@ -14,12 +14,12 @@ import pyarrow.parquet as pq
 
 from nightfill.desk.listing import Listing
 from nightfill.history.series import KEY
-from nightfill.jobs import proposed
-from nightfill.jobs.order_lookup import LineLookup
-from nightfill.lookup import SeriesLookup
-from nightfill.plan.start import GROUP
-from nightfill.runs import Run
-from nightfill.what_if import read_tax_rates
+from nightfill.ordering.plan.start import GROUP
+from nightfill.runtime import proposed_orders
+from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.runs import Run
+from nightfill.runtime.series_lookup import SeriesLookup
+from nightfill.runtime.what_if import read_tax_rates
 
 SERIES_KEPT = 256
 
@@ -29,8 +29,8 @@ class Results:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.notes = proposed.notes(run)
-        self.suppliers = proposed.read_suppliers(run)
+        self.notes = proposed_orders.notes(run)
+        self.suppliers = proposed_orders.read_suppliers(run)
         self.tax_rates = read_tax_rates(run)
         self.budgets = pd.read_parquet(run.outputs / "budgets.parquet")
         self.freshness = {table: self._last_day(table) for table in ("sales", "stock")}
@@ -45,18 +45,18 @@ class Results:
         exceptions = self._named(_read(run.outputs / "exceptions.parquet"))
         text = ["sku", "name", "location", "supplier", "kind"]
         self.exceptions = Listing(exceptions, searched=text, sortable=[*text, "money_at_risk"])
-        by_line = self._named(_read(proposed.exception_lines_path(run.outputs)))
+        by_line = self._named(_read(proposed_orders.exception_lines_path(run.outputs)))
         self.exception_lines = Listing(by_line, searched=text, sortable=[*text, "money_at_risk"])
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
         self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
 
-        self.bundle_notes = partial(proposed.bundle_notes, run.view)
-        self.supplied = proposed.read_supplied(run)
+        self.bundle_notes = partial(proposed_orders.bundle_notes, run.view)
+        self.supplied = proposed_orders.read_supplied(run)
         text = ["sku", "name", "source", "location"]
         self.transfers = self._listing("transfers", text, ["quantity", "value", "gain"])
         text = ["sku", "name", "location", "action_supplier"]
         self.risks = self._listing("risks", text, ["probability", "runs_out_on", "margin_at_risk"])
-        plan = proposed.read_output(run, "plan")
+        plan = proposed_orders.read_output(run, "plan")
         self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
         pa.default_memory_pool().release_unused()
 

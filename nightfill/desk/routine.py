@@ -8,7 +8,7 @@ from nightfill.desk.results import Results
 from nightfill.orderbook.approval import APPROVABLE
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.schema import lines, orders
-from nightfill.ordering.budgets import covered
+from nightfill.ordering.joint.budgets import covered
 
 _WAITING: sa.Select[tuple[object, ...]] = (
     sa.select(

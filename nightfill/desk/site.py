@@ -6,7 +6,7 @@ import threading
 from nightfill.desk.results import Results
 from nightfill.home import Home
 from nightfill.orderbook.book import OrderBook, Reader
-from nightfill.runs import load_run
+from nightfill.runtime.runs import load_run
 from nightfill.settings import load_settings
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from nightfill.desk.site import Site
-from nightfill.runs import Run, list_runs
+from nightfill.runtime.runs import Run, list_runs
 
 
 @dataclass(frozen=True)

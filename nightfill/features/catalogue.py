@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.features import signals as s
+from nightfill.features.context import FeatureContext
 from nightfill.features.kinds import (
     YEAR,
     Ahead,
@@ -23,15 +24,16 @@ from nightfill.features.kinds import (
     of_date,
 )
 from nightfill.features.level import level, level_units, stocked_opportunity
-from nightfill.features.moments import Moments
-from nightfill.features.scene import Scene
+from nightfill.features.origins import ForecastOrigins
 from nightfill.history.panel import ATTRIBUTES
 from nightfill.history.windows import ratio
 
 
 def _column(name: str) -> Feature:
     return attribute(
-        name, f"the product's `{name}`", lambda scene: scene.history.panel.series[name].to_numpy()
+        name,
+        f"the product's `{name}`",
+        lambda context: context.history.panel.series[name].to_numpy(),
     )
 
 
@@ -39,38 +41,38 @@ def _stocked_sales(days: int) -> Feature:
     return Formula(
         f"stocked_sales_{days}d",
         f"demand on a usual day, likely stock-outs aside, over the last {days} days",
-        lambda moments: ratio(moments.total(s.SALES, -days, 0), stocked_opportunity(moments, days)),
+        lambda origins: ratio(origins.total(s.SALES, -days, 0), stocked_opportunity(origins, days)),
     )
 
 
 def _borrowed(others: s.Signal, short: int, long: int) -> Feature:
-    def rate(moments: Moments) -> Floats:
-        change = ratio(moments.mean(others, -short, 0), moments.mean(others, -long, 0))
-        return moments.mean(s.SALES, -long, 0) * change
+    def rate(origins: ForecastOrigins) -> Floats:
+        change = ratio(origins.mean(others, -short, 0), origins.mean(others, -long, 0))
+        return origins.mean(s.SALES, -long, 0) * change
 
     doc = f"demand over the last {long} days, moved as `{others.name}` has in the last {short}"
     return Formula(f"sales_{long}d_as_{others.name}_{short}d", doc, rate)
 
 
-def _age_days(moments: Moments) -> Floats:
-    start = moments.scene.history.start[moments.series]
-    return np.where(start == 0, YEAR, (moments.day - start).clip(max=YEAR)).astype(float)
+def _age_days(origins: ForecastOrigins) -> Floats:
+    start = origins.context.history.start[origins.series]
+    return np.where(start == 0, YEAR, (origins.day - start).clip(max=YEAR)).astype(float)
 
 
-def _volume_litres(scene: Scene) -> Floats:
-    series = scene.history.panel.series
+def _volume_litres(context: FeatureContext) -> Floats:
+    series = context.history.panel.series
     litres: Floats = (series.length_cm * series.width_cm * series.height_cm / 1000).to_numpy()
     return litres
 
 
-def _price_in_category(scene: Scene) -> Floats:
-    market, regular = scene.patterns.market, scene.history.panel.prices.regular
-    usual = ratio(market["category_log_price"], market["category_priced"])[scene.category]
+def _price_in_category(context: FeatureContext) -> Floats:
+    market, regular = context.patterns.market, context.history.panel.prices.regular
+    usual = ratio(market["category_log_price"], market["category_priced"])[context.category]
     return np.asarray(np.log(np.where(regular > 0, regular, np.nan)) - usual)
 
 
-def _locations_of_sku(scene: Scene) -> Floats:
-    sku = scene.history.panel.series.sku_code.to_numpy()
+def _locations_of_sku(context: FeatureContext) -> Floats:
+    sku = context.history.panel.series.sku_code.to_numpy()
     return np.asarray(np.bincount(sku)[sku], float)
 
 
@@ -79,18 +81,18 @@ LEVEL_UNITS = Formula("level_units", "the units that the level rests on", level_
 LIKES_DOUBT = Formula(
     "likes_doubt",
     "how far a level may be from its likes', as a squared share",
-    lambda moments: np.full(len(moments), moments.scene.patterns.likeness.doubt),
+    lambda origins: np.full(len(origins), origins.context.patterns.likeness.doubt),
     scope="category",
 )
 LAST_RATE = Formula(
     "rate_until_last_sale",
     "demand on a usual day, over the 91 days up to the last sale",
-    lambda moments: moments.mean_until_last_sale(s.SALES, 91),
+    lambda origins: origins.mean_until_last_sale(s.SALES, 91),
 )
 SALES_MISSED = Formula(
     "sales_missed",
     "the days with a sale that were due since the last one",
-    lambda moments: moments.since(s.SELLING, s.SEEN) * moments.mean_until_last_sale(s.SELLING, 91),
+    lambda origins: origins.since(s.SELLING, s.SEEN) * origins.mean_until_last_sale(s.SELLING, 91),
 )
 AGE = Formula(
     "age_days",
@@ -181,7 +183,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         attribute(
             "regular_price",
             "the regular price",
-            lambda scene: scene.history.panel.prices.regular,
+            lambda context: context.history.panel.prices.regular,
             "prices",
         ),
         attribute(

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from typing_extensions import override
 
-from nightfill.arrays import Floats
-from nightfill.features.moments import Moments
-from nightfill.features.scene import Scene, Scope
+from nightfill.core.arrays import Floats
+from nightfill.features.context import FeatureContext, Scope
+from nightfill.features.origins import ForecastOrigins
 from nightfill.features.season import season_change
 from nightfill.features.signals import SALES, SEEN, SHAPE, SQUARES, Signal
 from nightfill.history.windows import ratio
@@ -29,7 +29,7 @@ class Feature(ABC):
         """Return the column's name, and what it measures."""
 
     @abstractmethod
-    def compute(self, moments: Moments, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
         """Return its value at each moment."""
 
     @property
@@ -101,8 +101,8 @@ class Mean(Feature):
         return name, f"{self.signal.doc}, over {_window(self.days, self.lag)}"
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        return moments.mean(self.signal, -self.days - self.lag, -self.lag)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        return origins.mean(self.signal, -self.days - self.lag, -self.lag)
 
 
 @dataclass(frozen=True)
@@ -118,9 +118,9 @@ class Ahead(Feature):
         return (f"{name}_year_ago", f"{doc}, a year ago") if self.year_ago else (name, doc)
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
         start, end = (min(day - YEAR, 0) for day in band) if self.year_ago else band
-        return moments.mean(self.signal, start, end)
+        return origins.mean(self.signal, start, end)
 
 
 @dataclass(frozen=True)
@@ -136,8 +136,8 @@ class Before(Feature):
         return f"{self.signal.name}_{self.days}d_before", doc
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        return moments.mean(self.signal, band[0] - self.days, band[0])
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        return origins.mean(self.signal, band[0] - self.days, band[0])
 
 
 @dataclass(frozen=True)
@@ -153,12 +153,12 @@ class SameWeekday(Feature):
         return f"{self.signal.name}_same_weekday_{self.weeks}w", doc
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
         days = range(band[0] % 7 - 7 * self.weeks, 0, 7)
         return ratio(
             *(
                 np.sum([part(self.signal, day, day + 1) for day in days], axis=0)
-                for part in (moments.total, moments.weight)
+                for part in (origins.total, origins.weight)
             )
         )
 
@@ -172,8 +172,8 @@ class SeasonAhead(Feature):
         return "season_ahead", "log(its cluster's season over the days forecast / that of late)"
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        return season_change(moments, *band)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        return season_change(origins, *band)
 
 
 @dataclass(frozen=True)
@@ -189,9 +189,9 @@ class Slope(Feature):
         return f"{self.signal.name}_slope_{self.days}d", doc
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
         starts = range(-self.days, 0, self.days // 7)
-        totals, weights = _blocks(moments, self.signal, starts)
+        totals, weights = _blocks(origins, self.signal, starts)
         day = np.array(starts)[:, None]
         distance = day - ratio((weights * day).sum(axis=0), weights.sum(axis=0))
         return ratio((totals * distance).sum(axis=0), (weights * distance**2).sum(axis=0))
@@ -212,9 +212,9 @@ class Highest(Feature):
         return f"{self.signal.name}_top_{period}_{self.days}d", doc
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
         summed = 7 if self.weekly else 1
-        return moments.highest(self.signal, self.days, summed) / summed
+        return origins.highest(self.signal, self.days, summed) / summed
 
 
 @dataclass(frozen=True)
@@ -231,23 +231,23 @@ class Dispersion(Feature):
         return f"{period}_dispersion_{self.days}d", doc
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        sold = moments.total(SALES, -self.days, 0)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        sold = origins.total(SALES, -self.days, 0)
         if not self.weekly:
-            mean = ratio(sold, moments.total(SEEN, -self.days, 0))
-            return ratio(moments.total(SQUARES, -self.days, 0), sold) - mean
-        totals, weights = _blocks(moments, SALES, range(-self.days, 0, 7))
-        error = np.square(totals - moments.mean(SALES, -self.days, 0) * weights).sum(axis=0)
+            mean = ratio(sold, origins.total(SEEN, -self.days, 0))
+            return ratio(origins.total(SQUARES, -self.days, 0), sold) - mean
+        totals, weights = _blocks(origins, SALES, range(-self.days, 0, 7))
+        error = np.square(totals - origins.mean(SALES, -self.days, 0) * weights).sum(axis=0)
         weeks = (weights > 0).sum(axis=0)
         return ratio(error * weeks, sold * (weeks - 1))
 
 
-def _blocks(moments: Moments, signal: Signal, starts: range) -> tuple[Floats, Floats]:
+def _blocks(origins: ForecastOrigins, signal: Signal, starts: range) -> tuple[Floats, Floats]:
     """Return a signal's totals and weights in spans that follow each other: span by moment."""
     spans = [(start, start + starts.step) for start in starts]
     return (
-        np.array([moments.total(signal, *span) for span in spans]),
-        np.array([moments.weight(signal, *span) for span in spans]),
+        np.array([origins.total(signal, *span) for span in spans]),
+        np.array([origins.weight(signal, *span) for span in spans]),
     )
 
 
@@ -262,8 +262,8 @@ class Since(Feature):
         return f"days_since_{self.signal.name}", f"days seen since {self.signal.doc} was above 0"
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        return moments.since(self.signal, SEEN)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        return origins.since(self.signal, SEEN)
 
 
 @dataclass(frozen=True)
@@ -278,8 +278,8 @@ class Versus(Feature):
         return f"{self.a.name}_vs_{self.b.name}", f"{self.a.doc}; against {self.b.doc}"
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        a, b = self.a.compute(moments, band), self.b.compute(moments, band)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        a, b = self.a.compute(origins, band), self.b.compute(origins, band)
         return ratio(a - b, abs(a) + abs(b))
 
 
@@ -295,17 +295,17 @@ class Less(Feature):
         return f"{self.a.name}_less_{self.b.name}", f"{self.a.doc}; less {self.b.doc}"
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        return self.a.compute(moments, band) - self.b.compute(moments, band)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        return self.a.compute(origins, band) - self.b.compute(origins, band)
 
 
 @dataclass(frozen=True)
 class Formula(Feature):
-    """Any other function of the moments."""
+    """Any other function of the origins."""
 
     title: str
     meaning: str
-    formula: Callable[[Moments], Floats]
+    formula: Callable[[ForecastOrigins], Floats]
     table: str = "sales"
     scope: Scope = "series"
 
@@ -314,21 +314,21 @@ class Formula(Feature):
         return self.title, self.meaning
 
     @override
-    def compute(self, moments: Moments, band: Band) -> Floats:
-        return self.formula(moments)
+    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+        return self.formula(origins)
 
 
 def attribute(
-    name: str, doc: str, of: Callable[[Scene], Floats], table: str = "products"
+    name: str, doc: str, of: Callable[[FeatureContext], Floats], table: str = "products"
 ) -> Feature:
     """Return a feature that is the same for a series on every day."""
-    return Formula(name, doc, lambda moments: of(moments.scene)[moments.series], table)
+    return Formula(name, doc, lambda origins: of(origins.context)[origins.series], table)
 
 
 def of_date(name: str, doc: str, of: Callable[[pd.DatetimeIndex], Floats]) -> Feature:
     """Return a feature of the morning's date."""
 
-    def values(moments: Moments) -> Floats:
-        return np.asarray(of(moments.scene.shop.days.dates))[moments.day]
+    def values(origins: ForecastOrigins) -> Floats:
+        return np.asarray(of(origins.context.shop.days.dates))[origins.day]
 
     return Formula(name, doc, values, scope="region")

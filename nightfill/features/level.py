@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.features import signals as s
-from nightfill.features.moments import Moments
+from nightfill.features.origins import ForecastOrigins
 from nightfill.history.days import first_true
 from nightfill.history.windows import ratio
 
@@ -20,58 +20,58 @@ LEAD_IN_DAYS = 4
 """A series that begins with a sale was waiting for it. This counts less with each further sale."""
 
 
-def level(moments: Moments) -> Floats:
+def level(origins: ForecastOrigins) -> Floats:
     """Return the level. Recent days count most, and a new series leans on similar ones.
 
     level = (weighted demand + a) / (weighted opportunity + lead-in + a / prior)
     """
 
     def compute() -> Floats:
-        opportunity = _weighted(moments, lambda days: stocked_opportunity(moments, days))
-        unseen = _lead_in(moments) + _prior_units(moments) / _prior(moments).clip(1e-4)
+        opportunity = _weighted(origins, lambda days: stocked_opportunity(origins, days))
+        unseen = _lead_in(origins) + _prior_units(origins) / _prior(origins).clip(1e-4)
         # What has not been on sale for a year is gone, not new.
-        gone = (opportunity < 1e-6) & (moments.last_day(s.SELLING) >= 0)
-        return np.where(gone, 0, ratio(level_units(moments), opportunity + unseen, 0))
+        gone = (opportunity < 1e-6) & (origins.last_day(s.SELLING) >= 0)
+        return np.where(gone, 0, ratio(level_units(origins), opportunity + unseen, 0))
 
-    return moments.remember(level, compute)
+    return origins.remember(level, compute)
 
 
-def level_units(moments: Moments) -> Floats:
+def level_units(origins: ForecastOrigins) -> Floats:
     """Return how many units of evidence the level rests on."""
-    return _weighted(moments, lambda days: moments.total(s.SALES, -days, 0)) + _prior_units(moments)
+    return _weighted(origins, lambda days: origins.total(s.SALES, -days, 0)) + _prior_units(origins)
 
 
-def stocked_opportunity(moments: Moments, days: int) -> Floats:
+def stocked_opportunity(origins: ForecastOrigins, days: int) -> Floats:
     """Return the opportunity to sell in the last `days`, likely stock-outs aside."""
-    return moments.total(s.OPPORTUNITY, -days, 0) - moments.total(s.MISSED_OPPORTUNITY, -days, 0)
+    return origins.total(s.OPPORTUNITY, -days, 0) - origins.total(s.MISSED_OPPORTUNITY, -days, 0)
 
 
-def _weighted(moments: Moments, total: Callable[[int], Floats]) -> Floats:
-    gap_days = ratio(np.ones(len(moments)), moments.mean_until_last_sale(s.SELLING, 364), 0)
+def _weighted(origins: ForecastOrigins, total: Callable[[int], Floats]) -> Floats:
+    gap_days = ratio(np.ones(len(origins)), origins.mean_until_last_sale(s.SELLING, 364), 0)
     sparse = np.square(gap_days / SPARSE_GAP_DAYS).clip(max=2) * total(364)
     return np.asarray(sum(weight * total(days) for days, weight in WINDOW_WEIGHTS.items()) + sparse)
 
 
-def _lead_in(moments: Moments) -> Floats:
-    history = moments.scene.history
-    start = history.start[moments.series]
-    began_with_sale = (start > 0) & (start == first_true(history.demand > 0)[moments.series])
+def _lead_in(origins: ForecastOrigins) -> Floats:
+    history = origins.context.history
+    start = history.start[origins.series]
+    began_with_sale = (start > 0) & (start == first_true(history.demand > 0)[origins.series])
     for stated in ("launch_day", "opening_day"):
-        began_with_sale &= start != history.panel.series[stated].to_numpy()[moments.series]
-    sales = moments.total(s.SELLING, -moments.scene.shop.days.past, 0)
+        began_with_sale &= start != history.panel.series[stated].to_numpy()[origins.series]
+    sales = origins.total(s.SELLING, -origins.context.shop.days.past, 0)
     return np.asarray(began_with_sale * LEAD_IN_DAYS / sales.clip(1) ** 2)
 
 
-def _prior_units(moments: Moments) -> Floats:
-    return PRIOR_SALES * np.fmin(moments.mean(s.SALE_SIZE, -364, 0), 1)
+def _prior_units(origins: ForecastOrigins) -> Floats:
+    return PRIOR_SALES * np.fmin(origins.mean(s.SALE_SIZE, -364, 0), 1)
 
 
-def _prior(moments: Moments) -> Floats:
+def _prior(origins: ForecastOrigins) -> Floats:
     """The level of the series' likes, times how the sku does against its likes elsewhere."""
-    scene = moments.scene
-    likes = scene.likes_level[moments.series]
-    if len(scene.shop.locations) < 2:
+    context = origins.context
+    likes = context.likes_level[origins.series]
+    if len(context.shop.locations) < 2:
         return likes
-    sold, expected = (moments.total(one, -28, 0) for one in (s.SALES_ELSEWHERE, s.LIKES_ELSEWHERE))
-    units = _prior_units(moments)
+    sold, expected = (origins.total(one, -28, 0) for one in (s.SALES_ELSEWHERE, s.LIKES_ELSEWHERE))
+    units = _prior_units(origins)
     return np.asarray(likes * (sold + units) / (expected + units))

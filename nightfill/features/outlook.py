@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import LEVEL
-from nightfill.features.moments import Moments
-from nightfill.features.scene import Scene
+from nightfill.features.context import FeatureContext
+from nightfill.features.origins import ForecastOrigins
 from nightfill.features.season import season_ahead
-from nightfill.features.table import WEEK, Rows
+from nightfill.features.table import WEEK, FeatureRows
+from nightfill.history.cleaning import is_settled
+from nightfill.history.correlation import sku_correlation
 from nightfill.history.sales_record import SalesRecord, sales_record
 from nightfill.history.series import is_launching
 from nightfill.history.windows import ratio
-from nightfill.models.reconciling import is_settled
-from nightfill.ordering.correlation import sku_correlation
 
 RECENT_DAYS = 91
 
@@ -25,7 +25,7 @@ class Outlook:
     """The series as they stand on the run date."""
 
     series: pd.DataFrame
-    rows: Rows
+    rows: FeatureRows
     baseline: Floats
     """Level times day shape, season, lift and course: series by day ahead."""
     lift: Floats
@@ -48,38 +48,38 @@ class Outlook:
         return Outlook(self.series.iloc[rows], self.rows.take(rows), *arrays)
 
 
-def outlook(scene: Scene, rows: Rows) -> Outlook:
+def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
     """Return the outlook. A series that never sold has no demand, unless it is being launched."""
-    panel, shop = scene.history.panel, scene.shop
+    panel, shop = context.history.panel, context.shop
     series = panel.series[["sku", "location", "category", "department"]].assign(
         price=panel.prices.regular,
         planned_price=panel.prices.planned,
         markdown_price=panel.prices.markdown,
         has_sold=panel.sold.any(axis=1),
-        launching=_launching(scene),
-        sales_age_days=shop.sales_age_days[scene.place],
-        stale=shop.stale[scene.place],
+        launching=_launching(context),
+        sales_age_days=shop.sales_age_days[context.place],
+        stale=shop.stale[context.place],
     )
     if shop.has_warehouses:
-        history, sku = scene.history, panel.series.sku_code.to_numpy()
+        history, sku = context.history, panel.series.sku_code.to_numpy()
         series["correlation"] = sku_correlation(history.capped, history.exposure, sku)
     in_demand = (series.has_sold | series.launching) & ~panel.series.superseded
     level = rows.column(LEVEL) * in_demand.to_numpy(float)
     past, prices = shop.days.past, panel.prices
-    today = Moments(scene, np.arange(len(rows)), np.full(len(rows), past))
+    today = ForecastOrigins(context, np.arange(len(rows)), np.full(len(rows), past))
     recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
     return Outlook(
         series,
         rows,
-        baseline=level[:, None] * scene.opportunity[:, past:] * np.exp(season_ahead(today)),
-        lift=scene.lift[:, past:],
-        course=scene.course[:, past : past + WEEK],
-        log_price=scene.log_price[:, past:],
-        elasticity=scene.elasticity,
-        price_reach=scene.price_reach,
-        cell=np.where(is_settled(scene.history), scene.patterns.groups.cell(panel.series), -1),
+        baseline=level[:, None] * context.opportunity[:, past:] * np.exp(season_ahead(today)),
+        lift=context.lift[:, past:],
+        course=context.course[:, past : past + WEEK],
+        log_price=context.log_price[:, past:],
+        elasticity=context.elasticity,
+        price_reach=context.price_reach,
+        cell=np.where(is_settled(context.history), context.patterns.groups.cell(panel.series), -1),
         recently_sold=panel.sold[:, recent],
-        recently_on_shelf=scene.history.on_shelf[:, recent],
+        recently_on_shelf=context.history.on_shelf[:, recent],
         prices_seen=np.hstack(
             [
                 end.reduceat(prices.daily[:, :past], blocks, axis=1)
@@ -89,20 +89,22 @@ def outlook(scene: Scene, rows: Rows) -> Outlook:
     )
 
 
-def sales_of(scene: Scene) -> SalesRecord:
+def sales_of(context: FeatureContext) -> SalesRecord:
     """Return what the ordering holds its quantities against."""
     sold, revenue, days = (
-        scene.patterns.market[f"category_{name}"][:, -RECENT_DAYS:].sum(axis=1)
+        context.patterns.market[f"category_{name}"][:, -RECENT_DAYS:].sum(axis=1)
         for name in ("demand", "revenue", "exposure")
     )
     # A category that is new itself goes by the shop.
     daily = ratio(sold, days, sold.sum() / max(days.sum(), 1))
     usual_revenue = revenue.sum() / max(days.sum(), 1)
-    return sales_record(scene.history, _launching(scene), daily[scene.category], usual_revenue)
+    return sales_record(
+        context.history, _launching(context), daily[context.category], usual_revenue
+    )
 
 
-def _launching(scene: Scene) -> Bools:
+def _launching(context: FeatureContext) -> Bools:
     """Mark the series whose product is being launched, or whose location is being opened."""
-    shop, launched_on = scene.shop, scene.history.panel.series.launched_on
-    is_new = is_launching(launched_on, shop.days) | shop.opening[scene.place]
-    return np.asarray(is_new & shop.sells[scene.place])
+    shop, launched_on = context.shop, context.history.panel.series.launched_on
+    is_new = is_launching(launched_on, shop.days) | shop.opening[context.place]
+    return np.asarray(is_new & shop.sells[context.place])

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
-from nightfill.features.scene import Scene
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.features.context import FeatureContext
 from nightfill.history.cleaning import LAUNCH_RUSH_DAYS
 from nightfill.history.days import expand, first_true
 from nightfill.history.windows import RunningTotal, ratio
@@ -20,35 +20,35 @@ def recency(days: int) -> Floats:
     return 0.5 ** (np.arange(days, 0, -1) / HALF_LIFE_DAYS)
 
 
-def training_moments(scene: Scene, share: Floats) -> tuple[Ints, Ints]:
+def training_origins(context: FeatureContext, share: Floats) -> tuple[Ints, Ints]:
     """Return (series, day) of about `share` of each series' mornings since its first sale.
 
     Mornings of one series are at least a week apart, as closer ones would repeat each other. Only
     in a launch's first week is every morning different.
     """
-    past = scene.shop.days.past
-    phase = (_series_keys(scene) % 7).astype(int)
-    newest = past - 1 - (scene.shop.days.eve.toordinal() - phase) % 7
-    first_sale = first_true(scene.history.demand > 0)
+    past = context.shop.days.past
+    phase = (_series_keys(context) % 7).astype(int)
+    newest = past - 1 - (context.shop.days.eve.toordinal() - phase) % 7
+    first_sale = first_true(context.history.demand > 0)
     series, weeks_back = expand(((newest - first_sale + 6) // 7).clip(0))
     day = newest[series] - 7 * weeks_back
-    rush = _rush(scene, first_sale)
+    rush = _rush(context, first_sale)
     series, day = np.hstack([[series, day], rush[:, (newest[rush[0]] - rush[1]) % 7 > 0]])
-    chance = 7 * share[series] * recency(past)[day] * _importance(scene, series, day)
-    chosen = uniform(moment_keys(scene, series, day)) < chance
+    chance = 7 * share[series] * recency(past)[day] * _importance(context, series, day)
+    chosen = uniform(origin_keys(context, series, day)) < chance
     return series[chosen], day[chosen]
 
 
-def moment_keys(scene: Scene, series: Ints, day: Ints) -> Ints:
+def origin_keys(context: FeatureContext, series: Ints, day: Ints) -> Ints:
     """Return a hash of each series' name and date."""
-    ordinal = (scene.shop.days.first.toordinal() + day).astype(np.uint64)
-    keys: Ints = pd.util.hash_array(pd.util.hash_array(_series_keys(scene)[series] + ordinal))
+    ordinal = (context.shop.days.first.toordinal() + day).astype(np.uint64)
+    keys: Ints = pd.util.hash_array(pd.util.hash_array(_series_keys(context)[series] + ordinal))
     return keys
 
 
-def held_out(scene: Scene) -> Bools:
+def held_out(context: FeatureContext) -> Bools:
     """Return the series that no model learns from, so that their errors are honest."""
-    return uniform(_series_keys(scene)) < HELD_OUT_SHARE
+    return uniform(_series_keys(context)) < HELD_OUT_SHARE
 
 
 def uniform(keys: Ints, draw: int = 0) -> Floats:
@@ -57,23 +57,23 @@ def uniform(keys: Ints, draw: int = 0) -> Floats:
     return numbers
 
 
-def _rush(scene: Scene, first_sale: Ints) -> Ints:
+def _rush(context: FeatureContext, first_sale: Ints) -> Ints:
     """Return (series, day) of the mornings after each day of a launch's first week."""
-    new = np.flatnonzero(scene.history.launch_day >= 0)
-    day = scene.history.launch_day[new, None].astype(int) + np.arange(1, LAUNCH_RUSH_DAYS + 1)
-    row, step = np.nonzero((day > first_sale[new, None]) & (day < scene.shop.days.past))
+    new = np.flatnonzero(context.history.launch_day >= 0)
+    day = context.history.launch_day[new, None].astype(int) + np.arange(1, LAUNCH_RUSH_DAYS + 1)
+    row, step = np.nonzero((day > first_sale[new, None]) & (day < context.shop.days.past))
     return np.array([new[row], day[row, step]])
 
 
-def _importance(scene: Scene, series: Ints, day: Ints) -> Floats:
+def _importance(context: FeatureContext, series: Ints, day: Ints) -> Floats:
     """Favour busy series and launches. That rests on the past alone, so it biases no model."""
-    history, market = scene.history, scene.patterns.market
+    history, market = context.history, context.patterns.market
     usual = ratio(market["category_demand"].sum(), market["category_exposure"].sum())
     lately = RunningTotal(history.capped).between(series, day - 28, day) / 28
     young = day - history.launch_day[series] < YOUNG_DAYS
     return np.where(young, MOST_IMPORTANCE, np.sqrt(lately / usual + 0.3).clip(max=MOST_IMPORTANCE))
 
 
-def _series_keys(scene: Scene) -> Ints:
-    keys: Ints = scene.history.panel.series.key.to_numpy()
+def _series_keys(context: FeatureContext) -> Ints:
+    keys: Ints = context.history.panel.series.key.to_numpy()
     return keys

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightfill.arrays import Bools, Floats
-from nightfill.features.scene import Scene, Scope
+from nightfill.core.arrays import Bools, Floats
+from nightfill.features.context import FeatureContext, Scope
 from nightfill.history.reorders import HORIZONS_DAYS
 from nightfill.history.windows import adder
 
@@ -23,7 +23,7 @@ class Signal:
 
     name: str
     doc: str
-    values: Callable[[Scene], Daily | None]
+    values: Callable[[FeatureContext], Daily | None]
     per: "Signal | None" = None
     table: str = "sales"
     scope: Scope = "series"
@@ -35,11 +35,13 @@ class Signal:
 
 def _market(name: str, doc: str, per: Signal | None = None, table: str = "sales") -> Signal:
     scope: Scope = "category" if name.startswith("category") else "location"
-    return Signal(name, doc, lambda scene: scene.patterns.market.get(name), per, table, scope)
+    return Signal(name, doc, lambda context: context.patterns.market.get(name), per, table, scope)
 
 
 def _traffic(name: str, doc: str) -> Signal:
-    return Signal(name, doc, lambda scene: scene.history.panel.traffic.get(name), table="traffic")
+    return Signal(
+        name, doc, lambda context: context.history.panel.traffic.get(name), table="traffic"
+    )
 
 
 def _reorders(days: int) -> Signal:
@@ -50,18 +52,18 @@ def _reorders(days: int) -> Signal:
 
 
 def _weather(name: str, doc: str) -> Signal:
-    def values(scene: Scene) -> Floats | None:
-        return scene.shop.calendar.weather.get(name)
+    def values(context: FeatureContext) -> Floats | None:
+        return context.shop.calendar.weather.get(name)
 
     return Signal(name, doc, values, table="weather", scope="region")
 
 
 def _elsewhere(signal: Signal, per: Signal | None = None, *, nearby: bool = False) -> Signal:
-    def values(scene: Scene) -> Floats | None:
-        own = signal.values(scene)
-        if own is None or len(scene.shop.locations) < 2:
+    def values(context: FeatureContext) -> Floats | None:
+        own = signal.values(context)
+        if own is None or len(context.shop.locations) < 2:
             return None
-        group, known = scene.sku_groups(nearby=nearby), np.nan_to_num(own)
+        group, known = context.sku_groups(nearby=nearby), np.nan_to_num(own)
         return np.asarray((adder(group) @ known)[group] - known)
 
     name, where = ("nearby", " in the region") if nearby else ("elsewhere", "")
@@ -69,15 +71,15 @@ def _elsewhere(signal: Signal, per: Signal | None = None, *, nearby: bool = Fals
     return Signal(f"{signal.name}_{name}", doc, values, per, signal.table, others=(signal, nearby))
 
 
-def _price(scene: Scene) -> Floats:
-    prices = scene.history.panel.prices
+def _price(context: FeatureContext) -> Floats:
+    prices = context.history.panel.prices
     # Without a price, a promotion's discount still says how far it is cut.
     said = prices.known | (prices.daily != 1).any(axis=1)
-    return np.where(said[:, None], scene.log_price, np.float32(np.nan))
+    return np.where(said[:, None], context.log_price, np.float32(np.nan))
 
 
-def _competitor_gap(scene: Scene) -> Floats | None:
-    asked, prices = scene.history.panel.competitor_price, scene.history.panel.prices
+def _competitor_gap(context: FeatureContext) -> Floats | None:
+    asked, prices = context.history.panel.competitor_price, context.history.panel.prices
     if asked is None:
         return None
     regular = np.where(prices.regular > 0, prices.regular, np.nan)[:, None]
@@ -85,20 +87,21 @@ def _competitor_gap(scene: Scene) -> Floats | None:
     return gap
 
 
-def _likes_sales(scene: Scene) -> Floats:
+def _likes_sales(context: FeatureContext) -> Floats:
     # A warehouse that holds a product and sells none says nothing against it.
     return np.asarray(
-        scene.past_opportunity * (scene.likes_level * scene.shop.sells[scene.place])[:, None]
+        context.past_opportunity
+        * (context.likes_level * context.shop.sells[context.place])[:, None]
     )
 
 
-def _holidays(scene: Scene) -> Bools | None:
-    calendar = scene.shop.calendar
+def _holidays(context: FeatureContext) -> Bools | None:
+    calendar = context.shop.calendar
     return np.tile(calendar.holiday, (len(calendar.events), 1)) if calendar.holiday.any() else None
 
 
-def _events(scene: Scene) -> Bools | None:
-    calendar = scene.shop.calendar
+def _events(context: FeatureContext) -> Bools | None:
+    calendar = context.shop.calendar
     return calendar.special if calendar.events.size else None
 
 

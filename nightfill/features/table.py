@@ -1,4 +1,4 @@
-"""Feature rows: what the models see of some moments."""
+"""Feature rows: what the models see of some origins."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import DAILY, FEATURES
 from nightfill.features.kinds import YEAR, Band, Feature
 from nightfill.features.level import level
-from nightfill.features.moments import AbsentError, Moments
-from nightfill.features.sampling import held_out, moment_keys
+from nightfill.features.origins import AbsentError, ForecastOrigins
+from nightfill.features.sampling import held_out, origin_keys
 from nightfill.features.season import season_change
 from nightfill.features.signals import (
     INTERRUPTED,
@@ -30,7 +30,7 @@ BY_BAND = tuple(feature for feature in FEATURES if feature.by_band)
 
 
 @dataclass(frozen=True)
-class Rows:
+class FeatureRows:
     """One row per moment. The last axis of the arrays by band follows the ladder of horizons."""
 
     key: Ints
@@ -63,12 +63,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.morning)
 
-    def take(self, rows: Ints | Bools) -> "Rows":
+    def take(self, rows: Ints | Bools) -> "FeatureRows":
         """Return some of the rows."""
-        return Rows(*(values[rows] for values in vars(self).values()))
+        return FeatureRows(*(values[rows] for values in vars(self).values()))
 
     @classmethod
-    def stack(cls, parts: Sequence["Rows"]) -> "Rows":
+    def stack(cls, parts: Sequence["FeatureRows"]) -> "FeatureRows":
         """Return the rows of several tables."""
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
@@ -86,52 +86,52 @@ def bands(horizons: Sequence[int]) -> list[Band]:
     return list(pairwise((0, *horizons)))
 
 
-def feature_rows(moments: Moments, horizons: Sequence[int]) -> Rows:
+def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRows:
     """Return the features of each moment, and what followed it."""
     spans = bands(horizons)
 
-    days = bands(range(1, WEEK + 1)) if moments.scene.patterns.plans_by_day else []
+    days = bands(range(1, WEEK + 1)) if origins.context.patterns.plans_by_day else []
 
     def over(spans: list[Band], total: Callable[..., Floats], *signals: Signal) -> Floats:
         columns = np.array([total(*signals, *span) for span in spans], np.float32)
-        return columns.reshape(len(spans), len(moments)).T.copy()
+        return columns.reshape(len(spans), len(origins)).T.copy()
 
     def baseline(start: int, end: int) -> Floats:
-        opportunity = moments.ahead(OPPORTUNITY, INTERRUPTED_OPPORTUNITY, start, end)
-        return level(moments) * opportunity * np.exp(season_change(moments, start, end))
+        opportunity = origins.ahead(OPPORTUNITY, INTERRUPTED_OPPORTUNITY, start, end)
+        return level(origins) * opportunity * np.exp(season_change(origins, start, end))
 
-    return Rows(
-        key=moment_keys(moments.scene, moments.series, moments.day),
-        series_key=moments.scene.history.panel.series.key.to_numpy()[moments.series],
-        days_ago=moments.scene.shop.days.past - moments.day,
-        held_out=held_out(moments.scene)[moments.series],
-        whole_units=moments.scene.history.panel.whole_units[moments.series],
-        morning=_compute(MORNING, moments, spans[0]),
-        by_band=_by_span(BY_BAND, moments, spans),
+    return FeatureRows(
+        key=origin_keys(origins.context, origins.series, origins.day),
+        series_key=origins.context.history.panel.series.key.to_numpy()[origins.series],
+        days_ago=origins.context.shop.days.past - origins.day,
+        held_out=held_out(origins.context)[origins.series],
+        whole_units=origins.context.history.panel.whole_units[origins.series],
+        morning=_compute(MORNING, origins, spans[0]),
+        by_band=_by_span(BY_BAND, origins, spans),
         baseline=over(spans, baseline),
-        capped=over(spans, moments.total, SALES),
-        demand=over(spans, moments.total, UNITS),
-        seen_days=over(spans, moments.ahead, SEEN, INTERRUPTED),
-        year_demand=moments.total(UNITS, 0, YEAR),
-        year_days=moments.total(SEEN, 0, YEAR),
-        by_day=_by_span(DAILY, moments, days),
+        capped=over(spans, origins.total, SALES),
+        demand=over(spans, origins.total, UNITS),
+        seen_days=over(spans, origins.ahead, SEEN, INTERRUPTED),
+        year_demand=origins.total(UNITS, 0, YEAR),
+        year_days=origins.total(SEEN, 0, YEAR),
+        by_day=_by_span(DAILY, origins, days),
         daily_baseline=over(days, baseline),
-        daily_capped=over(days, moments.total, SALES),
+        daily_capped=over(days, origins.total, SALES),
     )
 
 
-def _by_span(features: Sequence[Feature], moments: Moments, spans: list[Band]) -> Floats:
-    values = np.empty((len(moments), len(features), len(spans)), np.float32)
+def _by_span(features: Sequence[Feature], origins: ForecastOrigins, spans: list[Band]) -> Floats:
+    values = np.empty((len(origins), len(features), len(spans)), np.float32)
     for position, span in enumerate(spans):
-        values[:, :, position] = _compute(features, moments, span)
+        values[:, :, position] = _compute(features, origins, span)
     return values
 
 
-def _compute(features: Sequence[Feature], moments: Moments, band: Band) -> Floats:
-    columns = np.empty((len(features), len(moments)), np.float32)
+def _compute(features: Sequence[Feature], origins: ForecastOrigins, band: Band) -> Floats:
+    columns = np.empty((len(features), len(origins)), np.float32)
     for column, feature in zip(columns, features, strict=True):
         try:
-            column[:] = feature.compute(moments, band)
+            column[:] = feature.compute(origins, band)
         except AbsentError:
             column[:] = np.nan
     return np.ascontiguousarray(columns.T)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.history.censored_demand import credit_part_days, recover_sold_out
 from nightfill.history.days import expand, first_true
 from nightfill.history.panel import Panel
-from nightfill.history.recovery import credit_part_days, recover_sold_out
 from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.shop import Shop
 from nightfill.history.windows import RunningTotal, ratio
@@ -18,6 +18,8 @@ BULK_FACTOR = 4
 BULK_FACTOR_ON_EVENTS = 20
 SALES_TO_JUDGE_BULK = 4
 LAUNCH_RUSH_DAYS = 7
+PAST_DAYS, SETTLING_DAYS = 112, 56
+"""A settled series has sold in the first, and is older than the second."""
 IMPLAUSIBLE = 1e-3
 """A run of zeros less likely than this is taken for a stock-out."""
 RESUMED_SHARE = 0.5
@@ -216,3 +218,10 @@ def _evidence_weight(demand: Floats, exposure: Floats) -> Floats:
     dispersion = ratio(np.square(now - before).sum(axis=1), (now + before).sum(axis=1), 1)
     weight: Floats = 1 / np.maximum(dispersion, 0.5 * np.minimum(sale_size, 1))
     return weight.astype(np.float32)
+
+
+def is_settled(history: History) -> Bools:
+    """Return the series that make up the totals."""
+    past = history.capped.shape[1]
+    settled = (history.start <= max(0, past - SETTLING_DAYS)) & ~history.panel.series.superseded
+    return np.asarray(settled & history.capped[:, -PAST_DAYS:].any(axis=1))

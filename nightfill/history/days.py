@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Ints
+from nightfill.core.arrays import Bools, Ints
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import IMPLAUSIBLE
 from nightfill.history.days import Days, latest
 from nightfill.history.panel import TRAFFIC

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.history.days import Days
 
 SCOPE = ["category", "location"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, first_true
 from nightfill.history.growth import planned_growth
 from nightfill.history.periods import dealt_out

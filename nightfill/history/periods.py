@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, expand
 
 GRACE_DAYS = 14
@@ -28,7 +28,7 @@ _MEDIAN_OF_CHI_SQUARE = 0.455
 
 
 @dataclass(frozen=True)
-class Totals:
+class PeriodTotals:
     """The periods for which one location has totals, as columns that may lie outside the past."""
 
     start: Ints
@@ -41,17 +41,17 @@ class Totals:
         """The length of a period."""
         return int(np.median(self.stop - self.start))
 
-    def within(self, past: int) -> "Totals":
+    def within(self, past: int) -> "PeriodTotals":
         """Return the whole periods. Of one that has not ended, nobody knows how much is in."""
         whole = (self.start >= 0) & (self.stop <= past)
-        return Totals(self.start[whole], self.stop[whole], self.is_current)
+        return PeriodTotals(self.start[whole], self.stop[whole], self.is_current)
 
 
 @dataclass(frozen=True)
 class Periods:
     """What the shop's totals mean for each location and past day."""
 
-    dealt: dict[int, Totals]
+    dealt: dict[int, PeriodTotals]
     """By location, the whole periods whose totals are dealt out over their days."""
     kept_weekly: Bools
     """By location: its weekly totals stay on the day that they are dated on."""
@@ -106,7 +106,7 @@ def find_periods(
     return Periods(dealt, kept_weekly, covered, reported, not_due, overdue)
 
 
-def find_totals(sellers: Floats, units: Floats, days: Days) -> Totals | None:
+def find_totals(sellers: Floats, units: Floats, days: Days) -> PeriodTotals | None:
     """Return the periods of a location whose sales lie on the first or last day of each.
 
     Weeks that are dated on a Monday start on it. Any other weekday ends them.
@@ -126,13 +126,13 @@ def find_totals(sellers: Floats, units: Floats, days: Days) -> Totals | None:
         at, is_current = _with_totals(*padded, edges, np.asarray(is_edge), fewest)
         if spans := _spans(at, dated_first=dated_first):
             start, stop = (edges[each.clip(0, len(edges) - 1)] - _MARGIN_DAYS for each in spans)
-            totals = Totals(start, stop, is_current)
+            totals = PeriodTotals(start, stop, is_current)
             if totals.usual_days <= LONGEST_DAYS and len(totals.within(days.past).start):
                 return totals
     return None
 
 
-def dealt_out(sold: Floats, chance: Floats, totals: Totals, seeds: Ints) -> Floats:
+def dealt_out(sold: Floats, chance: Floats, totals: PeriodTotals, seeds: Ints) -> Floats:
     """Return daily sales that add up to each period's total, in proportion to each day's `chance`.
 
     An even share would hide how much days differ, and so leave no safety stock. The days are

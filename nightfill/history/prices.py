@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import minimum_filter1d
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days, first_true, latest
 from nightfill.history.series import SeriesIndex, Tables, positions
 from nightfill.history.shop import Shop

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.history.days import first_true
 
 HORIZONS_DAYS = (7, 28)

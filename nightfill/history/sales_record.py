@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.series import LAUNCH_DAYS
 

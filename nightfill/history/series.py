@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Ints
+from nightfill.core.arrays import Ints
 from nightfill.history.days import Days, expand
 
 Tables = Mapping[str, pd.DataFrame]

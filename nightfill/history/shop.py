@@ -9,7 +9,7 @@ import holidays
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.days import Days
 from nightfill.history.periods import Periods
 from nightfill.history.series import positions

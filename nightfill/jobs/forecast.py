@@ -8,29 +8,29 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
-from nightfill.features.outlook import Outlook
+from nightfill.features.patterns.totals import group_sum
 from nightfill.history.days import Days
 from nightfill.history.series import KEY, SeriesIndex
-from nightfill.jobs import models
-from nightfill.jobs.features import CELL_TOTALS, OUTLOOK
-from nightfill.jobs.history import SOLD_EARLIER
-from nightfill.jobs.work import Work
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import daily_mean, distribution, pool_of
-from nightfill.models.reconciling import COMPARED_DAYS, corrections
-from nightfill.models.totals import group_sum
-from nightfill.plan.ahead import Ahead
-from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks, reduce_tasks
+from nightfill.models.reconciliation import COMPARED_DAYS, corrections
+from nightfill.ordering.plan.forecast import PlanForecast
+from nightfill.runtime import model_versions
+from nightfill.runtime.artifacts import (
+    CELL_TOTALS,
+    CORRECTIONS,
+    MEAN,
+    OUTLOOK,
+    PLAN_FORECAST,
+    SOLD_EARLIER,
+    reconciled_mean,
+    save_forecast,
+)
+from nightfill.runtime.runs import Facts, Run
+from nightfill.runtime.spark import map_tasks, reduce_tasks
 
-MEAN = Work[Floats]("mean")
-"""By shard, before it is reconciled."""
-CORRECTIONS = Work[Floats]("corrections")
-FORECAST = Work[tuple[pd.DataFrame, Demand]]("forecast")
-AHEAD = Work[Ahead]("ahead")
-"""For the forward plan: the same series, beyond the ladder too."""
 PUBLISHED_LEVELS = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.95, "q99": 0.99}
 
 
@@ -42,27 +42,11 @@ def run(run: Run) -> Facts:
     return {"rows": sum(map_tasks(partial(_forecast, run), run.shards))}
 
 
-def load_forecast(run: Run, shard: Shard) -> tuple[pd.DataFrame, Demand]:
-    """Return a shard's series and, row for row, their demand."""
-    return FORECAST.load(run, shard.index)
-
-
-def save_forecast(run: Run, shard: Shard, series: pd.DataFrame, demand: Demand) -> None:
-    """Store what `load_forecast` returns."""
-    FORECAST.save(run, (series, demand), shard.index)
-
-
-def reconciled_mean(run: Run, shard: Shard, outlook: Outlook, rows: Ints | slice) -> Floats:
-    """Return the daily mean of some of a shard's rows, whose `outlook` this is."""
-    factors = np.append(CORRECTIONS.load(run), 1)[outlook.cell]
-    return np.asarray(MEAN.load(run, shard.index)[rows] * factors[:, None])
-
-
 def _mean(run: Run, cells: int, shard: Shard) -> Floats:
     """Store what the models make of each series, and return its sum in each cell."""
-    outlook, version = OUTLOOK.load(run, shard.index), models.used_by(run)
+    outlook, version = OUTLOOK.load(run, shard.index), model_versions.used_by(run)
     pool = pool_of(outlook.series.category, version.manifest.pools)
-    daily = daily_mean(version, outlook, pool, models.ladder(run)).astype(np.float32)
+    daily = daily_mean(version, outlook, pool, model_versions.ladder(run)).astype(np.float32)
     MEAN.save(run, daily, shard.index)
     settled = outlook.cell >= 0
     return group_sum(daily[settled, :COMPARED_DAYS].sum(axis=1), outlook.cell[settled], cells)
@@ -71,12 +55,14 @@ def _mean(run: Run, cells: int, shard: Shard) -> Floats:
 def _forecast(run: Run, shard: Shard) -> int:
     outlook, version, horizons = (
         OUTLOOK.load(run, shard.index),
-        models.used_by(run),
-        models.ladder(run),
+        model_versions.used_by(run),
+        model_versions.ladder(run),
     )
     daily = reconciled_mean(run, shard, outlook, slice(None))
     series = outlook.series.assign(override_units=_override(run, outlook.series, daily))
-    AHEAD.save(run, Ahead(daily.astype(np.float32), outlook.lift, outlook.log_price), shard.index)
+    PLAN_FORECAST.save(
+        run, PlanForecast(daily.astype(np.float32), outlook.lift, outlook.log_price), shard.index
+    )
     daily = daily[:, : horizons[-1]]
     demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
     save_forecast(run, shard, series, demand)

@@ -8,46 +8,40 @@ from functools import partial
 import pandas as pd
 
 from nightfill.data.lake import Shard
+from nightfill.features.patterns import cold_start, seasons
+from nightfill.features.patterns.day_shape import fit_shape, shape_totals
+from nightfill.features.patterns.fitted import Patterns, course, market_totals
+from nightfill.features.patterns.groups import Groups
+from nightfill.features.patterns.launches import LaunchCurves, fit_launch_curves, launch_totals
+from nightfill.features.patterns.lift import Lift, fit_lift, lift_totals
+from nightfill.features.patterns.totals import Totals, add_totals
 from nightfill.history.bundles import passed_on
-from nightfill.history.cleaning import History, clean
+from nightfill.history.cleaning import clean
 from nightfill.history.growth import idle_plans
 from nightfill.history.panel import arrange
 from nightfill.history.series import KEY, distinct_keys
-from nightfill.jobs.check import SHOP
-from nightfill.jobs.work import Work
-from nightfill.models import likeness, seasons
-from nightfill.models.groups import Groups
-from nightfill.models.launches import LaunchCurves, fit_launch_curves, launch_totals
-from nightfill.models.lift import Lift, fit_lift, lift_totals
-from nightfill.models.patterns import Patterns, course, market_totals
-from nightfill.models.shape import fit_shape, shape_totals
-from nightfill.models.totals import Totals, add_totals
 from nightfill.reports.seasons import render
-from nightfill.runs import Facts, Run
-from nightfill.spark import reduce_tasks
-
-HISTORY = Work[History]("history")
-SOLD_EARLIER = Work[pd.DataFrame]("sold-earlier")
-"""By shard: the keys that sold before the history."""
-PATTERNS = Work[Patterns]("patterns")
+from nightfill.runtime.artifacts import HISTORY, PATTERNS, SHOP, SOLD_EARLIER
+from nightfill.runtime.runs import Facts, Run
+from nightfill.runtime.spark import reduce_tasks
 
 FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices", "baskets")
 SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth")
 
 
 @dataclass(frozen=True)
-class Findings:
+class ShardSurvey:
     """What some shards show once prices, promotions and launches are accounted for."""
 
     daily: Totals
-    weeks: seasons.Weeks
+    weeks: seasons.WeeklySales
     examples: pd.DataFrame
 
-    def __add__(self, other: "Findings") -> "Findings":
-        return Findings(
+    def __add__(self, other: "ShardSurvey") -> "ShardSurvey":
+        return ShardSurvey(
             add_totals(self.daily, other.daily),
             seasons.telling(self.weeks, other.weeks),
-            likeness.fewer(self.examples, other.examples),
+            cold_start.fewer(self.examples, other.examples),
         )
 
 
@@ -60,7 +54,7 @@ def run(run: Run) -> Facts:
     found = reduce_tasks(partial(_survey, run, groups, lift, launches), run.shards, operator.add)
     shape = fit_shape(found.daily, shop)
     clusters = seasons.fit_seasons(found.weeks, groups.categories, shape.trade)
-    likes = likeness.fit_likeness(found.examples, groups.categories, shape.trade)
+    likes = cold_start.fit_cold_start(found.examples, groups.categories, shape.trade)
     PATTERNS.save(run, Patterns(groups, market, lift, launches, shape, clusters, likes))
     if len(clusters.curves) > 1:
         _show_seasons(run, clusters)
@@ -101,12 +95,14 @@ def _clean(run: Run, groups: Groups, shard: Shard) -> Totals:
     }
 
 
-def _survey(run: Run, groups: Groups, lift: Lift, launches: LaunchCurves, shard: Shard) -> Findings:
+def _survey(
+    run: Run, groups: Groups, lift: Lift, launches: LaunchCurves, shard: Shard
+) -> ShardSurvey:
     history = HISTORY.load(run, shard.index)
     factors = lift.daily(history, groups) * course(history, launches, groups)
     opportunity = history.exposure * factors[:, : history.exposure.shape[1]]
-    return Findings(
+    return ShardSurvey(
         shape_totals(history, opportunity, groups),
         seasons.telling(seasons.by_week(history, opportunity)),
-        likeness.examples(history, opportunity),
+        cold_start.examples(history, opportunity),
     )

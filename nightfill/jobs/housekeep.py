@@ -4,8 +4,8 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 from nightfill.data.lake import Lake
-from nightfill.jobs import models
-from nightfill.runs import Facts, Run, delete_runs, home_lock, list_runs
+from nightfill.runtime import model_versions
+from nightfill.runtime.runs import Facts, Run, delete_runs, home_lock, list_runs
 
 NIGHTS_WITH_SCRATCH = 3
 """The desk and `explain` draw a series' history from a run's scratch files, which are large."""
@@ -22,7 +22,7 @@ def run(run: Run) -> Facts:
         delete_runs(run.home, set(runs) - kept)
         for older in kept - _kept(runs, NIGHTS_WITH_SCRATCH):
             shutil.rmtree(older.folder / "work", ignore_errors=True)
-        models_deleted = models.prune(run, kept)
+        models_deleted = model_versions.prune(run, kept)
         versions = {version for each in kept if (version := each.lake_version)}
         lake = Lake(run.home, run.settings.lake).tidy(versions)
     return {"runs_deleted": len(runs) - len(kept), "models_deleted": models_deleted, **lake}

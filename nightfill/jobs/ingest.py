@@ -9,23 +9,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nightfill.core.errors import InputError
+from nightfill.core.files import write_text
 from nightfill.data.ingest import ingest
 from nightfill.data.ingest.pull import Pull, pull_table
 from nightfill.data.ingest.reading import Notice, Occasion, span_of
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.buckets import BUCKETS, Shard
 from nightfill.data.lake.parts import Staging
+from nightfill.data.quality.review import find_doubts
 from nightfill.data.tables import TABLES
-from nightfill.errors import InputError
-from nightfill.files import write_text
-from nightfill.gates.review import find_doubts
 from nightfill.history.days import Days
 from nightfill.history.periods import find_totals
 from nightfill.home import Home
-from nightfill.jobs.held import raise_doubts
-from nightfill.runs import Facts, Kind, Run, shard_count
+from nightfill.runtime.held_lines import raise_doubts
+from nightfill.runtime.runs import Facts, Run, RunKind, shard_count
+from nightfill.runtime.spark import Item, Result, map_tasks
 from nightfill.settings import Settings
-from nightfill.spark import Item, Result, map_tasks
 
 
 def run(run: Run) -> Facts:
@@ -36,7 +36,7 @@ def run(run: Run) -> Facts:
         shutil.rmtree(_staging_folder(run), ignore_errors=True)
     run.pin_view(ingested.view.version)
     _leave_findings(run, ingested.notices)
-    orders = run.kind is not Kind.TRAINING
+    orders = run.kind is not RunKind.TRAINING
     doubts = find_doubts(run.view, run.settings, run.date, _map) if orders else []
     raise_doubts(run, "ingest", doubts)
     pulls = {name: pull for name, pull in ingested.pulls.items() if pull.holdings}
@@ -92,8 +92,8 @@ def _sales_are_totals(view: View, day: date) -> bool:
 
 def _occasion(run: Run) -> Occasion:
     shop = run.settings.shop
-    today = max(shop.today(), run.date) if run.kind is Kind.BACKFILL else run.date
-    if run.kind is Kind.TRAINING:
+    today = max(shop.today(), run.date) if run.kind is RunKind.BACKFILL else run.date
+    if run.kind is RunKind.TRAINING:
         # It follows the day's night, so a new count must not take the place of that night's.
         today += timedelta(1)
     return Occasion(run.home, shop.timezone, run.date, today, not run.live, _map)

@@ -10,17 +10,16 @@ from nightfill.data.lake import Shard
 from nightfill.features.outlook import RECENT_DAYS
 from nightfill.history.feeds import add_tallies
 from nightfill.history.series import KEY, positions
-from nightfill.jobs import models
-from nightfill.jobs.check import SHOP
-from nightfill.jobs.features import OUTLOOK
 from nightfill.models.scoring import error_sums, scorecard
-from nightfill.runs import Facts, Run, outputs_acted_on
-from nightfill.spark import reduce_tasks
+from nightfill.runtime import model_versions
+from nightfill.runtime.artifacts import OUTLOOK, SHOP
+from nightfill.runtime.runs import Facts, Run, outputs_acted_on
+from nightfill.runtime.spark import reduce_tasks
 
 
 def run(run: Run) -> Facts:
     """Write `accuracy.parquet`, and warn of each category that has drifted."""
-    horizon_days = models.ladder(run)[0]
+    horizon_days = model_versions.ladder(run)[0]
     ages = range(horizon_days, min(RECENT_DAYS, SHOP.load(run).days.past) + 1)
     earlier = (run.date - timedelta(age) for age in ages)
     found = next(((day, parts) for day in earlier if (parts := _parts(run, day))), None)

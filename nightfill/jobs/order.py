@@ -1,37 +1,33 @@
 """Turn the forecast into orders, decisions and exceptions."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
-from nightfill.errors import NightfillError
-from nightfill.jobs import order_files
-from nightfill.jobs.check import SHOP
-from nightfill.jobs.held import doubts_of, exceptions_of, held_by
-from nightfill.jobs.order_inputs import shop_currencies
-from nightfill.jobs.order_lookup import offers_table
-from nightfill.jobs.order_stages import Decided, Morning, decide_shards
-from nightfill.jobs.plan_files import keep_start
-from nightfill.jobs.risk_files import assess_shard
-from nightfill.ordering import findings
-from nightfill.ordering.budgets import NO_BUDGETS, scope_of
-from nightfill.ordering.counts import latest_counts, with_new_locations, with_web_shops
+from nightfill.core.arrays import Floats
 from nightfill.ordering.decisions import (
     by_series,
     order_lines,
     published,
     transfer_lines,
 )
-from nightfill.ordering.evidence import with_evidence
-from nightfill.ordering.explanation import reasons, transfer_reasons
-from nightfill.ordering.lines import Rule
+from nightfill.ordering.explain import exception_rules
+from nightfill.ordering.explain.reasons import reasons, transfer_reasons
+from nightfill.ordering.joint.budgets import NO_BUDGETS, scope_of
+from nightfill.ordering.policy.constraints import Rule
+from nightfill.ordering.policy.evidence import with_evidence
+from nightfill.ordering.risk import actions
 from nightfill.ordering.terms import BASKET
-from nightfill.risk import actions
-from nightfill.runs import Facts, Run
+from nightfill.runtime import order_files
+from nightfill.runtime.artifacts import SHOP
+from nightfill.runtime.held_lines import doubts_of, exceptions_of, held_by
+from nightfill.runtime.line_lookup import offers_table
+from nightfill.runtime.order_stages import Decided, OrderingContext, decide_shards, morning_of
+from nightfill.runtime.plan_files import keep_start
+from nightfill.runtime.risk_files import assess_shard
+from nightfill.runtime.runs import Facts, Run
 
 
 @dataclass(frozen=True)
@@ -83,23 +79,6 @@ def run(run: Run) -> Facts:
     }
 
 
-def morning_of(run: Run) -> Morning | None:
-    """Return what the tasks share, or None for a shop that has no offers."""
-    view, limit = run.view, run.settings.checks.max_age_days
-    if not view.has("offers"):
-        return None
-    shop = SHOP.load(run)
-    counts = latest_counts(shop, run.date, view.count_dates())
-    if not counts.empty and (counts.age > limit).all():
-        raise NightfillError(
-            f"No location's stock is fresh enough to order from: the last count is of "
-            f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
-            f"run again. The limit is checks.max_age_days = {limit}."
-        )
-    counts = with_web_shops(with_new_locations(counts, shop), view.read("locations"))
-    return Morning(run, counts, shop_currencies(view, run.settings))
-
-
 def _write_parts(run: Run, decided: Decided) -> _Totals:
     proposal, terms = decided.proposal, decided.terms
     orders = order_lines(proposal.lines, run.date)
@@ -108,8 +87,8 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
     risks = assess_shard(run, decided)
     keep_start(run, decided)
     exceptions = [
-        findings.of_series(terms, rows),
-        findings.of_purchases(run.date, decided.purchases),
+        exception_rules.of_series(terms, rows),
+        exception_rules.of_purchases(run.date, decided.purchases),
         actions.exceptions(risks),
     ]
     write = partial(order_files.write_part, run, part=decided.shard.index)
@@ -122,7 +101,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
     write("offers", rows=offers_table(proposal))
 
     turnover = (rows.daily_demand * rows.unit_cost).fillna(0) * ~rows.transfer
-    places = decided.series.assign(at_risk=findings.margin_at_risk(terms, rows).to_numpy())
+    places = decided.series.assign(at_risk=exception_rules.margin_at_risk(terms, rows).to_numpy())
     sums = {
         "turnover": turnover.sum(),
         "served": (turnover * rows.service_level).sum(),
@@ -131,7 +110,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
         "unpriced": (~rows.priced & (rows.forecast > 0) & ~Rule.HELD.moved(rows)).sum(),
     }
     by_doubt = held_by(doubts_of(run), terms, places) @ places.at_risk.to_numpy()
-    by_basket = findings.order_totals(orders, rows)
+    by_basket = exception_rules.order_totals(orders, rows)
     return _Totals(by_basket, _by_location(places), pd.Series(sums), by_doubt)
 
 
@@ -139,15 +118,15 @@ def _by_location(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.groupby("location")[["at_risk"]].sum()
 
 
-def _conclude(morning: Morning, totals: list[_Totals]) -> Facts:
+def _conclude(morning: OrderingContext, totals: list[_Totals]) -> Facts:
     """Write the exceptions that concern whole suppliers and locations, and return the facts."""
     run, limit = morning.run, morning.run.settings.checks.max_age_days
     by_basket = pd.concat(part.by_basket for part in totals).groupby(BASKET).sum().round(4)
     by_supplier = by_basket.value.groupby("supplier").sum()
     locations = _by_location(pd.concat(part.by_location for part in totals))
     locations = locations.join(morning.counts.set_index("location"))
-    stale = findings.of_locations(locations, limit)
-    unusual = findings.of_totals(by_basket)
+    stale = exception_rules.of_locations(locations, limit)
+    unusual = exception_rules.of_totals(by_basket)
     order_files.write_part(run, "exceptions", len(totals), pd.concat([stale, unusual]))
 
     sums = pd.DataFrame([part.sums for part in totals]).sum()

@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 
 from nightfill.data.lake import Shard
-from nightfill.jobs import plan_files
-from nightfill.jobs.forecast import AHEAD
-from nightfill.jobs.order_inputs import batches, shards_of
-from nightfill.jobs.suppliers import RECORD, load_unsettled
+from nightfill.ordering.plan import table
+from nightfill.ordering.plan.forecast import PlanForecast
+from nightfill.ordering.plan.limits import Limits, limits_of
+from nightfill.ordering.plan.roll import Roller
+from nightfill.ordering.plan.start import Start
 from nightfill.ordering.terms import plain_text, rows_of
-from nightfill.plan import table
-from nightfill.plan.ahead import Ahead
-from nightfill.plan.limits import Limits, limits_of
-from nightfill.plan.roll import Roller
-from nightfill.plan.start import Start
-from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks, reduce_tasks
+from nightfill.runtime import plan_files
+from nightfill.runtime.artifacts import PLAN_FORECAST, SUPPLIER_PERFORMANCE
+from nightfill.runtime.order_inputs import batches, load_unsettled, shards_of
+from nightfill.runtime.runs import Facts, Run
+from nightfill.runtime.spark import map_tasks, reduce_tasks
 
 
 def run(run: Run) -> Facts:
@@ -38,7 +37,10 @@ def weekly_purchases(run: Run) -> pd.Series:
 
 
 def _limits(run: Run) -> Limits:
-    suppliers, so_far = plain_text(run.view.read("suppliers")), RECORD.load(run).spending
+    suppliers, so_far = (
+        plain_text(run.view.read("suppliers")),
+        SUPPLIER_PERFORMANCE.load(run).spending,
+    )
     costs, budgets = run.settings.costs, run.settings.budgets
     return limits_of(partial(_spending, run), run.date, suppliers, costs, budgets, so_far)
 
@@ -62,8 +64,8 @@ def _write_parts(run: Run, limits: Limits, batch: Shard) -> None:
 
 def _load(run: Run, limits: Limits, batch: Shard) -> tuple[Start, Roller]:
     start = plan_files.START.load(run, batch.index)
-    parts = (vars(AHEAD.load(run, shard.index)).values() for shard in shards_of(run, batch))
-    ahead = Ahead(*map(np.concatenate, zip(*parts, strict=True)))
+    parts = (vars(PLAN_FORECAST.load(run, shard.index)).values() for shard in shards_of(run, batch))
+    ahead = PlanForecast(*map(np.concatenate, zip(*parts, strict=True)))
     return start, Roller(start, ahead, run.settings.plan.days, limits)
 
 

@@ -5,19 +5,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.history.series import KEY
-from nightfill.jobs import proposed
-from nightfill.jobs.book import open_book
-from nightfill.jobs.order_lookup import LineLookup
 from nightfill.orderbook import approval
 from nightfill.orderbook.book import NIGHT
 from nightfill.orderbook.morning_mail import mail_buyers
-from nightfill.orderbook.proposal import BASKET, Proposal, highest_number, propose
-from nightfill.orderbook.schema import Kind
+from nightfill.orderbook.pinning import open_book
+from nightfill.orderbook.proposal import BASKET, ProposedOrders, highest_number, propose
+from nightfill.orderbook.schema import OrderKind
 from nightfill.orderbook.sending import exported_references
 from nightfill.orderbook.supply import Pin
-from nightfill.runs import Facts, Run, newest_live_run
+from nightfill.runtime import proposed_orders
+from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.runs import Facts, Run, newest_live_run
 
 
 def run(run: Run) -> Facts:
@@ -35,7 +35,9 @@ def run(run: Run) -> Facts:
             if is_new and run.date == settings.shop.today():
                 approved = approval.approve_by_rule(change, settings.desk.auto_approve)
         if settings.mail.morning_summary:
-            warnings += mail_buyers(book, run, proposed.read_exceptions(run), proposed.notes(run))
+            warnings += mail_buyers(
+                book, run, proposed_orders.read_exceptions(run), proposed_orders.notes(run)
+            )
     summary = [f"Orders approved by rule, and waiting to be sent: {approved}."] if approved else []
     return {
         "rows": len(proposal.lines),
@@ -45,43 +47,45 @@ def run(run: Run) -> Facts:
     }
 
 
-def _proposal(run: Run) -> Proposal:
-    lines = proposed.read_lines(run, ["name"])
-    exceptions = pd.read_parquet(proposed.exception_lines_path(run.outputs))
+def _proposal(run: Run) -> ProposedOrders:
+    lines = proposed_orders.read_lines(run, ["name"])
+    exceptions = pd.read_parquet(proposed_orders.exception_lines_path(run.outputs))
     # A risk of running out is no doubt about a line, and holding its order back would add to it.
     exceptions = exceptions[exceptions.kind != "backorder_risk"]
     troubled = exceptions[KEY].drop_duplicates().assign(flagged=True)
     lines = lines.merge(troubled, on=KEY, how="left")
     offers = run.view.read("offers", columns=["sku", "from_quantity"])
     lines = lines.assign(
-        kind=Kind.PURCHASE.value,
+        kind=OrderKind.PURCHASE.value,
         tiered=lines.sku.isin(offers.sku[offers.from_quantity > 0].astype("str")),
         flagged=lines.flagged.notna(),
         price=lines.supplier_unit_cost * lines.price_per,
     )
-    if (transfers := proposed.read_transfers(run)) is not None:
+    if (transfers := proposed_orders.read_transfers(run)) is not None:
         lines = pd.concat([lines, _as_lines(transfers)], ignore_index=True)
     baskets = lines[BASKET].drop_duplicates()
-    supplier = baskets.supplier.where(baskets.kind == Kind.PURCHASE)
-    minimums = proposed.read_suppliers(run).min_order_value
-    unusual = exceptions[exceptions.kind == "unusual_total"].assign(kind=Kind.PURCHASE.value)
+    supplier = baskets.supplier.where(baskets.kind == OrderKind.PURCHASE)
+    minimums = proposed_orders.read_suppliers(run).min_order_value
+    unusual = exceptions[exceptions.kind == "unusual_total"].assign(kind=OrderKind.PURCHASE.value)
     baskets = baskets.assign(
         min_order_value=supplier.map(minimums).fillna(0),
         unusual=baskets.set_index(BASKET).index.isin(unusual.set_index(BASKET).index),
     )
     last_number = highest_number(exported_references(run.home, run.date), run.date)
-    return Proposal(run.id, run.date, lines, baskets, Pin.load(run.folder / "book"), last_number)
+    return ProposedOrders(
+        run.id, run.date, lines, baskets, Pin.load(run.folder / "book"), last_number
+    )
 
 
 def _as_lines(transfers: pd.DataFrame) -> pd.DataFrame:
     """Return transfers as lines of the book."""
     return transfers.assign(
-        kind=np.where(transfers.kind == "move", Kind.MOVE.value, Kind.TRANSFER.value),
+        kind=np.where(transfers.kind == "move", OrderKind.MOVE.value, OrderKind.TRANSFER.value),
         supplier=transfers.source,
         min_quantity=0.0,
         flagged=False,
         tiered=False,
-        **proposed.transfer_terms(transfers.inner_pack, transfers.unit_cost.fillna(0)),
+        **proposed_orders.transfer_terms(transfers.inner_pack, transfers.unit_cost.fillna(0)),
     )
 
 
@@ -89,10 +93,10 @@ def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
     if lines.empty:
         return lines
     rows = lines.to_dict("records")
-    for row in (row for row in rows if row["kind"] == Kind.PURCHASE):
+    for row in (row for row in rows if row["kind"] == OrderKind.PURCHASE):
         try:
             lookup = LineLookup(run, row["sku"], row["location"])
-            row |= proposed.line_terms(lookup, row["supplier"], row["quantity"])
+            row |= proposed_orders.line_terms(lookup, row["supplier"], row["quantity"])
         except InputError:
             row["flagged"] = True
     return pd.DataFrame(rows).astype({"expected_on": "datetime64[s]"})

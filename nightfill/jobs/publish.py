@@ -7,12 +7,12 @@ import shutil
 from pathlib import Path
 
 from nightfill import __version__
-from nightfill.errors import NightfillError
-from nightfill.files import exchange, flush, read_json, write_json
+from nightfill.core.errors import NightfillError
+from nightfill.core.files import exchange, flush, read_json, write_json
 from nightfill.jobs import recheck
-from nightfill.jobs.book import open_book
 from nightfill.orderbook.book import NIGHT
-from nightfill.runs import Facts, Run, describe, home_lock, newest_live_run
+from nightfill.orderbook.pinning import open_book
+from nightfill.runtime.runs import Facts, Run, describe, home_lock, newest_live_run
 
 SET_ASIDE = (
     "This run does not know what buyers have ordered, so its files are in {target}, and not "

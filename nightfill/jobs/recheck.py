@@ -4,11 +4,11 @@ The new supply takes the place of the pinned one, so a replay is still exact. Th
 as the forecast used them.
 """
 
-from nightfill import night
-from nightfill.jobs.book import open_book, pin_supply, require_whole
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Reader
-from nightfill.runs import Facts, Run
+from nightfill.orderbook.pinning import open_book, pin_supply, require_whole
+from nightfill.runtime import night
+from nightfill.runtime.runs import Facts, Run
 
 MOST_ROUNDS = 3
 """A buyer who keeps approving must not hold up the night. `publish` then makes them wait."""

@@ -7,13 +7,13 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nightfill.errors import InputError
-from nightfill.files import flush, read_json, write_json, write_text
-from nightfill.jobs.dated import Dated
-from nightfill.runs import Facts, Run, home_lock, published_run
+from nightfill.core.errors import InputError
+from nightfill.core.files import flush, read_json, write_json, write_text
+from nightfill.runtime.dated_files import Dated
+from nightfill.runtime.runs import Facts, Run, home_lock, published_run
 
 if TYPE_CHECKING:
-    from nightfill.jobs.reorders_stages import Plan
+    from nightfill.runtime.reorder_stages import CustomerGroups
 
 FILE = "reorders.parquet"
 RETUNE_DAYS = 28
@@ -42,7 +42,7 @@ def write_reorders(run: Run, *, may_search: bool) -> Facts:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from nightfill.jobs import reorders_stages as stages
+    from nightfill.runtime import reorder_stages as stages
 
     if not run.view.has("baskets") or (plan := stages.regroup(run)) is None:
         raise InputError(
@@ -69,10 +69,10 @@ def publish_reorders(run: Run) -> Path:
     return draft.replace(target)
 
 
-def _model(plan: "Plan", *, may_search: bool) -> tuple[str | None, Facts]:
+def _model(plan: "CustomerGroups", *, may_search: bool) -> tuple[str | None, Facts]:
     """Return a live night's recent model, or else a new one, with the purchases described."""
-    from nightfill.jobs import reorders_stages as stages
     from nightfill.models.reorders.learning import DEFAULTS
+    from nightfill.runtime import reorder_stages as stages
 
     run = plan.run
     folder = run.home.state / "reorders" / f"format-{FORMAT}"

@@ -9,15 +9,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from nightfill.core.files import replacing
 from nightfill.data.lake import Shard
-from nightfill.files import replacing
-from nightfill.jobs import risk_files
-from nightfill.jobs.check import SHOP
-from nightfill.jobs.dated import Dated
-from nightfill.jobs.history import HISTORY
-from nightfill.risk.snapshots import outcomes
-from nightfill.runs import Facts, Run, newest_live_run
-from nightfill.spark import map_tasks
+from nightfill.ordering.risk.snapshots import outcomes
+from nightfill.runtime import risk_files
+from nightfill.runtime.artifacts import HISTORY, SHOP
+from nightfill.runtime.dated_files import Dated
+from nightfill.runtime.runs import Facts, Run, newest_live_run
+from nightfill.runtime.spark import map_tasks
 
 KEPT_DAYS = 91
 
@@ -66,7 +65,7 @@ def _label(run: Run, nights: list[Path], shard: Shard) -> pd.Series:
 
 
 def _hold_contest(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
-    from nightfill.risk.learning import contest  # Slow to import, and needed once a week.
+    from nightfill.ordering.risk.learning import contest
 
     snapshots = pd.read_parquet(nights).assign(ran_out=labels).dropna(subset="ran_out")
     learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"method": []}))

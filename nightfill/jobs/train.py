@@ -9,12 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from nightfill.arrays import Floats
-from nightfill.data.registry import Manifest, Version
-from nightfill.features.table import Rows
-from nightfill.jobs import models
-from nightfill.jobs.features import LESSON, SAMPLE, training_rows
-from nightfill.jobs.work import Work
+from nightfill.core.arrays import Floats
+from nightfill.data.registry import ModelManifest, ModelVersion
+from nightfill.features.table import FeatureRows
 from nightfill.models.boosting import fit_mean
 from nightfill.models.days import fit_days
 from nightfill.models.ensemble import fit_band_network, fit_weights
@@ -22,23 +19,26 @@ from nightfill.models.forecaster import SHARED_POOL, band_factors
 from nightfill.models.obsolescence import fit_courses
 from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
-from nightfill.runs import Facts, Run
-from nightfill.spark import map_tasks, slots
+from nightfill.runtime import model_versions
+from nightfill.runtime.artifact_store import Artifact
+from nightfill.runtime.artifacts import SAMPLE, TRAINING_SET, training_rows
+from nightfill.runtime.runs import Facts, Run
+from nightfill.runtime.spark import map_tasks, slots
 
 LONGEST_REPRIEVE_DAYS = 28
 """Models older than this give way to new ones without a contest."""
 TASKS_PER_SLOT = 8
 MOST_SPREAD_ROWS = 250_000
 """One task learns a spread from all pools, so this bounds its memory."""
-PREDICTED = Work[tuple[Rows, Floats]]("predicted")
+PREDICTED = Artifact[tuple[FeatureRows, Floats]]("predicted")
 """By pool: the rows that the spread is learned from, and their mean totals up to each horizon."""
 
 
 def run(run: Run) -> Facts:
     """Settle which version the run forecasts with."""
     warnings, examples = [], 0
-    if LESSON.path(run).exists():
-        current = models.predecessor(run, LONGEST_REPRIEVE_DAYS)
+    if TRAINING_SET.path(run).exists():
+        current = model_versions.predecessor(run, LONGEST_REPRIEVE_DAYS)
         version, examples = _train(run)
         if current and _is_worse(run, version, current):
             warnings.append(
@@ -46,11 +46,11 @@ def run(run: Run) -> Facts:
             )
             version = current
         else:
-            models.registry(run).promote(version)
-        models.pin(run, version)
-        for scratch in (LESSON, SAMPLE, PREDICTED):
+            model_versions.registry(run).promote(version)
+        model_versions.pin(run, version)
+        for scratch in (TRAINING_SET, SAMPLE, PREDICTED):
             scratch.delete(run)
-    version = models.used_by(run)
+    version = model_versions.used_by(run)
     used = {**version.manifest.model_dump(), "trained": version.name == run.id}
     return {
         "rows": version.count_models(),
@@ -60,7 +60,7 @@ def run(run: Run) -> Facts:
     }
 
 
-def _is_worse(run: Run, new: Version, current: Version) -> bool:
+def _is_worse(run: Run, new: ModelVersion, current: ModelVersion) -> bool:
     """Compare on the held-out series' days since the current version: neither learned from them."""
     age_days = (run.date - current.manifest.trained_for).days
     pools = range(len(new.manifest.pools) + 1)
@@ -68,7 +68,9 @@ def _is_worse(run: Run, new: Version, current: Version) -> bool:
     return is_worse(*np.hstack(cases))
 
 
-def _forecast_both(run: Run, versions: tuple[Version, Version], age_days: int, pool: int) -> Floats:
+def _forecast_both(
+    run: Run, versions: tuple[ModelVersion, ModelVersion], age_days: int, pool: int
+) -> Floats:
     rows, _ = PREDICTED.load(run, pool)
     rows = rows.take(rows.held_out & (rows.days_ago <= age_days) & (rows.baseline[:, 0] > 0))
     new, current = versions
@@ -81,36 +83,40 @@ def _forecast_both(run: Run, versions: tuple[Version, Version], age_days: int, p
     return np.array([rows.capped[:, 0], *(rows.baseline[:, 0] * one for one in factors)])
 
 
-def _train(run: Run) -> tuple[Version, int]:
+def _train(run: Run) -> tuple[ModelVersion, int]:
     """Return a new version, and how many rows it was trained and checked on."""
-    lesson, horizons = LESSON.load(run), models.ladder(run)
-    registry, pools, bands = models.registry(run), range(len(lesson.share)), range(len(horizons))
+    training_set, horizons = TRAINING_SET.load(run), model_versions.ladder(run)
+    registry, pools, bands = (
+        model_versions.registry(run),
+        range(len(training_set.share)),
+        range(len(horizons)),
+    )
     version = registry.version(run.id)
     # A task gathers its pool's rows once, for as many bands as leave every core enough to do.
     pieces = min(len(bands), math.ceil(TASKS_PER_SLOT * slots() / len(pools)))
     _wave(run, version, product([_fit_means], pools, (bands[at::pieces] for at in range(pieces))))
     examples = sum(map_tasks(partial(_predict, run, version, len(pools)), pools))
-    days = product([_fit_days], pools if lesson.by_day else [])
+    days = product([_fit_days], pools if training_set.by_day else [])
     spreads = product([_fit_spread], [len(pools)], bands)
     _wave(run, version, [*days, *spreads, (_fit_courses, len(pools))])
     version.complete(
-        Manifest(
+        ModelManifest(
             version=run.id,
             trained_for=run.date,
-            recipe=models.recipe(run),
+            recipe=model_versions.recipe(run),
             horizons_days=horizons,
-            pools=lesson.pools,
+            pools=training_set.pools,
         )
     )
     return version, examples
 
 
-def _wave(run: Run, version: Version, tasks: Iterable[tuple[Any, ...]]) -> None:
+def _wave(run: Run, version: ModelVersion, tasks: Iterable[tuple[Any, ...]]) -> None:
     """Run each (function, its numbers) as a Spark task."""
     map_tasks(operator.call, [partial(fit, run, version, *numbers) for fit, *numbers in tasks])
 
 
-def _fit_means(run: Run, version: Version, pool: int, bands: range) -> None:
+def _fit_means(run: Run, version: ModelVersion, pool: int, bands: range) -> None:
     settings, rows = run.settings.forecast, training_rows(run, pool)
     power, has_network = settings.boosting.variance_power, "network" in settings.members
     for band in bands:
@@ -120,14 +126,14 @@ def _fit_means(run: Run, version: Version, pool: int, bands: range) -> None:
             version.save_network(pool, band, network)
 
 
-def _fit_days(run: Run, version: Version, pool: int) -> None:
+def _fit_days(run: Run, version: ModelVersion, pool: int) -> None:
     settings, week = run.settings.forecast, version.mean(pool, 0)
     rows = training_rows(run, pool)
     if week and (model := fit_days(rows, week, settings.boosting)):
         version.save_days(pool, model)
 
 
-def _predict(run: Run, version: Version, pools: int, pool: int) -> int:
+def _predict(run: Run, version: ModelVersion, pools: int, pool: int) -> int:
     """Weigh a pool's ensembles, forecast the rows that teach the spread, and count all its rows."""
     settings, rows = run.settings.forecast, training_rows(run, pool)
     count, most = len(rows), min(settings.rows_per_model, MOST_SPREAD_ROWS) // pools
@@ -143,16 +149,16 @@ def _predict(run: Run, version: Version, pools: int, pool: int) -> int:
     return count
 
 
-def _fit_spread(run: Run, version: Version, pools: int, band: int) -> None:
+def _fit_spread(run: Run, version: ModelVersion, pools: int, band: int) -> None:
     rows, totals = _predicted(run, pools)
-    if spread := fit_spread(rows, band, models.ladder(run)[band], totals[:, band]):
+    if spread := fit_spread(rows, band, model_versions.ladder(run)[band], totals[:, band]):
         version.save_spread(band, spread)
 
 
-def _fit_courses(run: Run, version: Version, pools: int) -> None:
+def _fit_courses(run: Run, version: ModelVersion, pools: int) -> None:
     version.save_courses(fit_courses(*_predicted(run, pools)))
 
 
-def _predicted(run: Run, pools: int) -> tuple[Rows, Floats]:
+def _predicted(run: Run, pools: int) -> tuple[FeatureRows, Floats]:
     rows, totals = zip(*(PREDICTED.load(run, pool) for pool in range(pools)), strict=True)
-    return Rows.stack(rows), np.concatenate(totals)
+    return FeatureRows.stack(rows), np.concatenate(totals)

@@ -6,11 +6,11 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import FEATURES, price_slope
 from nightfill.features.kinds import Feature
 from nightfill.features.sampling import uniform
-from nightfill.features.table import ALL, Rows
+from nightfill.features.table import ALL, FeatureRows
 from nightfill.settings.forecast import Boosting
 
 FEWEST_ROWS = 1_000
@@ -30,7 +30,7 @@ COMMON: dict[str, Any] = {
 DAYS_TO_RECUR = 540
 
 
-def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | None:
+def fit_mean(rows: FeatureRows, band: int, settings: Boosting) -> lightgbm.Booster | None:
     """Return the model of one band's total, or None where there is too little to learn from."""
     if (lesson := learnable(rows, band)) is None:
         return None
@@ -46,7 +46,7 @@ def fit_mean(rows: Rows, band: int, settings: Boosting) -> lightgbm.Booster | No
     return lightgbm.train(parameters(settings) | by_feature, data, settings.trees)
 
 
-def learnable(rows: Rows, band: int) -> Bools | None:
+def learnable(rows: FeatureRows, band: int) -> Bools | None:
     """Mark the rows that teach a band's mean, or return None where they are too few."""
     usable: Bools = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0) & ~rows.held_out
     return usable if usable.sum() >= FEWEST_ROWS and rows.capped[usable, band].any() else None
@@ -89,7 +89,7 @@ def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:
     return np.asarray(np.exp(model.predict(matrix, raw_score=True, num_threads=1)))
 
 
-def training_matrix(rows: Rows, band: int, among: Bools | slice = ALL) -> Floats:
+def training_matrix(rows: FeatureRows, band: int, among: Bools | slice = ALL) -> Floats:
     """Return a band's features, with each optional table blanked in a few of the rows.
 
     LightGBM reads a missing value as 0 unless it met one in training. This way a model has learned

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import lightgbm
 import numpy as np
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
 from nightfill.features.sampling import uniform
-from nightfill.features.table import MORNING, WEEK, Rows
+from nightfill.features.table import MORNING, WEEK, FeatureRows
 from nightfill.models.boosting import factor, parameters, training_matrix
 from nightfill.settings.forecast import Boosting
 
@@ -26,14 +26,14 @@ class DayModel:
     model: lightgbm.Booster
     columns: Ints
 
-    def factors(self, rows: Rows) -> Floats:
+    def factors(self, rows: FeatureRows) -> Floats:
         """Return what the baseline is multiplied by: row by day."""
         row, day = np.divmod(np.arange(len(rows) * WEEK), WEEK)
         matrix = _matrix(rows.morning[:, self.columns], rows, row, day)
         return factor(self.model, matrix).reshape(-1, WEEK)
 
 
-def fit_days(rows: Rows, week: lightgbm.Booster, settings: Boosting) -> DayModel | None:
+def fit_days(rows: FeatureRows, week: lightgbm.Booster, settings: Boosting) -> DayModel | None:
     """Return the model, or None where there is too little to learn from."""
     gain = week.feature_importance("gain")[: len(MORNING)]
     # Each date recurs in many rows here, and its noise would be learned by heart.
@@ -56,5 +56,5 @@ def fit_days(rows: Rows, week: lightgbm.Booster, settings: Boosting) -> DayModel
     return DayModel(lightgbm.train(parameters(settings) | finer, data, trees), columns)
 
 
-def _matrix(morning: Floats, rows: Rows, row: Ints, day: Ints) -> Floats:
+def _matrix(morning: Floats, rows: FeatureRows, row: Ints, day: Ints) -> Floats:
     return np.column_stack([morning[row], rows.by_day[row, :, day], day.astype(np.float32)])

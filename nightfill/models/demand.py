@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from nightfill.arrays import Bools, Floats, Ints
-from nightfill.curves import Curves
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.curves import Curves
 from nightfill.models.life_cycle import STEADY, YEAR_DAYS, share_distribution
 
 LEVELS = np.array([

@@ -15,14 +15,14 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, minimize
 from scipy.special import boxcox
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.features import signals as s
 from nightfill.features.catalogue import FEATURES, LEVEL, price_slope
 from nightfill.features.kinds import Mean
-from nightfill.features.table import Rows
+from nightfill.features.table import FeatureRows
 from nightfill.history.windows import ratio
 from nightfill.models.boosting import factor, learnable, training_matrix
-from nightfill.models.network import Network, fit_network
+from nightfill.models.neural_network import NeuralNetwork, fit_network
 
 # Unlike trees, a network runs on in a straight line, and the dates ahead are new ground. It is
 # also kept from the planned price, so that demand never rises with it.
@@ -35,15 +35,15 @@ class Ensemble:
     """The learned members, and the weight of each member that has any."""
 
     trees: lightgbm.Booster
-    network: Network | None
+    network: NeuralNetwork | None
     weights: dict[str, float]
 
-    def factor(self, rows: Rows, band: int) -> Floats:
+    def factor(self, rows: FeatureRows, band: int) -> Floats:
         """Return the members' geometric mean, which one that is far too high cannot rule."""
         parts = [self.member(name, rows, band) ** weight for name, weight in self.weights.items()]
         return np.asarray(np.prod(parts, axis=0))
 
-    def member(self, name: str, rows: Rows, band: int) -> Floats:
+    def member(self, name: str, rows: FeatureRows, band: int) -> Floats:
         """Return one member's factors."""
         if name == "lightgbm":
             return factor(self.trees, rows.matrix(band))
@@ -52,7 +52,7 @@ class Ensemble:
         return _tsb(rows) if name == "tsb" else np.ones(len(rows))
 
 
-def fit_band_network(rows: Rows, band: int, power: float) -> Network | None:
+def fit_band_network(rows: FeatureRows, band: int, power: float) -> NeuralNetwork | None:
     """Return the network of one band's total, or None where there is too little to learn from."""
     if (lesson := learnable(rows, band)) is None:
         return None
@@ -61,7 +61,7 @@ def fit_band_network(rows: Rows, band: int, power: float) -> Network | None:
 
 
 def fit_weights(
-    ensemble: Ensemble, members: tuple[str, ...], rows: Rows, band: int, power: float
+    ensemble: Ensemble, members: tuple[str, ...], rows: FeatureRows, band: int, power: float
 ) -> dict[str, float]:
     """Return the weights that suit the held-out series best. They add up to 1.
 
@@ -85,7 +85,7 @@ def fit_weights(
     return {name: share for name, share in zip(members, shares.tolist(), strict=True) if share}
 
 
-def _tsb(rows: Rows) -> Floats:
+def _tsb(rows: FeatureRows) -> Floats:
     chance = np.mean([rows.column(Mean(s.SELLING, days)) for days in (14, 28, 91)], axis=0)
     rate = chance * rows.column(Mean(s.SALE_SIZE, 91))
     return np.asarray(np.nan_to_num(ratio(rate, rows.column(LEVEL)), nan=1).clip(0.1, 10))

@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.outlook import Outlook
-from nightfill.features.table import WEEK, Rows
+from nightfill.features.table import WEEK, FeatureRows
 from nightfill.history.windows import ratio
 from nightfill.models.days import DayModel
 from nightfill.models.demand import LEVELS, Demand
@@ -51,7 +51,7 @@ def pool_of(categories: pd.Series | pd.Index, pools: Mapping[str, int]) -> Ints:
     return np.asarray(pd.Series(categories).map(pools).fillna(SHARED_POOL), int)
 
 
-def band_factors(models: Models, rows: Rows, pool: Ints) -> Floats:
+def band_factors(models: Models, rows: FeatureRows, pool: Ints) -> Floats:
     """Return what the baseline is multiplied by: row by band.
 
     A band beyond what the history could teach keeps the factor of the band before it.
@@ -88,7 +88,7 @@ def banded_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence
 
 
 def distribution(
-    models: Models, rows: Rows, daily: Floats, horizons: Sequence[int], is_new: Bools
+    models: Models, rows: FeatureRows, daily: Floats, horizons: Sequence[int], is_new: Bools
 ) -> Demand:
     """Return the demand around a daily mean. Series that are new have no spread of their own."""
     totals = daily.cumsum(axis=1, dtype=float)[:, np.array(horizons) - 1]

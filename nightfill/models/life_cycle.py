@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
 
 YEAR_DAYS = 364
 # The half-life in days, the multiple, and the probability in a shop that has shown nothing yet.

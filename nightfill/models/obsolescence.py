@@ -9,11 +9,11 @@ pass for its end, and a short history says only what it can.
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
 from nightfill.features import signals as s
 from nightfill.features.catalogue import AGE
 from nightfill.features.kinds import YEAR, Dispersion, Mean
-from nightfill.features.table import Rows
+from nightfill.features.table import FeatureRows
 from nightfill.history.windows import ratio
 from nightfill.models.life_cycle import LEVEL_DEVIATION, PRIOR, shares_of_forecast
 from nightfill.models.spread import is_silent
@@ -29,20 +29,20 @@ PRIOR_SERIES, SHOP_SERIES = 20, 10
 ROUNDS = 30
 
 
-def kind_of(rows: Rows) -> Ints:
+def kind_of(rows: FeatureRows) -> Ints:
     """Return each row's kind of product."""
     pace = np.searchsorted(SELLING_SHARES, np.nan_to_num(rows.column(Mean(s.SELLING, YEAR))))
     return np.where(is_silent(rows), KINDS - 1, pace + 3 * (rows.column(AGE) < YOUNG_DAYS))
 
 
-def dispersion_of(rows: Rows) -> Floats:
+def dispersion_of(rows: FeatureRows) -> Floats:
     """Return the variance that chance adds with each unit of mean."""
     seen = np.fmin(rows.column(Dispersion(YEAR)), 2 * rows.column(Dispersion(91, weekly=True)))
     least = np.fmin(rows.column(Mean(s.SALE_SIZE, YEAR)), 1)
     return np.asarray(np.maximum(np.nan_to_num(seen, nan=1), least))
 
 
-def fit_courses(rows: Rows, totals: Floats) -> Floats:
+def fit_courses(rows: FeatureRows, totals: Floats) -> Floats:
     """Return kind by course: the probabilities, given the rows' mean `totals` by horizon."""
     by_band = np.diff(totals, prepend=0)
     rates = ratio(by_band, rows.seen_days * (rows.seen_days >= 3))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.history.windows import ratio
 
 FEWEST_CASES = 30

@@ -11,11 +11,11 @@ import lightgbm
 import numpy as np
 from scipy.special import btdtrib, gammaincinv, ndtri
 
-from nightfill.arrays import Bools, Floats
+from nightfill.core.arrays import Bools, Floats
 from nightfill.features.catalogue import LAST_RATE, LEVEL, LEVEL_UNITS, LIKES_DOUBT, SALES_MISSED
 from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
-from nightfill.features.table import Rows
+from nightfill.features.table import FeatureRows
 from nightfill.history.windows import ratio
 from nightfill.models.boosting import COMMON, factor, training_matrix, trust
 from nightfill.models.demand import LEVELS
@@ -53,7 +53,7 @@ class Spread:
     selling: Floats
     silent: Floats
 
-    def quantiles(self, rows: Rows, band: int, mean: Floats) -> Floats:
+    def quantiles(self, rows: FeatureRows, band: int, mean: Floats) -> Floats:
         """Return the quantiles of the total up to the band's end: row by `LEVELS`."""
         errors = np.empty((len(rows), len(LEVELS)))
         for table, among in ((self.selling, ~is_silent(rows)), (self.silent, is_silent(rows))):
@@ -64,7 +64,7 @@ class Spread:
         return mean[:, None] + _upside(self.model, rows, band, mean)[:, None] * errors
 
 
-def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread | None:
+def fit_spread(rows: FeatureRows, band: int, horizon_days: int, mean: Floats) -> Spread | None:
     """Return the spread around `mean`, or None where there is too little to learn it from."""
     usable = (rows.seen_days[:, : band + 1].sum(axis=1) >= horizon_days / 2) & (mean > 0)
     learning, checking = usable & ~rows.held_out, usable & rows.held_out
@@ -90,7 +90,7 @@ def fit_spread(rows: Rows, band: int, horizon_days: int, mean: Floats) -> Spread
     return Spread(model, *(_table(error[one], mean[one]) for one in classes))
 
 
-def plain_quantiles(rows: Rows, mean: Floats) -> Floats:
+def plain_quantiles(rows: FeatureRows, mean: Floats) -> Floats:
     """Return quantiles without a model: negative binomial for counts, and gamma otherwise."""
     mean = mean.clip(1e-6)[:, None]
     variance = _plain_variance(rows, mean[:, 0])[:, None]
@@ -102,7 +102,7 @@ def plain_quantiles(rows: Rows, mean: Floats) -> Floats:
     return np.asarray(quantiles)
 
 
-def launch_quantiles(rows: Rows, mean: Floats) -> Floats:
+def launch_quantiles(rows: FeatureRows, mean: Floats) -> Floats:
     """Return the quantiles of what has not sold yet. Most launches are modest and a few are hits.
 
     They are log-normal, with the variance by which products have differed from their likes.
@@ -113,7 +113,7 @@ def launch_quantiles(rows: Rows, mean: Floats) -> Floats:
     return np.asarray(centre * np.exp(np.sqrt(variance) * ndtri(LEVELS) - variance / 2) - half)
 
 
-def _plain_variance(rows: Rows, mean: Floats) -> Floats:
+def _plain_variance(rows: FeatureRows, mean: Floats) -> Floats:
     """Daily noise, plus doubt about the level: from how little it rests on, and from drift."""
     # Days also differ by their weekday, which is no noise. Weeks do not, but there are few of them.
     daily, weekly = (rows.column(Dispersion(91, weekly)) for weekly in (False, True))
@@ -125,7 +125,7 @@ def _plain_variance(rows: Rows, mean: Floats) -> Floats:
     return np.asarray(dispersion * mean + doubt * mean**2)
 
 
-def _first_guess(rows: Rows, band: int, mean: Floats) -> Floats:
+def _first_guess(rows: FeatureRows, band: int, mean: Floats) -> Floats:
     """The plain deviation, widened by how far demand lies below the rate that it once had."""
     days = ratio(rows.baseline[:, : band + 1].sum(axis=1), rows.column(LEVEL), 0)
     comeback = (np.nan_to_num(rows.column(LAST_RATE)) * days - mean).clip(0)
@@ -133,12 +133,12 @@ def _first_guess(rows: Rows, band: int, mean: Floats) -> Floats:
     return np.asarray(np.sqrt(variance + 1e-12))
 
 
-def _upside(model: lightgbm.Booster, rows: Rows, band: int, mean: Floats) -> Floats:
+def _upside(model: lightgbm.Booster, rows: FeatureRows, band: int, mean: Floats) -> Floats:
     learned = factor(model, _inputs(rows.matrix(band), rows, band, mean))
     return _first_guess(rows, band, mean) * learned ** (1 / UPSIDE_POWER)
 
 
-def is_silent(rows: Rows) -> Bools:
+def is_silent(rows: FeatureRows) -> Bools:
     """Mark the series that have missed too many sales for chance."""
     return rows.column(SALES_MISSED) > SILENT_SALES_MISSED
 
@@ -153,7 +153,7 @@ def _size(mean: Floats) -> Floats:
     return np.asarray(np.log(mean + 1e-3))
 
 
-def _inputs(matrix: Floats, rows: Rows, band: int, mean: Floats) -> Floats:
+def _inputs(matrix: Floats, rows: FeatureRows, band: int, mean: Floats) -> Floats:
     to_baseline = ratio(mean, rows.baseline[:, : band + 1].sum(axis=1))
     return np.hstack([matrix, np.column_stack([mean, to_baseline]).astype(np.float32)])
 

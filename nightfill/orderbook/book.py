@@ -11,7 +11,7 @@ import pandas as pd
 import sqlalchemy as sa
 from filelock import FileLock
 
-from nightfill.errors import InputError, NightfillError
+from nightfill.core.errors import InputError, NightfillError
 from nightfill.home import Home
 from nightfill.orderbook import sqlite_file, witness
 from nightfill.orderbook.schema import MIGRATION, clock, events, lines, nights, orders

@@ -13,7 +13,7 @@ from nightfill.orderbook.proposal import open_orders
 from nightfill.orderbook.schema import (
     COMMITTED,
     Status,
-    Supply,
+    SupplyOwner,
     lines,
     orders,
     overrides,
@@ -94,23 +94,23 @@ def amend(change: Change, line: Row, quantity: float, expected_on: date, why: st
         f"Changed the delivery from {line.quantity:g} on {line.expected_on} "
         f"to {quantity:g} on {expected_on}"
     )
-    awaited = {"supply": Supply.OPEN, "settled_on": None}
+    awaited = {"supply": SupplyOwner.OPEN, "settled_on": None}
     _write(change, line, what, why, quantity=quantity, expected_on=expected_on, **awaited)
 
 
 def write_off(change: Change, line: Row, why: str) -> None:
     """Stop counting on a line that will never arrive."""
     _require_ours(line)
-    _write(change, line, f"Wrote off {line.quantity:g}", why, supply=Supply.WRITTEN_OFF)
+    _write(change, line, f"Wrote off {line.quantity:g}", why, supply=SupplyOwner.WRITTEN_OFF)
 
 
 def undo_match(change: Change, line: Row, why: str) -> None:
     """Count a line as supply again, as the ERP's line that it was taken for is another order."""
-    if line.supply != Supply.LISTED:
+    if line.supply != SupplyOwner.LISTED:
         raise RefusedError("This line is not matched with a line of the ERP.")
     rejected = {"line_id": line.id, "erp_order_id": line.erp_order_id}
     change.db.execute(rejected_matches.insert().values(rejected))
-    awaited = {"supply": Supply.OPEN, "settled_on": None, "erp_order_id": None, "doubt": ""}
+    awaited = {"supply": SupplyOwner.OPEN, "settled_on": None, "erp_order_id": None, "doubt": ""}
     _write(change, line, f"Undid the match with the ERP's {line.erp_order_id}", why, **awaited)
 
 
@@ -118,7 +118,7 @@ def _require_ours(line: Row) -> None:
     if line.status != Status.SENT:
         step = "Reopen or cancel it" if line.status in COMMITTED else "Edit it"
         raise RefusedError(f"Order {line.reference} has not been sent. {step} instead.")
-    if line.supply == Supply.LISTED:
+    if line.supply == SupplyOwner.LISTED:
         raise RefusedError(f"The ERP lists this line under {line.erp_order_id}. Change it there.")
 
 

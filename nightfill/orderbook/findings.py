@@ -9,12 +9,12 @@ import pandas as pd
 import sqlalchemy as sa
 
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import Kind, Status, Supply, lines, orders
+from nightfill.orderbook.schema import OrderKind, Status, SupplyOwner, lines, orders
 from nightfill.orderbook.supply import Pin
-from nightfill.ordering.findings import WITH_CAUSE
+from nightfill.ordering.explain.exception_rules import WITH_CAUSE
 
 
-def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[Kind]) -> pd.DataFrame:
+def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[OrderKind]) -> pd.DataFrame:
     """Return the exceptions: doubtful matches, and earlier orders not sent or not in the ERP.
 
     `in_erp` are the kinds of order of which the shop provides the ERP's table.
@@ -32,7 +32,7 @@ def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
             *orders.c["reference", "supplier", "location"],
         )
         .join(orders)
-        .where(lines.c.supply == Supply.LISTED, lines.c.settled_on == day, lines.c.doubt != "")
+        .where(lines.c.supply == SupplyOwner.LISTED, lines.c.settled_on == day, lines.c.doubt != "")
     )
     doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
     return doubtful.assign(
@@ -47,8 +47,10 @@ def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
     )
 
 
-def _waiting_orders(pin: Pin, day: date, in_erp: Collection[Kind]) -> pd.DataFrame:
-    waiting = pin.lines[(pin.lines.supply == Supply.OPEN) & (pin.lines.ordered_on.dt.date < day)]
+def _waiting_orders(pin: Pin, day: date, in_erp: Collection[OrderKind]) -> pd.DataFrame:
+    waiting = pin.lines[
+        (pin.lines.supply == SupplyOwner.OPEN) & (pin.lines.ordered_on.dt.date < day)
+    ]
     waiting = waiting[(waiting.status != Status.SENT) | waiting.kind.isin(in_erp)]
     waiting = (
         waiting.assign(money_at_risk=waiting.quantity * waiting.unit_cost)
@@ -57,7 +59,7 @@ def _waiting_orders(pin: Pin, day: date, in_erp: Collection[Kind]) -> pd.DataFra
     )
     return waiting.assign(
         kind=np.select(
-            [waiting.kind != Kind.PURCHASE, waiting.status == Status.SENT],
+            [waiting.kind != OrderKind.PURCHASE, waiting.status == Status.SENT],
             ["transfer_not_in_erp", "not_in_erp"],
             "not_sent",
         ),
@@ -68,7 +70,7 @@ def _waiting_orders(pin: Pin, day: date, in_erp: Collection[Kind]) -> pd.DataFra
 
 
 def _waiting_message(order: Any) -> str:
-    if order.kind != Kind.PURCHASE:
+    if order.kind != OrderKind.PURCHASE:
         return (
             f"The ERP does not list {order.count} of the lines of transfer {order.reference}. "
             "They count as under way until they are due: import them, or cancel the transfer."

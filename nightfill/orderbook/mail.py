@@ -13,8 +13,8 @@ from email.utils import formatdate, make_msgid
 from functools import partial
 from pathlib import Path
 
-from nightfill.errors import NightfillError
-from nightfill.files import write_text
+from nightfill.core.errors import NightfillError
+from nightfill.core.files import write_text
 from nightfill.home import Home
 from nightfill.settings.desk import Mail
 

@@ -3,11 +3,11 @@
 import pandas as pd
 import sqlalchemy as sa
 
-from nightfill.errors import NightfillError
+from nightfill.core.errors import NightfillError
 from nightfill.orderbook import mail
 from nightfill.orderbook.book import NIGHT, OrderBook
-from nightfill.orderbook.schema import Kind, Status, nights, orders, users
-from nightfill.runs import Run
+from nightfill.orderbook.schema import OrderKind, Status, nights, orders, users
+from nightfill.runtime.runs import Run
 
 LARGEST_ATTACHMENT_BYTES = 10 * 2**20
 LISTED_EXCEPTIONS = 5
@@ -48,7 +48,7 @@ def _summary(today: pd.DataFrame, exceptions: pd.DataFrame, currency: str) -> li
         return f"{amount:,.2f} {currency}".strip()
 
     labels = {Status.PROPOSED: "Orders to review", Status.APPROVED: "Approved, to be sent"}
-    bought, moved = today[today.kind == Kind.PURCHASE], today[today.kind != Kind.PURCHASE]
+    bought, moved = today[today.kind == OrderKind.PURCHASE], today[today.kind != OrderKind.PURCHASE]
     values = {label: bought.value[bought.status == status] for status, label in labels.items()}
     if len(moved):
         values["Transfers to confirm"] = moved.value[moved.status == Status.PROPOSED]

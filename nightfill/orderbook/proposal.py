@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from nightfill.history.series import KEY
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Change
-from nightfill.orderbook.schema import Kind, Status, lines, nights, orders
+from nightfill.orderbook.schema import OrderKind, Status, lines, nights, orders
 
 BASKET = ["kind", "supplier", "location"]
 TERMS = [
@@ -25,7 +25,7 @@ Reprice = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedOrders:
     """What one live run wants to order."""
 
     run_id: str
@@ -41,7 +41,7 @@ class Proposal:
     """The day's highest order number that has left the shop, which a new book does not know."""
 
 
-def propose(change: Change, proposal: Proposal, reprice: Reprice) -> bool:
+def propose(change: Change, proposal: ProposedOrders, reprice: Reprice) -> bool:
     """Replace the book's proposal. Return False if the book has this run, or a later day's."""
     later = (nights.c.run_id == proposal.run_id) | (nights.c.day > proposal.day)
     if change.row(sa.select(nights).where(later)):
@@ -150,7 +150,7 @@ def _refresh(change: Change, kept: pd.DataFrame, pinned: pd.Series, reprice: Rep
 
 
 def _orders_for(
-    change: Change, proposal: Proposal, night_id: int, needed: pd.DataFrame
+    change: Change, proposal: ProposedOrders, night_id: int, needed: pd.DataFrame
 ) -> pd.DataFrame:
     """Return each basket's proposed order: the one that the day has, or else a new one."""
     query = sa.select(*orders.c["id", *BASKET])
@@ -162,7 +162,7 @@ def _orders_for(
     change.set_orders(existing.id.tolist(), "Proposed again", why, night_id=night_id)
 
     new = needed.merge(existing[BASKET], on=BASKET, how="left_anti")
-    new = new.assign(is_later=new.kind != Kind.PURCHASE).sort_values(["is_later", *BASKET])
+    new = new.assign(is_later=new.kind != OrderKind.PURCHASE).sort_values(["is_later", *BASKET])
     new = new.merge(proposal.baskets, on=BASKET)
     open_orders(change, new, night_id, proposal.day, why, after=proposal.last_number)
     return change.frame(query).drop_duplicates(BASKET).rename(columns={"id": "order_id"})

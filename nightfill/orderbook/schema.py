@@ -20,7 +20,7 @@ MIGRATION = "0003"
 """The newest migration. Knowing it spares every night the import of Alembic."""
 
 
-class Kind(StrEnum):
+class OrderKind(StrEnum):
     """Where an order's goods come from. Unless they are bought, its `supplier` is a location."""
 
     PURCHASE = "purchase"
@@ -46,7 +46,7 @@ COMMITTED = (Status.APPROVED, Status.SENDING, Status.UNCERTAIN, Status.SENT)
 """The statuses in which the shop expects the goods."""
 
 
-class Supply(StrEnum):
+class SupplyOwner(StrEnum):
     """Who accounts for a line's goods."""
 
     OPEN = "open"
@@ -98,10 +98,10 @@ orders = Table(
     Column("flagged_count", Integer, nullable=False, server_default="0"),
     Column("problem", Text, nullable=False, server_default=""),
     Column("exported", Boolean, nullable=False, server_default="0"),
-    Column("kind", Text, nullable=False, server_default=Kind.PURCHASE.value),
+    Column("kind", Text, nullable=False, server_default=OrderKind.PURCHASE.value),
     Index("ix_orders_basket", "day", "supplier", "location"),
 )
-IS_PURCHASE = orders.c.kind == Kind.PURCHASE
+IS_PURCHASE = orders.c.kind == OrderKind.PURCHASE
 
 lines = Table(
     "lines",
@@ -124,7 +124,7 @@ lines = Table(
     Column("revision", Integer, nullable=False),
     Column("edited_by", Text),
     Column("proposed_at_edit", Double),
-    Column("supply", Text, nullable=False, server_default=Supply.OPEN.value),
+    Column("supply", Text, nullable=False, server_default=SupplyOwner.OPEN.value),
     Column("erp_order_id", Text),
     # When it was listed or counted. The index spares a night the book's whole past.
     Column("settled_on", Date, index=True),

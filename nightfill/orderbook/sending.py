@@ -15,13 +15,13 @@ import pandas as pd
 import sqlalchemy as sa
 from filelock import BaseFileLock, FileLock, Timeout
 
-from nightfill.files import write_text
+from nightfill.core.csv_text import defuse
+from nightfill.core.files import write_text
 from nightfill.home import Home
 from nightfill.orderbook import mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders
-from nightfill.reports.formulas import defuse
 from nightfill.reports.purchase_order import PurchaseOrder
 from nightfill.settings.desk import Desk, Mail
 

@@ -15,7 +15,7 @@ from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
 from nightfill.orderbook.schema import (
     COMMITTED,
     Status,
-    Supply,
+    SupplyOwner,
     erp_sightings,
     lines,
     orders,
@@ -31,7 +31,7 @@ def open_lines(book: Reader) -> pd.DataFrame:
         *orders.c["reference", "kind", "supplier", "location", "night_id", "status"],
         *orders.c["day", "ordered_on"],
     ).join(orders)
-    is_open = lines.c.settled_on.is_(None) & (lines.c.supply == Supply.OPEN)
+    is_open = lines.c.settled_on.is_(None) & (lines.c.supply == SupplyOwner.OPEN)
     is_ordered = orders.c.status.in_(COMMITTED) & (lines.c.quantity > 0)
     return book.frame(query.where(is_open, is_ordered)).sort_values("id", ignore_index=True)
 
@@ -86,7 +86,7 @@ def pin_against_erp(
     unnamed, unclaimed = ours[~ours.id.isin(matches.id)], _unclaimed(book, erp, since)
     matches = pd.concat([matches, matching.match_by_likeness(unnamed, unclaimed, rejected)])
     ours = ours.merge(matches, on="id", how="left")
-    supply = np.where(ours.erp_order_id.notna(), Supply.LISTED.value, Supply.OPEN.value)
+    supply = np.where(ours.erp_order_id.notna(), SupplyOwner.LISTED.value, SupplyOwner.OPEN.value)
     new = erp.night_id.isna() & (erp.ordered_on >= pd.Timestamp(day - timedelta(WINDOW_DAYS)))
     return Pin(
         ours.assign(supply=supply, doubt=ours.doubt.fillna("")),
@@ -107,7 +107,7 @@ def pin_against_counts(ours: pd.DataFrame, day: date, counted_on: pd.Series) -> 
     """Return open lines that no ERP table lists, given each location's last count."""
     counted = counted_on.reindex(ours.location).to_numpy("datetime64[s]")
     arrived = (ours.expected_on <= counted) & taken_as_received(ours, day)
-    supply = np.where(arrived, Supply.ARRIVED.value, Supply.OPEN.value)
+    supply = np.where(arrived, SupplyOwner.ARRIVED.value, SupplyOwner.OPEN.value)
     return Pin(
         ours.assign(supply=supply, erp_order_id=None, doubt=""),
         pd.DataFrame(columns=ERP_KEY, dtype="str").assign(ordered_on=ours.ordered_on[:0]),
@@ -142,7 +142,7 @@ def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
     claimed = book.frame(
         sa.select(lines.c.erp_order_id.label("order_id"), lines.c.sku, orders.c.location)
         .join(orders)
-        .where(lines.c.settled_on >= earliest, lines.c.supply == Supply.LISTED)
+        .where(lines.c.settled_on >= earliest, lines.c.supply == SupplyOwner.LISTED)
     )
     unnamed = erp[~(erp.reference.isin(references) | erp.order_id.isin(references))]
     return unnamed.merge(claimed, on=ERP_KEY, how="left_anti")
@@ -150,7 +150,7 @@ def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
 
 def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
     """Return the lines that only the book knows, as the `purchase_orders` table would list them."""
-    ours = pin.lines[pin.lines.supply == Supply.OPEN]
+    ours = pin.lines[pin.lines.supply == SupplyOwner.OPEN]
     received = taken_as_received(ours, day) & (not has_erp)
     kept = ["sku", "supplier", "ordered_on", "quantity", "location", "expected_on", "reference"]
     return ours[kept].assign(
@@ -167,11 +167,11 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
     """Enter a published run's matches in the book, and remember which ERP lines it saw."""
     still_open = open_lines(change)
     # A line whose date a buyer has moved meanwhile has not arrived after all.
-    settled = pin.lines[pin.lines.supply != Supply.OPEN].merge(
+    settled = pin.lines[pin.lines.supply != SupplyOwner.OPEN].merge(
         still_open[["id", "expected_on"]], on="id", suffixes=("", "_now")
     )
     settled = settled[
-        (settled.supply == Supply.LISTED) | (settled.expected_on == settled.expected_on_now)
+        (settled.supply == SupplyOwner.LISTED) | (settled.expected_on == settled.expected_on_now)
     ]
     # Another run may have made the same match meanwhile, and a buyer undone it.
     undone = pd.MultiIndex.from_frame(_rejected(change))
@@ -179,7 +179,7 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
     columns = settled[["id", "supply", "erp_order_id", "doubt"]]
     change.update(lines, columns.assign(settled_on=day, revision=change.number))
     for supply, group in settled.groupby("supply"):
-        why = "The ERP lists them." if supply == Supply.LISTED else "Stock was counted since."
+        why = "The ERP lists them." if supply == SupplyOwner.LISTED else "Stock was counted since."
         for order_id, count in group.book_order_id.value_counts().items():
             change.record(f"Marked {count} of its lines as {supply}", why, {"order_id": order_id})
 

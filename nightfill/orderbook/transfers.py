@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Reader, Row
-from nightfill.orderbook.schema import Status, Supply, lines, orders
+from nightfill.orderbook.schema import Status, SupplyOwner, lines, orders
 from nightfill.orderbook.supply import Pin
 from nightfill.reports.pick_list import PickList
 
@@ -40,7 +40,7 @@ def pin_transfers(
     ours = pin.lines
     at_destination = supply.pin_against_counts(ours, day, counted_on).lines.supply
     has_left = ours.ordered_on <= counted_on.reindex(ours.supplier).to_numpy("datetime64[s]")
-    settled = ours.supply.mask((ours.supply == Supply.OPEN) & has_left, at_destination)
+    settled = ours.supply.mask((ours.supply == SupplyOwner.OPEN) & has_left, at_destination)
     return Pin(ours.assign(supply=settled), pin.sightings)
 
 
@@ -62,7 +62,7 @@ def as_transfers(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
 
     What an ERP has not booked is still in its count of the source, and so has not been shipped.
     """
-    ours = pin.lines[pin.lines.supply == Supply.OPEN]
+    ours = pin.lines[pin.lines.supply == SupplyOwner.OPEN]
     received = supply.taken_as_received(ours, day)
     return ours[["sku", "location", "ordered_on", "quantity", "expected_on", "reference"]].assign(
         transfer_id=ours.reference,

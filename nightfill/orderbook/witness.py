@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from nightfill.files import write_text
+from nightfill.core.files import write_text
 from nightfill.home import Home
 from nightfill.orderbook.schema import COMMITTED, events, orders
 

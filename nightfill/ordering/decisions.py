@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from nightfill.history.series import KEY
-from nightfill.ordering.evidence import EVIDENCE
-from nightfill.ordering.lines import Rule
-from nightfill.ordering.offers import OUTLOOK_DAYS
+from nightfill.ordering.joint.joint_replenishment import BASKET_FIGURES
+from nightfill.ordering.policy.constraints import Rule
+from nightfill.ordering.policy.evidence import EVIDENCE
 from nightfill.ordering.proposal import Proposal
-from nightfill.ordering.settlement import BASKET_FIGURES
+from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
 
 ORDER_COLUMNS = [
     "supplier", *KEY, "quantity", "packs", "unit_cost", "value", "expected_on", "supplier_sku",

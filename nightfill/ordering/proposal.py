@@ -7,27 +7,27 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
+from nightfill.history import correlation
 from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import Demand
-from nightfill.ordering import correlation
-from nightfill.ordering.bequests import bequests_of
-from nightfill.ordering.buying import Orders, buy
-from nightfill.ordering.choice import choose_offers
-from nightfill.ordering.distribution import FIGURES, Distribution
-from nightfill.ordering.echelons import Echelons
-from nightfill.ordering.guard import guarded, stock_limits
-from nightfill.ordering.lots import Lots
-from nightfill.ordering.moves import NO_MOVES
-from nightfill.ordering.network import Network, network_of
-from nightfill.ordering.offers import OUTLOOK_DAYS, Offers, offers_for
-from nightfill.ordering.pooling import pool, pooled_prices
-from nightfill.ordering.position import NEVER, Supply, lay_out, supply_of
-from nightfill.ordering.routes import stock_costs, transfer_offers
-from nightfill.ordering.succession import Succession, succession_of
-from nightfill.ordering.suppliers import Record
+from nightfill.ordering.inventory.lots import Lots
+from nightfill.ordering.inventory.open_transfers import delivered_to_stock, with_commitments
+from nightfill.ordering.inventory.position import NEVER, Supply, lay_out, supply_of
+from nightfill.ordering.inventory.superseded_stock import superseded_stock
+from nightfill.ordering.inventory.supersession import Supersession, supersession_of
+from nightfill.ordering.network.echelons import Echelons
+from nightfill.ordering.network.pooling import pool, pooled_prices
+from nightfill.ordering.network.routes import stock_costs, transfer_offers
+from nightfill.ordering.network.topology import Network, network_of
+from nightfill.ordering.network.transfer_planning import FIGURES, TransferPlanner
+from nightfill.ordering.network.transshipment import NO_MOVES
+from nightfill.ordering.policy.buying import Orders, buy
+from nightfill.ordering.policy.guard import guarded, stock_limits
+from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
+from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS, Offers, offers_for
+from nightfill.ordering.sourcing.supplier_choice import choose_offers
 from nightfill.ordering.terms import Terms, describe_series
-from nightfill.ordering.under_way import delivered_to_stock, with_commitments
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def propose(
     sales: SalesRecord,
     stock: pd.DataFrame,
     purchases: pd.DataFrame,
-    record: Record,
+    record: SupplierPerformance,
     transfers: pd.DataFrame | None = None,
 ) -> Proposal:
     """Propose a transfer for each series that has a source, and then an order for the others.
@@ -84,11 +84,13 @@ def propose(
     stock = with_commitments(network, stock, transfers)
     parts, own, deliveries = supply_of(facts, offers, stock, under_way, record)
 
-    succession = succession_of(network, facts, offers, own, demand)
-    facts, demand = _with_turns(network, facts, succession), succession.demand_of(demand)
+    supersession = supersession_of(network, facts, offers, own, demand)
+    facts, demand = _with_turns(network, facts, supersession), supersession.demand_of(demand)
     last_day = facts.ends_in_days.to_numpy(float)
     offers = offers.changed(ends_in_days=last_day[offers.days("row")])
-    inherited, left, deliveries = bequests_of(network, succession, demand, own.stock, deliveries)
+    inherited, left, deliveries = superseded_stock(
+        network, supersession, demand, own.stock, deliveries
+    )
     supply = replace(lay_out((own.stock + inherited).round(9), deliveries), lots=own.lots)
     owed = _owed(network, parts)
     ordered_today = np.isin(np.arange(len(facts)), deliveries.row[deliveries.ordered_day == 0])
@@ -117,7 +119,7 @@ def propose(
     stated = facts.min_stock.fillna(0) + (-own.stock).clip(0) + series.override_units.to_numpy()
     limits = stock_limits(network, sales, stated.to_numpy(float))
     # A replaced product is only sent in place of its successor, whose limit holds for it.
-    limits[facts.heir_row >= 0] = np.inf
+    limits[facts.successor_row >= 0] = np.inf
     offers = guarded(completed(offers), limits)
 
     sent, moves = [], NO_MOVES
@@ -126,7 +128,7 @@ def propose(
         routes = guarded(completed(routes), limits)
         usual = choose_offers(offers, pools.total, np.zeros(len(offers)), terms).regular
         echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes))
-        flow = Distribution(echelons, supply)
+        flow = TransferPlanner(echelons, supply)
         sent, moves = flow.send(routes), flow.moves
         offers, supply = flow.for_buying(offers)
         facts = facts.assign(**flow.figures, spare=flow.spare)
@@ -173,19 +175,19 @@ def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> pd.Data
     )
 
 
-def _with_turns(network: Network, facts: pd.DataFrame, succession: Succession) -> pd.DataFrame:
+def _with_turns(network: Network, facts: pd.DataFrame, supersession: Supersession) -> pd.DataFrame:
     """Return the facts with each series' turn. It is `replaced` if a successor ends its life."""
-    heirs, turns = succession.heirs, np.array([succession.starts, succession.ends])
+    heirs, turns = supersession.heirs, np.array([supersession.starts, supersession.ends])
     days = np.where(turns < NEVER, turns, np.nan).astype("timedelta64[D]")
     starts, ends = np.datetime64(network.day) + days
     return facts.assign(
-        starts_in_days=succession.starts,
-        turn_ends_in_days=succession.ends,
-        takes_turns=succession.divided,
+        starts_in_days=supersession.starts,
+        turn_ends_in_days=supersession.ends,
+        takes_turns=supersession.divided,
         starts_on=starts,
         turn_ends_on=ends,
-        replaced=succession.ends < facts.ends_in_days,
-        ends_in_days=np.minimum(facts.ends_in_days, succession.ends),
+        replaced=supersession.ends < facts.ends_in_days,
+        ends_in_days=np.minimum(facts.ends_in_days, supersession.ends),
         successor=facts.sku.array.take(heirs, allow_fill=True, fill_value=""),
-        heir_row=np.where(succession.complete, heirs, -1),
+        successor_row=np.where(supersession.complete, heirs, -1),
     )

@@ -8,17 +8,17 @@ import pandas as pd
 import xlsxturbo
 
 from nightfill.reports import sheets
-from nightfill.reports.sheets import Column
+from nightfill.reports.sheets import SheetColumn
 
 COLUMNS = (
-    Column("Transfer", "reference", 18),
-    Column("To", "location", 16),
-    Column("SKU", "sku", 16),
-    Column("Product", "name", 36),
-    Column("Packs", "packs", 9, sheets.UNITS),
-    Column("Inner pack", "pack_size", 11, sheets.UNITS),
-    Column("Units", "quantity", 9, sheets.UNITS),
-    Column("Due on", "expected_on", 12, sheets.DATE),
+    SheetColumn("Transfer", "reference", 18),
+    SheetColumn("To", "location", 16),
+    SheetColumn("SKU", "sku", 16),
+    SheetColumn("Product", "name", 36),
+    SheetColumn("Packs", "packs", 9, sheets.UNITS),
+    SheetColumn("Inner pack", "pack_size", 11, sheets.UNITS),
+    SheetColumn("Units", "quantity", 9, sheets.UNITS),
+    SheetColumn("Due on", "expected_on", 12, sheets.DATE),
 )
 
 

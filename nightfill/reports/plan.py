@@ -4,23 +4,23 @@ from string import ascii_uppercase
 
 import pandas as pd
 
-from nightfill.plan.start import GROUP
+from nightfill.ordering.plan.start import GROUP
 from nightfill.reports import sheets
-from nightfill.reports.sheets import WHOLE, Column, Sheet
+from nightfill.reports.sheets import WHOLE, Sheet, SheetColumn
 
 PRE_BUYING = ["for_promotions", "for_seasons", "for_closures"]
 FIGURES = (
-    Column("Orders", "ordered_value", 12, WHOLE),
-    Column("For promotions", "for_promotions", 15, WHOLE),
-    Column("For seasons", "for_seasons", 12, WHOLE),
-    Column("For closures", "for_closures", 12, WHOLE),
-    Column("Receipts", "received_value", 12, WHOLE),
-    Column("Transfers in", "transferred_in_value", 12, WHOLE),
-    Column("Transfers out", "transferred_out_value", 13, WHOLE),
-    Column("Sold, at cost", "sold_value", 13, WHOLE),
-    Column("Closing stock", "stock_value", 13, WHOLE),
-    Column("Cash out", "cash_out", 12, WHOLE),
-    Column("Cash in", "cash_in", 12, WHOLE),
+    SheetColumn("Orders", "ordered_value", 12, WHOLE),
+    SheetColumn("For promotions", "for_promotions", 15, WHOLE),
+    SheetColumn("For seasons", "for_seasons", 12, WHOLE),
+    SheetColumn("For closures", "for_closures", 12, WHOLE),
+    SheetColumn("Receipts", "received_value", 12, WHOLE),
+    SheetColumn("Transfers in", "transferred_in_value", 12, WHOLE),
+    SheetColumn("Transfers out", "transferred_out_value", 13, WHOLE),
+    SheetColumn("Sold, at cost", "sold_value", 13, WHOLE),
+    SheetColumn("Closing stock", "stock_value", 13, WHOLE),
+    SheetColumn("Cash out", "cash_out", 12, WHOLE),
+    SheetColumn("Cash in", "cash_in", 12, WHOLE),
 )
 _SUMMED = [column.source for column in FIGURES]
 _FIRST_ROW = 3
@@ -49,7 +49,7 @@ def plan_sheets(plan: pd.DataFrame, currency: str) -> list[Sheet]:
         "of every supplier, category and location."
     )
     cells = sheets.title(f"Plan of {plan.made_on.iloc[0]:%d %B %Y}") | sheets.hint(note)
-    columns = (Column("Week from", "week", 12), *FIGURES)
+    columns = (SheetColumn("Week from", "week", 12), *FIGURES)
     letters = {
         column.source: letter for column, letter in zip(columns, ascii_uppercase, strict=False)
     }
@@ -69,7 +69,7 @@ def plan_sheets(plan: pd.DataFrame, currency: str) -> list[Sheet]:
     }
     charts = {f"A{_FIRST_ROW + len(weeks) + 3}": chart}
     groups = pd.concat(by_group(plan, group).assign(by=group) for group in GROUP)
-    named = (Column("By", "by", 10), Column("Name", "name", 30), *FIGURES)
+    named = (SheetColumn("By", "by", 10), SheetColumn("Name", "name", 30), *FIGURES)
     return [
         sheets.table("Plan", weeks, columns, _FIRST_ROW, cells=cells, charts=charts),
         sheets.table("Plan totals", groups, named),

@@ -9,20 +9,20 @@ import pandas as pd
 import xlsxturbo
 
 from nightfill.reports import sheets
-from nightfill.reports.sheets import Column
+from nightfill.reports.sheets import SheetColumn
 
 COLUMNS = (
-    Column("Your code", "supplier_sku", 16),
-    Column("Our code", "sku", 16),
-    Column("Product", "name", 36),
-    Column("Packs", "packs", 9, sheets.UNITS),
-    Column("Pack size", "pack_size", 10, sheets.UNITS),
-    Column("Units", "quantity", 9, sheets.UNITS),
-    Column("Price", "price", 11, sheets.PRICE),
-    Column("Per", "price_per", 7, sheets.UNITS),
-    Column("Amount", "amount", 13, sheets.MONEY),
-    Column("Currency", "currency", 10),
-    Column("Deliver on", "expected_on", 12, sheets.DATE),
+    SheetColumn("Your code", "supplier_sku", 16),
+    SheetColumn("Our code", "sku", 16),
+    SheetColumn("Product", "name", 36),
+    SheetColumn("Packs", "packs", 9, sheets.UNITS),
+    SheetColumn("Pack size", "pack_size", 10, sheets.UNITS),
+    SheetColumn("Units", "quantity", 9, sheets.UNITS),
+    SheetColumn("Price", "price", 11, sheets.PRICE),
+    SheetColumn("Per", "price_per", 7, sheets.UNITS),
+    SheetColumn("Amount", "amount", 13, sheets.MONEY),
+    SheetColumn("Currency", "currency", 10),
+    SheetColumn("Deliver on", "expected_on", 12, sheets.DATE),
 )
 
 

@@ -36,7 +36,7 @@ Sheet = tuple[pd.DataFrame, str, SheetOptions]
 
 
 @dataclass(frozen=True)
-class Column:
+class SheetColumn:
     """A column of a sheet: its heading, its source, its width in characters and its format."""
 
     heading: str
@@ -47,7 +47,11 @@ class Column:
 
 
 def table(
-    name: str, rows: pd.DataFrame, columns: Sequence[Column], first_row: int = 0, **options: Any
+    name: str,
+    rows: pd.DataFrame,
+    columns: Sequence[SheetColumn],
+    first_row: int = 0,
+    **options: Any,
 ) -> Sheet:
     """Return a sheet with a frozen, filtered header on `first_row`, counted from 0."""
     frame = pd.DataFrame({column.heading: _cells(rows, column) for column in columns})
@@ -77,7 +81,7 @@ def table(
     return frame, name, layout | options
 
 
-def _cells(rows: pd.DataFrame, column: Column) -> pd.Series:
+def _cells(rows: pd.DataFrame, column: SheetColumn) -> pd.Series:
     values = rows[column.source]
     if column.number_format == TEXT:
         return values.astype("str").str.slice(0, LONGEST_TEXT)

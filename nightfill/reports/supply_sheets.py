@@ -3,38 +3,42 @@
 import pandas as pd
 
 from nightfill.reports import sheets
-from nightfill.reports.sheets import CHANCE, DATE, MONEY, UNITS, Column, Sheet
+from nightfill.reports.sheets import CHANCE, DATE, MONEY, UNITS, Sheet, SheetColumn
 
 MOST_TRANSFER_LINES = 100_000
 MOST_RISKS = 10_000
 _FIRST_ROW = 3
 
-_ROUTE = (Column("From", "source", 16), Column("To", "location", 16), Column("Kind", "kind", 9))
-_WORTH = (
-    Column("Units", "quantity", 10, UNITS),
-    Column("Value", "value", 12, MONEY),
-    Column("Gain", "gain", 11, MONEY),
-    Column("Arrives", "expected_on", 11, DATE),
+_ROUTE = (
+    SheetColumn("From", "source", 16),
+    SheetColumn("To", "location", 16),
+    SheetColumn("Kind", "kind", 9),
 )
-_PRODUCT = (Column("SKU", "sku", 15), Column("Product", "name", 32))
-ROUTE_COLUMNS = (*_ROUTE, Column("Lines", "lines", 9, UNITS), *_WORTH)
+_WORTH = (
+    SheetColumn("Units", "quantity", 10, UNITS),
+    SheetColumn("Value", "value", 12, MONEY),
+    SheetColumn("Gain", "gain", 11, MONEY),
+    SheetColumn("Arrives", "expected_on", 11, DATE),
+)
+_PRODUCT = (SheetColumn("SKU", "sku", 15), SheetColumn("Product", "name", 32))
+ROUTE_COLUMNS = (*_ROUTE, SheetColumn("Lines", "lines", 9, UNITS), *_WORTH)
 TRANSFER_COLUMNS = (
     *_ROUTE,
     *_PRODUCT,
-    Column("Inner pack", "inner_pack", 11, UNITS),
+    SheetColumn("Inner pack", "inner_pack", 11, UNITS),
     *_WORTH,
-    Column("Reason", "reason", 120),
+    SheetColumn("Reason", "reason", 120),
 )
 RISK_COLUMNS = (
-    Column("Margin at risk", "margin_at_risk", 14, MONEY),
+    SheetColumn("Margin at risk", "margin_at_risk", 14, MONEY),
     *_PRODUCT,
-    Column("Location", "location", 13),
-    Column("Chance", "probability", 9, CHANCE),
-    Column("Likely on", "runs_out_on", 11, DATE),
-    Column("Action", "action", 10),
-    Column("Supplier", "action_supplier", 24),
-    Column("Order number", "action_order_id", 18),
-    Column("What to do", "advice", 120),
+    SheetColumn("Location", "location", 13),
+    SheetColumn("Chance", "probability", 9, CHANCE),
+    SheetColumn("Likely on", "runs_out_on", 11, DATE),
+    SheetColumn("Action", "action", 10),
+    SheetColumn("Supplier", "action_supplier", 24),
+    SheetColumn("Order number", "action_order_id", 18),
+    SheetColumn("What to do", "advice", 120),
 )
 
 

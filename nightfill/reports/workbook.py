@@ -16,7 +16,7 @@ import xlsxturbo
 
 from nightfill.reports import sheets
 from nightfill.reports.plan import plan_sheets
-from nightfill.reports.sheets import DATE, ESTIMATE, MONEY, PRICE, SHARE, UNITS, Column, Sheet
+from nightfill.reports.sheets import DATE, ESTIMATE, MONEY, PRICE, SHARE, UNITS, Sheet, SheetColumn
 from nightfill.reports.supply_sheets import risk_sheet, transfer_sheets
 
 MOST_LINES_IN_A_FILE = 100_000
@@ -31,55 +31,55 @@ FRONT_SHEETS = (
 HEADER_ROW = 5
 """Where a supplier's table starts, counted from 0. Its name is in A1, and the date in A4."""
 LINE_COLUMNS = (
-    Column("SKU", "sku", 15),
-    Column("Product", "name", 32),
-    Column("Location", "location", 13),
-    Column("Order", "quantity", 11, UNITS, fill="#FFF8DC"),
-    Column("Proposed", "quantity", 11, UNITS),
-    Column("Pack size", "pack_size", 10, UNITS),
-    Column("Minimum", "min_quantity", 10, UNITS),
-    Column("Unit cost", "unit_cost", 10, PRICE),
-    Column("Value", "value", 11, MONEY),
-    Column("Arrives", "expected_on", 11, DATE),
-    Column("Forecast", "forecast", 10, ESTIMATE),
-    Column("Safety stock", "safety_stock", 13, ESTIMATE),
-    Column("Position", "position", 10, ESTIMATE),
-    Column("Sold, 28 days", "sold_28_days", 13, ESTIMATE),
-    Column("Sold, 91 days", "sold_91_days", 13, ESTIMATE),
-    Column("Same weeks last year", "sold_last_year", 20, ESTIMATE),
-    Column("Weeks of cover", "weeks_of_cover", 15, ESTIMATE),
-    Column("Reason", "reason", 120),
+    SheetColumn("SKU", "sku", 15),
+    SheetColumn("Product", "name", 32),
+    SheetColumn("Location", "location", 13),
+    SheetColumn("Order", "quantity", 11, UNITS, fill="#FFF8DC"),
+    SheetColumn("Proposed", "quantity", 11, UNITS),
+    SheetColumn("Pack size", "pack_size", 10, UNITS),
+    SheetColumn("Minimum", "min_quantity", 10, UNITS),
+    SheetColumn("Unit cost", "unit_cost", 10, PRICE),
+    SheetColumn("Value", "value", 11, MONEY),
+    SheetColumn("Arrives", "expected_on", 11, DATE),
+    SheetColumn("Forecast", "forecast", 10, ESTIMATE),
+    SheetColumn("Safety stock", "safety_stock", 13, ESTIMATE),
+    SheetColumn("Position", "position", 10, ESTIMATE),
+    SheetColumn("Sold, 28 days", "sold_28_days", 13, ESTIMATE),
+    SheetColumn("Sold, 91 days", "sold_91_days", 13, ESTIMATE),
+    SheetColumn("Same weeks last year", "sold_last_year", 20, ESTIMATE),
+    SheetColumn("Weeks of cover", "weeks_of_cover", 15, ESTIMATE),
+    SheetColumn("Reason", "reason", 120),
 )
 SUPPLIER_COLUMNS = (
-    Column("Supplier", "supplier", 34),
-    Column("Value", "value", 14, MONEY),
-    Column("Lines", "lines", 12, UNITS),
-    Column("Locations", "locations", 12, UNITS),
-    Column("Minimum each", "minimum", 15, MONEY),
-    Column("Exceptions", "exceptions", 12, UNITS),
-    Column("Where", "where", 40),
+    SheetColumn("Supplier", "supplier", 34),
+    SheetColumn("Value", "value", 14, MONEY),
+    SheetColumn("Lines", "lines", 12, UNITS),
+    SheetColumn("Locations", "locations", 12, UNITS),
+    SheetColumn("Minimum each", "minimum", 15, MONEY),
+    SheetColumn("Exceptions", "exceptions", 12, UNITS),
+    SheetColumn("Where", "where", 40),
 )
 BUDGET_COLUMNS = (
-    Column("Budget", "name", 34),
-    Column("Period", "period", 10),
-    Column("Amount", "amount", 14, MONEY),
-    Column("Spent before today", "spent", 19, MONEY),
-    Column("Allowed today", "allowed", 15, MONEY),
-    Column("Proposed today", "ordered", 16, MONEY),
+    SheetColumn("Budget", "name", 34),
+    SheetColumn("Period", "period", 10),
+    SheetColumn("Amount", "amount", 14, MONEY),
+    SheetColumn("Spent before today", "spent", 19, MONEY),
+    SheetColumn("Allowed today", "allowed", 15, MONEY),
+    SheetColumn("Proposed today", "ordered", 16, MONEY),
 )
 EXCEPTION_COLUMNS = (
-    Column("Money at risk", "money_at_risk", 14, MONEY),
-    Column("Kind", "kind", 20),
-    Column("SKU", "sku", 15),
-    Column("Product", "name", 32),
-    Column("Location", "location", 13),
-    Column("Supplier", "supplier", 24),
-    Column("What to look at", "message", 120),
+    SheetColumn("Money at risk", "money_at_risk", 14, MONEY),
+    SheetColumn("Kind", "kind", 20),
+    SheetColumn("SKU", "sku", 15),
+    SheetColumn("Product", "name", 32),
+    SheetColumn("Location", "location", 13),
+    SheetColumn("Supplier", "supplier", 24),
+    SheetColumn("What to look at", "message", 120),
 )
 
 
 @dataclass(frozen=True)
-class Morning:
+class WorkbookContent:
     """What the workbook shows."""
 
     day: date
@@ -97,7 +97,7 @@ class Morning:
     plan: pd.DataFrame | None = None
 
 
-def write_workbook(morning: Morning, folder: Path) -> int:
+def write_workbook(morning: WorkbookContent, folder: Path) -> int:
     """Write `orders.xlsx`, and if that would be too large, `orders/` with a file per supplier.
 
     Return the number of files.
@@ -148,7 +148,7 @@ def _sheet_name(supplier: str, taken: set[str]) -> str:
 
 
 def _supplier_sheets(
-    morning: Morning, supplier: str, lines: pd.DataFrame, taken: set[str]
+    morning: WorkbookContent, supplier: str, lines: pd.DataFrame, taken: set[str]
 ) -> Iterator[Sheet]:
     hint = "Change the yellow Order column, save, and upload the file at the desk."
     cells = sheets.title(supplier) | sheets.hint(hint)
@@ -171,7 +171,7 @@ def _supplier_sheets(
         }  # fmt: skip
 
 
-def _front_sheets(morning: Morning, where: dict[str, str], *, linked: bool) -> list[Sheet]:
+def _front_sheets(morning: WorkbookContent, where: dict[str, str], *, linked: bool) -> list[Sheet]:
     exceptions = morning.exceptions.head(MOST_EXCEPTIONS)
     exceptions = exceptions.assign(kind=exceptions.kind.str.replace("_", " "))
     front = [
@@ -189,7 +189,7 @@ def _front_sheets(morning: Morning, where: dict[str, str], *, linked: bool) -> l
     return front
 
 
-def _summary(morning: Morning, where: dict[str, str], *, linked: bool) -> Sheet:
+def _summary(morning: WorkbookContent, where: dict[str, str], *, linked: bool) -> Sheet:
     lines, exceptions = morning.lines, morning.exceptions
     value = f"Value {morning.currency}".strip()
     facts = {

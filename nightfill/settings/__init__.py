@@ -8,10 +8,10 @@ from nightfill.settings.forecast import Forecast
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow, Retention, Spark
 from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
-from nightfill.settings.plan import Plan
+from nightfill.settings.plan import PlanSettings
 from nightfill.settings.risk import Risk
 from nightfill.settings.section import Section
-from nightfill.settings.shop import Checks, Shop
+from nightfill.settings.shop import Checks, ShopSettings
 from nightfill.settings.sources import LakeSettings, Source
 from nightfill.settings.tuning import Tuning
 
@@ -19,7 +19,7 @@ from nightfill.settings.tuning import Tuning
 class Settings(Section):
     """Every section of `nightfill.toml`."""
 
-    shop: Shop = Field(default_factory=Shop)
+    shop: ShopSettings = Field(default_factory=ShopSettings)
     checks: Checks = Checks()
     forecast: Forecast = Forecast()
     tuning: Tuning = Tuning()
@@ -27,7 +27,7 @@ class Settings(Section):
     currencies: Currencies = Currencies()
     budgets: tuple[Budget, ...] = ()
     ordering: Ordering = Ordering()
-    plan: Plan = Plan()
+    plan: PlanSettings = PlanSettings()
     risk: Risk = Risk()
     desk: Desk = Desk()
     mail: Mail = Mail()

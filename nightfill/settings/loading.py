@@ -9,8 +9,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from nightfill.errors import InputError
-from nightfill.spelling import did_you_mean
+from nightfill.core.errors import InputError
+from nightfill.core.spelling import did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
 

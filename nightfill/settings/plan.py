@@ -5,7 +5,7 @@ from pydantic import Field
 from nightfill.settings.section import Section
 
 
-class Plan(Section):
+class PlanSettings(Section):
     """How far ahead each night plans its orders, receipts, stock and cash."""
 
     weeks: int = Field(default=13, ge=13, le=26)

@@ -21,7 +21,7 @@ def _known_zone(name: str) -> str:
 TimeZone = Annotated[str, AfterValidator(_known_zone)]
 
 
-class Shop(Section):
+class ShopSettings(Section):
     """Where the shop is."""
 
     timezone: TimeZone = Field(

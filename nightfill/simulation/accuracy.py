@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
 

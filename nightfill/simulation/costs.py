@@ -3,67 +3,71 @@
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.history.windows import ratio
 from nightfill.ordering.terms import BASKET, look_up
-from nightfill.simulation.branch import Branch
-from nightfill.simulation.scene import Scene
+from nightfill.simulation.policy_run import PolicyRun
+from nightfill.simulation.scenario import BacktestScenario
 
 GROUP = ["category", "usual_supplier"]
 COSTS = ["holding", "shortage", "waste", "ordering", "moving", "price"]
 _ORDER = [*BASKET, "ordered"]
 
 
-def stock_costs(scene: Scene, branch: Branch) -> dict[str, Floats]:
+def stock_costs(scenario: BacktestScenario, branch: PolicyRun) -> dict[str, Floats]:
     """Return what each series has cost since the warm-up by having too much or too little.
 
     holding  = stock at each day's close, on the road too, x unit cost x holding rate / 365
     shortage = lost units x margin x lost margin share
     waste    = spoiled and written-off units x unit cost x (1 - salvage share)
     """
-    unit_cost, units, costs = scene.series.unit_cost.to_numpy(), branch.units, scene.terms.costs
+    unit_cost, units, costs = (
+        scenario.series.unit_cost.to_numpy(),
+        branch.units,
+        scenario.terms.costs,
+    )
     return {
         "holding": units["held"] * unit_cost * costs.holding_rate / 365,
-        "shortage": units["lost"] * scene.series.shortage_cost.to_numpy(),
+        "shortage": units["lost"] * scenario.series.shortage_cost.to_numpy(),
         "waste": units["wasted"] * unit_cost * (1 - costs.salvage_share),
     }
 
 
-def group_costs(scene: Scene, branch: Branch) -> pd.DataFrame:
+def group_costs(scenario: BacktestScenario, branch: PolicyRun) -> pd.DataFrame:
     """Return each `GROUP`'s `stock_costs` and other sums. The sums of shards add up.
 
     moving = units moved between stores x move cost
     price  = units sold or wasted x (their mean price - the usual offer's unit cost)
     """
-    series, units, shelves = scene.series, branch.units, branch.shelves
-    mean_stock = units["held"] * series.unit_cost / (scene.days - branch.warm_up_days)
+    series, units, shelves = scenario.series, branch.units, branch.shelves
+    mean_stock = units["held"] * series.unit_cost / (scenario.days - branch.warm_up_days)
     sums = _groups(series).assign(
-        **stock_costs(scene, branch),
-        moving=units["moved"] * (scene.terms.costs.move_cost or 0.0),
-        price=(units["sold"] + units["wasted"]) * _mean_premium(scene, branch),
+        **stock_costs(scenario, branch),
+        moving=units["moved"] * (scenario.terms.costs.move_cost or 0.0),
+        price=(units["sold"] + units["wasted"]) * _mean_premium(scenario, branch),
         sold_value=units["sold"] * series.unit_cost,
         mean_stock=mean_stock,
-        stock_at_sources=mean_stock * scene.network.supplies,
+        stock_at_sources=mean_stock * scenario.network.supplies,
         closing_stock=(shelves.on_hand + shelves.in_transit) * series.unit_cost,
         **{f"{name}_units": units[name] for name in ("sold", "lost", "sent", "unsent", "moved")},
     )
     return sums[series.costed].groupby(GROUP).sum()
 
 
-def order_values(scene: Scene, branch: Branch) -> pd.Series:
+def order_values(scenario: BacktestScenario, branch: PolicyRun) -> pd.Series:
     """Return the value that each `GROUP` has in each order. An order's lines lie in many shards."""
     lines = branch.lines.query("ordered >= @branch.warm_up_days")
-    lines = lines[scene.series.costed.to_numpy()[lines.row]]
-    about = _groups(scene.series).assign(location=scene.series.location)
+    lines = lines[scenario.series.costed.to_numpy()[lines.row]]
+    about = _groups(scenario.series).assign(location=scenario.series.location)
     lines = lines.join(about, on="row").assign(value=lines.quantity * lines.unit_cost)
     return lines.groupby([*_ORDER, *GROUP]).value.sum()
 
 
-def daily_purchases(scene: Scene, branch: Branch) -> pd.Series:
+def daily_purchases(scenario: BacktestScenario, branch: PolicyRun) -> pd.Series:
     """Return the value that is ordered on each day, the warm-up's included."""
     lines = branch.lines.query("ordered >= 0")
     days, value = lines.ordered.to_numpy(int), lines.quantity * lines.unit_cost
-    return pd.Series(np.bincount(days, value.to_numpy(float), scene.days), dtype=float)
+    return pd.Series(np.bincount(days, value.to_numpy(float), scenario.days), dtype=float)
 
 
 def ordering_costs(
@@ -108,16 +112,16 @@ def _groups(series: pd.DataFrame) -> pd.DataFrame:
     return series[["category", "supplier"]].set_axis(GROUP, axis=1)
 
 
-def _mean_premium(scene: Scene, branch: Branch) -> Floats:
+def _mean_premium(scenario: BacktestScenario, branch: PolicyRun) -> Floats:
     """Return what each series' stock has cost its root above the usual offer, per unit.
 
     Booked on the day of the order, a discount would reward a rule for stocking up at the end.
     """
-    lines, count = branch.lines.query("arrives < @scene.days"), len(scene.series)
-    premium = (lines.unit_cost - scene.series.unit_cost.to_numpy()[lines.row]) * (
+    lines, count = branch.lines.query("arrives < @scenario.days"), len(scenario.series)
+    premium = (lines.unit_cost - scenario.series.unit_cost.to_numpy()[lines.row]) * (
         lines.unit_cost > 0
     )
-    root = scene.network.root
+    root = scenario.network.root
     opening = np.bincount(root, branch.opening, count).astype(float)
     units = opening + np.bincount(root[lines.row], lines.delivered, count)
     paid = np.bincount(root[lines.row], lines.delivered * premium, count).astype(float)

@@ -10,15 +10,15 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
-from nightfill.ordering.calendars import Calendar
-from nightfill.ordering.network import Network
-from nightfill.ordering.offers import Offers
-from nightfill.ordering.position import NEVER
-from nightfill.ordering.purchases import purchases_on
+from nightfill.core.arrays import Floats
+from nightfill.ordering.inventory.open_transfers import transfers_on
+from nightfill.ordering.inventory.position import NEVER
+from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.network.topology import Network
+from nightfill.ordering.sourcing.calendars import DeliveryCalendar
+from nightfill.ordering.sourcing.offers import Offers
 from nightfill.ordering.terms import Terms, rows_of
-from nightfill.ordering.under_way import transfers_on
-from nightfill.simulation.scene import Scene
+from nightfill.simulation.scenario import BacktestScenario
 
 LINE = ["row", "supplier", "ordered", "expected", "arrives", "quantity", "delivered", "unit_cost"]
 TRANSFER = ["source_row", "row", "leaves", "arrives", "quantity"]
@@ -47,7 +47,7 @@ def real_lines(
 
     quoted_days = lines.quoted_days.to_numpy(int)
     reach = PRECEDENT_DAYS + days + int(quoted_days.max(initial=0))
-    calendar = Calendar(terms, first - timedelta(PRECEDENT_DAYS), lines, reach)
+    calendar = DeliveryCalendar(terms, first - timedelta(PRECEDENT_DAYS), lines, reach)
     promised = calendar.arrival(lines.ordered.to_numpy() + PRECEDENT_DAYS, quoted_days)
     days_late = lines.arrives - (promised - PRECEDENT_DAYS)
     timed = (
@@ -71,9 +71,11 @@ def real_transfers(network: Network, days: int, transfers: pd.DataFrame) -> pd.D
     return lines.astype(dict.fromkeys(TRANSFER[:-1], int))
 
 
-def deliver(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.DataFrame:
+def deliver(
+    scenario: BacktestScenario, day: int, offers: Offers, orders: pd.DataFrame
+) -> pd.DataFrame:
     """Return the lines that one day's orders become, which have a quantity and a unit_cost."""
-    lines = fates(scene, day, offers, orders)
+    lines = fates(scenario, day, offers, orders)
     return lines.assign(delivered=units_delivered(lines.quantity.to_numpy(), lines))[LINE]
 
 
@@ -84,7 +86,9 @@ def units_delivered(quantity: Floats, fate: pd.DataFrame) -> Floats:
     return units
 
 
-def fates(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.DataFrame:
+def fates(
+    scenario: BacktestScenario, day: int, offers: Offers, orders: pd.DataFrame
+) -> pd.DataFrame:
     """Return one day's orders with their days, and the `share` of each that is delivered.
 
     `orders` has row, supplier and pack_size. Each is as late and as short as the shop's own
@@ -94,14 +98,14 @@ def fates(scene: Scene, day: int, offers: Offers, orders: pd.DataFrame) -> pd.Da
     quotes = offers.table.sort_values("lead_time_days").drop_duplicates(offer)
     orders = orders.merge(quotes[[*offer, "location", "lead_time_days"]], on=offer, how="inner")
 
-    real = scene.purchases.dropna(subset="days_late")
+    real = scenario.purchases.dropna(subset="days_late")
     nearest = real.iloc[np.argsort(abs(real.ordered.to_numpy() - day), kind="stable")]
     nearest = nearest.drop_duplicates(["row", "supplier"])
     precedent = orders[["row", "supplier"]].merge(nearest, on=["row", "supplier"], how="left")
     share = (precedent.delivered / precedent.quantity).fillna(1).clip(upper=1)
 
     due = (orders.lead_time_days + precedent.days_late.fillna(0)).clip(0).to_numpy(int)
-    calendar = Calendar(scene.terms, scene.date(day), orders, int(due.max(initial=0)))
+    calendar = DeliveryCalendar(scenario.terms, scenario.date(day), orders, int(due.max(initial=0)))
     return orders.assign(
         ordered=day,
         expected=day + orders.lead_time_days,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import product
 
-from nightfill.simulation.rules import Textbook
+from nightfill.simulation.baseline_policies import Textbook
 
 FIRST_Z, STEPS = 2.0, (2.0, 1.0, 0.5, 0.25)
 LOWEST_Z, HIGHEST_Z = -4.0, 12.0

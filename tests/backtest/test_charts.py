@@ -3,7 +3,17 @@ from xml.etree.ElementTree import fromstring
 import numpy as np
 import pytest
 
-from nightfill.reports.charts import BLUE, Band, Bars, Dots, Line, Rule, Spans, chart, stacked_bars
+from nightfill.reports.charts import (
+    BLUE,
+    Band,
+    Bars,
+    Dots,
+    Line,
+    Spans,
+    VerticalLine,
+    chart,
+    stacked_bars,
+)
 
 DAYS = np.arange("2026-03-01", "2026-04-01", dtype="M8[D]")
 MARKUP = '</text><script>"&'
@@ -36,7 +46,11 @@ def test_a_line_breaks_at_a_missing_value():
 def test_any_values_can_be_drawn(values):
     days = DAYS[: len(values)]
     layers = [kind("", days, values, BLUE) for kind in (Line, Bars, Dots)]
-    layers += [Band("", days, values, values, BLUE), Spans("", days, BLUE), Rule("", DAYS[0], BLUE)]
+    layers += [
+        Band("", days, values, values, BLUE),
+        Spans("", days, BLUE),
+        VerticalLine("", DAYS[0], BLUE),
+    ]
     picture = chart(layers, title="")
     assert "nan" not in picture
     assert len(texts(picture)) >= 3

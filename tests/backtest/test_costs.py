@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from nightfill.backtest.plan import Options
-from nightfill.backtest.replay import run_backtest
-from nightfill.reports.backtest import render
+from nightfill.evaluation.backtest.options import BacktestOptions
+from nightfill.evaluation.backtest.replay import run_backtest
+from nightfill.evaluation.backtest.report import render
 from tests.support.homes import write_home
 from tests.support.system import require
 
@@ -79,7 +79,7 @@ def result(tmp_path_factory):
     early = pd.DataFrame({"sku": "plain", "date": dates, "mean": 0, "made_on": day(0)})
     unknown_yet = early.assign(mean=500, made_on=day(8))
     pd.concat([unknown_yet, early]).to_csv(folder / "theirs.csv", index=False)
-    options = Options(
+    options = BacktestOptions(
         first=date(2026, 3, 2),
         warm_up_days=0,
         safety_days=0,

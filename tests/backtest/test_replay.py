@@ -6,14 +6,14 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from nightfill.backtest.morning import DECISIONS
-from nightfill.backtest.nights import SIMULATED, simulated_nights
-from nightfill.backtest.plan import Options
-from nightfill.backtest.replay import run_backtest
-from nightfill.errors import InputError, NightfillError
+from nightfill.core.errors import InputError, NightfillError
+from nightfill.evaluation.backtest.morning import DECISIONS
+from nightfill.evaluation.backtest.nights import SIMULATED, simulated_nights
+from nightfill.evaluation.backtest.options import BacktestOptions
+from nightfill.evaluation.backtest.replay import run_backtest
+from nightfill.evaluation.backtest.report import render
 from nightfill.jobs.check import run as check
-from nightfill.reports.backtest import render
-from nightfill.runs import Kind, list_runs
+from nightfill.runtime.runs import RunKind, list_runs
 from nightfill.simulation.shop import Size, generate_shop
 from tests.support.homes import fingerprint, nightfill, run_night, write_home
 
@@ -33,7 +33,7 @@ class Replay:
     def __init__(self, folder, settings=SETTINGS, last=LAST, **tables):
         self.home = write_home(folder, settings, **TABLES | tables)
         self.orders, self.tables = [], []
-        options = Options(FIRST, last, forecast_every_days=1, impact=False)
+        options = BacktestOptions(FIRST, last, forecast_every_days=1, impact=False)
         self.result = run_backtest(self.home, options, self._watch)
 
     def _watch(self, plan, day):
@@ -56,7 +56,7 @@ def test_its_orders_are_those_of_a_night_run_on_the_same_state(replay, tmp_path)
     stock = pd.concat([SHOP.tables["stock"].query("date < @EVE"), simulated["stock"]])
     state = {"stock": stock, "purchase_orders": purchases}
     home = write_home(tmp_path, SETTINGS, **TABLES | state)
-    orders = pd.read_parquet(run_night(home, LAST, Kind.BACKFILL).outputs / "orders.parquet")
+    orders = pd.read_parquet(run_night(home, LAST, RunKind.BACKFILL).outputs / "orders.parquet")
     assert len(orders) > 3
     assert_frame_equal(orders[LINE], replay.orders[-1], check_dtype=False)
 
@@ -110,7 +110,7 @@ def test_a_shop_with_only_sales_and_offers_orders_nothing_on_a_stale_night(tmp_p
     home = write_home(
         tmp_path, "[spark]\nshards = 8", sales=skus.merge(sales, how="cross"), offers=offers
     )
-    result = run_backtest(home, Options(FIRST, opening_days=0), lambda *_: None)
+    result = run_backtest(home, BacktestOptions(FIRST, opening_days=0), lambda *_: None)
     assert result.nights.ran.tolist() == [False, True]
     assert result.figures().lost_units["Oracle"] == 7.5
     assert (result.counts.series, result.counts.series_left_out) == (1, 11)
@@ -125,16 +125,19 @@ def test_a_lost_worker_stops_a_backtest_and_does_not_pass_for_stale_sales(replay
 
     monkeypatch.setattr("nightfill.jobs.check.run", lose_a_worker)
     with pytest.raises(NightfillError, match="Spark lost a task"):
-        run_backtest(replay.home, Options(FIRST, LAST), print)
+        run_backtest(replay.home, BacktestOptions(FIRST, LAST), print)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (Options(LAST, FIRST), "in that order"),
-        (Options(FIRST, LAST + timedelta(1)), "The sales run from 2026-02-05 to 2026-06-04"),
-        (Options(date(2026, 2, 6)), "needs 7 days"),
-        (Options(FIRST, warm_up_days=4), "leaves none of the 4 days"),
+        (BacktestOptions(LAST, FIRST), "in that order"),
+        (
+            BacktestOptions(FIRST, LAST + timedelta(1)),
+            "The sales run from 2026-02-05 to 2026-06-04",
+        ),
+        (BacktestOptions(date(2026, 2, 6)), "needs 7 days"),
+        (BacktestOptions(FIRST, warm_up_days=4), "leaves none of the 4 days"),
     ],
 )
 def test_a_period_that_cannot_be_replayed_is_refused(replay, options, message):
@@ -156,7 +159,7 @@ def test_a_bad_forecast_file_is_refused_with_its_place(replay, tmp_path, rows, m
     path = tmp_path / "theirs.csv"
     path.write_text(f"sku,location,date,mean\n{rows}\n")
     with pytest.raises(InputError, match=message):
-        run_backtest(replay.home, Options(FIRST, forecast_files=(path,)), print)
+        run_backtest(replay.home, BacktestOptions(FIRST, forecast_files=(path,)), print)
 
 
 def test_the_command_starts_from_a_given_stock_and_writes_the_report(replay, tmp_path):

@@ -7,12 +7,12 @@ for 3. The supplier takes orders on Mondays and needs 3 days. Transfers take 2 d
 import pandas as pd
 import pytest
 
-from nightfill.backtest.plan import Options
-from nightfill.backtest.replay import run_backtest
-from nightfill.reports.backtest import render
-from nightfill.risk import scoring
+from nightfill.evaluation.backtest.options import BacktestOptions
+from nightfill.evaluation.backtest.replay import run_backtest
+from nightfill.evaluation.backtest.report import render
+from nightfill.ordering.risk import scoring
+from nightfill.simulation.baseline_policies import Textbook
 from nightfill.simulation.hindsight import best_textbook
-from nightfill.simulation.rules import Textbook
 from tests.support.homes import write_home
 
 FIRST, DAYS = pd.Timestamp("2026-03-02"), 14
@@ -48,7 +48,7 @@ def result(tmp_path_factory):
         purchase_orders=pd.DataFrame([line | {"ordered_on": day(7), "received_on": day(10)}]),
         transfers=pd.DataFrame([transfer("North", -1, 20), transfer("South", 3, 500)]),
     )
-    options = Options(FIRST.date(), warm_up_days=0, impact=False)
+    options = BacktestOptions(FIRST.date(), warm_up_days=0, impact=False)
     return run_backtest(home, options, lambda *_: None)
 
 

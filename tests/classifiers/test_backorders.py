@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from nightfill.cli import build_app
 from nightfill.cli.backorders.snapshots import Snapshots
-from nightfill.errors import InputError
-from nightfill.models.backorders.curves import Curves, break_even
+from nightfill.core.errors import InputError
+from nightfill.models.backorders.curves import ThresholdCurves, break_even
 from nightfill.models.backorders.learner import learn
 
 LABEL = "went_on_backorder"
@@ -54,7 +54,7 @@ def test_probabilities_come_close_to_the_true_risk_although_safe_rows_are_sample
     for band in (probability < 0.1, probability >= 0.1):
         assert probability[band].mean() == pytest.approx(risk[band].mean(), rel=0.25)
     truth = (unseen[LABEL] == "Yes").values
-    assert Curves.of(probability, truth).auc > Curves.of(risk, truth).auc - 0.02
+    assert ThresholdCurves.of(probability, truth).auc > ThresholdCurves.of(risk, truth).auc - 0.02
     assert validation.importances.index[-1] == "lead_time"
 
 
@@ -70,7 +70,9 @@ def test_copies_of_a_product_do_not_flatter_the_cross_validation():
 
 
 def test_the_curves_reproduce_a_worked_example_with_a_tie():
-    curves = Curves.of(np.array([0.9, 0.5, 0.5, 0.1]), np.array([True, True, False, False]))
+    curves = ThresholdCurves.of(
+        np.array([0.9, 0.5, 0.5, 0.1]), np.array([True, True, False, False])
+    )
     assert curves.auc == 3.5 / 4
     assert curves.average_precision == pytest.approx((1 + 2 / 3) / 2)
     assert (curves.threshold_for(0.5), curves.threshold_for(0.51)) == (0.9, 0.5)

@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from nightfill import night
 from nightfill.cli import build_app
-from nightfill.errors import InputError
-from nightfill.jobs import reorders_stages
+from nightfill.core.errors import InputError
 from nightfill.models.reorders import learning
-from nightfill.runs import list_runs, start_run
+from nightfill.runtime import night, reorder_stages
+from nightfill.runtime.runs import list_runs, start_run
 from tests.support.homes import write_home
 
 DAY = date(2024, 6, 3)
@@ -64,13 +63,13 @@ def test_the_basket_holds_the_staples_at_about_their_true_chance(predicted):
 def test_neither_shards_nor_row_order_nor_later_orders_change_anything(
     predicted, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(reorders_stages, "LINES_PER_TASK", 1_500)
+    monkeypatch.setattr(reorder_stages, "LINES_PER_TASK", 1_500)
     lines = pd.concat([baskets(80), baskets(90, weeks=1, first=DAY)])[::-1]
     assert reorders(tmp_path, lines, "[spark]\nshards = 4").equals(predicted)
 
 
 def test_a_single_line_still_gets_a_basket_however_many_groups_are_empty(tmp_path, monkeypatch):
-    monkeypatch.setattr(reorders_stages, "LINES_PER_TASK", 0.5)
+    monkeypatch.setattr(reorder_stages, "LINES_PER_TASK", 0.5)
     [row] = reorders(tmp_path, baskets(1)[:1]).itertuples()
     assert (row.customer, row.probability, row.predicted) == ("0000", 0.5, True)
 
@@ -87,7 +86,7 @@ def test_a_shop_without_baskets_gets_no_task_and_no_warning(tmp_path):
 def test_a_failure_comes_after_the_orders_and_is_only_a_warning(tmp_path, monkeypatch):
     names = [job.name for job in night.NIGHT]
     assert names.index("reorders") > names.index("propose")
-    monkeypatch.setattr(reorders_stages, "LINES_PER_TASK", 0)
+    monkeypatch.setattr(reorder_stages, "LINES_PER_TASK", 0)
     facts = short_night(write_home(tmp_path, sales=SALES, baskets=baskets(2)), DAY)
     assert "The orders are not affected" in facts["warnings"][0]
 

@@ -8,13 +8,13 @@ import pytest
 from typer.testing import CliRunner
 
 from nightfill.cli import build_app
-from nightfill.compare import methods
-from nightfill.compare.ladder import run_comparison
-from nightfill.compare.options import By, Options, Per
-from nightfill.compare.study import forecast_of, open_study
-from nightfill.errors import InputError
-from nightfill.reports.compare import render
-from nightfill.runs import list_runs
+from nightfill.core.errors import InputError
+from nightfill.evaluation.compare import methods
+from nightfill.evaluation.compare.cross_validation import run_comparison
+from nightfill.evaluation.compare.options import By, ComparisonOptions, Per
+from nightfill.evaluation.compare.report import render
+from nightfill.evaluation.compare.study import forecast_of, open_study
+from nightfill.runtime.runs import list_runs
 from nightfill.simulation.shop import Size, generate_shop
 from tests.forecasting.shop import daily, forecast_night, poisson
 from tests.support.homes import nightfill, write_home
@@ -98,7 +98,7 @@ def test_a_tiny_shop_with_a_gap_is_compared_without_the_extra(tmp_path, monkeypa
     sold = poisson(50, 70)
     sold[-21:-14] = 0
     home = write_home(tmp_path, sales=daily("tea", sold))
-    result = run_comparison(home, Options(By.WEEK, Per.TOTAL), lambda *_: None)
+    result = run_comparison(home, ComparisonOptions(By.WEEK, Per.TOTAL), lambda *_: None)
     assert result.absent == ["XGBoost", "ETS", "ARIMA", "Gaussian process"]
     ranking = result.ranking("all")
     assert (len(ranking), set(ranking.cases), set(ranking.actual)) == (8, {4}, {sold[-35:].sum()})

@@ -5,9 +5,9 @@ from datetime import date
 import numpy as np
 import pytest
 
-from nightfill.compare.methods import LADDER, NIGHTFILL, installed, learners
-from nightfill.compare.methods.simple import TSB_SMOOTHING, simple_forecasts, tsb
-from nightfill.compare.methods.statistical import STATISTICAL, fit_each
+from nightfill.evaluation.compare.methods import LADDER, NIGHTFILL, installed, learners
+from nightfill.evaluation.compare.methods.simple import TSB_SMOOTHING, simple_forecasts, tsb
+from nightfill.evaluation.compare.methods.statistical import STATISTICAL, fit_each
 
 MONDAY = date(2026, 6, 1)
 WEEK = np.array([10, 10, 10, 10, 20, 40, 5.0])

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfill.compare.cases import Cases, Observed, filled, make_cases
-from nightfill.compare.decomposition import decompose
-from nightfill.compare.options import Per
-from nightfill.compare.scores import add_sums, error_sums, metrics
-from nightfill.compare.windows import plan_windows
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
+from nightfill.evaluation.compare.cases import Cases, Observed, filled, make_cases
+from nightfill.evaluation.compare.decomposition import decompose
+from nightfill.evaluation.compare.options import Per
+from nightfill.evaluation.compare.scores import add_sums, error_sums, metrics
+from nightfill.evaluation.compare.windows import plan_windows
 
 LAST = date(2026, 6, 14)
 

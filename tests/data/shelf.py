@@ -5,9 +5,9 @@ from datetime import date
 import pandas as pd
 import pytest
 
+from nightfill.core.errors import InputError
 from nightfill.data.ingest import Occasion, ingest
 from nightfill.data.lake import Lake
-from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import load_settings
 

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from nightfill.cli.home import check, init
+from nightfill.core.errors import InputError
 from nightfill.data.tables import TABLES
 from nightfill.data.templates import reference_page
-from nightfill.errors import InputError
 from tests.data.shelf import DAY, ONE_SALE
 from tests.support.homes import nightfill
 

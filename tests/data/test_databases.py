@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from nightfill.data.reading.database import Query
 from nightfill.jobs import ingest
-from nightfill.runs import Kind, start_run
+from nightfill.runtime.runs import RunKind, start_run
 from nightfill.settings.sources import Source
 from tests.data.mariadb import mariadb_server
 from tests.data.shelf import DAY, ONE_SALE, rows_of
@@ -162,7 +162,7 @@ def test_a_password_is_used_and_never_shown(shelf, mariadb_url, monkeypatch):
     shelf.configure(lines_source(url, setting))
     assert "password_env names is not set" in shelf.refusal()
     monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
-    run = start_run(shelf.home, DAY, Kind.TRAINING)
+    run = start_run(shelf.home, DAY, RunKind.TRAINING)
     said = [str(ingest.run(run))]
     assert run.view.rows("sales") == 1
     shelf.configure(source("sales", url, f"select `{PASSWORD}`", setting))

@@ -9,9 +9,9 @@ import pytest
 
 from nightfill.cli.confirm import confirm
 from nightfill.cli.home import check
-from nightfill.gates.review import find_doubts
-from nightfill.jobs.held import held_by
-from nightfill.jobs.order_inputs import read_terms
+from nightfill.data.quality.review import find_doubts
+from nightfill.data.terms import read_terms
+from nightfill.runtime.held_lines import held_by
 from nightfill.settings import load_settings
 from tests.data.shelf import DAY
 from tests.support.homes import read_orders, run_night, write_home
@@ -84,7 +84,7 @@ def test_a_broken_count_is_one_doubt_until_it_is_mended(shelf, broken, expected)
 def test_the_doubts_do_not_depend_on_the_shards(shelf, monkeypatch):
     write(shelf, count(-2), count(-1)[:30], offers=offers([250] * 5 + [2.5] * 35))
     whole = doubts(shelf)
-    monkeypatch.setattr("nightfill.gates.review._SERIES_IN_SHARD", 2)
+    monkeypatch.setattr("nightfill.data.quality.review._SERIES_IN_SHARD", 2)
     assert doubts(shelf) == whole
 
 

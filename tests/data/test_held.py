@@ -6,13 +6,15 @@ import pandas as pd
 import pytest
 
 from nightfill.cli.confirm import confirm
-from nightfill.data.lake.doubt import Doubt
-from nightfill.errors import InputError
-from nightfill.jobs.held import held_by, raise_doubts
-from nightfill.runs import start_run
+from nightfill.core.errors import InputError
+from nightfill.data.lake.quality_issue import QualityIssue
+from nightfill.runtime.held_lines import held_by, raise_doubts
+from nightfill.runtime.runs import start_run
 from tests.data.shelf import DAY, ONE_SALE
 
-DOUBT = Doubt(kind="lost_stock", table="stock", day=DAY, finding="Odd.", location="S", skus=("A",))
+DOUBT = QualityIssue(
+    kind="lost_stock", table="stock", day=DAY, finding="Odd.", location="S", skus=("A",)
+)
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Lake, Shard
 from nightfill.data.tables import TABLES
-from nightfill.errors import NightfillError
 from nightfill.home import Home
 from nightfill.jobs import ingest
-from nightfill.runs import start_run
+from nightfill.runtime.runs import start_run
 from nightfill.settings import Settings
 from nightfill.settings.sources import LakeSettings
 from tests.data.shelf import DAY, ONE_SALE, rows_of

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill import night
 from nightfill.jobs.ingest import has_arrived
-from nightfill.runs import Kind, start_run
+from nightfill.runtime import night
+from nightfill.runtime.runs import RunKind, start_run
 from nightfill.settings import load_settings
 from tests.data.shelf import DAY, ONE_SALE
 
@@ -193,7 +193,7 @@ def test_a_training_leaves_an_undated_count_to_the_next_night(shelf):
     shelf.put("stock.csv", "sku,on_hand\nA,30")
     shelf.ingest()
     shelf.put("stock.csv", "sku,on_hand\nA,20")
-    night.run_jobs(start_run(shelf.home, DAY, Kind.TRAINING), ["ingest"])
+    night.run_jobs(start_run(shelf.home, DAY, RunKind.TRAINING), ["ingest"])
     assert has_arrived(shelf.home, load_settings(shelf.home), on(1))
     assert counts(shelf, 1) == {-1: 30, 0: 20}
 

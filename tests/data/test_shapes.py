@@ -10,11 +10,11 @@ from openpyxl import Workbook
 from openpyxl.utils.datetime import MAC_EPOCH
 
 from nightfill.cli.home import check
+from nightfill.core.errors import InputError
 from nightfill.data.reading.convert import Clock, Conversion
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout
 from nightfill.data.tables import TABLES
-from nightfill.errors import InputError
 from nightfill.settings.sources import Source
 from tests.data.shelf import DAY, ONE_SALE
 from tests.data.test_files import sales, workbook

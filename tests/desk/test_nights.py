@@ -6,15 +6,15 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from nightfill import night
 from nightfill.cli.confirm import confirm
-from nightfill.errors import NightfillError
+from nightfill.core.errors import NightfillError
 from nightfill.jobs import recheck
 from nightfill.orderbook import accounts, sqlite_file
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import orders
-from nightfill.reruns import orders_csv, start_replay
-from nightfill.runs import start_run
+from nightfill.runtime import night
+from nightfill.runtime.reruns import orders_csv, start_replay
+from nightfill.runtime.runs import start_run
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
 from tests.support.homes import published_orders, read_orders, run_night, write_home
 from tests.support.postgres import postgres_url

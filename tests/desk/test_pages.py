@@ -4,10 +4,10 @@ from urllib.parse import urlencode
 import pandas as pd
 import pytest
 
-from nightfill import night, what_if
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
-from nightfill.runs import newest_live_run, start_run
+from nightfill.runtime import night, what_if
+from nightfill.runtime.runs import newest_live_run, start_run
 from tests.desk.shop import HOSTILE, TODAY, Desk, words
 from tests.support.homes import nightfill, write_home
 

@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from nightfill.runs import newest_live_run
+from nightfill.runtime.runs import newest_live_run
 from tests.desk.shop import EVE, HOSTILE, TODAY, Desk, write_shop
 from tests.support.homes import run_night, write_home
 

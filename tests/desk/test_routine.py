@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from nightfill.runs import newest_live_run
+from nightfill.runtime.runs import newest_live_run
 from tests.desk.shop import Desk
 
 

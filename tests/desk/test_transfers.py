@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from nightfill.home import Home
-from nightfill.runs import newest_live_run
-from nightfill.what_if import regular_cost
+from nightfill.runtime.runs import newest_live_run
+from nightfill.runtime.what_if import regular_cost
 from tests.desk.shop import EVE, HOSTILE, TODAY, Desk, words
 from tests.support.homes import run_night, write_home
 

@@ -104,7 +104,7 @@ def awkward():
         | dict.fromkeys(["sku", "name", "location", "reason"], "0017")
     )
     exceptions = pd.DataFrame(columns=[column.source for column in workbook.EXCEPTION_COLUMNS])
-    return workbook.Morning(
+    return workbook.WorkbookContent(
         TODAY.date(), "", None, [], lines, exceptions, pd.DataFrame(), pd.Series(dtype=float)
     )
 

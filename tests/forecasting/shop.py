@@ -5,8 +5,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from nightfill import night
-from nightfill.runs import start_run
+from nightfill.runtime import night
+from nightfill.runtime.runs import start_run
 
 TODAY = date(2026, 6, 15)
 JOBS = ["ingest", "check", "history", "features", "train", "forecast"]

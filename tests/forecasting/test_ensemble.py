@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.jobs import models
-from nightfill.jobs.features import LESSON
-from nightfill.jobs.history import PATTERNS
-from nightfill.lookup import SeriesLookup
-from nightfill.models.network import fit_network
-from nightfill.models.reconciling import COMPARED_DAYS, corrections
-from nightfill.night import run_jobs
+from nightfill.models.neural_network import fit_network
+from nightfill.models.reconciliation import COMPARED_DAYS, corrections
+from nightfill.runtime import model_versions
+from nightfill.runtime.artifacts import PATTERNS, TRAINING_SET
+from nightfill.runtime.night import run_jobs
+from nightfill.runtime.series_lookup import SeriesLookup
 from tests.forecasting.shop import day, forecast_night
 from tests.support.homes import write_home
 
@@ -49,7 +48,7 @@ def test_where_prices_change_daily_each_day_gets_its_own_response(market):
 
 
 def test_every_member_is_stored_and_the_weights_add_up(market):
-    ensemble = models.used_by(market[0]).ensemble(pool=0, band=0)
+    ensemble = model_versions.used_by(market[0]).ensemble(pool=0, band=0)
     assert ensemble.network
     assert sum(ensemble.weights.values()) == pytest.approx(1)
     # It knows nothing of how the coming prices differ from the last, so it cannot lead.
@@ -66,9 +65,9 @@ def test_trees_that_are_no_member_move_no_day_and_are_no_driver(market, tmp_path
     )
     run = forecast_night(home, jobs=["ingest", "check", "history", "features"])
     assert PATTERNS.load(run).plans_by_day
-    assert not LESSON.load(run).by_day
+    assert not TRAINING_SET.load(run).by_day
     run_jobs(run, ["train", "forecast"])
-    assert models.used_by(run).mean(pool=0, band=0)
+    assert model_versions.used_by(run).mean(pool=0, band=0)
     drivers = dict(SeriesLookup(run, "0", "").drivers())
     assert drivers.keys() <= {"Calendar", "Price and promotions"}
 

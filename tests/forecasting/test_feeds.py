@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from nightfill.cli.confirm import confirm
-from nightfill.errors import InputError, NightfillError
-from nightfill.jobs.check import SHOP
-from nightfill.ordering.counts import latest_counts
+from nightfill.core.errors import InputError, NightfillError
+from nightfill.ordering.inventory.counts import latest_counts
+from nightfill.runtime.artifacts import SHOP
 from tests.forecasting.shop import TODAY, daily, day, forecast_night, poisson
 from tests.support.homes import write_home
 

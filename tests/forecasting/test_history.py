@@ -7,8 +7,7 @@ import pytest
 from nightfill.features.catalogue import LEVEL
 from nightfill.features.kinds import Mean, Versus
 from nightfill.features.signals import SALES
-from nightfill.jobs.features import OUTLOOK
-from nightfill.jobs.history import HISTORY
+from nightfill.runtime.artifacts import HISTORY, OUTLOOK
 from tests.forecasting.shop import daily, day, forecast_night, forecast_of, poisson
 from tests.support.homes import write_home
 

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from nightfill.history.shop import public_holidays
-from nightfill.settings.shop import Shop
+from nightfill.settings.shop import ShopSettings
 
 
 @pytest.mark.parametrize(
@@ -20,10 +20,10 @@ from nightfill.settings.shop import Shop
     ],
 )
 def test_a_country_has_the_holidays_of_most_of_its_parts(country, day, is_holiday):
-    holidays = public_holidays(Shop(country=country).country, range(2026, 2027))
+    holidays = public_holidays(ShopSettings(country=country).country, range(2026, 2027))
     assert (date.fromisoformat(day) in holidays) == is_holiday
 
 
 def test_an_unknown_subdivision_is_refused_with_the_known_ones():
     with pytest.raises(ValueError, match="GB, GB-ENG, GB-NIR, GB-SCT, GB-WLS"):
-        Shop(country="GB-XX")
+        ShopSettings(country="GB-XX")

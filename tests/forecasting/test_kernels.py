@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from nightfill.features import signals as s
 from nightfill.features.catalogue import DAILY, FEATURES
+from nightfill.features.context import FeatureContext
 from nightfill.features.kinds import (
     Ahead,
     Before,
@@ -19,74 +20,76 @@ from nightfill.features.kinds import (
     Since,
     Slope,
 )
-from nightfill.features.moments import Moments
+from nightfill.features.origins import ForecastOrigins
+from nightfill.features.patterns.totals import group_sum
 from nightfill.features.reference import reference_page
-from nightfill.features.scene import Scene
 from nightfill.features.table import feature_rows
 from nightfill.history.windows import RunningTotal, trailing_max
-from nightfill.jobs.check import SHOP
-from nightfill.jobs.history import HISTORY, PATTERNS
-from nightfill.models.totals import group_sum
+from nightfill.runtime.artifacts import HISTORY, PATTERNS, SHOP
 
 BAND = (7, 14)
 
 
 @pytest.fixture(scope="module")
-def moments(trained):
-    scene = Scene(HISTORY.load(trained, 0), SHOP.load(trained), PATTERNS.load(trained))
+def origins(trained):
+    context = FeatureContext(HISTORY.load(trained, 0), SHOP.load(trained), PATTERNS.load(trained))
     random = np.random.default_rng(0)
-    series = random.integers(len(scene.place), size=150)
-    return Moments(scene, series, random.integers(1, scene.shop.days.past + 1, size=150))
+    series = random.integers(len(context.place), size=150)
+    return ForecastOrigins(
+        context, series, random.integers(1, context.shop.days.past + 1, size=150)
+    )
 
 
-def cells(scene, signal, series, start, end):
-    return signal.values(scene)[scene.rows(signal.scope)[series], max(start, 0) : max(end, 0)]
+def cells(context, signal, series, start, end):
+    return signal.values(context)[context.rows(signal.scope)[series], max(start, 0) : max(end, 0)]
 
 
-def mean(scene, signal, series, start, end):
-    values = cells(scene, signal, series, start, end).astype(float)
-    weights = cells(scene, signal.per, series, start, end) if signal.per else ~np.isnan(values)
+def mean(context, signal, series, start, end):
+    values = cells(context, signal, series, start, end).astype(float)
+    weights = cells(context, signal.per, series, start, end) if signal.per else ~np.isnan(values)
     return np.nansum(values) / weights.sum() if weights.sum() else np.nan
 
 
-def reference(feature, scene, series, day):
+def reference(feature, context, series, day):
     match feature:
         case Mean(signal, days, lag):
-            return mean(scene, signal, series, day - lag - days, day - lag)
+            return mean(context, signal, series, day - lag - days, day - lag)
         case Ahead(signal, year_ago):
-            return mean(scene, signal, series, *(day + end - 364 * year_ago for end in BAND))
+            return mean(context, signal, series, *(day + end - 364 * year_ago for end in BAND))
         case Before(signal, days):
-            return mean(scene, signal, series, day + BAND[0] - days, day + BAND[0])
+            return mean(context, signal, series, day + BAND[0] - days, day + BAND[0])
         case SameWeekday(signal, weeks):
             days = [day + BAND[0] % 7 - 7 * back for back in range(1, weeks + 1)]
             total, weight = (
-                sum(cells(scene, one, series, at, at + 1).sum(dtype=float) for at in days)
+                sum(cells(context, one, series, at, at + 1).sum(dtype=float) for at in days)
                 for one in (signal, signal.per)
             )
             return total / weight if weight else np.nan
         case Since(signal):
-            happened = np.flatnonzero(cells(scene, signal, series, 0, day) > 0)
+            happened = np.flatnonzero(cells(context, signal, series, 0, day) > 0)
             return (
-                cells(scene, s.SEEN, series, happened[-1] + 1, day).sum()
+                cells(context, s.SEEN, series, happened[-1] + 1, day).sum()
                 if len(happened)
                 else np.nan
             )
-    if not cells(scene, s.SEEN, series, day - feature.days, day).any():
+    if not cells(context, s.SEEN, series, day - feature.days, day).any():
         return np.nan
-    return reference_of_window(feature, scene, series, day)
+    return reference_of_window(feature, context, series, day)
 
 
-def reference_of_window(feature, scene, series, day):
+def reference_of_window(feature, context, series, day):
     def blocks(signal, step):
         starts = range(day - feature.days, day, step)
         return np.array(
-            [cells(scene, signal, series, at, at + step).sum(dtype=float) for at in starts]
+            [cells(context, signal, series, at, at + step).sum(dtype=float) for at in starts]
         )
 
     match feature:
         case Highest(signal, days, weekly):
             width, ends = 7 if weekly else 1, range(max(day - days, 0) + 1, day + 1)
-            return max(cells(scene, signal, series, end - width, end).sum() for end in ends) / width
+            return (
+                max(cells(context, signal, series, end - width, end).sum() for end in ends) / width
+            )
         case Slope(signal, days):
             total, weight = blocks(signal, days // 7), blocks(signal.per, days // 7)
             seen = weight > 0
@@ -119,20 +122,20 @@ KERNELS = {
 }
 
 
-def test_every_kernel_of_the_catalogue_equals_its_plain_reference(moments):
-    scene = moments.scene
-    some = list(zip(moments.series, moments.day, strict=True))[:25]
+def test_every_kernel_of_the_catalogue_equals_its_plain_reference(origins):
+    context = origins.context
+    some = list(zip(origins.series, origins.day, strict=True))[:25]
     for name, feature in KERNELS.items():
-        expected = [reference(feature, scene, series, day) for series, day in some]
-        actual = feature.compute(moments, BAND)[:25]
+        expected = [reference(feature, context, series, day) for series, day in some]
+        actual = feature.compute(origins, BAND)[:25]
         np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-3, err_msg=name)
 
 
-def test_every_feature_has_its_own_name_and_varies_in_a_full_shop(moments):
+def test_every_feature_has_its_own_name_and_varies_in_a_full_shop(origins):
     assert len({feature.name for feature in FEATURES}) == len(FEATURES) >= 165
-    scene, past = moments.scene, moments.scene.shop.days.past
-    series, day = np.divmod(np.arange(0, len(scene.place) * past, 5), past)
-    matrix = feature_rows(Moments(scene, series, day + 1), (7,)).matrix(0)
+    context, past = origins.context, origins.context.shop.days.past
+    series, day = np.divmod(np.arange(0, len(context.place) * past, 5), past)
+    matrix = feature_rows(ForecastOrigins(context, series, day + 1), (7,)).matrix(0)
     flat = {
         feature.name
         for feature, values in zip(FEATURES, matrix.T, strict=True)
@@ -166,9 +169,9 @@ def test_group_sums_add_up_to_the_same_bits_however_they_are_cut(seed, cut):
     assert sum(parts)[0] == pytest.approx(values[group == 0].sum(axis=0), abs=0.01)
 
 
-def test_only_series_with_baskets_have_expected_reorders(moments):
-    online = moments.scene.history.panel.series.location.to_numpy()[moments.series] == "Online"
-    expected = Mean(s.REORDERS[0], 1).compute(moments, BAND)
+def test_only_series_with_baskets_have_expected_reorders(origins):
+    online = origins.context.history.panel.series.location.to_numpy()[origins.series] == "Online"
+    expected = Mean(s.REORDERS[0], 1).compute(origins, BAND)
 
     assert np.nanmax(expected[online]) > 0
     assert np.isnan(expected[~online]).all()

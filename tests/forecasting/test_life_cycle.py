@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from nightfill.data.lake import Shard
-from nightfill.jobs.order_inputs import read_forecast
+from nightfill.features.patterns.lift import price_effect
 from nightfill.models.demand import LEVELS
-from nightfill.models.lift import price_effect
+from nightfill.runtime.order_inputs import read_forecast
 from tests.forecasting.shop import daily, forecast_night, forecast_of, poisson
 from tests.support.homes import write_home
 

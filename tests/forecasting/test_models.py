@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from nightfill.history.recovery import credit_part_days, recover_sold_out
+from nightfill.history.censored_demand import credit_part_days, recover_sold_out
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import assign_pools
 from nightfill.settings.forecast import Forecast

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.jobs.history import HISTORY
-from nightfill.lookup import SeriesLookup
+from nightfill.runtime.artifacts import HISTORY
+from nightfill.runtime.series_lookup import SeriesLookup
 from tests.forecasting.shop import daily, day, forecast_night, forecast_of
 from tests.support.homes import write_home
 

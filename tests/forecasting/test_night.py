@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.errors import NightfillError
-from nightfill.features.table import Rows
-from nightfill.jobs import models, work
-from nightfill.jobs.features import OUTLOOK
-from nightfill.lookup import SeriesLookup
-from nightfill.runs import Kind
+from nightfill.core.errors import NightfillError
+from nightfill.features.table import FeatureRows
+from nightfill.runtime import artifact_store, model_versions
+from nightfill.runtime.artifacts import OUTLOOK
+from nightfill.runtime.runs import RunKind
+from nightfill.runtime.series_lookup import SeriesLookup
 from tests.forecasting.shop import TODAY, day, forecast_night
 from tests.support.homes import read_orders, run_night, write_home
 
@@ -29,13 +29,13 @@ FACTS = {
 
 def feature_table(run):
     outlooks = [OUTLOOK.load(run, shard.index) for shard in run.shards]
-    rows = Rows.stack([outlook.rows for outlook in outlooks])
+    rows = FeatureRows.stack([outlook.rows for outlook in outlooks])
     order = np.argsort(rows.key)
     return np.hstack([rows.morning, rows.by_band.reshape(len(rows), -1)])[order]
 
 
 def model_files(run):
-    files = (run.home.state / "models" / models.used_by(run).name).glob("[ms][ep]*")
+    files = (run.home.state / "models" / model_versions.used_by(run).name).glob("[ms][ep]*")
     return {file.name: file.read_bytes() for file in files}
 
 
@@ -66,7 +66,7 @@ def copy_with_models(trained, path, settings, tables):
 
 
 def test_there_are_models_per_category_and_horizon(trained):
-    files, manifest = model_files(trained), models.used_by(trained).manifest
+    files, manifest = model_files(trained), model_versions.used_by(trained).manifest
     assert manifest.pools
     for band in range(3):
         assert f"spread-{band}.txt" in files
@@ -129,11 +129,11 @@ def test_losing_optional_tables_after_training_degrades_the_forecast_gently(
 @pytest.mark.parametrize(
     ("days_later", "more_settings", "kind", "trains"),
     [
-        (7, "", Kind.PREVIEW, False),
-        (8, "", Kind.PREVIEW, True),
-        (-1, "", Kind.LIVE, True),
-        (0, "leaves = 7\n", Kind.LIVE, True),
-        (0, "", Kind.BACKFILL, True),
+        (7, "", RunKind.PREVIEW, False),
+        (8, "", RunKind.PREVIEW, True),
+        (-1, "", RunKind.LIVE, True),
+        (0, "leaves = 7\n", RunKind.LIVE, True),
+        (0, "", RunKind.BACKFILL, True),
     ],
 )
 def test_a_model_fits_for_a_week_after_its_data_ends(
@@ -144,7 +144,7 @@ def test_a_model_fits_for_a_week_after_its_data_ends(
         trained, tmp_path, settings, {name: grocer.tables[name] for name in ("sales", "products")}
     )
     run = forecast_night(home, TODAY + timedelta(days_later), kind, ["ingest", "check"])
-    assert (models.fitting(run) is None) == trains
+    assert (model_versions.fitting(run) is None) == trains
 
 
 def test_demand_never_rises_with_price(trained):
@@ -167,6 +167,6 @@ def test_the_drivers_take_the_level_to_the_forecast(trained):
 
 
 def test_another_release_does_not_read_a_runs_working_files(trained, monkeypatch):
-    monkeypatch.setattr(work, "RELEASE", "99.0")
+    monkeypatch.setattr(artifact_store, "RELEASE", "99.0")
     with pytest.raises(NightfillError, match="Run its night again"):
         SeriesLookup(trained, "any", "")

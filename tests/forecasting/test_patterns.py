@@ -6,7 +6,7 @@ import pytest
 
 from nightfill.history.days import Days
 from nightfill.history.growth import planned_growth
-from nightfill.jobs.history import PATTERNS
+from nightfill.runtime.artifacts import PATTERNS
 from tests.forecasting.shop import TODAY, daily, day, forecast_night, forecast_of
 from tests.support.homes import write_home
 

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from hypothesis import given, strategies
 
+from nightfill.core.errors import StaleDataError
 from nightfill.data.ingest.reading import Problems
-from nightfill.doubts import review
-from nightfill.errors import StaleDataError
+from nightfill.data.quality.preflight import review
 from nightfill.history.days import Days
-from nightfill.history.periods import Totals, dealt_out, find_totals
-from nightfill.jobs.check import SHOP
+from nightfill.history.periods import PeriodTotals, dealt_out, find_totals
 from nightfill.jobs.ingest import has_arrived
+from nightfill.runtime.artifacts import SHOP
 from nightfill.settings import load_settings
 from tests.forecasting.shop import TODAY, daily, day, forecast_night, forecast_of, poisson
 from tests.support.homes import read_orders, run_night, write_home
@@ -76,7 +76,9 @@ def test_dealing_keeps_each_total_and_gives_a_closed_day_nothing(totals, seed):
     start = 7 * np.arange(len(totals))
     sold, chance = np.zeros((1, 7 * len(totals)), np.float32), np.ones((1, 7 * len(totals)))
     sold[0, start], chance[0, 2::7] = totals, 0
-    dealt = dealt_out(sold, chance, Totals(start, start + 7, is_current=True), np.array([seed]))
+    dealt = dealt_out(
+        sold, chance, PeriodTotals(start, start + 7, is_current=True), np.array([seed])
+    )
     assert dealt.reshape(-1, 7).sum(axis=1) == pytest.approx(totals, abs=1e-3)
     assert not dealt[0, 2::7].any()
     assert not ((dealt > 0) & (dealt < 0.002)).any()

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.jobs import models, train
+from nightfill.jobs import train
 from nightfill.models.scoring import is_worse
-from nightfill.runs import Kind
+from nightfill.runtime import model_versions
+from nightfill.runtime.runs import RunKind
 from tests.forecasting.shop import TODAY, daily, forecast_night, poisson
 from tests.support.homes import run_night, write_home
 
@@ -31,13 +32,13 @@ def test_a_new_model_is_promoted_only_if_it_is_no_worse(
     home = write_home(
         tmp_path, settings, **{name: grocer.tables[name] for name in ("sales", "products")}
     )
-    first = forecast_night(home, TODAY - timedelta(14), Kind.TRAINING)
-    run = forecast_night(home, TODAY, Kind.TRAINING, ["ingest", "check", "history", "features"])
+    first = forecast_night(home, TODAY - timedelta(14), RunKind.TRAINING)
+    run = forecast_night(home, TODAY, RunKind.TRAINING, ["ingest", "check", "history", "features"])
     if spoiled:
         learn = train._train
 
         def learn_from_tripled_sales(run):
-            for pool in range(len(models.used_by(first).manifest.pools) + 1):
+            for pool in range(len(model_versions.used_by(first).manifest.pools) + 1):
                 rows = train.SAMPLE.load(run, pool, 0)
                 rows.capped[~rows.held_out] *= 3
                 train.SAMPLE.save(run, rows, pool, 0)
@@ -46,7 +47,11 @@ def test_a_new_model_is_promoted_only_if_it_is_no_worse(
         monkeypatch.setattr(train, "_train", learn_from_tripled_sales)
     facts = train.run(run)
     expected = first.id if spoiled else run.id
-    assert models.home_registry(run).current().name == models.used_by(run).name == expected
+    assert (
+        model_versions.home_registry(run).current().name
+        == model_versions.used_by(run).name
+        == expected
+    )
     assert bool(facts["warnings"]) == spoiled
 
 

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from nightfill.reruns import orders_csv
+from nightfill.runtime.reruns import orders_csv
 from tests.support.homes import read_orders, run_night, write_grocer
 
 TABLES = ("sales", "stock", "offers", "suppliers", "products", "purchase_orders")

@@ -8,7 +8,7 @@ from datetime import datetime, time, timedelta
 import httpx
 import pytest
 
-from nightfill.runs import Kind, newest_live_run, published_run
+from nightfill.runtime.runs import RunKind, newest_live_run, published_run
 from tests.support.airflow import NIGHTLY, nightfill_airflow
 from tests.support.homes import nightfill, published_orders
 from tests.support.processes import family_of, listening_addresses, living, wait_until
@@ -80,7 +80,7 @@ def test_a_manual_night_and_a_three_day_backfill_run_side_by_side(grocer, home, 
     subprocess.run([sys.executable, "-m", *backfill.split()], env=environment, check=True)
     runs = [*airflow.finished_runs("manual"), *airflow.finished_runs("backfill", 3)]
     assert [run["state"] for run in runs] == ["success"] * 4
-    assert [published_run(home, day).kind for day in days] == [Kind.BACKFILL] * 3
+    assert [published_run(home, day).kind for day in days] == [RunKind.BACKFILL] * 3
     assert published_run(home, grocer.today) == newest_live_run(home) != scheduled
     assert published_orders(home, grocer.today) == grocer.orders
     assert len(list(home.path.glob("outbox/alert-*.eml"))) == 1

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 import nightfill.dags
-from nightfill import night
-from nightfill.errors import InputError
-from nightfill.runs import Kind, start_run
+from nightfill.core.errors import InputError
+from nightfill.runtime import night
+from nightfill.runtime.runs import RunKind, start_run
 from tests.support.homes import nightfill as run_command
 from tests.support.homes import write_home
 from tests.support.smtp import smtp_server
@@ -144,6 +144,6 @@ def test_a_live_night_waits_for_the_eves_sales_and_a_backfill_does_not(tmp_path)
         return run_command("arrived", "--home", home.path, "--run", run.id).returncode
 
     live = start_run(home, date(2024, 6, 3))
-    assert (arrived(live), arrived(start_run(home, live.date, Kind.BACKFILL))) == (1, 0)
+    assert (arrived(live), arrived(start_run(home, live.date, RunKind.BACKFILL))) == (1, 0)
     sales.write_text("sku,date,quantity\nA,2024-06-01,1\nA,2024-06-02,1\n")
     assert arrived(live) == 0

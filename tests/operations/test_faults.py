@@ -10,15 +10,15 @@ from itertools import zip_longest
 import pandas as pd
 import pytest
 
-from nightfill import night
+from nightfill.core.errors import NightfillError
+from nightfill.core.files import read_json
 from nightfill.data.lake import Lake
 from nightfill.data.tables import TABLES
-from nightfill.errors import NightfillError
-from nightfill.files import read_json
 from nightfill.home import Home
-from nightfill.jobs.models import home_registry
-from nightfill.reruns import orders_csv, start_replay
-from nightfill.runs import Kind, newest_live_run, start_run
+from nightfill.runtime import night
+from nightfill.runtime.model_versions import home_registry
+from nightfill.runtime.reruns import orders_csv, start_replay
+from nightfill.runtime.runs import RunKind, newest_live_run, start_run
 from nightfill.settings import load_settings
 from tests.support.homes import command, published_orders, run_night, write_home
 from tests.support.processes import family_of, living, wait_until
@@ -149,9 +149,9 @@ def test_a_model_that_has_lost_a_file_is_trained_anew_and_never_used(grocer, tmp
 
 
 def test_a_night_a_training_and_a_backfill_do_not_disturb_each_other(grocer):
-    alone = run_night(grocer.home(), grocer.days_ago(2), Kind.BACKFILL)
+    alone = run_night(grocer.home(), grocer.days_ago(2), RunKind.BACKFILL)
     home = grocer.home()
-    runs = [start_run(home, kind=Kind.TRAINING), start_run(home, alone.date, Kind.BACKFILL)]
+    runs = [start_run(home, kind=RunKind.TRAINING), start_run(home, alone.date, RunKind.BACKFILL)]
     # The night runs in a process of its own, while the other two alternate job by job here.
     with subprocess.Popen(command("run", "--home", home.path)) as live:
         wait_until(lambda: live.poll() or list(home.state.glob("runs/*-live-*/view.json")))

@@ -6,11 +6,12 @@ from datetime import date, timedelta
 import pytest
 from hypothesis import given, strategies
 
-from nightfill import files, night
-from nightfill.errors import InputError, NightfillError
+from nightfill.core import files
+from nightfill.core.errors import InputError, NightfillError
 from nightfill.home import Home
-from nightfill.runs import (
-    Kind,
+from nightfill.runtime import night
+from nightfill.runtime.runs import (
+    RunKind,
     list_runs,
     load_run,
     newest_live_run,
@@ -39,15 +40,15 @@ def publish(run, orders="orders"):
 
 def test_the_date_decides_what_kind_a_run_is(home):
     today = start_run(home).date
-    assert publish(start_run(home, MONDAY)).kind is Kind.LIVE
+    assert publish(start_run(home, MONDAY)).kind is RunKind.LIVE
     kinds = [start_run(home, day).kind for day in (MONDAY - DAY, MONDAY, today, today + DAY)]
-    assert kinds == [Kind.BACKFILL, Kind.LIVE, Kind.LIVE, Kind.PREVIEW]
+    assert kinds == [RunKind.BACKFILL, RunKind.LIVE, RunKind.LIVE, RunKind.PREVIEW]
 
 
 def test_a_preview_a_backfill_or_a_failed_night_is_never_the_newest_live_night(home):
     live = publish(start_run(home, MONDAY))
     publish(start_run(home, start_run(home).date + DAY))
-    publish(start_run(home, MONDAY, Kind.BACKFILL))
+    publish(start_run(home, MONDAY, RunKind.BACKFILL))
     start_run(home, MONDAY + DAY)
     assert newest_live_run(home) == live
 
@@ -56,7 +57,7 @@ def test_a_backfill_leaves_the_files_that_buyers_order_from(home):
     live = publish(start_run(home, MONDAY), "live")
     today = start_run(home).date
     for day in (MONDAY, MONDAY, today):
-        backfill = publish(start_run(home, day, Kind.BACKFILL), "without the book")
+        backfill = publish(start_run(home, day, RunKind.BACKFILL), "without the book")
         assert backfill.published_in == home.backfills(day)
         assert (home.backfills(day) / "orders.csv").read_text() == "without the book"
     assert (home.outputs(MONDAY) / "orders.csv").read_text() == "live"
@@ -67,7 +68,7 @@ def test_a_backfill_leaves_the_files_that_buyers_order_from(home):
 def test_a_backfill_over_an_earlier_night_is_not_taken_for_what_was_acted_on(home):
     live = publish(start_run(home, MONDAY))
     publish(start_run(home, MONDAY + DAY))
-    backfill = publish(start_run(home, MONDAY, Kind.BACKFILL))
+    backfill = publish(start_run(home, MONDAY, RunKind.BACKFILL))
     assert published_run(home, MONDAY) == backfill
     assert outputs_acted_on(home, MONDAY) == live.outputs
 

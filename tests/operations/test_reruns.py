@@ -3,13 +3,13 @@ from itertools import islice
 import pandas as pd
 import pytest
 
-from nightfill import night
 from nightfill.cli.reruns import backfill, replay
-from nightfill.errors import NightfillError
-from nightfill.files import read_json
+from nightfill.core.errors import NightfillError
+from nightfill.core.files import read_json
 from nightfill.orderbook import sqlite_file
-from nightfill.reruns import backfill_runs, orders_csv
-from nightfill.runs import Kind, list_runs, newest_live_run, published_run, start_run
+from nightfill.runtime import night
+from nightfill.runtime.reruns import backfill_runs, orders_csv
+from nightfill.runtime.runs import RunKind, list_runs, newest_live_run, published_run, start_run
 from tests.support.homes import fingerprint, published_orders, run_night, write_home
 
 
@@ -44,7 +44,7 @@ def test_an_interrupted_backfill_resumes_and_a_finished_one_starts_over(grocer):
     assert interrupted == [first, grocer.days_ago(2)]
     assert resumed == [grocer.days_ago(2), last]
     assert next(backfill_runs(home, first, last)).date == first
-    assert {run.kind for run in list_runs(home)} == {Kind.BACKFILL}
+    assert {run.kind for run in list_runs(home)} == {RunKind.BACKFILL}
 
 
 def test_a_replay_is_exact_after_the_sources_settings_and_models_have_changed(grocer, home):
@@ -52,7 +52,7 @@ def test_a_replay_is_exact_after_the_sources_settings_and_models_have_changed(gr
     sales = pd.read_parquet(home.inputs / "sales.parquet")
     settings = home.settings_file.read_text() + "[costs]\nholding_rate = 2\n"
     write_home(home.path, settings, sales=sales.assign(quantity=sales.quantity * 3))
-    night.run_night(start_run(home, kind=Kind.TRAINING))
+    night.run_night(start_run(home, kind=RunKind.TRAINING))
     assert read_json(home.state / "models/current.json")["version"] != original.id
 
     replay(grocer.today, home)

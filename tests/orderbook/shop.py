@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from nightfill.orderbook import approval, editing, sending, supply
 from nightfill.orderbook.book import NIGHT
-from nightfill.orderbook.proposal import Proposal, propose
+from nightfill.orderbook.proposal import ProposedOrders, propose
 from nightfill.orderbook.schema import events, lines, orders
 from nightfill.settings.desk import Desk, Mail
 
@@ -53,7 +53,7 @@ class Shop:
         baskets = wanted[["kind", "supplier", "location"]].drop_duplicates()
         baskets = baskets.assign(min_order_value=minimum, unusual=unusual)
         self.run_id += "r"
-        proposal = Proposal(self.run_id, day(on), wanted, baskets, pin or self.pin(on))
+        proposal = ProposedOrders(self.run_id, day(on), wanted, baskets, pin or self.pin(on))
         with self.book.change(NIGHT) as change:
             return propose(change, proposal, reprice=lambda netted: netted.assign(unit_cost=3.0))
 

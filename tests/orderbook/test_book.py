@@ -9,7 +9,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from nightfill.errors import NightfillError
+from nightfill.core.errors import NightfillError
 from nightfill.home import Home
 from nightfill.orderbook import schema, sqlite_file
 from nightfill.orderbook.book import OrderBook, RefusedError

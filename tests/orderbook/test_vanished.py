@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill import night
-from nightfill.jobs.held import doubts_of
-from nightfill.runs import start_run
+from nightfill.runtime import night
+from nightfill.runtime.held_lines import doubts_of
+from nightfill.runtime.runs import start_run
 from tests.support.homes import write_home
 
 MONDAY = pd.Timestamp("2026-06-01")

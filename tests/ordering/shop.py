@@ -7,22 +7,23 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from nightfill.data.schema import Kind
+from nightfill.data.schema import ColumnKind
 from nightfill.data.tables import TABLES
 from nightfill.history.sales_record import WEEKS, SalesRecord
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering import findings, terms
-from nightfill.ordering.basket_costs import savings_of
-from nightfill.ordering.counts import counted_stock, with_web_shops
+from nightfill.ordering import terms
 from nightfill.ordering.decisions import by_series, order_lines, published, transfer_lines
-from nightfill.ordering.evidence import with_evidence
-from nightfill.ordering.explanation import reasons, transfer_reasons
-from nightfill.ordering.offers import in_shop_terms
+from nightfill.ordering.explain import exception_rules
+from nightfill.ordering.explain.reasons import reasons, transfer_reasons
+from nightfill.ordering.inventory.counts import counted_stock, with_web_shops
+from nightfill.ordering.inventory.open_transfers import transfers_on
+from nightfill.ordering.inventory.purchases import purchases_on, unsettled
+from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, settle
+from nightfill.ordering.policy.evidence import with_evidence
 from nightfill.ordering.proposal import Proposal, propose
-from nightfill.ordering.purchases import purchases_on, unsettled
-from nightfill.ordering.settlement import as_settled, coupled, settle
-from nightfill.ordering.suppliers import observe
-from nightfill.ordering.under_way import transfers_on
+from nightfill.ordering.sourcing.basket_costs import savings_of
+from nightfill.ordering.sourcing.lead_time_learning import observe
+from nightfill.ordering.sourcing.offers import in_shop_terms
 from nightfill.settings import Settings
 
 MONDAY = date(2026, 6, 1)
@@ -45,10 +46,10 @@ def table(name, rows=()):
         values = [row.get(column.name, DEFAULTS.get(column.name)) for row in rows]
         if name == "closures" and column.name == "supplier":
             values = [row.get("supplier") for row in rows]
-        if column.kind is Kind.DATE:
+        if column.kind is ColumnKind.DATE:
             dates = [None if days is None else on(days) for days in values]
             columns[column.name] = np.array(dates, "datetime64[s]")
-        elif column.kind.arrow == Kind.NUMBER.arrow:
+        elif column.kind.arrow == ColumnKind.NUMBER.arrow:
             columns[column.name] = np.array(values, float)
         else:
             columns[column.name] = pd.Series([text or "" for text in values], dtype="str")
@@ -153,9 +154,11 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
     lines = as_settled(proposal.lines, settlement.changes)
     decided = with_evidence(by_series(proposal.series, lines, day), proposal.network, sold)
-    late = findings.of_purchases(day, pd.concat([purchases, under_way], ignore_index=True))
-    exceptions = pd.concat([findings.of_series(shop, decided), late])
-    unusual = findings.of_totals(findings.order_totals(order_lines(lines, day), decided))
+    late = exception_rules.of_purchases(day, pd.concat([purchases, under_way], ignore_index=True))
+    exceptions = pd.concat([exception_rules.of_series(shop, decided), late])
+    unusual = exception_rules.of_totals(
+        exception_rules.order_totals(order_lines(lines, day), decided)
+    )
     decisions = published(decided, reasons(decided))
     orders, transfers = order_lines(lines, day), transfer_lines(proposal, day)
     transfers = transfers.assign(reason=transfer_reasons(transfers, decisions.reason))

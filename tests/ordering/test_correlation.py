@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nightfill.ordering.correlation import USUAL, sku_correlation
+from nightfill.history.correlation import USUAL, sku_correlation
 
 STORES, DAYS = 8, 728
 

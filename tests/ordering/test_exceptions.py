@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from nightfill.ordering.causes import by_cause
-from nightfill.risk import actions
+from nightfill.ordering.explain.shared_causes import by_cause
+from nightfill.ordering.risk import actions
 from tests.ordering.shop import needing, order
 from tests.risk.test_assessment import advice
 

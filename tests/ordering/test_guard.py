@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfill.ordering.explanation import evidence
+from nightfill.ordering.explain.reasons import evidence
 from tests.ordering.shop import order
 from tests.ordering.test_position import perishable
 from tests.ordering.test_properties import random_shop

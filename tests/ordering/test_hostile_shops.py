@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from nightfill.data.lake import Shard
-from nightfill.jobs.order_inputs import read_forecast
-from nightfill.ordering.offers import Offers
-from nightfill.ordering.policy import value_units
-from nightfill.ordering.position import Supply
-from nightfill.ordering.suppliers import LEAD_LEVELS
+from nightfill.models.adjustments import moved_on
+from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.policy.safety_stock import value_units
+from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS
+from nightfill.ordering.sourcing.offers import Offers
+from nightfill.runtime.order_inputs import read_forecast
 from nightfill.settings.ordering import Costs
-from nightfill.simulation.forecasts import moved_on
 from tests.forecasting.shop import TODAY, daily, day
 from tests.support.homes import run_night, write_home
 

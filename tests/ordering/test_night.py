@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from nightfill import night
-from nightfill.errors import InputError, NightfillError
-from nightfill.jobs.forecast import load_forecast
-from nightfill.jobs.order_inputs import batches
-from nightfill.jobs.order_lookup import LineLookup
+from nightfill.core.errors import InputError, NightfillError
 from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import OrderBook
-from nightfill.runs import Kind, start_run
+from nightfill.runtime import night
+from nightfill.runtime.artifacts import load_forecast
+from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.order_inputs import batches
+from nightfill.runtime.runs import RunKind, start_run
 from tests.ordering.shop import MONDAY, deliveries, on, table
 from tests.support.homes import nightfill, read_orders, run_night, write_home
 
@@ -217,7 +217,7 @@ def test_without_offers_nothing_is_ordered(tmp_path):
 
 def test_the_night_fails_when_all_stock_is_stale(tmp_path):
     home = small_shop(tmp_path, "sales", "stock", "offers")
-    run_night(home, on(2), Kind.BACKFILL)
+    run_night(home, on(2), RunKind.BACKFILL)
     with pytest.raises(NightfillError, match="the last count is of 2026-05-31"):
         run_night(home, on(3))
 

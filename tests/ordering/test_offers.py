@@ -1,6 +1,6 @@
 import pytest
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from tests.ordering.shop import needing, on, order
 
 TIERS = [{"unit_cost": 10}, {"unit_cost": 9, "from_quantity": 100}]

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 from benchmarks import zipkin
-from nightfill.curves import Curves
+from nightfill.core.curves import Curves
 from nightfill.models.demand import LEVELS
-from nightfill.ordering.explanation import arithmetic
-from nightfill.ordering.position import Supply
-from nightfill.ordering.projection import chance_of_selling, project
+from nightfill.ordering.explain.reasons import arithmetic
+from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.inventory.projection import chance_of_selling, project
 from tests.ordering.shop import DAYS, HORIZONS, needing, order, poisson
 
 AT_ONCE = [{"lead_time_days": 0}]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.ordering.suppliers import ratio_quantiles
+from nightfill.ordering.sourcing.lead_time_learning import ratio_quantiles
 from tests.ordering.shop import deliveries, needing, order
 
 SELLING = [{"sells": 10, "on_hand": 200}]

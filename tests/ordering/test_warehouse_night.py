@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.jobs.forecast import load_forecast
-from nightfill.jobs.order_lookup import LineLookup
+from nightfill.runtime.artifacts import load_forecast
+from nightfill.runtime.line_lookup import LineLookup
 from tests.ordering.shop import MONDAY, on, table
 from tests.support.homes import nightfill, read_orders, run_night, write_home
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nightfill.ordering.explanation import arithmetic
+from nightfill.ordering.explain.reasons import arithmetic
 from tests.ordering.shop import on, order, poisson
 
 WEEKLY = [{"lead_time_days": 14, "order_days": "Mon"}]

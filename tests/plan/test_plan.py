@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nightfill.ordering.suppliers import Record
-from nightfill.plan.ahead import Ahead
-from nightfill.plan.limits import limits_of
-from nightfill.plan.prebuying import CAUSES
-from nightfill.plan.roll import Roller
-from nightfill.plan.start import start_of
-from nightfill.plan.table import daily_spending, weekly_figures
+from nightfill.ordering.plan.forecast import PlanForecast
+from nightfill.ordering.plan.forward_buy import CAUSES
+from nightfill.ordering.plan.limits import limits_of
+from nightfill.ordering.plan.roll import Roller
+from nightfill.ordering.plan.start import start_of
+from nightfill.ordering.plan.table import daily_spending, weekly_figures
+from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
 from tests.ordering.shop import MONDAY, order
 
 DAYS, REACH = 91, 147
@@ -35,14 +35,14 @@ def plan(*series, lift=1.0, supplier=WEEKLY, **rows):
     """Return the plan's rows, and the night that it follows from."""
     night = order(series, suppliers=[supplier], **rows)
     daily = np.array([np.resize(np.array(one.get("sells", 0), float), REACH) for one in series])
-    ahead = Ahead(daily, np.broadcast_to(lift, daily.shape), np.zeros(daily.shape))
+    ahead = PlanForecast(daily, np.broadcast_to(lift, daily.shape), np.zeros(daily.shape))
     start = start_of(night.proposal, pd.Series(20.0, range(len(series))))
     terms = start.network.terms
 
     def spending(limits):
         return daily_spending(start, Roller(start, ahead, DAYS, limits).roll(), DAYS)
 
-    shop = terms.suppliers, terms.costs, terms.budgets, Record().spending
+    shop = terms.suppliers, terms.costs, terms.budgets, SupplierPerformance().spending
     roller = Roller(start, ahead, DAYS, limits_of(spending, MONDAY, *shop))
     course = roller.roll()
     return weekly_figures(start, course, roller.causes(course), start.deliveries[:0]), night

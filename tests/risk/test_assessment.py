@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from nightfill.ordering.purchases import purchases_on
-from nightfill.ordering.suppliers import observe
-from nightfill.risk import actions
-from nightfill.risk.assessment import assess
+from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.risk import actions
+from nightfill.ordering.risk.assessment import assess
+from nightfill.ordering.sourcing.lead_time_learning import observe
 from tests.ordering.shop import MONDAY, deliveries, on, order, poisson, table
 
 NEXT_IN_10_DAYS = [{"lead_time_days": 9, "order_days": "Tue"}]

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.backtest.plan import Options
-from nightfill.backtest.replay import run_backtest
-from nightfill.risk import scoring
+from nightfill.evaluation.backtest.options import BacktestOptions
+from nightfill.evaluation.backtest.replay import run_backtest
+from nightfill.ordering.risk import scoring
 from tests.support.homes import write_home
 
 END, WEEKS, SKUS, SUPPLIERS = date(2026, 6, 1), 30, 400, 20
@@ -49,7 +49,7 @@ def tables():
 @pytest.fixture(scope="module")
 def counts(tmp_path_factory):
     home = write_home(tmp_path_factory.mktemp("shop"), SETTINGS, **tables())
-    options = Options(first=END - timedelta(weeks=5), warm_up_days=7, impact=False)
+    options = BacktestOptions(first=END - timedelta(weeks=5), warm_up_days=7, impact=False)
     return run_backtest(home, options, lambda *_: None).risk
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.risk import learning
-from nightfill.risk.learning import Learner, contest
-from nightfill.risk.snapshots import FEATURES
+from nightfill.ordering.risk import learning
+from nightfill.ordering.risk.learning import RiskModel, contest
+from nightfill.ordering.risk.snapshots import FEATURES
 
 NIGHTS, SKUS = 20, 200
 
@@ -62,7 +62,7 @@ def test_it_leaves_horizons_longer_than_any_that_it_was_judged_on(won):
 def test_a_stored_learner_gives_the_same_probabilities(won):
     learner, rows = won[0], snapshots([])[FEATURES]
 
-    stored = Learner.from_plain(json.loads(json.dumps(learner.to_plain())))
+    stored = RiskModel.from_plain(json.loads(json.dumps(learner.to_plain())))
     np.testing.assert_array_equal(stored.model.probability(rows), learner.model.probability(rows))
     assert (stored.methods, stored.scaling) == (learner.methods, learner.scaling)
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill import night
-from nightfill.jobs import risk, risk_files
-from nightfill.reruns import start_replay
-from nightfill.runs import Kind, start_run
+from nightfill.jobs import risk
+from nightfill.runtime import night, risk_files
+from nightfill.runtime.reruns import start_replay
+from nightfill.runtime.runs import RunKind, start_run
 from tests.support.homes import fingerprint, write_home
 
 DAY, DAYS, SKUS = date(2026, 6, 1), 40, 60
@@ -51,14 +51,14 @@ def risks_of(run):
 def shop(tmp_path_factory):
     """A first night, and the next, by which the shop is given a month of snapshots like its own."""
     home = write_home(tmp_path_factory.mktemp("shop"), SETTINGS, **tables())
-    first = short_night(start_run(home, DAY - timedelta(1), Kind.LIVE))
+    first = short_night(start_run(home, DAY - timedelta(1), RunKind.LIVE))
     seen, folder = pd.read_parquet(risk_files.samples_folder(first)), home.state / "risk"
     kept = folder / f"format-{risk_files.FORMAT}" / "snapshots"
     kept.mkdir(parents=True)
     for age in [*range(2, 30), risk.KEPT_DAYS + 1]:
         day = DAY - timedelta(age)
         seen.assign(date=np.datetime64(day, "s")).to_parquet(kept / f"{day}.parquet", index=False)
-    second = short_night(start_run(home, DAY, Kind.LIVE))
+    second = short_night(start_run(home, DAY, RunKind.LIVE))
     return SimpleNamespace(home=home, first=first, second=second, folder=folder, kept=kept)
 
 
@@ -99,7 +99,7 @@ def test_the_learner_foresees_what_the_distributions_cannot(shop):
 
 def test_a_backfill_uses_no_later_learner_and_keeps_nothing(shop):
     before = fingerprint(shop.folder)
-    backfill = short_night(start_run(shop.home, DAY - timedelta(1), Kind.BACKFILL))
+    backfill = short_night(start_run(shop.home, DAY - timedelta(1), RunKind.BACKFILL))
 
     assert risks_of(backfill).equals(risks_of(shop.first))
     assert fingerprint(shop.folder) == before
@@ -118,7 +118,7 @@ def test_a_damaged_snapshot_is_a_warning_and_stops_no_order(tmp_path):
     kept = home.state / "risk" / f"format-{risk_files.FORMAT}" / "snapshots"
     kept.mkdir(parents=True)
     (kept / f"{DAY - timedelta(1)}.parquet").write_text("damaged")
-    run = start_run(write_home(tmp_path, SETTINGS, **tables()), DAY, Kind.LIVE)
+    run = start_run(write_home(tmp_path, SETTINGS, **tables()), DAY, RunKind.LIVE)
 
     night.run_jobs(run, ["ingest", "risk"])
     assert "could not learn" in run.facts()["risk"]["warnings"][0]

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.models.backorders.curves import Curves
-from nightfill.risk import scoring
+from nightfill.models.backorders.curves import ThresholdCurves
+from nightfill.ordering.risk import scoring
 
 
 def cases(count=20_000):
@@ -31,7 +31,7 @@ def test_the_tallies_of_parts_give_the_scores_of_the_whole():
 
     scores = scoring.scores(counts)
     for name, score in {"risk": rows.probability, "days_of_cover": -rows.days_of_cover}.items():
-        exact = Curves.of(score.to_numpy(), truth)
+        exact = ThresholdCurves.of(score.to_numpy(), truth)
         assert scores.auc[name] == pytest.approx(exact.auc, abs=1e-3)
         assert scores.average_precision[name] == pytest.approx(exact.average_precision, abs=2e-3)
     assert scores.brier["risk"] == pytest.approx(((rows.probability - truth) ** 2).mean())

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import Settings, load_settings
 from nightfill.settings.reference import commented_file, reference_page

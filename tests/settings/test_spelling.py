@@ -1,6 +1,6 @@
 import pytest
 
-from nightfill.spelling import did_you_mean
+from nightfill.core.spelling import did_you_mean
 
 
 @pytest.mark.parametrize("typed", ["acme ltd", "ACME LDT", "Acme Ltd."])

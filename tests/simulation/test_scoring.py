@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy.stats import poisson
 
+from nightfill.models.adjustments import last_week_again, moved_on, with_mean
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.simulation import rules
+from nightfill.simulation import baseline_policies
 from nightfill.simulation.accuracy import Scorecard, metrics
 from nightfill.simulation.costs import decision_impact
-from nightfill.simulation.forecasts import last_week_again, moved_on, with_mean
 
 
 def poisson_demand(series, rate=2.0):
@@ -26,21 +26,21 @@ def poisson_demand(series, rate=2.0):
 
 def level(rule, position=0, supplies=False):
     """Return the level for a mean of 10, a deviation of 2, a cover of 9 and 3 safety days."""
-    return rule.level(rules.Morning(10, 2, 9, 3, supplies), position)
+    return rule.level(baseline_policies.SpreadsheetView(10, 2, 9, 3, supplies), position)
 
 
 def test_days_of_cover_orders_up_to_the_cover_and_the_safety_days():
-    assert level(rules.DaysOfCover()) == 10 * (9 + 3)
+    assert level(baseline_policies.DaysOfCover()) == 10 * (9 + 3)
 
 
 def test_min_max_waits_for_the_min_and_then_orders_up_to_the_max():
-    assert level(rules.MinMax(), position=120) == 120
-    assert level(rules.MinMax(), position=119) == 150
+    assert level(baseline_policies.MinMax(), position=120) == 120
+    assert level(baseline_policies.MinMax(), position=119) == 150
 
 
 def test_the_textbook_rule_adds_deviations_that_grow_with_the_root_of_the_cover():
-    assert level(rules.Textbook()) == pytest.approx(90 + 1.645 * 2 * 3)
-    assert level(rules.Textbook(source_z=4), supplies=True) == 90 + 4 * 2 * 3
+    assert level(baseline_policies.Textbook()) == pytest.approx(90 + 1.645 * 2 * 3)
+    assert level(baseline_policies.Textbook(source_z=4), supplies=True) == 90 + 4 * 2 * 3
 
 
 def test_a_forecast_that_is_moved_on_keeps_its_days_and_spreads_with_them():

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nightfill.simulation.rationing import fair_shares
-from nightfill.simulation.shelves import Shelves
+from nightfill.ordering.inventory.simulator import InventorySimulator
+from nightfill.ordering.network.rationing import fair_shares
 
 DAYS = 12
 units = st.integers(0, 40).map(lambda quarters: quarters / 4)
@@ -18,7 +18,7 @@ def simulate(shop):
     opening, life, last_day, arrivals, demand = (
         np.array(c, float) for c in zip(*shop, strict=True)
     )
-    shelves = Shelves(opening, life, last_day)
+    shelves = InventorySimulator(opening, life, last_day)
     rows, days = np.nonzero(arrivals)
     shelves.expect(rows, days, arrivals[rows, days])
     trades = (shelves.trade(wanted) for wanted in demand.T)
@@ -75,7 +75,7 @@ def test_transfers_create_and_lose_no_unit_and_never_exceed_the_sources_stock(
     opening, life, has_web_shop, days
 ):
     sells_from = np.array([0, 1, 0 if has_web_shop else 2])
-    shelves = Shelves(np.array(opening), np.full(PLACES, life), sells_from=sells_from)
+    shelves = InventorySimulator(np.array(opening), np.full(PLACES, life), sells_from=sells_from)
     owned = sum(opening)
     for day, (arriving, demand, transfers) in enumerate(days):
         shelves.expect(np.arange(PLACES), np.full(PLACES, day), np.array(arriving))
@@ -93,7 +93,7 @@ def test_transfers_create_and_lose_no_unit_and_never_exceed_the_sources_stock(
 
 
 def test_goods_keep_their_age_when_they_are_sent_on_and_the_oldest_go_first():
-    shelves = Shelves(np.array([10.0, 0]), np.full(2, 5.0))
+    shelves = InventorySimulator(np.array([10.0, 0]), np.full(2, 5.0))
     shelves.expect(np.array([0]), np.array([1]), np.array([20.0]))
     wasted = []
     for day in range(7):
@@ -104,7 +104,9 @@ def test_goods_keep_their_age_when_they_are_sent_on_and_the_oldest_go_first():
 
 
 def test_a_web_shop_shares_the_stock_of_its_source():
-    shelves = Shelves(np.array([6.0, 0]), np.full(2, np.nan), sells_from=np.array([0, 0]))
+    shelves = InventorySimulator(
+        np.array([6.0, 0]), np.full(2, np.nan), sells_from=np.array([0, 0])
+    )
     assert_allclose(shelves.trade(np.array([3.0, 6])).sold, [2, 4])
 
 

@@ -5,9 +5,9 @@ import sys
 
 import pandas as pd
 
-from nightfill import night
 from nightfill.home import Home
-from nightfill.runs import start_run
+from nightfill.runtime import night
+from nightfill.runtime.runs import start_run
 from nightfill.simulation.shop import Size, generate_shop
 
 

@@ -6,14 +6,14 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from nightfill.errors import NightfillError
-from nightfill.reruns import start_replay
-from nightfill.runs import Kind, describe, start_run
+from nightfill.core.errors import NightfillError
+from nightfill.evaluation.tune import space
+from nightfill.evaluation.tune.selection import ChallengerTest, ranked
+from nightfill.runtime.reruns import start_replay
+from nightfill.runtime.runs import RunKind, describe, start_run
+from nightfill.runtime.tuning_store import Adoption, Trial, adopt, tuning_folder
 from nightfill.settings.forecast import Boosting
 from nightfill.settings.tuning import Tuning
-from nightfill.tune import space
-from nightfill.tune.judging import Contest, ranked
-from nightfill.tune.store import Adoption, Trial, adopt, tuning_folder
 from tests.support.homes import write_home
 
 DAY = date(2026, 6, 15)
@@ -55,16 +55,16 @@ def test_a_win_must_be_beyond_chance():
     current = np.full(100, 10.0)
     steady = current - np.tile([0.1, 0.3], 50)
     lucky = np.r_[0, 0, current[2:]]
-    contests = [Contest.of(current, challenger) for challenger in (steady, lucky)]
+    contests = [ChallengerTest.of(current, challenger) for challenger in (steady, lucky)]
     assert [each.gain for each in contests] == pytest.approx([0.02, 0.02])
     assert [each.won for each in contests] == [True, False]
-    assert not Contest.of(steady, current).won
-    assert not Contest.of(current[:10], steady[:10]).won
+    assert not ChallengerTest.of(steady, current).won
+    assert not ChallengerTest.of(current[:10], steady[:10]).won
 
 
 def test_a_value_in_the_settings_file_wins_even_if_it_is_the_default(tmp_path):
     home = tuned_home(tmp_path, f"[forecast.boosting]\ntrees = {Boosting().trees}")
-    run = start_run(home, DAY, Kind.TRAINING)
+    run = start_run(home, DAY, RunKind.TRAINING)
     assert run.settings.forecast.boosting == Boosting(leaves=9)
     assert describe(run)["tuned_on"] == "2026-06-15"
 
@@ -72,10 +72,10 @@ def test_a_value_in_the_settings_file_wins_even_if_it_is_the_default(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "days_later", "tuned"),
     [
-        (Kind.LIVE, -5, False),
-        (Kind.LIVE, -4, True),
-        (Kind.BACKFILL, 0, False),
-        (Kind.BACKFILL, 1, True),
+        (RunKind.LIVE, -5, False),
+        (RunKind.LIVE, -4, True),
+        (RunKind.BACKFILL, 0, False),
+        (RunKind.BACKFILL, 1, True),
     ],
 )
 def test_no_run_takes_values_from_its_future(tmp_path, kind, days_later, tuned):

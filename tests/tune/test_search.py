@@ -9,12 +9,12 @@ from filelock import FileLock
 from typer.testing import CliRunner
 
 from nightfill.cli import build_app
-from nightfill.errors import InputError, NightfillError
-from nightfill.runs import list_runs, start_run
+from nightfill.core.errors import InputError, NightfillError
+from nightfill.evaluation.tune import space
+from nightfill.evaluation.tune.search import run_tuning
+from nightfill.runtime.runs import list_runs, start_run
+from nightfill.runtime.tuning_store import Adoption, Adoptions, Search, adopt, tuning_folder
 from nightfill.simulation.shop import Size, generate_shop
-from nightfill.tune import space
-from nightfill.tune.search import run_tuning
-from nightfill.tune.store import Adoption, Adoptions, Search, adopt, tuning_folder
 from tests.forecasting.shop import daily, poisson
 from tests.support.homes import write_home
 

@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 import nightfill
 from nightfill.cli import build_app
+from nightfill.core.errors import NightfillError
 from nightfill.desk.site import Site
-from nightfill.errors import NightfillError
 from nightfill.home import Home
-from nightfill.jobs import models
 from nightfill.orderbook import accounts
-from nightfill.runs import list_runs, newest_live_run
+from nightfill.runtime import model_versions
+from nightfill.runtime.runs import list_runs, newest_live_run
 from tests.data.shelf import rows_of
 from tests.desk.shop import PASSWORD, Desk, words
 from tests.support.homes import run_night
@@ -57,8 +57,8 @@ def test_its_lake_runs_and_models_open_whole(home):
         given = pd.read_parquet(path)
         kept = run.view.read(path.stem, columns=list(given))
         assert rows_of(kept) == rows_of(given.astype(kept.select_dtypes(exclude="category").dtypes))
-    version = models.used_by(run)
-    assert version == models.home_registry(run).current()
+    version = model_versions.used_by(run)
+    assert version == model_versions.home_registry(run).current()
     assert version.manifest.trained_for == LAST_NIGHT - timedelta(1)
     assert all(version.ensemble(0, band) for band in range(3))
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from nightfill.cli.options import console
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 MISS_COST, FALSE_ALARM_COST = 20.0, 1.0
 
@@ -37,7 +37,7 @@ def backorders(
 ) -> None:
     """Learn from labelled snapshots which products go on backorder, and score others."""
     from nightfill.cli.backorders import files
-    from nightfill.files import write_text
+    from nightfill.core.files import write_text
     from nightfill.models.backorders.curves import break_even
     from nightfill.models.backorders.learner import learn
     from nightfill.reports.backorders import render

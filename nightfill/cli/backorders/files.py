@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from nightfill.arrays import Bools
 from nightfill.cli.backorders.snapshots import Snapshots
+from nightfill.core.arrays import Bools
+from nightfill.core.csv_text import defuse
+from nightfill.core.errors import InputError
+from nightfill.core.files import replacing
 from nightfill.data.reading.header import plain
-from nightfill.errors import InputError
-from nightfill.files import replacing
 from nightfill.models.backorders.learner import FOLDS
-from nightfill.reports.formulas import defuse
 
 
 def check_target(out: Path, *inputs: Path) -> None:

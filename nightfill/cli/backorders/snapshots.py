@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
+from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Cells, Sheet, as_text
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout, plain
 from nightfill.data.reading.values import BadValueError, UndecidedError, Values
-from nightfill.data.schema import LARGEST_NUMBER, Column, Kind, Table
-from nightfill.errors import InputError
+from nightfill.data.schema import LARGEST_NUMBER, Column, ColumnKind, Table
 from nightfill.settings.sources import Source
 
 FLAGS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 _ROW_NUMBERS = "__index_level_0__"
 """What pandas adds to a parquet file. In a file sorted by outcome it would give that away."""
-_SKU = Column("sku", Kind.TEXT, "The product's code.")
-_NUMBER = Column("value", Kind.NUMBER, "A feature, or the label.")
+_SKU = Column("sku", ColumnKind.TEXT, "The product's code.")
+_NUMBER = Column("value", ColumnKind.NUMBER, "A feature, or the label.")
 _LAYOUT = Layout(
     Table("snapshots", "Products on some day.", (_SKU,), ("sku",)), Source(), has_settings=False
 )

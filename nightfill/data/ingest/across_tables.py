@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 
+from nightfill.core.errors import InputError
+from nightfill.core.spelling import some
 from nightfill.data.ingest.pull import Pull
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.manifest import Manifest, Part
 from nightfill.data.lake.view import View
-from nightfill.errors import InputError
-from nightfill.spelling import some
 
 _NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders")
 _MAY_NAME_THE_LOCATION = ("locations", "offers", "limits", "prices", "promotions", "closures")

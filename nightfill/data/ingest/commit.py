@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nightfill.core.errors import InputError
 from nightfill.data.ingest.across_tables import (
     estimate_series,
     lagging_counts,
@@ -25,7 +26,6 @@ from nightfill.data.lake.parts import Staging
 from nightfill.data.lake.store import Store
 from nightfill.data.lake.versions import replace_parts
 from nightfill.data.tables import TABLES
-from nightfill.errors import InputError
 from nightfill.settings import Settings
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.data.lake.buckets import BUCKETS, Shard
 from nightfill.data.lake.columns import (
     combine,
@@ -20,7 +20,7 @@ from nightfill.data.lake.columns import (
     key_ids,
     last_of_each,
 )
-from nightfill.data.lake.manifest import Part, Span
+from nightfill.data.lake.manifest import DateRange, Part
 from nightfill.data.lake.parts import ROWS_IN_MEMORY, Staging, read_rows, stored_schema
 from nightfill.data.schema import Table
 
@@ -51,9 +51,9 @@ class Comparison:
     origin: str
     old: Sequence[Part]
     new: Sequence[Part]
-    span: Span
+    span: DateRange
     """The days that the new reading would replace."""
-    cancelled: Sequence[Span]
+    cancelled: Sequence[DateRange]
     """The days on which the earlier rows go, whatever the new reading holds."""
     only_location: str
 

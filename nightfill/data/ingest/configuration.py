@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from nightfill.core.errors import InputError
+from nightfill.core.spelling import did_you_mean, nearest
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.reading.files import find_files, input_entries, stem
 from nightfill.data.tables import TABLES
-from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import Settings
-from nightfill.spelling import did_you_mean, nearest
 
 
 def check_configuration(home: Home, settings: Settings) -> list[Notice]:

@@ -5,16 +5,16 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.core.spelling import some
 from nightfill.data.lake import View
-from nightfill.data.lake.doubt import Doubt, evidence_in
-from nightfill.spelling import some
+from nightfill.data.lake.quality_issue import QualityIssue, evidence_in
 
 KIND = "doubtful_cost"
 _JUMP = 5
 _OFFER = ["sku", "supplier", "currency"]
 
 
-def cost_jumps(draft: View, base: View, day: date) -> tuple[Doubt, ...]:
+def cost_jumps(draft: View, base: View, day: date) -> tuple[QualityIssue, ...]:
     """Return a doubt for each supplier with such costs. It lasts while they stay in the list."""
     earlier, confirmed = base.manifest.cost_jumps, base.manifest.confirmed
     if not draft.has("offers") or not base.has("offers"):
@@ -31,7 +31,7 @@ def cost_jumps(draft: View, base: View, day: date) -> tuple[Doubt, ...]:
     risen = risen.assign(evidence=evidence_of(risen, risen.cost))
     risen = risen[~risen.evidence.isin(evidence_in(confirmed, KIND))]
     return tuple(
-        Doubt(
+        QualityIssue(
             kind=KIND,
             table="offers",
             day=day,

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from nightfill.core.spelling import some
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
 from nightfill.data.lake.parts import DECIMAL_CODE
 from nightfill.data.lake.view import View
 from nightfill.data.tables import TABLES
-from nightfill.spelling import some
 
 _NAMING_SKUS = ("products", "offers", "stock", "sales")
 _MOST_TRIED = 3

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pyarrow as pa
 
 from nightfill.data.ingest.reading import Changes, Occasion, span_of
-from nightfill.data.lake.manifest import Holding, Part, Span
+from nightfill.data.lake.manifest import DateRange, Holding, Part
 from nightfill.data.lake.parts import Staging
 from nightfill.data.tables import TABLES
 
@@ -21,7 +21,7 @@ def date_back(held: Holding, changes: Changes, staging: Staging, occasion: Occas
             continue
         day = span.first - timedelta(1)
         places = {place for part in reading.parts for place in part.locations}
-        rivals = (part for part in given if part.span.meets(Span(eve, eve)))
+        rivals = (part for part in given if part.span.meets(DateRange(eve, eve)))
         was_moved = known and known.is_dated_back and known.span == (day, day)
         if was_moved or (day == eve and all(places.isdisjoint(part.locations) for part in rivals)):
             moved: list[Part] = []
@@ -32,5 +32,5 @@ def date_back(held: Holding, changes: Changes, staging: Staging, occasion: Occas
                 )
             changes.parts = [part for part in changes.parts if part not in reading.parts] + moved
             reading.parts = moved
-            update = {"span": Span(day, day), "is_dated_back": True}
+            update = {"span": DateRange(day, day), "is_dated_back": True}
             changes.origins[name] = changes.origins[name].model_copy(update=update)

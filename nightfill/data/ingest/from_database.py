@@ -6,7 +6,7 @@ from functools import partial
 
 from nightfill.data.ingest.reading import Changes, Occasion, Reading, span_of, stage
 from nightfill.data.lake.columns import is_within
-from nightfill.data.lake.manifest import ALWAYS, Holding, Origin, Part, Span
+from nightfill.data.lake.manifest import ALWAYS, DateRange, Holding, Origin, Part
 from nightfill.data.lake.parts import Staging
 from nightfill.data.reading.convert import Clock, Conversion
 from nightfill.data.reading.database import Query
@@ -59,18 +59,18 @@ def _read_windows(
     staging: Staging,
     occasion: Occasion,
     changes: Changes,
-    covered: Span | None,
+    covered: DateRange | None,
 ) -> None:
     """Read any days before those `covered` so far, and all from the look-back on."""
     wanted, order = _wanted(layout, occasion), changes.next_order(ORIGIN)
-    windows, now_covered = [wanted], Span(wanted.first, occasion.day)
+    windows, now_covered = [wanted], DateRange(wanted.first, occasion.day)
     if covered:
         recent = min(covered.last, occasion.today) - timedelta(layout.source.look_back_days)
-        earlier = Span(wanted.first, min(covered.first, recent) - _DAY)
+        earlier = DateRange(wanted.first, min(covered.first, recent) - _DAY)
         windows = [earlier] if earlier.first <= earlier.last else []
-        windows.append(Span(recent, wanted.last))
+        windows.append(DateRange(recent, wanted.last))
         last = covered.last if occasion.is_trial else occasion.day
-        now_covered = Span(min(wanted.first, covered.first), last)
+        now_covered = DateRange(min(wanted.first, covered.first), last)
     slices = [piece for window in windows for piece in _slices(window, layout.source.slice_days)]
     read = partial(_read_slice, query, layout, staging, occasion.clock, order)
     changes.parts = [part for parts in occasion.map_slices(read, slices) for part in parts]
@@ -81,20 +81,20 @@ def _read_windows(
     changes.origins[ORIGIN] = Origin(order=order, span=now_covered)
 
 
-def _wanted(layout: Layout, occasion: Occasion) -> Span:
+def _wanted(layout: Layout, occasion: Occasion) -> DateRange:
     looks_ahead = layout.table.has_plans or not layout.table.dated
     first = occasion.day - timedelta(layout.source.history_days)
-    return Span(first, occasion.today + (_PLAN_AHEAD if looks_ahead else timedelta()))
+    return DateRange(first, occasion.today + (_PLAN_AHEAD if looks_ahead else timedelta()))
 
 
-def _slices(window: Span, days: int) -> Iterator[Span]:
+def _slices(window: DateRange, days: int) -> Iterator[DateRange]:
     for offset in range(0, (window.last - window.first).days + 1, days):
         first = window.first + timedelta(offset)
-        yield Span(first, min(first + timedelta(days - 1), window.last))
+        yield DateRange(first, min(first + timedelta(days - 1), window.last))
 
 
 def _read_slice(
-    query: Query, layout: Layout, staging: Staging, clock: Clock, order: int, days: Span
+    query: Query, layout: Layout, staging: Staging, clock: Clock, order: int, days: DateRange
 ) -> list[Part]:
     """Stage the rows of some shop dates.
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from nightfill.core.errors import InputError
 from nightfill.data.ingest.reading import Changes, Occasion, Problems, Reading, span_of, stage
 from nightfill.data.lake.manifest import ALWAYS, Holding, Origin
 from nightfill.data.lake.parts import Staging
@@ -15,7 +16,6 @@ from nightfill.data.reading.convert import Conversion
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.values import NOON
-from nightfill.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from datetime import date
 
 import pandas as pd
 
+from nightfill.core.spelling import some
 from nightfill.data.ingest.comparison import Comparison
-from nightfill.data.lake.doubt import Doubt
-from nightfill.spelling import some
+from nightfill.data.lake.quality_issue import QualityIssue
 
 GUARDED_TABLES = ("sales", "stock", "availability")
 CONFIRMED_DAYS = 7
@@ -20,8 +20,8 @@ _SHRUNK_KEYS, _SHRUNK_SHARE = 10, 0.2
 
 
 def find_losses(
-    comparison: Comparison, days: range, eve: date, confirmed: Sequence[Doubt]
-) -> list[tuple[Doubt, list[str]]]:
+    comparison: Comparison, days: range, eve: date, confirmed: Sequence[QualityIssue]
+) -> list[tuple[QualityIssue, list[str]]]:
     """Return what a reading would erase on some days, if that is too much for a correction.
 
     Each doubt comes with the locations at which the earlier rows must stay.
@@ -72,13 +72,13 @@ def _by_series(comparison: Comparison, days: range) -> pd.DataFrame:
 
 def _doubt(
     comparison: Comparison, eve: date, location: str | None, skus: tuple[str, ...] | None
-) -> Doubt:
+) -> QualityIssue:
     table = comparison.table.name
     subject = " at ".join(filter(None, [some(skus or ()), location])) or "whole days"
     finding = (
         f"The newest reading of {comparison.origin} lacks {table} of {subject} that it had before, "
         "so the earlier rows stay. Export it again, whole."
     )
-    return Doubt(
+    return QualityIssue(
         kind="lost_history", table=table, day=eve, finding=finding, location=location, skus=skus
     )

@@ -6,11 +6,11 @@ from itertools import islice
 
 import pandas as pd
 
+from nightfill.core.errors import InputError
+from nightfill.core.spelling import nearest, some
 from nightfill.data.ingest.across_tables import files_of
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.view import View
-from nightfill.errors import InputError
-from nightfill.spelling import nearest, some
 
 _MOST_PROBLEMS = 10
 

@@ -11,7 +11,7 @@ from nightfill.data.ingest.from_files import read_files
 from nightfill.data.ingest.losses import CONFIRMED_DAYS
 from nightfill.data.ingest.reading import Changes, Notice, Occasion, Problems
 from nightfill.data.ingest.rewrite import replace_span
-from nightfill.data.lake.manifest import Holding, Manifest, Span
+from nightfill.data.lake.manifest import DateRange, Holding, Manifest
 from nightfill.data.lake.merge import merge
 from nightfill.data.lake.overlap import Overlap
 from nightfill.data.lake.parts import Staging
@@ -101,7 +101,7 @@ def _pull_source(
     if table.name == "stock":
         date_back(held, changes, staging, occasion)
     for name, reading in changes.rewritten.items():
-        span = reading.window or Span.around([part.span for part in reading.parts])
+        span = reading.window or DateRange.around([part.span for part in reading.parts])
         comparison = Comparison(
             staging, table, name, held.parts, reading.parts, span, changes.replaced[name],
             base.only_location,

@@ -9,19 +9,19 @@ from datetime import date, timedelta
 import pyarrow as pa
 from pydantic import BaseModel
 
+from nightfill.core.errors import InputError
 from nightfill.data.lake.columns import combine, same_text
-from nightfill.data.lake.manifest import Origin, Part, Span
+from nightfill.data.lake.manifest import DateRange, Origin, Part
 from nightfill.data.lake.overlap import without_repeats
 from nightfill.data.lake.parts import ROWS_IN_MEMORY, Staging
 from nightfill.data.reading.convert import Clock
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.values import Moments
-from nightfill.errors import InputError
 from nightfill.home import Home
 from nightfill.settings import Settings
 
 WRITERS = 2
-TaskMapper = Callable[[Callable[[Span], list[Part]], list[Span]], Iterable[list[Part]]]
+TaskMapper = Callable[[Callable[[DateRange], list[Part]], list[DateRange]], Iterable[list[Part]]]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Reading:
 
     parts: list[Part]
     moments: Moments = field(default_factory=dict)
-    window: Span | None = None
+    window: DateRange | None = None
     """The days that a query was asked for. Otherwise the reading is of the days that it spans."""
 
 
@@ -73,16 +73,18 @@ class Changes:
     origins: dict[str, Origin]
     read: list[str] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
-    replaced: dict[str, list[Span]] = field(default_factory=dict)
+    replaced: dict[str, list[DateRange]] = field(default_factory=dict)
     """For each origin, the days on which its earlier rows go, whatever it holds now."""
     rewritten: dict[str, Reading] = field(default_factory=dict)
 
-    def rewrite(self, name: str, reading: Reading, today: date, withdrawn: Span | None) -> None:
+    def rewrite(
+        self, name: str, reading: Reading, today: date, withdrawn: DateRange | None
+    ) -> None:
         """Note a whole reading of a dated origin, which may take the place of a `withdrawn` one.
 
         The future is replaced too, since a plan that vanished is cancelled.
         """
-        self.replaced[name] = [span for span in (Span(today, date.max), withdrawn) if span]
+        self.replaced[name] = [span for span in (DateRange(today, date.max), withdrawn) if span]
         if reading.parts:
             self.rewritten[name] = reading
         last_moment = max((last for _, last in reading.moments.values()), default=None)
@@ -151,6 +153,6 @@ def _gathered(batches: Iterable[pa.Table]) -> Iterator[list[pa.Table]]:
         yield held
 
 
-def span_of(parts: list[Part]) -> Span | None:
+def span_of(parts: list[Part]) -> DateRange | None:
     """Return the days that the parts span, if there are any."""
-    return Span.around([part.span for part in parts]) if parts else None
+    return DateRange.around([part.span for part in parts]) if parts else None

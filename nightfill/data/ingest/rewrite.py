@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from nightfill.arrays import Bools
+from nightfill.core.arrays import Bools
 from nightfill.data.ingest.comparison import Comparison, Pairing
 from nightfill.data.ingest.losses import find_losses
+from nightfill.data.ingest.outlier_dates import CoveredDays, find_stretch
 from nightfill.data.ingest.reading import Changes, Notice, Reading
-from nightfill.data.ingest.strays import Stretch, find_stretch
 from nightfill.data.lake.columns import day_number
-from nightfill.data.lake.doubt import Doubt
-from nightfill.data.lake.manifest import Origin, Span
+from nightfill.data.lake.manifest import DateRange, Origin
+from nightfill.data.lake.quality_issue import QualityIssue
 
 
 def replace_span(
@@ -21,7 +21,7 @@ def replace_span(
     known: Origin | None,
     changes: Changes,
     eve: date,
-    confirmed: Sequence[Doubt],
+    confirmed: Sequence[QualityIssue],
 ) -> list[Notice]:
     """Let a reading replace the days that it gives in full, but not erase what it lacks."""
     name, span, reading = comparison.origin, comparison.span, changes.rewritten[comparison.origin]
@@ -29,7 +29,7 @@ def replace_span(
     if comparison.cells.empty:
         return []
     whole = range(day_number(span.first), day_number(span.last) + 1)
-    stretch = Stretch(whole) if reading.window else _stretch(comparison, known, reading, eve)
+    stretch = CoveredDays(whole) if reading.window else _stretch(comparison, known, reading, eve)
     losses = find_losses(comparison, stretch.full, eve, confirmed)
     if stretch.full != whole or losses:
         places = [place for _, places in losses for place in places]
@@ -40,12 +40,14 @@ def replace_span(
         changes.origins[name] = changes.origins[name].model_copy(update=update)
         return []
     ends = [span.first + timedelta(day - whole.start) for day in stretch.full]
-    full = Span(ends[0], ends[-1]) if ends else None
+    full = DateRange(ends[0], ends[-1]) if ends else None
     changes.origins[name] = changes.origins[name].model_copy(update={**update, "span": full})
     return _notices(comparison, known, full)
 
 
-def _stretch(comparison: Comparison, known: Origin | None, reading: Reading, eve: date) -> Stretch:
+def _stretch(
+    comparison: Comparison, known: Origin | None, reading: Reading, eve: date
+) -> CoveredDays:
     ended, continued = known and known.last_moment, None
     if ended and ended.date() in reading.moments and reading.moments[ended.date()][0] > ended:
         continued = day_number(ended.date())
@@ -55,7 +57,7 @@ def _stretch(comparison: Comparison, known: Origin | None, reading: Reading, eve
     )
 
 
-def _stays(stretch: Stretch, doubted: list[str], last_old_day: int, pairing: Pairing) -> Bools:
+def _stays(stretch: CoveredDays, doubted: list[str], last_old_day: int, pairing: Pairing) -> Bools:
     """On the full days the new rows stay. A location in doubt takes only what adds to its past."""
     keys = pairing.keys
     is_full = keys.day.between(stretch.full.start, stretch.full.stop - 1).to_numpy()
@@ -67,7 +69,7 @@ def _stays(stretch: Stretch, doubted: list[str], last_old_day: int, pairing: Pai
     return stays
 
 
-def _notices(comparison: Comparison, known: Origin | None, full: Span | None) -> list[Notice]:
+def _notices(comparison: Comparison, known: Origin | None, full: DateRange | None) -> list[Notice]:
     """A first day that is given in part is what a rolling export does each night."""
     name, span, table = comparison.origin, comparison.span, comparison.table.name
     if known and known.span and span.first <= known.span.first and span.last < known.span.last:

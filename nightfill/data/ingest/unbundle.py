@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from nightfill.core.errors import InputError
+from nightfill.core.spelling import some
 from nightfill.data.ingest.across_tables import files_of
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.bundles import UNBUNDLED, as_parts, flatten
@@ -20,8 +22,6 @@ from nightfill.data.lake.manifest import Holding, Manifest, Origin, Part
 from nightfill.data.lake.parts import Staging
 from nightfill.data.lake.view import View
 from nightfill.data.tables import TABLES
-from nightfill.errors import InputError
-from nightfill.spelling import some
 
 
 def unbundle(draft: View, earlier: Manifest, folder: Path) -> Manifest:

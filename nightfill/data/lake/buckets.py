@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightfill.arrays import Ints
+from nightfill.core.arrays import Ints
 
 BUCKETS = 4096
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightfill.arrays import Bools, Ints
-from nightfill.data.lake.manifest import Span
+from nightfill.core.arrays import Bools, Ints
+from nightfill.data.lake.manifest import DateRange
 from nightfill.data.schema import TEXT
 
 _EPOCH = date(1970, 1, 1)
@@ -56,7 +56,7 @@ def day_numbers(rows: pa.Table) -> Ints:
     return np.asarray(whole(rows, "date").view(pa.int32()))
 
 
-def is_within(rows: pa.Table, span: Span) -> Bools:
+def is_within(rows: pa.Table, span: DateRange) -> Bools:
     """Mark the rows whose `date` is in the span."""
     days = day_numbers(rows)
     return (days >= day_number(span.first)) & (days <= day_number(span.last))

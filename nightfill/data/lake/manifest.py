@@ -6,48 +6,48 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from nightfill.data.lake.doubt import Doubt
+from nightfill.data.lake.quality_issue import QualityIssue
 
 FORMAT_VERSION = 1
 
 
-class Span(NamedTuple):
+class DateRange(NamedTuple):
     """The days from `first` to `last`, both included."""
 
     first: date
     last: date
 
-    def meets(self, other: "Span") -> bool:
+    def meets(self, other: "DateRange") -> bool:
         """Whether the two have a day in common."""
         return self.first <= other.last and other.first <= self.last
 
-    def holds(self, other: "Span") -> bool:
+    def holds(self, other: "DateRange") -> bool:
         """Whether every day of the other is one of these."""
         return self.first <= other.first and other.last <= self.last
 
     @staticmethod
-    def around(spans: "list[Span]") -> "Span":
+    def around(spans: "list[DateRange]") -> "DateRange":
         """The shortest span that holds them all."""
-        return Span(min(span.first for span in spans), max(span.last for span in spans))
+        return DateRange(min(span.first for span in spans), max(span.last for span in spans))
 
 
-ALWAYS = Span(date.min, date.max)
+ALWAYS = DateRange(date.min, date.max)
 """The span of a snapshot's rows, which have no date."""
 
 
-class Record(BaseModel):
+class ManifestEntry(BaseModel):
     """A part of a manifest."""
 
     model_config = ConfigDict(frozen=True)
 
 
-class Part(Record):
+class Part(ManifestEntry):
     """One parquet file: rows of one source and one calendar quarter, sorted by bucket."""
 
     file: str
     """Its name in the lake, or its absolute path while it is staged."""
     rows: int
-    origins: dict[str, Span]
+    origins: dict[str, DateRange]
     """The files, or the query, that its rows came from, and the days of each."""
     locations: tuple[str, ...]
     counted: bool
@@ -58,9 +58,9 @@ class Part(Record):
     """A few of its skus that end as 1001.0 does, which may be a spreadsheet's doing."""
 
     @property
-    def span(self) -> Span:
+    def span(self) -> DateRange:
         """The days of its rows."""
-        return Span.around(list(self.origins.values()))
+        return DateRange.around(list(self.origins.values()))
 
     @property
     def files(self) -> list[str]:
@@ -68,12 +68,12 @@ class Part(Record):
         return [self.file, self.count_dates] if self.count_dates else [self.file]
 
 
-class Origin(Record):
+class Origin(ManifestEntry):
     """What is remembered of the last reading of a file or a query."""
 
     order: int
     """Later readings have higher numbers, and win under `overlap = "replace"`."""
-    span: Span | None
+    span: DateRange | None
     stamp: str = ""
     """A file's size and times, which tell cheaply that it has not changed."""
     digest: str = ""
@@ -86,13 +86,13 @@ class Origin(Record):
     """Whether it is a count that bears the day of its export, and is kept under the day before."""
     last_moment: datetime | None = None
     """The shop's time of its last row, if its rows have times of day."""
-    doubts: tuple[Doubt, ...] = ()
+    doubts: tuple[QualityIssue, ...] = ()
     """Why the reading did not replace all that it would have. Once confirmed, it is read again."""
     bad_rows: tuple[str, ...] = ()
     """What is wrong with the few rows of a price list that hold their own lines."""
 
 
-class Holding(Record):
+class Holding(ManifestEntry):
     """What the lake holds from one source."""
 
     place: str
@@ -101,7 +101,7 @@ class Holding(Record):
     parts: tuple[Part, ...]
 
 
-class Manifest(Record):
+class Manifest(ManifestEntry):
     """One version of the lake."""
 
     format_version: int = FORMAT_VERSION
@@ -114,12 +114,12 @@ class Manifest(Record):
     """The skus that are sold, but bought as their parts."""
     unbundled: dict[str, Holding] = {}
     """For some tables, the bundles' rows again as rows of their parts, in those parts' buckets."""
-    confirmed: tuple[Doubt, ...] = ()
+    confirmed: tuple[QualityIssue, ...] = ()
     """The doubts of which a person has said that the data is true."""
-    cost_jumps: tuple[Doubt, ...] = ()
+    cost_jumps: tuple[QualityIssue, ...] = ()
     """The costs that are many times what they were, until they are mended or confirmed."""
 
-    def doubts(self) -> list[Doubt]:
+    def doubts(self) -> list[QualityIssue]:
         """What is in doubt about the last reading of each file and query."""
         return [*(doubt for origin in self._origins() for doubt in origin.doubts), *self.cost_jumps]
 

@@ -7,15 +7,15 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 
-from nightfill.arrays import Bools
+from nightfill.core.arrays import Bools
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.data.lake.columns import codes, combine, is_within, whole
-from nightfill.data.lake.manifest import Part, Span
+from nightfill.data.lake.manifest import DateRange, Part
 from nightfill.data.lake.overlap import Overlap, without_repeats
 from nightfill.data.lake.parts import PartWriter, Staging, quarter_of, read_part
 from nightfill.data.schema import Table
 
-Replaced = Mapping[str, Sequence[Span]]
+Replaced = Mapping[str, Sequence[DateRange]]
 """For each file that was read again, the days on which its earlier rows no longer count."""
 
 _MOST_PARTS_IN_QUARTER = 6

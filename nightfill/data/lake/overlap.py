@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nightfill.arrays import Bools, Ints
+from nightfill.core.arrays import Bools, Ints
+from nightfill.core.errors import InputError
 from nightfill.data.lake.columns import codes, key_ids, whole
 from nightfill.data.schema import TEXT, Table
-from nightfill.errors import InputError
 
 
 def without_repeats(table: Table, rows: pa.Table) -> pa.Table:

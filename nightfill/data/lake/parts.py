@@ -18,7 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from nightfill.arrays import Ints
+from nightfill.core.arrays import Ints
+from nightfill.core.errors import NightfillError
 from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
 from nightfill.data.lake.columns import (
     codes,
@@ -29,10 +30,9 @@ from nightfill.data.lake.columns import (
     whole,
     without_unused_text,
 )
-from nightfill.data.lake.manifest import ALWAYS, Part, Span
+from nightfill.data.lake.manifest import ALWAYS, DateRange, Part
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
-from nightfill.errors import NightfillError
 
 ROWS_IN_MEMORY = 3_000_000
 """About how many rows a thread of ingest holds at once, whatever the size of a table."""
@@ -154,7 +154,7 @@ class PartWriter:
             write_statistics=["bucket"],
         )
         self._rows = 0
-        self._origins: dict[str, Span] = {}
+        self._origins: dict[str, DateRange] = {}
         self._locations: set[str] = set()
         self._decimal_skus: set[str] = set()
         self._count_dates: list[pa.Table] = []
@@ -165,7 +165,7 @@ class PartWriter:
             self._file.write_table(without_unused_text(rows.slice(start, _ROWS_IN_GROUP)))
         self._rows += len(rows)
         for origin, span in _spans_by_origin(self._table, rows):
-            self._origins[origin] = Span.around([span, self._origins.get(origin, span)])
+            self._origins[origin] = DateRange.around([span, self._origins.get(origin, span)])
         if "location" in self._table.by_name:
             self._locations.update(pc.unique(rows["location"]).to_pylist())
         if "sku" in self._table.by_name:
@@ -211,13 +211,15 @@ def _quarters(rows: pa.Table) -> Ints:
     return quarters
 
 
-def _spans_by_origin(table: Table, rows: pa.Table) -> Iterable[tuple[str, Span]]:
+def _spans_by_origin(table: Table, rows: pa.Table) -> Iterable[tuple[str, DateRange]]:
     if not table.dated:
         return [(origin, ALWAYS) for origin in pc.unique(rows["origin"]).to_pylist()]
     days, origins = day_numbers(rows), whole(rows, "origin").dictionary.to_pylist()
     spans = pd.Series(days).groupby(codes(rows, "origin")).agg(["min", "max"])
     dates = spans.to_numpy().astype("datetime64[D]").tolist()
-    return [(origins[code], Span(*ends)) for code, ends in zip(spans.index, dates, strict=True)]
+    return [
+        (origins[code], DateRange(*ends)) for code, ends in zip(spans.index, dates, strict=True)
+    ]
 
 
 def _name_by_content(draft: Path) -> str:

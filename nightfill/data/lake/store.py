@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import fs
 
-from nightfill.files import flush, write_text
+from nightfill.core.files import flush, write_text
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,12 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from nightfill.data.lake.doubt import Doubt
+from nightfill.core.errors import NightfillError
 from nightfill.data.lake.manifest import FORMAT_VERSION, Holding, Manifest, Part
+from nightfill.data.lake.quality_issue import QualityIssue
 from nightfill.data.lake.store import Store
 from nightfill.data.lake.view import View
 from nightfill.data.tables import TABLES
-from nightfill.errors import NightfillError
 from nightfill.home import Home
 from nightfill.settings.sources import LakeSettings
 
@@ -61,7 +61,7 @@ class Lake:
         self.store.write_text("current", version)
         return self.view(version)
 
-    def confirm(self, doubts: Collection[Doubt]) -> None:
+    def confirm(self, doubts: Collection[QualityIssue]) -> None:
         """Commit a version in which the data behind these doubts counts as true."""
         with self.lock():
             manifest = self.view().manifest

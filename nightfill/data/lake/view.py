@@ -22,7 +22,7 @@ from nightfill.data.lake.columns import (
     whole,
 )
 from nightfill.data.lake.counts import awaited_sources
-from nightfill.data.lake.manifest import Manifest, Part, Span
+from nightfill.data.lake.manifest import DateRange, Manifest, Part
 from nightfill.data.lake.parts import open_part, read_rows
 from nightfill.data.lake.store import Store
 from nightfill.data.schema import TEXT, Table
@@ -54,10 +54,10 @@ class View:
         """The number of rows, without reading them."""
         return sum(part.rows for part in self.manifest.parts(table))
 
-    def span(self, table: str) -> Span | None:
+    def span(self, table: str) -> DateRange | None:
         """The first and last date of a dated table that has rows."""
         spans = [part.span for part in self.manifest.parts(table)]
-        return Span.around(spans) if spans and TABLES[table].dated else None
+        return DateRange.around(spans) if spans and TABLES[table].dated else None
 
     def series_estimate(self) -> int:
         """About how many pairs of sku and location have sales or stock."""
@@ -81,7 +81,7 @@ class View:
         """
         declared = TABLES[table]
         wanted = list(columns or declared.by_name)
-        span = Span(first or date.min, last or date.max)
+        span = DateRange(first or date.min, last or date.max)
         needed = [*wanted, "date"] if declared.dated else wanted
         has_rival_sources = len(self.manifest.tables.get(table, ())) > 1 and not declared.totals
         if declared.carries_forward or has_rival_sources:
@@ -105,7 +105,7 @@ class View:
         self, table: str, shard: Shard, first: date = date.min, last: date = date.max
     ) -> pd.DataFrame:
         """Return the rows that reach a shard's skus through a bundle, with that `bundle`."""
-        declared, span = UNBUNDLED[table], Span(first, last)
+        declared, span = UNBUNDLED[table], DateRange(first, last)
         held = self.manifest.unbundled.get(table)
         parts = held.parts if held else ()
         rows = self._read_parts(declared, parts, shard, span, list(declared.by_name))
@@ -149,7 +149,9 @@ class View:
         counts = self._to_frame(stock, combine(tables))
         return counts.drop_duplicates().sort_values(columns, ignore_index=True)
 
-    def _unbundled(self, table: str, rows: pa.Table, shard: Shard | None, span: Span) -> pa.Table:
+    def _unbundled(
+        self, table: str, rows: pa.Table, shard: Shard | None, span: DateRange
+    ) -> pa.Table:
         """Drop the bundles' rows. Where they are goods, add what they hold of the shard's skus."""
         is_bundle = pc.is_in(whole(rows, "sku").dictionary, pa.array(self.manifest.bundles))
         rows = rows.filter(~np.asarray(is_bundle)[codes(rows, "sku")])
@@ -158,12 +160,12 @@ class View:
         return combine([rows, within])
 
     def _read_parts(
-        self, table: Table, parts: Sequence[Part], shard: Shard | None, span: Span,
+        self, table: Table, parts: Sequence[Part], shard: Shard | None, span: DateRange,
         columns: list[str],
     ) -> pa.Table:  # fmt: skip
         buckets = (shard if shard and "sku" in table.by_name else _EVERYTHING).buckets
         if table.carries_forward:
-            span = Span(date.min, span.last)
+            span = DateRange(date.min, span.last)
         parts = [part for part in parts if part.span.meets(span)]
         tables = [read_rows(self.store, table, part, buckets, columns) for part in parts]
         return combine([table.schema.empty_table().select(columns), *tables])
@@ -182,10 +184,10 @@ class View:
         return pd.DataFrame(columns, copy=False)
 
 
-def _within(table: Table, rows: pa.Table, span: Span) -> pa.Table:
+def _within(table: Table, rows: pa.Table, span: DateRange) -> pa.Table:
     keep = is_within(rows, span)
     if table.carries_forward:
-        early = np.flatnonzero(~keep & is_within(rows, Span(date.min, span.first)))
+        early = np.flatnonzero(~keep & is_within(rows, DateRange(date.min, span.first)))
         early = early[np.argsort(day_numbers(rows)[early], kind="stable")]
         series = key_ids(rows, [name for name in table.key if name != "date"])
         keep[early[last_of_each(series[early])]] = True

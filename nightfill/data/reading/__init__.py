@@ -1,6 +1,6 @@
 """From files and queries, as users have them, to validated rows."""
 
-from nightfill.errors import InputError
+from nightfill.core.errors import InputError
 
 
 class SourceDownError(InputError):

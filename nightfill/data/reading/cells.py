@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightfill.arrays import Bools, Ints
+from nightfill.core.arrays import Bools, Ints
 from nightfill.data.lake.columns import trimmed
 
 _FEW_VALUES = 50_000

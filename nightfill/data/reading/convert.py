@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from nightfill.arrays import Bools
+from nightfill.core.arrays import Bools
+from nightfill.core.errors import InputError
 from nightfill.data.lake.columns import combine
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
@@ -18,7 +19,6 @@ from nightfill.data.reading.rows import data_rows
 from nightfill.data.reading.values import BadValueError, Moments, UndecidedError, Values
 from nightfill.data.reading.wide import unpivoted
 from nightfill.data.schema import TEXT, Column
-from nightfill.errors import InputError
 
 EARLIEST_DATE = date(1990, 1, 1)
 YEARS_AHEAD = 10

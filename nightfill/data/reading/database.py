@@ -15,9 +15,9 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
+from nightfill.core.errors import InputError
 from nightfill.data.reading import SourceDownError
 from nightfill.data.reading.cells import Batch, Cells, Sheet
-from nightfill.errors import InputError
 from nightfill.settings.sources import Source
 
 _ROWS_IN_BATCH, _ROWS_IN_FETCH = 100_000, 5_000

@@ -14,11 +14,11 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
+from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.heading import ROWS_ABOVE_HEADER, find_heading
 from nightfill.data.reading.rows import TOTAL
-from nightfill.errors import InputError
 
 MOST_PACKING_RATIO = 100
 _ALWAYS_UNPACKED_BYTES = 64 * 2**20

@@ -4,11 +4,11 @@ import glob
 import os
 from pathlib import Path
 
+from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Sheet
 from nightfill.data.reading.delimited import open_csv
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.parquet import open_parquet
-from nightfill.errors import InputError
 from nightfill.home import Home
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from nightfill.core.errors import InputError
+from nightfill.core.spelling import nearest
 from nightfill.data.reading.cells import Sheet, as_text
 from nightfill.data.schema import Column, Table
-from nightfill.errors import InputError
 from nightfill.settings.sources import Source
-from nightfill.spelling import nearest
 
 _NEAR_MISS = 0.8
 

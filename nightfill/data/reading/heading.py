@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from nightfill.data.reading.cells import as_text
 from nightfill.data.reading.header import Layout, near_miss, plain
 from nightfill.data.reading.notation import CURRENCY, names_a_period, number_readings
-from nightfill.data.schema import TEXT, Column, Kind
+from nightfill.data.schema import TEXT, Column, ColumnKind
 
 ROWS_ABOVE_HEADER = 50
 MOST_HEADER_ROWS = 3
@@ -106,7 +106,7 @@ def _names_by_content(rows: Grid, layout: Layout) -> list[str] | None:
 
 
 def _test_of(column: Column) -> Callable[[str], object]:
-    if column.kind is Kind.DATE:
+    if column.kind is ColumnKind.DATE:
         return names_a_period
     if column.kind.arrow == TEXT:
         return bool

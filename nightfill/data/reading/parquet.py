@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.data.reading.header import Layout
-from nightfill.errors import InputError
 
 _ROWS_IN_BATCH, _CELLS_IN_BATCH = 1_000_000, 16_000_000
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from nightfill.arrays import Bools, Ints
+from nightfill.core.arrays import Bools, Ints
+from nightfill.core.errors import InputError
 from nightfill.data.lake.columns import codes, key_ids, same_text
 from nightfill.data.lake.overlap import without_repeats
 from nightfill.data.schema import Table
-from nightfill.errors import InputError
 from nightfill.ordering.terms import are_few
 
 _COSTS = ["unit_cost", "price_per"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nightfill.arrays import Bools
+from nightfill.core.arrays import Bools
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import number_readings

@@ -21,7 +21,7 @@ from nightfill.data.reading.notation import (
     month_reading,
     number_readings,
 )
-from nightfill.data.schema import LARGEST_NUMBER, TEXT, Column, Kind
+from nightfill.data.schema import LARGEST_NUMBER, TEXT, Column, ColumnKind
 
 _NOTHING = {
     "",
@@ -85,14 +85,14 @@ class Values:
     def learn(self, column: Column, cells: Iterable[Any]) -> None:
         """Note what these cells show of the file's decimal mark or order of dates."""
         texts = (cell.strip() for cell in cells if isinstance(cell, str))
-        if column.kind is Kind.DATE:
+        if column.kind is ColumnKind.DATE:
             self._dates.learn(text for text in texts if not text[:4].isdigit())
         elif column.kind.arrow != TEXT:
             self._numbers.learn(_without_unit(column, text) for text in texts)
 
     def needing_care(self, column: Column, cells: list[Any]) -> Iterable[int]:
         """Return the positions of the cells to `read`. Each of the others is its own value."""
-        if column.kind is not Kind.TEXT or column.choices:
+        if column.kind is not ColumnKind.TEXT or column.choices:
             return range(len(cells))
         is_plain = _PLAIN.fullmatch
         return [at for at, cell in enumerate(cells) if type(cell) is not str or not is_plain(cell)]
@@ -126,18 +126,18 @@ class Values:
 
     def _read(self, column: Column, cell: Any, text: str) -> str | float | date:
         match column.kind:
-            case Kind.TEXT if column.choices:
+            case ColumnKind.TEXT if column.choices:
                 return column.choices[column.choices.index(text.lower().replace("eled", "elled"))]
-            case Kind.TEXT:
+            case ColumnKind.TEXT:
                 if column.name in _NAMING_CODES and not self._keeps_decimal_codes:
                     text = text[:-2] if FLOATED_CODE.fullmatch(text) else text
                 return _as_it_looks(_code(cell, text) if column.name in _CODES else text)
-            case Kind.WEEKDAYS:
+            case ColumnKind.WEEKDAYS:
                 return _weekdays(text)
-            case Kind.DATE:
+            case ColumnKind.DATE:
                 month = month_reading(text) if column.takes_months else None
                 return month or self._date(column, cell, text)
-            case Kind.FLAG:
+            case ColumnKind.FLAG:
                 return float(_flag(text))
             case _:
                 return self._number(column, cell, text)
@@ -155,12 +155,12 @@ class Values:
         if abs(number) > LARGEST_NUMBER:
             raise BadValueError(f"{_quoted(text)} is beyond the limit of {LARGEST_NUMBER:,.0f}.")
         is_within = column.least <= number <= column.most and number > column.above
-        if not is_within or (column.kind is Kind.WHOLE and not number.is_integer()):
+        if not is_within or (column.kind is ColumnKind.WHOLE and not number.is_integer()):
             raise ValueError
         return number
 
     def _require_one_currency(self, column: Column, text: str) -> None:
-        if column.kind is Kind.MONEY and (sign := CURRENCY.search(text)):
+        if column.kind is ColumnKind.MONEY and (sign := CURRENCY.search(text)):
             earlier = self._currencies.setdefault(column.name, sign[0])
             if sign[0] != earlier:
                 raise BadValueError(
@@ -192,20 +192,20 @@ class Values:
     def _two_ways(self, column: Column, text: str) -> str:
         settings = (
             'date_order = "dmy" if the day comes first, "mdy" if the month does, or "ymd"'
-            if column.kind is Kind.DATE
+            if column.kind is ColumnKind.DATE
             else 'decimal = "." or decimal = ","'
         )
         return f"{_quoted(text)} can be read two ways. Under {self._section}, set {settings}."
 
     def _remedy(self, column: Column) -> str:
-        if column.choices or column.kind is Kind.FLAG:
+        if column.choices or column.kind is ColumnKind.FLAG:
             return f"Translate it with values under {self._section}."
-        if column.kind is Kind.DATE:
+        if column.kind is ColumnKind.DATE:
             order = self._dates.setting
             return "Write it as 2024-01-31" + (
                 f', or as date_order = "{order}" says.' if order else "."
             )
-        if column.kind is Kind.WEEKDAYS:
+        if column.kind is ColumnKind.WEEKDAYS:
             return "Use the English names, or a range such as Mon-Fri."
         if column.is_share:
             return "Write a share as 0.2 or 20%."
@@ -215,7 +215,7 @@ class Values:
 
 def _without_unit(column: Column, text: str) -> str:
     """Drop the currency of an amount and the % of a share. A quantity of "2 BOX" is no number."""
-    if column.kind is Kind.MONEY:
+    if column.kind is ColumnKind.MONEY:
         return CURRENCY.sub("", text, count=1).strip()
     return text.removesuffix("%").strip() if column.is_share else text
 

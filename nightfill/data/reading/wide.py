@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
 from nightfill.data.reading.header import Layout, plain
 from nightfill.data.reading.notation import names_a_period, number_readings
 from nightfill.data.reading.rows import TOTAL, data_rows, is_total
-from nightfill.errors import InputError
 
 
 def unpivoted(sheet: Sheet, layout: Layout) -> Sheet:

@@ -13,10 +13,10 @@ import numpy as np
 from openpyxl import load_workbook
 from openpyxl.utils.datetime import WINDOWS_EPOCH
 
+from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Batch, Cells, Sheet, Unreadable
 from nightfill.data.reading.header import Layout, plain
 from nightfill.data.reading.heading import ROWS_ABOVE_HEADER, find_heading
-from nightfill.errors import InputError
 
 MOST_ROWS = 500_000
 MOST_UNPACKED_BYTES = 256 * 2**20

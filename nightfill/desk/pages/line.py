@@ -7,27 +7,27 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
-from nightfill import what_if
+from nightfill.core.errors import InputError, NightfillError
 from nightfill.desk import charts
 from nightfill.desk.fields import LARGEST_QUANTITY
 from nightfill.desk.results import Results
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visitor
-from nightfill.errors import InputError, NightfillError
-from nightfill.jobs.order_lookup import LineLookup
-from nightfill.lookup import SeriesLookup
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import (
     COMMITTED,
     IS_PURCHASE,
-    Kind,
+    OrderKind,
     Status,
     events,
     lines,
     orders,
     overrides,
 )
-from nightfill.ordering.explanation import arithmetic, evidence
+from nightfill.ordering.explain.reasons import arithmetic, evidence
+from nightfill.runtime import what_if
+from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.series_lookup import SeriesLookup
 
 router = APIRouter(prefix="/line")
 LISTED_ORDERS, LISTED_EVENTS = 8, 20
@@ -118,8 +118,8 @@ def line_page(visit: Visitor, subject: About) -> Response:
     proposed = visit.book.rows(
         ordered.where(orders.c.status == Status.PROPOSED).order_by(lines.c.id)
     )
-    transfers = [line for line in proposed if line.kind != Kind.PURCHASE]
-    proposed = [line for line in proposed if line.kind == Kind.PURCHASE]
+    transfers = [line for line in proposed if line.kind != OrderKind.PURCHASE]
+    proposed = [line for line in proposed if line.kind == OrderKind.PURCHASE]
     series_key = {name: [value] for name, value in subject.key.items()}
     risks = results.risks.having(**series_key) if results.risks else []
     reasons = results.transfers.having(**series_key) if results.transfers else []

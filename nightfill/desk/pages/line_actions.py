@@ -8,10 +8,10 @@ from nightfill.desk.edits import check_inner_packs, check_source, checked_edit, 
 from nightfill.desk.fields import Day, Id, Seen, Text, Tick, Units, Why
 from nightfill.desk.pages.line import About
 from nightfill.desk.visit import Buyer
-from nightfill.jobs.proposed import transfer_terms
 from nightfill.orderbook import editing
 from nightfill.orderbook.book import RefusedError
-from nightfill.orderbook.schema import Kind
+from nightfill.orderbook.schema import OrderKind
+from nightfill.runtime.proposed_orders import transfer_terms
 
 router = APIRouter(prefix="/line")
 
@@ -41,7 +41,7 @@ def add(
     terms = checked_terms(results, sku, location, supplier, quantity, insist=insist)
     minimum = results.suppliers.min_order_value.fillna(0).get(supplier, 0)
     basket = {
-        "kind": Kind.PURCHASE.value,
+        "kind": OrderKind.PURCHASE.value,
         "supplier": supplier,
         "location": location,
         "min_order_value": float(minimum),
@@ -67,7 +67,7 @@ def add_transfer(
     terms |= {"name": decision["name"], "expected_on": results.run.date + lead_time}
     check_inner_packs(quantity, terms["pack_size"], insist=insist)
     basket = {
-        "kind": Kind.TRANSFER.value,
+        "kind": OrderKind.TRANSFER.value,
         "supplier": source,
         "location": subject.location,
         "min_order_value": 0.0,

@@ -8,7 +8,7 @@ from fastapi import APIRouter, BackgroundTasks, Response
 from nightfill.desk.budgets import budget_use
 from nightfill.desk.fields import Seen, Ticked
 from nightfill.desk.formats import counted, money
-from nightfill.desk.listing import Choice, Chosen, Page
+from nightfill.desk.listing import Chosen, ListQuery, Page
 from nightfill.desk.order_lists import page_of_orders, totals_of
 from nightfill.desk.status import night_status
 from nightfill.desk.visit import Buyer, Visit, Visitor
@@ -16,7 +16,7 @@ from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import APPROVABLE, WAITING
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
-from nightfill.runs import newest_live_run
+from nightfill.runtime.runs import newest_live_run
 from nightfill.settings import load_settings
 
 router = APIRouter()
@@ -56,7 +56,7 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
     )
 
 
-def _orders_page(visit: Visit, day: date, choice: Choice) -> Page:
+def _orders_page(visit: Visit, day: date, choice: ListQuery) -> Page:
     today = (orders.c.ordered_on == day) & (orders.c.status != Status.CANCELLED)
     views = {
         "review": orders.c.status == Status.PROPOSED,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import sqlalchemy as sa
 from fastapi import APIRouter, Form, HTTPException, Path, Response
 
+from nightfill.core.errors import InputError
 from nightfill.desk.edits import checked_edit
 from nightfill.desk.fields import LARGEST_ID, RowId, Seen, Why
 from nightfill.desk.formats import counted
@@ -13,10 +14,9 @@ from nightfill.desk.listing import Chosen, page_of_query
 from nightfill.desk.order_lists import ORDERS
 from nightfill.desk.risks import Risk, with_remedies
 from nightfill.desk.visit import Buyer, Visit, Visitor, download
-from nightfill.errors import InputError
 from nightfill.orderbook import approval, editing, sending
 from nightfill.orderbook.book import RefusedError, Row
-from nightfill.orderbook.schema import Kind, Status, events, lines, orders
+from nightfill.orderbook.schema import OrderKind, Status, events, lines, orders
 from nightfill.orderbook.transfers import ERP_PREFIX, pick_list
 
 router = APIRouter(prefix="/orders/{order_id}")
@@ -53,7 +53,7 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
         "risks": _risks(visit, order, page.rows),
         "events": visit.book.rows(trail.limit(LISTED_EVENTS)),
     }
-    if order.kind != Kind.PURCHASE:
+    if order.kind != OrderKind.PURCHASE:
         return visit.page("transfer.html", reasons=_reasons(visit, order, page.rows), **shared)
     skus = [line.sku for line in page.rows if line.flagged]
     return visit.page(
@@ -99,7 +99,7 @@ def document(visit: Visitor, order_id: OrderId, kind: Literal["pdf", "xlsx"]) ->
     order = _find(visit, order_id)
     paper = (
         sending.purchase_order(visit.book, order, visit.site.settings.desk)
-        if order.kind == Kind.PURCHASE
+        if order.kind == OrderKind.PURCHASE
         else pick_list(visit.book, [order])
     )
     if paper.lines.empty:

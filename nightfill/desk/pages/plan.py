@@ -7,13 +7,13 @@ import pandas as pd
 import pyarrow as pa
 from fastapi import APIRouter, Depends, HTTPException, Response
 
+from nightfill.core.csv_text import defuse
 from nightfill.desk import charts
 from nightfill.desk.listing import Chosen, Listing
 from nightfill.desk.visit import Visit, Visitor, download
-from nightfill.jobs.plan_files import supplier_share
-from nightfill.plan.start import GROUP
-from nightfill.reports.formulas import defuse
+from nightfill.ordering.plan.start import GROUP
 from nightfill.reports.plan import FIGURES, PRE_BUYING, by_group, by_week
+from nightfill.runtime.plan_files import supplier_share
 
 router = APIRouter(prefix="/plan")
 

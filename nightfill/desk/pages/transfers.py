@@ -11,19 +11,19 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from nightfill.desk.edits import check_source
 from nightfill.desk.fields import NO_NUL, Seen, Ticked
 from nightfill.desk.formats import counted
-from nightfill.desk.listing import Choice, Chosen, Page
+from nightfill.desk.listing import Chosen, ListQuery, Page
 from nightfill.desk.order_lists import page_of_orders, totals_of
 from nightfill.desk.visit import Buyer, Visit, Visitor, download
 from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import WAITING
 from nightfill.orderbook.book import Reader, RefusedError
 from nightfill.orderbook.editing import LINES
-from nightfill.orderbook.schema import IS_PURCHASE, Kind, Status, lines, orders
+from nightfill.orderbook.schema import IS_PURCHASE, OrderKind, Status, lines, orders
 from nightfill.orderbook.transfers import pick_list
-from nightfill.runs import newest_live_run
+from nightfill.runtime.runs import newest_live_run
 
 router = APIRouter(prefix="/transfers")
-FROM_SOURCES = WAITING & (orders.c.kind == Kind.TRANSFER)
+FROM_SOURCES = WAITING & (orders.c.kind == OrderKind.TRANSFER)
 CONFIRMED = ~IS_PURCHASE & (orders.c.status == Status.SENT)
 
 
@@ -33,7 +33,7 @@ def transfers(visit: Visitor, choice: Chosen) -> Response:
     results = visit.results
     day = results.run.date
     confirmed = CONFIRMED & (orders.c.day == day)
-    moves = WAITING & (orders.c.kind == Kind.MOVE)
+    moves = WAITING & (orders.c.kind == OrderKind.MOVE)
     sources = sa.select(orders.c.supplier).where(confirmed).distinct().order_by(orders.c.supplier)
     return visit.page(
         "transfers.html",
@@ -45,11 +45,11 @@ def transfers(visit: Visitor, choice: Chosen) -> Response:
     )
 
 
-def _routes(book: Reader, day: date, choice: Choice) -> Page:
+def _routes(book: Reader, day: date, choice: ListQuery) -> Page:
     today = (orders.c.day == day) & (orders.c.status != Status.CANCELLED)
     views = {
         "waiting": orders.c.status == Status.PROPOSED,
-        "moves": today & (orders.c.kind == Kind.MOVE),
+        "moves": today & (orders.c.kind == OrderKind.MOVE),
         "confirmed": CONFIRMED,
         "cancelled": orders.c.status == Status.CANCELLED,
     }

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 from fastapi import APIRouter, HTTPException, Response, UploadFile
 from fastapi.responses import FileResponse
 
+from nightfill.core.errors import InputError
 from nightfill.desk.edits import checked_terms
 from nightfill.desk.formats import counted
 from nightfill.desk.guard import LARGEST_UPLOAD_BYTES
 from nightfill.desk.results import Results
 from nightfill.desk.upload import Edit, read_edits
 from nightfill.desk.visit import Buyer, Visitor
-from nightfill.errors import InputError
 from nightfill.orderbook import editing
 from nightfill.orderbook.book import Change, RefusedError, StaleError
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Curves:
+class ThresholdCurves:
     """What flagging every row at or above each threshold would do. Thresholds fall."""
 
     threshold: Floats
@@ -17,13 +17,13 @@ class Curves:
     false_alarms: Ints
 
     @staticmethod
-    def of(probability: Floats, truth: Bools) -> "Curves":
+    def of(probability: Floats, truth: Bools) -> "ThresholdCurves":
         """Count the hits at each distinct probability."""
         threshold, place = np.unique(-probability, return_inverse=True)
         caught, false_alarms = (
             np.bincount(place[rows], minlength=len(threshold)).cumsum() for rows in (truth, ~truth)
         )
-        return Curves(-threshold, caught, false_alarms)
+        return ThresholdCurves(-threshold, caught, false_alarms)
 
     @property
     def recall(self) -> Floats:

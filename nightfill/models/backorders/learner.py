@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.sampling import uniform
-from nightfill.models.backorders.curves import Curves, reliability
+from nightfill.models.backorders.curves import ThresholdCurves, reliability
 from nightfill.models.backorders.trees import Trees
 
 FOLDS = 5
@@ -39,7 +39,7 @@ class Model:
 class Validation:
     """What the model did on snapshots that it had not seen, and what it relies on."""
 
-    curves: Curves
+    curves: ThresholdCurves
     reliability: pd.DataFrame
     importances: pd.Series
 
@@ -65,7 +65,7 @@ def learn(rows: pd.DataFrame, labels: Bools, skus: pd.Series) -> tuple[Model, Va
     probability = _calibrated(log_odds, scalings)
     importances = pd.Series(trees.importances(), rows.columns).sort_values(ascending=False)
     validation = Validation(
-        Curves.of(probability, truth), reliability(probability, truth), importances
+        ThresholdCurves.of(probability, truth), reliability(probability, truth), importances
     )
     return Model(trees, scalings), validation
 

@@ -11,7 +11,7 @@ import lightgbm
 import numpy as np
 from scipy.special import expit
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.models.boosting import COMMON
 
 PILOT = {"num_iterations": 30, "num_leaves": 15, "lambda_l2": 10}

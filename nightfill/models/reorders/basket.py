@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 
 _STEP = 0.5
 _NODES = np.exp(np.arange(-20, 3, _STEP))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
 from nightfill.models.reorders.purchases import PAIR
 
 WINDOWS_DAYS = (7, 21, 56, 182)
@@ -16,7 +16,7 @@ PRIOR_CHANCES = 20
 
 
 @dataclass(frozen=True)
-class Morning:
+class CustomerMorning:
     """Some customers on one morning."""
 
     pairs: pd.DataFrame
@@ -33,7 +33,7 @@ def number_orders(purchases: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(turn=turn, size=size)
 
 
-def morning_of(purchases: pd.DataFrame, today: int) -> Morning:
+def morning_of(purchases: pd.DataFrame, today: int) -> CustomerMorning:
     """Describe the numbered purchases before `today`. Later ones only give the label."""
     customer, sku = (purchases[name].cat.codes.to_numpy() for name in PAIR)
     is_first = (np.diff(customer, prepend=-1) != 0) | (np.diff(sku, prepend=-1) != 0)
@@ -46,7 +46,7 @@ def morning_of(purchases: pd.DataFrame, today: int) -> Morning:
     again = np.where(has_next, next_turn == past.orders[past.last] + 1, np.nan)
     features = {**past.of_pairs(), **past.of_customers(), "again": again}
     keys = past.rows[PAIR].iloc[past.last].reset_index(drop=True)
-    return Morning(keys.join(pd.DataFrame(features, dtype=np.float32)), past.tallies())
+    return CustomerMorning(keys.join(pd.DataFrame(features, dtype=np.float32)), past.tallies())
 
 
 class _Past:

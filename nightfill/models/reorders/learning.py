@@ -6,7 +6,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.features.sampling import uniform
 from nightfill.models.boosting import COMMON
 from nightfill.models.reorders.purchases import PAIR

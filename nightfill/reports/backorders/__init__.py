@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from nightfill.models.backorders.curves import Curves
+from nightfill.models.backorders.curves import ThresholdCurves
 from nightfill.models.backorders.learner import FOLDS, Validation
-from nightfill.reports.charts import BLUE, GREY, ORANGE, Dots, Layer, Line, Rule, chart
+from nightfill.reports.charts import BLUE, GREY, ORANGE, Dots, Layer, Line, VerticalLine, chart
 from nightfill.reports.layout import render_page
 
 RECALLS = (0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
@@ -20,7 +20,7 @@ def render(
     curves = validation.curves
     thresholds = sorted({threshold, *map(curves.threshold_for, RECALLS)}, reverse=True)
     return render_page(
-        "backorders/page.html",
+        __name__,
         f"Backorder risk, learned from {source}",
         validation=validation,
         folds=FOLDS,
@@ -33,7 +33,9 @@ def render(
     )
 
 
-def _charts(curves: Curves, reliability: pd.DataFrame, threshold: float) -> dict[str, Markup]:
+def _charts(
+    curves: ThresholdCurves, reliability: pd.DataFrame, threshold: float
+) -> dict[str, Markup]:
     steps = np.linspace(0, 1, POINTS)
     shown = np.union1d(
         curves.recall.searchsorted(steps), curves.false_alarm_rate.searchsorted(steps)
@@ -54,7 +56,7 @@ def _charts(curves: Curves, reliability: pd.DataFrame, threshold: float) -> dict
         ("Precision and recall by threshold", "Threshold", "Share"): [
             Line("Recall", curves.threshold[shown], recall, BLUE),
             Line("Precision", curves.threshold[shown], precision, GREY),
-            Rule("Threshold", threshold, ORANGE),
+            VerticalLine("Threshold", threshold, ORANGE),
         ],
         ("Calibration", "Probability given", "Share that went on backorder"): [
             Line("Perfect", [0, top], [0, top], GREY, dashed=True),

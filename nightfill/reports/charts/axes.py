@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 
 DAY_STEPS = (1, 2, 7, 14, 28, 56, 91, 182, 364)
 FIRST_MONDAY = 4

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nightfill.arrays import Floats
+from nightfill.core.arrays import Floats
 from nightfill.reports.charts.axes import Axis, numbers
 from nightfill.reports.charts.svg import add
 
@@ -105,7 +105,7 @@ class Dots:
 
 
 @dataclass(frozen=True)
-class Rule:
+class VerticalLine:
     """One vertical line."""
 
     label: str
@@ -120,7 +120,7 @@ class Rule:
         _stroke(plot, path, self.colour, 1.25, dashed=True)
 
 
-Layer = Line | Band | Bars | Spans | Dots | Rule
+Layer = Line | Band | Bars | Spans | Dots | VerticalLine
 
 
 def _path(x: Floats, y: Floats) -> str:

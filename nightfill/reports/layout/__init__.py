@@ -2,16 +2,19 @@
 
 import math
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader, StrictUndefined
 
 
-def render_page(body: str, title: str, /, **values: object) -> str:
-    """Return a whole page around the template `body`, a path below `nightfill/reports`."""
+def render_page(package: str, title: str, /, **values: object) -> str:
+    """Return a whole page around the template `page.html` of a `package`."""
+    layout = PrefixLoader({"layout": PackageLoader(__name__, ".")})
     pages = Environment(
-        loader=PackageLoader("nightfill.reports", "."), autoescape=True, undefined=StrictUndefined
+        loader=ChoiceLoader([layout, PackageLoader(package, ".")]),
+        autoescape=True,
+        undefined=StrictUndefined,
     )
     pages.filters["show"] = show
-    return pages.get_template("layout/page.html").render(body=body, title=title, **values)
+    return pages.get_template("layout/page.html").render(body="page.html", title=title, **values)
 
 
 def show(value: float, style: str = ",.0f") -> str:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from nightfill.features.patterns.seasons import Seasons
 from nightfill.history.days import Days
-from nightfill.models.seasons import Seasons
 from nightfill.reports.charts import BLUE, GREY, Line, chart
 from nightfill.reports.layout import render_page
 
@@ -43,6 +43,4 @@ def render(seasons: Seasons, names: pd.Series, today: date) -> str:
             Cluster(peak, own.mean(), [*categories.index[:NAMED]], [*named[own][:NAMED]], picture)
         )
     flat = (members.cluster == 0).mean()
-    return render_page(
-        "seasons/page.html", "Seasons", clusters=clusters, products=len(members), flat=flat
-    )
+    return render_page(__name__, "Seasons", clusters=clusters, products=len(members), flat=flat)

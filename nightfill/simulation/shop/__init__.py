@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Ints
+from nightfill.core.arrays import Ints
 from nightfill.simulation.shop import assortment, market, terms
 from nightfill.simulation.shop.assortment import Size
 from nightfill.simulation.shop.buyer import run_shop
@@ -14,13 +14,13 @@ from nightfill.simulation.shop.market import COUNTRY
 from nightfill.simulation.shop.records import Records
 from nightfill.simulation.shop.warehouse import warehouse_tables
 
-__all__ = ["COUNTRY", "Shop", "Size", "generate_shop"]
+__all__ = ["COUNTRY", "GeneratedShop", "Size", "generate_shop"]
 
 PLANNED_DAYS = 56
 
 
 @dataclass(frozen=True)
-class Shop:
+class GeneratedShop:
     """A generated shop, as it stands on the morning of its run date."""
 
     tables: dict[str, pd.DataFrame]
@@ -32,7 +32,7 @@ class Shop:
     """What shoppers wanted or will want, whether or not it is in stock: series by date."""
 
 
-def generate_shop(today: date, *, seed: int = 0, size: Size | None = None) -> Shop:
+def generate_shop(today: date, *, seed: int = 0, size: Size | None = None) -> GeneratedShop:
     """Return a shop whose history ends on the eve of `today`."""
     size, rng = size or Size(), np.random.default_rng(seed)
     dates = pd.date_range(today - timedelta(size.days), periods=size.days + PLANNED_DAYS, unit="s")
@@ -72,4 +72,4 @@ def generate_shop(today: date, *, seed: int = 0, size: Size | None = None) -> Sh
     if size.warehouse:
         tables |= warehouse_tables(tables, records)
     terms.add_mistakes(tables, dates[size.days])
-    return Shop(tables, records.keys(np.arange(demand.shape[1])), dates, demand.T)
+    return GeneratedShop(tables, records.keys(np.arange(demand.shape[1])), dates, demand.T)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Ints
+from nightfill.core.arrays import Ints
 from nightfill.simulation.shop.catalogue import (
     CATEGORIES,
     EVERY_DAY,

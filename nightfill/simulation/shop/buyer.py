@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
-from nightfill.simulation.rationing import fair_shares
-from nightfill.simulation.shelves import Shelves
-from nightfill.simulation.shop.market import Calendar
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.ordering.inventory.simulator import InventorySimulator
+from nightfill.ordering.network.rationing import fair_shares
+from nightfill.simulation.shop.market import DemoCalendar
 
 RATE_MEMORY_DAYS = 21
 SAFETY_SHARE = 0.35
@@ -33,7 +33,7 @@ def run_shop(
     demand: Ints,
     products: pd.DataFrame,
     locations: pd.DataFrame,
-    calendar: Calendar,
+    calendar: DemoCalendar,
     rng: np.random.Generator,
 ) -> Past:
     """Trade through every day of `demand` (day by series, a product's locations together)."""
@@ -54,7 +54,7 @@ def run_shop(
 
     rate = products.daily_units.to_numpy()[product] * (locations.footfall.to_numpy()[location] > 0)
     opening = np.ceil(warehouse.pooled(rate) * cover_days) * (first_day <= 0)
-    shelves = Shelves(opening, products.shelf_life_days.to_numpy()[product])
+    shelves = InventorySimulator(opening, products.shelf_life_days.to_numpy()[product])
     sold, closing, lines = np.empty_like(demand), np.empty_like(demand), []
     for day, wanted in enumerate(demand):
         in_range = (first_day <= day + lead_time + 7) & (day + lead_time < last_day)
@@ -86,7 +86,9 @@ def run_shop(
 class _Warehouse:
     """The first location, if it supplies the others. Fresh goods pass it by."""
 
-    def __init__(self, products: pd.DataFrame, locations: pd.DataFrame, calendar: Calendar) -> None:
+    def __init__(
+        self, products: pd.DataFrame, locations: pd.DataFrame, calendar: DemoCalendar
+    ) -> None:
         routes = locations.reindex(columns=["lead_time_days", "order_days"])
         keeps, supplied = products.shelf_life_days.isna(), routes.lead_time_days.notna()
         product, location = np.nonzero(np.outer(keeps, supplied))
@@ -105,7 +107,7 @@ class _Warehouse:
     def pooled(self, rate: Floats) -> Floats:
         return rate + np.bincount(self._sources, rate[self.stores], len(rate))
 
-    def send(self, shelves: Shelves, level: Floats) -> None:
+    def send(self, shelves: InventorySimulator, level: Floats) -> None:
         today = self._leaves[:, shelves.day]
         sources, rows = self._sources[today], self.stores[today]
         position = (shelves.on_hand + shelves.in_transit)[rows]

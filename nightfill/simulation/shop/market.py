@@ -6,7 +6,7 @@ import holidays
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 
 COUNTRY = "GB"
 REGIONS = ("North", "South")
@@ -23,7 +23,7 @@ NOISE_SHAPE = 12
 
 
 @dataclass(frozen=True)
-class Calendar:
+class DemoCalendar:
     """What each day is like. Every array ends in the day axis."""
 
     dates: pd.DatetimeIndex
@@ -50,14 +50,14 @@ class Calendar:
         return self.falls_on(locations.open_days) & ~self.christmas
 
 
-def make_calendar(dates: pd.DatetimeIndex, rng: np.random.Generator) -> Calendar:
+def make_calendar(dates: pd.DatetimeIndex, rng: np.random.Generator) -> DemoCalendar:
     """Return the holidays, a summer food festival and spells of weather."""
     public = holidays.country_holidays(COUNTRY, years=set(dates.year))
     christmas = (dates.month == 12) & (dates.day == 25)
     importance = dates.isin(pd.to_datetime(list(public))) + 1.0 * christmas
     feast = sum(np.roll(importance, -days) * share for days, share in enumerate((1, 0.6, 0.3), 1))
     by_region = (len(REGIONS), len(dates))
-    return Calendar(
+    return DemoCalendar(
         dates=dates,
         week=(np.arange(len(dates)) + dates[0].weekday()) // 7,
         summer=np.cos(2 * np.pi * (dates.day_of_year.to_numpy() - 196) / 365.25),
@@ -70,7 +70,7 @@ def make_calendar(dates: pd.DatetimeIndex, rng: np.random.Generator) -> Calendar
 
 
 @dataclass(frozen=True)
-class Weeks:
+class WeeklyOffers:
     """What changes from week to week. Every array is product by week."""
 
     discount: Floats
@@ -83,8 +83,8 @@ class Weeks:
 
 
 def make_weeks(
-    products: pd.DataFrame, calendar: Calendar, today: int, rng: np.random.Generator
-) -> Weeks:
+    products: pd.DataFrame, calendar: DemoCalendar, today: int, rng: np.random.Generator
+) -> WeeklyOffers:
     """Return promotions, a price rise a year, a rival's prices, and drifting interest."""
     shape = (len(products), calendar.week[-1] + 2)
     price_now = products.price.to_numpy()[:, None]
@@ -102,14 +102,14 @@ def make_weeks(
         * (rival_price / regular) ** RIVAL_ELASTICITY
         * np.exp(buzz)
     )
-    return Weeks(discount, price, rival_price, buzz, appeal)
+    return WeeklyOffers(discount, price, rival_price, buzz, appeal)
 
 
 def draw_demand(
     products: pd.DataFrame,
     locations: pd.DataFrame,
-    calendar: Calendar,
-    weeks: Weeks,
+    calendar: DemoCalendar,
+    weeks: WeeklyOffers,
     rng: np.random.Generator,
 ) -> Ints:
     """Return what shoppers want, by day, product and location."""
@@ -134,7 +134,7 @@ def draw_demand(
     return demand
 
 
-def _footfall(locations: pd.DataFrame, calendar: Calendar) -> Floats:
+def _footfall(locations: pd.DataFrame, calendar: DemoCalendar) -> Floats:
     """Return each location's shoppers on each day, relative to its usual number."""
     online = (locations.location == "Online").to_numpy()[:, None]
     weekday = calendar.dates.day_of_week

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nightfill.arrays import Floats, Ints
+from nightfill.core.arrays import Floats, Ints
 from nightfill.simulation.shop.buyer import Past
 from nightfill.simulation.shop.catalogue import WAREHOUSE
-from nightfill.simulation.shop.market import FESTIVAL_REGION, REGIONS, Calendar, Weeks
+from nightfill.simulation.shop.market import FESTIVAL_REGION, REGIONS, DemoCalendar, WeeklyOffers
 
 WEATHER_FORECAST_DAYS = 10
 KEPT_DAYS = {"stock": 182, "purchase_orders": 365, "traffic": 365, "baskets": 91, "transfers": 91}
@@ -22,8 +22,8 @@ class Records:
 
     products: pd.DataFrame
     locations: pd.DataFrame
-    calendar: Calendar
-    weeks: Weeks
+    calendar: DemoCalendar
+    weeks: WeeklyOffers
     past: Past
 
     @property

@@ -5,14 +5,14 @@ import pandas as pd
 
 from nightfill.simulation.shop.assortment import NEVER, STORY_PRODUCTS
 from nightfill.simulation.shop.catalogue import WHOLESALER
-from nightfill.simulation.shop.market import Calendar
+from nightfill.simulation.shop.market import DemoCalendar
 
 DAY = pd.Timedelta(1, "D").as_unit("s")
 WHOLESALE_MARKUP = 1.15
 TIER_PACKS, TIER_DISCOUNT = 10, 0.04
 
 
-def products_table(products: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
+def products_table(products: pd.DataFrame, calendar: DemoCalendar) -> pd.DataFrame:
     """Return the `products` table."""
 
     def as_date(day: pd.Series) -> pd.Series:
@@ -65,7 +65,7 @@ def limits_table(products: pd.DataFrame) -> pd.DataFrame:
 
 
 def closures_table(
-    suppliers: pd.DataFrame, locations: pd.DataFrame, calendar: Calendar, today: pd.Timestamp
+    suppliers: pd.DataFrame, locations: pd.DataFrame, calendar: DemoCalendar, today: pd.Timestamp
 ) -> pd.DataFrame:
     """Return every Christmas Day, and a coming fortnight's holiday of the slowest supplier."""
     slowest = suppliers.supplier[suppliers.lead_time_days.idxmax()]

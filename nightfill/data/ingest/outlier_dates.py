@@ -1,0 +1,95 @@
+"""Find the days that a rewritten file gives in full, and keep the earlier rows of the others."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools
+from nightfill.data.ingest.comparison import Comparison, Pairing
+from nightfill.data.lake.columns import day_number
+
+_MOST_VOIDED_DAYS = 7
+_FEW_ROWS = 20
+_MANY_KEYS = 5
+_SHARE_CORRECTED = 0.1
+"""Where more of a first day's keys shrink, the export starts in the middle of that day."""
+_SHARE_OF_LATE_ROWS = 0.25
+
+
+@dataclass(frozen=True)
+class CoveredDays:
+    """The days that a reading gives in full, and what it does on the others."""
+
+    full: range
+    """As days since 1970. Usually all of the reading's span."""
+    late: frozenset[int] = frozenset()
+    """The other days with so few rows that those were booked late, and add to the day."""
+    continued: int | None = None
+    """The day that it takes up where the last reading left off."""
+
+    def stays(self, pairing: Pairing) -> Bools:
+        """Mark the rows that stay on the days that are not given in full.
+
+        A key whose rows grew is given anew. Otherwise its earlier rows stay, and a late row or
+        a return is added to them, unless it is among them.
+        """
+        keys, is_new = pairing.keys, pairing.is_new
+        is_anew = keys.new_keys & ~keys.shrunk & (keys.new_rows >= keys.old_rows)
+        rows = pd.MultiIndex.from_arrays([pairing.key, pairing.amount])
+        day = keys.day.to_numpy()[pairing.key]
+        adds = (np.isin(day, list(self.late)) | (pairing.amount < 0)) & ~rows.isin(rows[~is_new])
+        stays: Bools = np.where(is_anew.to_numpy()[pairing.key], is_new, ~is_new | adds)
+        stays |= day == self.continued
+        return stays
+
+
+def find_stretch(
+    comparison: Comparison, eve: date, *, may_start_late: bool, continued: int | None
+) -> CoveredDays:
+    """Return the stretch of a reading that has earlier rows in its span.
+
+    It `may_start_late` if its rows have times of day and its first day has moved on.
+    """
+    first, last = map(day_number, comparison.span)
+    days = comparison.cells.drop(columns="location").groupby("day").sum()
+    given = _fullest_stretch(days, sorted({first, last, *days.index[days.new_keys > 0]}))
+    if not comparison.has_flows:
+        return CoveredDays(range(given[0], given[-1] + 1))
+    days = days.reindex(days.index.union(sorted({first, last})), fill_value=0)
+    is_less = days.new_amount < days.old_amount
+    is_correction = (days.shrunk <= _SHARE_CORRECTED * days.old_keys) | (days.shrunk == 1) & (
+        days.old_keys > 1
+    )
+    is_part = ~is_correction & (is_less | (days.shrunk >= _MANY_KEYS))
+    # An export that lacks some products repeats the others. Rows booked late repeat nothing.
+    is_stray = (days.new_amount < days.old_amount / 2) & (days.same < days.new_keys / 2)
+    is_stray &= (days.index < last) | (days.new_amount < 0)
+    if first < last:
+        is_stray[first] |= is_part[first] or (may_start_late and days.shrunk[first] > 0)
+        # An export that stops before the eve was cut. One that reaches it may void a few sales.
+        tolerated = _MANY_KEYS if last >= day_number(eve) else 1
+        is_stray[last] |= days.absent[last] >= tolerated and days.same[last] > 0
+    is_stray[last] |= last < comparison.last_old_day and is_part[last]
+    full = [day for day in given if not is_stray[day] and day != continued]
+    is_late = days.new_keys <= _SHARE_OF_LATE_ROWS * days.old_keys
+    late = frozenset(days.index[is_late])
+    return CoveredDays(range(full[0], full[-1] + 1) if full else range(0), late, continued)
+
+
+def _fullest_stretch(days: pd.DataFrame, given: list[int]) -> list[int]:
+    """Return those of the `given` days that lie in the stretch with the most rows.
+
+    A gap between two of them voids the earlier rows in it, unless those are too many for a
+    correction: over a week of days, or half as many rows as the reading has. Such gaps end a
+    stretch.
+    """
+    new, old = (
+        days.new_rows.reindex(given, fill_value=0),
+        days.old_rows.drop(given, errors="ignore"),
+    )
+    voided = old.groupby(np.searchsorted(given, old.index)).agg(["size", "sum"])
+    is_cut = (voided["size"] > _MOST_VOIDED_DAYS) | (voided["sum"] > max(_FEW_ROWS, new.sum() / 2))
+    stretch = np.isin(np.arange(len(given)), voided.index[is_cut]).cumsum()
+    return list(new.index[stretch == np.bincount(stretch, new).argmax()])

@@ -1,0 +1,69 @@
+"""A doubt: data that can be read but may not be true, and the lines that it holds."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import date
+
+from pydantic import BaseModel, ConfigDict
+
+_SHARE_CONFIRMED = 0.9
+
+
+class QualityIssue(BaseModel):
+    """One cause. It holds its lines until the data is mended, or a person confirms it."""
+
+    model_config = ConfigDict(frozen=True)
+
+    kind: str
+    """The kind of its exception."""
+    table: str
+    day: date
+    """The day of the data in doubt."""
+    finding: str
+    """What is odd and how to mend it, in sentences."""
+    location: str | None = None
+    """The location whose lines it holds. None is all of them."""
+    also_at: tuple[str, ...] = ()
+    """Further locations whose lines it holds."""
+    supplier: str = ""
+    skus: tuple[str, ...] | None = None
+    """The skus whose lines it holds. None is all of them."""
+    holds: bool = True
+    """False where the night can order from the data as it was before."""
+    evidence: tuple[str, ...] = ()
+    """The names or costs in doubt, where a confirmation holds for each of them for good."""
+
+    @property
+    def code(self) -> str:
+        """What `nightfill confirm` knows it by."""
+        return hashlib.sha256(self.model_dump_json(exclude={"finding"}).encode()).hexdigest()[:8]
+
+    @property
+    def message(self) -> str:
+        """The finding, what the night does about it, and how to confirm it."""
+        held = " Until then the lines concerned are held." if self.holds else ""
+        remedy = f"If the data is right as it is, run `nightfill confirm {self.code}`."
+        return f"{self.finding}{held} {remedy}"
+
+    def is_among(self, confirmed: Iterable["QualityIssue"], within_days: int = 0) -> bool:
+        """Whether a person has confirmed this, for its day or one at most so many days earlier.
+
+        A later export may show the same change with a few skus more.
+        """
+        own = set(self.evidence or self.skus or ())
+        return any(
+            other._subject == self._subject
+            and 0 <= (self.day - other.day).days <= within_days
+            and len(own.intersection(other.evidence or other.skus or ()))
+            >= _SHARE_CONFIRMED * len(own)
+            for other in confirmed
+        )
+
+    @property
+    def _subject(self) -> tuple[str, str, str | None, str]:
+        return self.kind, self.table, self.location, self.supplier
+
+
+def evidence_in(doubts: Iterable[QualityIssue], kind: str) -> set[str]:
+    """Return the evidence of all the doubts of one kind."""
+    return {item for doubt in doubts if doubt.kind == kind for item in doubt.evidence}

@@ -1,0 +1,112 @@
+"""Tables that are each valid but do not fit together, in ways that hold no line."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date, timedelta
+from itertools import groupby
+from typing import NamedTuple
+
+from nightfill.core.spelling import some
+from nightfill.data.lake import Shard, View
+from nightfill.data.lake.quality_issue import QualityIssue, evidence_in
+from nightfill.data.quality.costs import RECENT_DAYS
+from nightfill.data.tables import TABLES
+
+EXAMPLES = 5
+_REMEDIES = {
+    "unlisted": "Add them there, or spell them alike.",
+    "bundle": "Leave out any that is only how many could be made.",
+    "holds_no_stock": "Correct holds_stock in locations, or leave their counts out.",
+    "no_margin": "Correct the cost or the price.",
+}
+
+
+class Inconsistency(NamedTuple):
+    """What is true of some skus, locations or suppliers, and the exception that says so."""
+
+    text: str
+    kind: str
+    table: str
+
+
+Remarks = Iterator[tuple[Inconsistency, Iterable[str]]]
+NO_MARGIN = Inconsistency(
+    "Costs more than it sells for (is price_per missing?)", "no_margin", "offers"
+)
+
+
+def shard_remarks(view: View, shard: Shard, last: date) -> Remarks:
+    """Yield the names of a shard's recent rows that their listing lacks, and stocked bundles."""
+    given, first = view.as_given(), last - timedelta(RECENT_DAYS)
+    lists = {"sku": "products", "location": "locations", "supplier": "suppliers"}
+    for name, table in TABLES.items():
+        # A supplier's price list may well be longer than the catalogue.
+        columns = [
+            column
+            for column, listing in lists.items()
+            if column in table.by_name
+            and view.has(listing)
+            and name != listing
+            and (name, column) != ("offers", "sku")
+        ]
+        if columns and view.has(name):
+            rows = given.read(name, shard, first=first, columns=columns)
+            for column in columns:
+                known = given.read(lists[column], shard, columns=[column])[column].cat.categories
+                unknown = rows[column].cat.categories.difference(known)
+                remark = Inconsistency(
+                    f"In {name} but not in {lists[column]}", "unlisted", lists[column]
+                )
+                yield remark, set(unknown) - {"", *view.manifest.bundles}
+    if view.manifest.bundles:
+        stock = view.read_bundled("stock", shard, first)
+        remark = Inconsistency("Bundles whose stock is added to their parts'", "bundle", "stock")
+        yield remark, stock.bundle[stock.on_hand > 0].unique()
+
+
+def shop_remarks(view: View) -> Remarks:
+    """Yield the locations and categories that do not fit."""
+    counted = stockless(view) & set(view.count_dates().location)
+    yield (
+        Inconsistency("Said to hold no stock, but counted", "holds_no_stock", "locations"),
+        counted,
+    )
+    if view.has("locations"):
+        sources = view.read("transfers", columns=["source"]).source.unique()
+        unknown = {*sources} - {*view.read("locations", columns=["location"]).location}
+        yield (
+            Inconsistency("Sources in transfers but not in locations", "unlisted", "locations"),
+            unknown,
+        )
+    planned = view.read("growth", columns=["category"]).category.unique()
+    unknown = {*planned} - {"", *view.read("products", columns=["category"]).category.unique()}
+    yield Inconsistency("Categories in growth but not in products", "unlisted", "growth"), unknown
+
+
+def stockless(view: View) -> set[str]:
+    """Return the locations that hold no stock."""
+    locations = view.read("locations", columns=["location", "holds_stock"])
+    return set(locations.location[locations.holds_stock == 0])
+
+
+def as_doubts(
+    view: View, day: date, found: Mapping[Inconsistency, set[str]]
+) -> Iterator[QualityIssue]:
+    """Yield one doubt for each cause, without the names that a person has confirmed."""
+
+    def cause(remark: Inconsistency) -> tuple[str, str]:
+        return remark.kind, remark.table
+
+    for (kind, table), remarks in groupby(sorted(found, key=cause), cause):
+        confirmed = evidence_in(view.manifest.confirmed, kind)
+        names = {remark.text: new for remark in remarks if (new := found[remark] - confirmed)}
+        if names:
+            sentences = (f"{text}: {some(each, EXAMPLES)}." for text, each in names.items())
+            yield QualityIssue(
+                kind=kind,
+                table=table,
+                day=day,
+                finding=" ".join([*sentences, _REMEDIES[kind]]),
+                skus=(),
+                holds=False,
+                evidence=tuple(sorted(set().union(*names.values()))),
+            )

@@ -1,0 +1,28 @@
+"""The terms of trade, read from the lake."""
+
+from nightfill.data.lake import Shard, View
+from nightfill.ordering.sourcing.offers import in_shop_terms
+from nightfill.ordering.terms import TABLES, Terms, plain_text
+from nightfill.settings import Settings
+from nightfill.settings.ordering import Currencies
+
+
+def shop_currencies(view: View, settings: Settings) -> Currencies:
+    """Return the currencies. Where none is set and all offers name one, that is the shop's."""
+    currencies = settings.currencies
+    if currencies.shop or currencies.rates:
+        return currencies
+    named = view.read("offers", columns=["currency"]).currency.unique()
+    return Currencies(shop=named[0]) if len(named) == 1 else currencies
+
+
+def read_terms(
+    view: View, settings: Settings, shard: Shard | None = None, currencies: Currencies | None = None
+) -> Terms:
+    """Return the terms of trade for a shard's skus. Tasks are given the shop's `currencies`."""
+    tables = {name: plain_text(view.read(name, shard)) for name in TABLES}
+    currencies = currencies or shop_currencies(view, settings)
+    tables["offers"] = in_shop_terms(tables["offers"], tables["suppliers"], currencies)
+    return Terms(
+        **tables, costs=settings.costs, budgets=settings.budgets, ordering=settings.ordering
+    )

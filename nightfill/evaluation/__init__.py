@@ -1,0 +1,1 @@
+"""Past nights replayed: the backtest, the comparison of methods, and tuning."""

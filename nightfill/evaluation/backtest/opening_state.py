@@ -1,0 +1,170 @@
+"""Set a shard's stage: the demand that there was, and the stock that every rule starts with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Floats
+from nightfill.data.lake import Shard
+from nightfill.data.terms import read_terms
+from nightfill.evaluation.backtest.files import forecast_on
+from nightfill.evaluation.backtest.nights import hindsight
+from nightfill.evaluation.backtest.options import Backtest
+from nightfill.ordering.inventory.counts import counted_stock, latest_counts, with_web_shops
+from nightfill.ordering.inventory.open_transfers import with_commitments
+from nightfill.ordering.network.routes import all_offers
+from nightfill.ordering.network.topology import network_of
+from nightfill.ordering.terms import rows_of
+from nightfill.runtime.artifact_store import Artifact
+from nightfill.runtime.artifacts import HISTORY, SHOP
+from nightfill.simulation.accuracy import Scorecard
+from nightfill.simulation.baseline_policies import recent_mean
+from nightfill.simulation.baseline_runs import BaselineRunner
+from nightfill.simulation.deliveries import real_lines, real_transfers
+from nightfill.simulation.policy_run import PolicyRun
+from nightfill.simulation.scenario import BacktestScenario, describe, estimate_demand, usual_offers
+
+LOOK_BACK_DAYS = 365
+
+
+@dataclass(frozen=True)
+class State:
+    """How far a shard has come."""
+
+    branches: dict[str, PolicyRun]
+    """By the forecast that nightfill orders from."""
+    scorecard: Scorecard
+    risks: dict[int, pd.DataFrame]
+    """By morning: what nightfill said of each `row`'s risk of running out."""
+
+
+SCENE = Artifact[BacktestScenario]("scenario")
+RIVALS = Artifact[BaselineRunner]("rivals")
+STATE = Artifact[State]("state")
+"""By morning and shard, so that a task which Spark repeats starts from the same state."""
+FILES = Artifact[pd.DataFrame]("files")
+"""The user's forecasts, by their number and the shard."""
+OPENING_STOCK = Artifact[pd.DataFrame]("opening-stock")
+
+
+def set_stage(plan: Backtest, day: int, buying_days: list[int], shard: Shard) -> pd.Series:
+    """Store a shard's scenario, and its state on the morning of `day`. Return counts to report."""
+    scenario = _scene(plan, shard)
+    opening, counted = _opening_stock(plan, scenario, shard)
+    rivals = BaselineRunner(
+        scenario, opening, plan.warm_up_days, plan.options.safety_days, buying_days
+    )
+    RIVALS.save(plan.run, rivals, shard.index)
+    branches = {name: PolicyRun(scenario, opening, plan.warm_up_days) for name in plan.forecasts}
+    for branch in branches.values():
+        branch.trade_until(scenario, day)
+    SCENE.save(plan.run, scenario, shard.index)
+    STATE.save(plan.run, State(branches, Scorecard(len(scenario.series)), {}), day, shard.index)
+    return _counts(plan, scenario, counted, shard)
+
+
+def _counts(
+    plan: Backtest, scenario: BacktestScenario, counted: pd.Series, shard: Shard
+) -> pd.Series:
+    """Return what the report's notes count. Under a file's path stands how much of it applies."""
+    real = scenario.purchases
+    costed = scenario.series.costed.to_numpy()
+    scored = np.s_[costed, plan.warm_up_days :]
+    counts = {
+        "series": costed.sum(),
+        "series_sent_to": (
+            costed & (scenario.network.source >= 0) & scenario.network.holds_stock
+        ).sum(),
+        "series_left_out": (~costed).sum(),
+        "series_counted": (costed & counted).sum(),
+        "censored_days": scenario.censored[scored].sum(),
+        "demand_units": scenario.demand[scored].sum(),
+        "sold_units": scenario.sold[:, -plan.days :][scored].sum(dtype=float),
+        "lines_placed": (real.ordered >= 0).sum(),
+        "precedents": real.days_late.count(),
+    }
+    for number, path in enumerate(plan.options.forecast_files):
+        rows = FILES.load(plan.run, number, shard.index).assign(made_on=pd.NaT)
+        counts[str(path)] = np.isfinite(
+            forecast_on(plan.first, rows, scenario.series, plan.days)[costed]
+        ).sum()
+    if plan.options.opening_file:
+        counts[str(plan.options.opening_file)] = (
+            rows_of(scenario.series, OPENING_STOCK.load(plan.run)) >= 0
+        ).sum()
+    return pd.Series(counts, dtype=float)
+
+
+def _scene(plan: Backtest, shard: Shard) -> BacktestScenario:
+    view, after = plan.run.view, hindsight(plan)
+    history, shop = HISTORY.load(after, shard.index), SHOP.load(after)
+    terms = read_terms(view, plan.run.settings, shard)
+    network = network_of(terms, plan.first, history.panel.series)
+    series = describe(network, plan.days, history)
+    is_open = shop.is_open[history.panel.series.place, shop.days.past - plan.days : shop.days.past]
+    day = np.arange(plan.days)
+    demand, censored = estimate_demand(
+        history, is_open & (day < series[["ends_in_days"]].to_numpy())
+    )
+    sellable = series[["costed"]].to_numpy() & ~(day > series[["last_day"]].to_numpy())
+    return BacktestScenario(
+        first=plan.first,
+        terms=terms,
+        series=series,
+        network=network,
+        sold=history.panel.sold[:, -(plan.days + LOOK_BACK_DAYS) :],
+        demand=demand * sellable,
+        censored=censored,
+        purchases=real_lines(
+            terms, plan.first, plan.days, series, view.read("purchase_orders", shard)
+        ),
+        transfers=real_transfers(network, plan.days, view.read("transfers", shard)),
+    )
+
+
+def _opening_stock(
+    plan: Backtest, scenario: BacktestScenario, shard: Shard
+) -> tuple[Floats, pd.Series]:
+    """Return each series' stock on the first morning, and whether it comes from a count."""
+    series, options, network = scenario.series, plan.options, scenario.network
+    uncounted = pd.Series(False, series.index)
+    if options.opening_file:
+        given = OPENING_STOCK.load(plan.run)
+        on_hand = given.on_hand.groupby(rows_of(series, given)).sum()
+        on_hand = on_hand.reindex(series.index, fill_value=0).clip(0)
+        return np.bincount(network.sells_from, on_hand, len(series)).astype(float), uncounted
+
+    daily_mean = network.with_stores(recent_mean(scenario.sales_before(0))) * network.holds_stock
+    if options.opening_days is not None:
+        return np.ceil(daily_mean * options.opening_days), uncounted
+    usual = usual_offers(all_offers(scenario.terms, plan.first, series)).table.set_index("row")
+    cover_days = usual.cover_days.reindex(series.index, fill_value=0).to_numpy()
+    on_hand = _counted_stock(plan, scenario, shard)
+    return np.where(on_hand.isna(), np.ceil(daily_mean * cover_days), on_hand), on_hand.notna()
+
+
+def _counted_stock(plan: Backtest, scenario: BacktestScenario, shard: Shard) -> pd.Series:
+    """Return the last count, brought up to the first morning. NaN where that cannot be done."""
+    view, real, network = plan.run.view, scenario.purchases, scenario.network
+    counts = latest_counts(SHOP.load(hindsight(plan)), plan.first, view.count_dates())
+    counts = with_web_shops(counts, scenario.terms.locations)
+    if not view.has("purchase_orders") or (network.tiers() and not view.has("transfers")):
+        # Nothing says what has arrived since an older count.
+        counts = counts[counts.age <= plan.run.settings.checks.max_age_days]
+    since = counts.date.min().date() if len(counts) else plan.first
+    stock, sales = (
+        view.read(name, shard, first=since, last=plan.date(-1)) for name in ("stock", "sales")
+    )
+    count = counted_stock(plan.first, scenario.series, counts, stock, sales)
+    count, moved = with_commitments(network, count, None), scenario.transfers
+
+    def since_count(rows: pd.Series, days: pd.Series, units: pd.Series) -> Floats:
+        since = (days > count.count_day.to_numpy()[rows]) & (days < 0)
+        return np.bincount(rows[since], units[since], len(count)).astype(float)
+
+    on_hand = count.on_hand.clip(0) - count.reserved - count.sold_since_count - count.committed
+    on_hand += since_count(real.row, real.arrives, real.delivered)
+    on_hand += since_count(moved.row, moved.arrives, moved.quantity)
+    on_hand -= since_count(moved.source_row, moved.leaves, moved.quantity)
+    return on_hand.clip(0).where(count.count_day.notna())

@@ -1,0 +1,152 @@
+"""Replay a period night by night, in one Spark session."""
+
+import operator
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.errors import InputError, StaleDataError
+from nightfill.data.lake.buckets import buckets_of
+from nightfill.evaluation.backtest import files, morning
+from nightfill.evaluation.backtest.morning import BacktestMorning
+from nightfill.evaluation.backtest.nights import Night, hindsight, night_of, simulated_nights
+from nightfill.evaluation.backtest.opening_state import FILES, OPENING_STOCK, STATE, set_stage
+from nightfill.evaluation.backtest.options import (
+    NIGHTFILL,
+    PLAN_DAYS,
+    Backtest,
+    BacktestOptions,
+    make_plan,
+)
+from nightfill.evaluation.backtest.result import BacktestResult, collect
+from nightfill.evaluation.backtest.schedule import schedule_of
+from nightfill.history.shop import Shop
+from nightfill.home import Home
+from nightfill.jobs.plan import weekly_purchases
+from nightfill.runtime import spark
+from nightfill.runtime.artifacts import SHOP
+from nightfill.runtime.night import find_job, run_jobs
+from nightfill.runtime.order_stages import decide_shards, morning_of
+from nightfill.runtime.reruns import FORECASTING_JOBS, scratch_run
+
+Progress = Callable[[Backtest, int], None]
+"""Told of each day of the period once its orders are placed, while its runs still exist."""
+
+
+def run_backtest(home: Home, options: BacktestOptions, progress: Progress) -> BacktestResult:
+    """Replay a period. Apart from ingesting new inputs, it leaves the home as it was."""
+    # Tuned settings were chosen on the very days that are replayed.
+    with scratch_run(home, tuned=False) as run:
+        spark.warm_up(run.settings.spark)
+        run_jobs(run, ["ingest"])
+        plan = make_plan(run, options)
+        _hand_out_files(plan)
+        return _replay(plan, progress)
+
+
+def _replay(plan: Backtest, progress: Progress) -> BacktestResult:
+    shards, schedule = plan.run.shards, schedule_of(plan)
+    _passes_check(hindsight(plan))
+    run_jobs(hindsight(plan), ["history"])
+    stage = partial(set_stage, plan, schedule.days[0], schedule.buying_days)
+    counts = spark.reduce_tasks(stage, shards, operator.add)
+    _refuse_idle_inputs(plan, counts)
+
+    made: int | None = None
+    nights = pd.DataFrame(
+        False, list(map(plan.date, schedule.days)), ["ran", "forecast", "trained"]
+    )
+    planned: dict[int, pd.Series] = {}
+    for day, until in zip(schedule.days, [*schedule.days[1:], plan.days], strict=True):
+        night, due = night_of(plan, day), schedule.needs_forecast(day, made)
+        if due and _passes_check(night):
+            trained = _forecast(night, None if made is None else night_of(plan, made))
+            nights.loc[night.date, ["forecast", "trained"]], made = (True, trained), day
+        today = BacktestMorning(plan, day, until, day in schedule.buying_days)
+        if made is not None and (made == day or not due):
+            plans = made == day and (not planned or day + PLAN_DAYS <= plan.days)
+            today = replace(today, forecast_day=made, plans=plans)
+            nights.loc[night.date, "ran"] = True
+            _order(today)
+            if plans:
+                planned[day] = weekly_purchases(simulated_nights(plan, day)[NIGHTFILL])
+        spark.map_tasks(partial(morning.trade, today), shards)
+        progress(plan, day)
+        _tidy(plan, day)
+    return collect(plan, counts, nights, planned)
+
+
+def _hand_out_files(plan: Backtest) -> None:
+    run, options = plan.run, plan.options
+    if options.opening_file:
+        OPENING_STOCK.save(run, files.read_table(run, options.opening_file, files.OPENING))
+    for number, path in enumerate(options.forecast_files):
+        rows = files.read_table(run, path, files.FORECAST)
+        codes, skus = pd.factorize(rows.sku)
+        starts = [shard.buckets.start for shard in run.shards]
+        shard_of = np.searchsorted(starts, buckets_of(skus, run.view.manifest.roots), "right") - 1
+        members = rows.groupby(shard_of[codes]).indices
+        for shard in run.shards:
+            FILES.save(run, rows.iloc[members.get(shard.index, [])], number, shard.index)
+
+
+def _refuse_idle_inputs(plan: Backtest, counts: pd.Series) -> None:
+    if not counts.series:
+        raise InputError(
+            "No product that the shop carries has an offer at a cost. Check the skus in offers."
+        )
+    for path in filter(None, (plan.options.opening_file, *plan.options.forecast_files)):
+        if not counts[str(path)]:
+            raise InputError(
+                f"{path}: no row names a series of this shop from {plan.first} to {plan.last}. "
+                "Spell the skus and locations as the sales do."
+            )
+
+
+def _passes_check(night: Night) -> bool:
+    """A night whose sales are all stale fails, and orders nothing. So it does in the replay."""
+    try:
+        run_jobs(night, ["check"])
+    except StaleDataError:
+        return False
+    return True
+
+
+def _forecast(night: Night, earlier: Night | None) -> bool:
+    """Forecast with the earlier night's models while they fit. Return whether it trained anew."""
+    if earlier:
+        for pin in find_job("train").pins:
+            (earlier.folder / pin).rename(night.folder / pin)
+        shutil.rmtree(earlier.folder)
+    night.outputs.mkdir()
+    run_jobs(night, FORECASTING_JOBS)
+    return bool(night.facts()["train"]["models"]["trained"])
+
+
+def _order(today: BacktestMorning) -> None:
+    spark.map_tasks(partial(morning.prepare, today), today.plan.run.shards)
+    order_jobs = partial(_run_order_jobs, today, SHOP.load(today.forecast_night))
+    # Side by side, the runs of a shop with few shards still keep every core busy.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(order_jobs, today.plan.forecasts))
+
+
+def _run_order_jobs(today: BacktestMorning, shop: Shop, forecast: str) -> None:
+    night = simulated_nights(today.plan, today.day)[forecast]
+    SHOP.save(night, shop)
+    run_jobs(night, ["suppliers"])
+    if shared := morning_of(night):
+        decide_shards(shared, partial(morning.keep_orders, today, forecast))
+
+
+def _tidy(plan: Backtest, day: int) -> None:
+    """Drop a morning's files, so that a long period needs no more disk than a short one."""
+    for night in simulated_nights(plan, day).values():
+        shutil.rmtree(night.folder, ignore_errors=True)
+    for shard in plan.run.shards:
+        STATE.path(plan.run, day, shard.index).unlink()

@@ -1,0 +1,120 @@
+"""What every method is shown and scored on in one fold. Arrays are unit by day."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.history.cleaning import History
+from nightfill.history.windows import RunningTotal, ratio
+
+PAST_DAYS = 728
+ACTIVE_DAYS = 364
+"""A series that has not sold for so long is no case."""
+FILL_DAYS, WEIGHT_DAYS = 28, 91
+
+
+class Observed(NamedTuple):
+    """Sales, and the days on which they are the whole demand."""
+
+    sold: Floats
+    seen: Bools
+
+
+def observed(history: History) -> Observed:
+    """Return a history's sales. A day is seen if it was open, reported, and in stock throughout.
+
+    A replaced product has none: they are part of its successor's, and would count twice.
+    """
+    own = ~history.panel.series[["superseded"]].to_numpy()
+    sold = history.panel.sold
+    whole = (history.exposure >= 1) & ~(history.on_shelf < 1) & ~(history.demand > sold)
+    return Observed(sold * own, whole & own)
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Units on one morning: series, or sums of them. Every array adds up over series."""
+
+    key: Ints
+    """A hash of the unit's name, which orders and samples units without regard to shards."""
+    category: np.ndarray
+    past: Floats
+    """Sales up to the eve, with the days that were not seen filled in."""
+    weight: Floats
+    """The recent rate of sale of all the unit's series."""
+    seen_weight: Floats
+    """That of the series whose demand was seen on each day of the window."""
+    actual: Floats
+    """What those series sold."""
+    nightfill: Floats
+    """What nightfill forecast for those series."""
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def take(self, rows: Ints | Bools) -> "Cases":
+        """Return some of the units."""
+        return Cases(*(values[rows] for values in vars(self).values()))
+
+    def first(self, count: int) -> "Cases":
+        """Return the hash sample of so many units."""
+        return self.take(np.argsort(self.key)[:count])
+
+    def added_up(self) -> "Cases":
+        """Return one row for each key."""
+        order = np.argsort(self.key, kind="stable")
+        keys, starts = np.unique(self.key[order], return_index=True)
+        arrays = list(vars(self).values())[2:]
+        sums = (np.add.reduceat(values[order], starts, dtype=float) for values in arrays)
+        # Rounding forgets the order in which the shards were added.
+        return Cases(keys, self.category[order][starts], *(each.round(9) for each in sums))
+
+    def merged(self, other: "Cases", most: int | None = None) -> "Cases":
+        """Return the units of two shards, or the hash sample of `most` of them."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        both = Cases(*map(np.concatenate, pairs)).added_up()
+        return both.first(most) if most else both
+
+    def as_seen(self, forecast: Floats) -> Floats:
+        """Return the part of the units' forecast that falls to the series which were seen."""
+        return np.asarray(forecast * self.seen_weight / self.weight[:, None])
+
+
+def make_cases(
+    series: pd.DataFrame, columns: list[str], before: Observed, after: Observed, forecast: Floats
+) -> Cases:
+    """Return a shard's cases. The series that agree in `columns` form one unit."""
+    past = filled(Observed(before.sold[:, -PAST_DAYS:], before.seen[:, -PAST_DAYS:]))
+    names = series[columns].assign(shop="")
+    weight = past[:, -WEIGHT_DAYS:].mean(axis=1).round(6) + 1e-3
+    cases = Cases(
+        key=pd.util.hash_pandas_object(names, index=False).to_numpy(),
+        category=names.get("category", names.shop).to_numpy(object),
+        past=past,
+        weight=weight,
+        seen_weight=weight[:, None] * after.seen,
+        actual=after.sold * after.seen,
+        nightfill=forecast.round(6) * after.seen,
+    )
+    return cases.take(np.flatnonzero(past[:, -ACTIVE_DAYS:].any(axis=1))).added_up()
+
+
+def filled(past: Observed) -> Floats:
+    """Return sales, raised on each unseen day to the mean of the seen ones of the last four weeks.
+
+    Where there are none, the mean of all seen days stands in. Days before the first sale stay 0.
+    """
+    alive = np.maximum.accumulate(past.sold > 0, axis=1)
+    seen = past.seen & alive
+    units, days = RunningTotal(past.sold * seen), RunningTotal(seen)
+    row, day = np.nonzero(alive & ~seen)
+    recent = ratio(
+        units.between(row, day - FILL_DAYS, day), days.between(row, day - FILL_DAYS, day)
+    )
+    overall = ratio(units.sums[row, -1], days.sums[row, -1], 0)
+    sales = past.sold.astype(float)
+    sales[row, day] = np.maximum(sales[row, day], np.where(np.isnan(recent), overall, recent))
+    return sales.round(6)

@@ -1,0 +1,88 @@
+"""Trials in rounds, a Spark task each. Every round is stored, so a kill loses at most one."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from nightfill.core.errors import InputError
+from nightfill.evaluation.compare.study import Study
+from nightfill.evaluation.tune import space
+from nightfill.evaluation.tune.selection import ranked, score
+from nightfill.evaluation.tune.trials import Attempt, TrialFolds, attempt
+from nightfill.runtime.spark import map_tasks, slots
+from nightfill.runtime.tuning_store import Search, Trial, Values, with_tuned
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """A search under way."""
+
+    study: Study
+    course: TrialFolds
+    search: Search
+    yardstick: Attempt
+    """How the untuned settings did, on this machine."""
+
+    @property
+    def best(self) -> Trial:
+        """The best trial so far."""
+        return ranked(self.search.trials, self.study.settings.tuning)[0]
+
+    def play(self, deadline: float, most_trials: int | None) -> bool:
+        """Run as many trials as Spark has slots. Return whether time and trials allowed any."""
+        tuning, trials = self.study.settings.tuning, self.search.trials
+        count = min(slots(), most_trials - len(trials)) if most_trials else slots()
+        if count <= 0 or time.time() > deadline:
+            return False
+        candidates = space.suggest([(each.values, score(each, tuning)) for each in trials], count)
+        limits = [tuning.most_slowdown * seconds for seconds in self.yardstick.cpu_seconds]
+        course = replace(self.course, most_cpu_seconds=limits, deadline=deadline)
+        attempts = _attempts(self.study, course, candidates)
+        self.record(candidates, attempts)
+        return not all(each.out_of_time for each in attempts)
+
+    def record(self, candidates: list[Values], attempts: list[Attempt]) -> None:
+        """Store the trials that came to a result."""
+        self.search.trials += [
+            self._trial(values, done)
+            for values, done in zip(candidates, attempts, strict=True)
+            if not done.out_of_time
+        ]
+        self.search.save(self.study.run.home)
+
+    def _trial(self, values: Values, done: Attempt) -> Trial:
+        assert self.yardstick.deviance
+        return Trial(
+            values=values,
+            error=None if done.deviance is None else done.deviance / self.yardstick.deviance,
+            slowdown=done.cpu_seconds[-1] / self.yardstick.cpu_seconds[len(done.cpu_seconds) - 1],
+        )
+
+
+def open_rounds(
+    study: Study, course: TrialFolds, last: date, untuned: Values, current: Values
+) -> Rounds:
+    """Go on with the stored search if it is of the same problem, or else start one."""
+    starts = [untuned] if current == untuned else [untuned, current]
+    attempts = _attempts(study, course, starts)
+    yardstick = attempts[0]
+    if not yardstick.models or not yardstick.deviance:
+        raise InputError(
+            "There is nothing to tune: the shop has too few sales to train a model on, or its "
+            "baseline makes no errors. Try again when it has more history."
+        )
+    # Training is deterministic: other data, features or settings would give another deviance.
+    problem = f"{', '.join(untuned)}: {yardstick.deviance:.10g}"
+    earlier = Search.load(study.run.home)
+    trials = earlier.trials if earlier and earlier.problem == problem else []
+    rounds = Rounds(study, course, Search(last=last, problem=problem, trials=trials), yardstick)
+    for values, done in zip(starts, attempts, strict=True):
+        if all(values != trial.values for trial in trials):
+            rounds.record([values], [done])
+    return rounds
+
+
+def _attempts(study: Study, course: TrialFolds, candidates: list[Values]) -> list[Attempt]:
+    boostings = [with_tuned(study.settings, values).forecast.boosting for values in candidates]
+    return map_tasks(partial(attempt, course), boostings)

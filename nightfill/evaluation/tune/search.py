@@ -1,0 +1,132 @@
+"""Search on five folds, then let the best settings contest a sixth, newer window."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from filelock import FileLock, Timeout
+
+from nightfill.core.errors import InputError, NightfillError
+from nightfill.evaluation.compare.options import FOLDS
+from nightfill.evaluation.compare.study import Study, open_study
+from nightfill.evaluation.compare.training_folds import set_exercises
+from nightfill.evaluation.compare.windows import Windows, plan_windows
+from nightfill.evaluation.tune import space
+from nightfill.evaluation.tune.holdout import hold_contest
+from nightfill.evaluation.tune.rounds import open_rounds
+from nightfill.evaluation.tune.selection import ChallengerTest, ranked
+from nightfill.evaluation.tune.trials import TrialFolds
+from nightfill.home import Home
+from nightfill.runtime.tuning_store import (
+    Adoption,
+    Search,
+    Trial,
+    Values,
+    adopt,
+    adoption_for,
+    tuning_folder,
+    with_tuned,
+)
+
+MOST_POOLS = 3
+RESUMABLE_DAYS = 7
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """What a search came to."""
+
+    windows: Windows
+    trials: list[Trial]
+    ranking: list[Trial]
+    untuned: Values
+    current: Values
+    contest: ChallengerTest | None
+    """None where the current settings are the best."""
+
+
+def run_tuning(
+    home: Home, minutes: float | None, most_trials: int | None, progress: Progress
+) -> Tuned:
+    """Search until the time or the trials run out, and adopt the best settings if they win."""
+    started = time.time()
+    home.require()
+    try:
+        with FileLock(tuning_folder(home) / "lock", timeout=0), open_study(home) as study:
+            deadline = started + 60 * (minutes or study.settings.tuning.minutes)
+            return _tune(study, deadline, most_trials, progress)
+    except Timeout:
+        raise NightfillError(f"Another `nightfill tune` is at work on {home.path}.") from None
+
+
+def _tune(study: Study, deadline: float, most_trials: int | None, progress: Progress) -> Tuned:
+    home, settings = study.run.home, study.settings
+    untuned, current = _starting_values(study)
+    windows = _windows(study)
+    rounds = open_rounds(study, _course(study, windows, progress), windows.last, untuned, current)
+    progress(f"trials done so far: {len(rounds.search.trials)}")
+    forecast_unseen = partial(study.night, windows.origins[-1], "forecast")
+    contest = None
+    with (
+        study.hindsight(windows) as after,
+        forecast_unseen(with_tuned(settings, current)) as incumbent,
+    ):
+        night_seconds = sum(job["seconds"] for job in incumbent.facts().values())
+        # The challenger's night must fit in the budget too.
+        while rounds.play(deadline - night_seconds * max(rounds.best.slowdown, 1), most_trials):
+            count, error = len(rounds.search.trials), rounds.best.error
+            progress(f"{count} trials; the best has {error:.2%} of the untuned error")
+        best = rounds.best.values
+        if best != current:
+            with forecast_unseen(with_tuned(settings, best)) as challenger:
+                contest = hold_contest(incumbent, challenger, after, windows.days)
+    if contest and contest.won:
+        today = settings.shop.today()
+        adopt(
+            home, Adoption(made_on=today, data_until=windows.last, values=best, gain=contest.gain)
+        )
+    rounds.search.finished = True
+    rounds.search.save(home)
+    trials = rounds.search.trials
+    return Tuned(windows, trials, ranked(trials, settings.tuning), untuned, current, contest)
+
+
+def _starting_values(study: Study) -> tuple[Values, Values]:
+    """Return the searched settings' defaults, and the values that tonight would use."""
+    if "lightgbm" not in study.settings.forecast.members:
+        raise InputError('Only LightGBM is tuned. Add "lightgbm" to forecast.members.')
+    untuned = space.free_values(study.settings.forecast.boosting)
+    if not untuned:
+        raise InputError(
+            "nightfill.toml sets all of [forecast.boosting], and what is set there is never "
+            "tuned. Remove the settings that are to be searched."
+        )
+    adoption = adoption_for(study.run.home, study.run.date, backfill=False)
+    adopted = adoption.values if adoption else {}
+    return untuned, {name: adopted.get(name, usual) for name, usual in untuned.items()}
+
+
+def _windows(study: Study) -> Windows:
+    """Return the newest windows, or those of a recent search that was interrupted."""
+    sales, earlier = study.sales, Search.load(study.run.home)
+    last = sales.last
+    if earlier and not earlier.finished and 0 <= (last - earlier.last).days <= RESUMABLE_DAYS:
+        last = earlier.last
+    return plan_windows(sales.first, last, FOLDS + 1)
+
+
+def _course(study: Study, windows: Windows, progress: Progress) -> TrialFolds:
+    """Compute each fold's features, once for all trials."""
+    exercises = []
+    # Not even the cleaning of the folds' sales may know the unseen window.
+    searched = Windows(windows.last - timedelta(windows.days), windows.days, FOLDS)
+    with study.hindsight(searched) as known:
+        for number, origin in enumerate(searched.origins, 1):
+            with study.night(origin, until="features") as night:
+                exercises += set_exercises(night, known, study.run, windows.days, MOST_POOLS)
+            progress(f"fold {number} of {FOLDS}: {windows.days} days from {origin}")
+    return TrialFolds(study.run, exercises)

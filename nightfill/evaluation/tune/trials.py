@@ -1,0 +1,56 @@
+"""One trial: train the models of the mean on every fold with some settings, and score them."""
+
+import time
+from dataclasses import dataclass
+
+from nightfill.evaluation.compare.training_folds import EXERCISE
+from nightfill.evaluation.tune.selection import deviance
+from nightfill.models.boosting import factor, fit_mean
+from nightfill.runtime.runs import Run
+from nightfill.settings.forecast import Boosting
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How far some settings came."""
+
+    deviance: float | None
+    """None if they were stopped."""
+    cpu_seconds: list[float]
+    """The time spent by the end of each exercise that was done."""
+    models: int
+    out_of_time: bool = False
+
+
+@dataclass(frozen=True)
+class TrialFolds:
+    """The exercises of all folds, and the limits within which a trial must do them."""
+
+    keeper: Run
+    """The run in whose folder the exercises are."""
+    exercises: list[tuple[int, int]]
+    most_cpu_seconds: list[float] | None = None
+    """By the end of each exercise."""
+    deadline: float = float("inf")
+    """On the wall clock, which the workers share."""
+
+
+def attempt(course: TrialFolds, boosting: Boosting) -> Attempt:
+    """Do the exercises in turn, until they are done or a limit is passed."""
+    total, spent, models = 0.0, 0.0, 0
+    cpu_seconds: list[float] = []
+    for number, part in enumerate(course.exercises):
+        exercise = EXERCISE.load(course.keeper, *part)
+        for band, baseline in enumerate(exercise.baseline.T):
+            if time.time() > course.deadline:
+                return Attempt(None, cpu_seconds, models, out_of_time=True)
+            clock = time.process_time()
+            model = fit_mean(exercise.training, band, boosting)
+            forecast = baseline * factor(model, exercise.morning.matrix(band))
+            spent += time.process_time() - clock
+            models += model is not None
+            total += deviance(exercise.actual[:, band], forecast)[baseline > 0].sum()
+        cpu_seconds.append(spent)
+        if course.most_cpu_seconds and spent > course.most_cpu_seconds[number]:
+            return Attempt(None, cpu_seconds, models)
+    return Attempt(total, cpu_seconds, models)

@@ -1,0 +1,146 @@
+"""A shard's history in its setting: all that a feature may look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.features.patterns.fitted import Patterns, course
+from nightfill.features.patterns.lift import price_effect
+from nightfill.features.patterns.seasons import by_week
+from nightfill.features.patterns.sku_effects import SkuEffects, fit_sku_effects
+from nightfill.history.cleaning import History
+from nightfill.history.shop import Shop
+
+Scope = Literal["series", "category", "location", "region"]
+
+
+@dataclass(frozen=True)
+class FeatureContext:
+    """A shard's history, with the shop's calendar and patterns."""
+
+    history: History
+    shop: Shop
+    patterns: Patterns
+
+    @cached_property
+    def category(self) -> Ints:
+        """Each series' row in the totals by category."""
+        return self.patterns.groups.category(self.history.panel.series)
+
+    @cached_property
+    def place(self) -> Ints:
+        """Each series' row in the arrays by location."""
+        place: Ints = self.history.panel.series.place.to_numpy()
+        return place
+
+    def rows(self, scope: Scope) -> Ints:
+        """Return each series' row in a signal of this scope."""
+        return {
+            "series": np.arange(len(self.place)),
+            "category": self.category,
+            "location": self.place,
+            "region": self.shop.calendar.region[self.place],
+        }[scope]
+
+    @cached_property
+    def log_price(self) -> Floats:
+        """log(price / regular price), past and ahead."""
+        return self.history.panel.prices.log_ratio
+
+    @cached_property
+    def shape(self) -> Floats:
+        """The day shape, past and ahead."""
+        return self._group_shape * self._sku_effects.shape(self._special)
+
+    @cached_property
+    def elasticity(self) -> Floats:
+        """How each series' demand answers its price. Never above 0."""
+        return np.minimum(0, self._group_elasticity + self._sku_effects.elasticity)
+
+    @property
+    def price_reach(self) -> Floats:
+        """The largest change of log(price) that each series' elasticity is evidence for."""
+        return self.patterns.lift.reach[self.category].astype(np.float32)
+
+    @cached_property
+    def lift(self) -> Floats:
+        """The effect of prices and promotions, past and ahead."""
+        own, of_group = (
+            price_effect(self.log_price, elasticity[:, None], self.price_reach[:, None])
+            for elasticity in (self.elasticity, self._group_elasticity)
+        )
+        own -= of_group
+        if (promoted := self.history.panel.prices.promoted) is not None:
+            own += self._sku_effects.promotion[:, None] * promoted
+        return np.asarray(self._group_lift * np.exp(own))
+
+    @cached_property
+    def course(self) -> Floats:
+        """The effect of a launch and of the growth plan, past and ahead."""
+        return course(self.history, self.patterns.launches, self.patterns.groups)
+
+    @cached_property
+    def likes_level(self) -> Floats:
+        """The level of products like each series."""
+        return self.patterns.likeness.level(self.history)
+
+    @cached_property
+    def membership(self) -> Floats:
+        """How likely each sku was in each cluster of seasons: sku by week by cluster."""
+        weeks = by_week(self.history, self.opportunity)
+        category = self.patterns.groups.category(weeks.products)
+        return self.patterns.seasons.membership(weeks, category)
+
+    @cached_property
+    def opportunity(self) -> Floats:
+        """What a series with a level of 1 would sell on each day.
+
+        In the past that counts only what could be seen. Ahead, the shelf is taken to be full.
+        """
+        past = self.shop.days.past
+        on_sale = self.shop.is_open[self.place, past:]
+        launch_day = self.history.panel.series.launch_day.to_numpy()[:, None]
+        on_sale &= ~(np.arange(past, len(self.shop.days)) < launch_day)
+        opportunity: Floats = np.hstack([self.history.exposure, on_sale])
+        for factor in (self.shape, self.lift, self.course):
+            opportunity *= factor
+        return opportunity
+
+    @property
+    def past_opportunity(self) -> Floats:
+        """The `opportunity` of the past days."""
+        return self.opportunity[:, : self.shop.days.past]
+
+    def sku_groups(self, *, nearby: bool) -> Ints:
+        """Return a number that a sku's series share: all of them, or those of one region."""
+        sku: Ints = self.history.panel.series.sku_code.to_numpy()
+        return (
+            pd.factorize(sku * len(self.shop.locations) + self.rows("region"))[0] if nearby else sku
+        )
+
+    @cached_property
+    def _special(self) -> Bools:
+        return self.shop.calendar.special[self.rows("region")]
+
+    @cached_property
+    def _group_shape(self) -> Floats:
+        return self.patterns.shape.daily(self.place, self.category)
+
+    @cached_property
+    def _group_lift(self) -> Floats:
+        return self.patterns.lift.daily(self.history, self.patterns.groups)
+
+    @property
+    def _group_elasticity(self) -> Floats:
+        return self.patterns.lift.elasticity[self.category].astype(np.float32)
+
+    @cached_property
+    def _sku_effects(self) -> SkuEffects:
+        factors = (self._group_shape * self._group_lift * self.course)[:, : self.shop.days.past]
+        return fit_sku_effects(
+            self.history, factors * self.history.exposure, self._special, self.log_price
+        )

@@ -1,0 +1,1 @@
+"""Seasons, price elasticity, promotions, cannibalisation and cold start, learned across series."""

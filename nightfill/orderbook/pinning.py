@@ -1,0 +1,87 @@
+"""Fix a run's view of the order book, so that a replay sees the same."""
+
+from functools import partial
+
+import pandas as pd
+
+from nightfill.core.errors import NightfillError
+from nightfill.data.lake import Shard
+from nightfill.data.lake.quality_issue import QualityIssue
+from nightfill.orderbook import supply, witness
+from nightfill.orderbook.book import OrderBook, Reader
+from nightfill.orderbook.findings import findings
+from nightfill.orderbook.schema import OrderKind
+from nightfill.orderbook.transfers import as_transfers, pin_transfers
+from nightfill.ordering.inventory.counts import last_count_dates
+from nightfill.ordering.terms import plain_text
+from nightfill.runtime.held_lines import raise_doubts
+from nightfill.runtime.runs import Facts, Run
+from nightfill.runtime.vanished_lines import gathered, shards_for, with_carried
+
+
+def open_book(run: Run) -> OrderBook:
+    """Return the shop's order book."""
+    return OrderBook(run.home, run.settings.desk.database_url)
+
+
+def require_whole(run: Run, reader: Reader) -> None:
+    """Stop if the book has lost orders, unless a person has confirmed that the night may go on."""
+    if (lost := witness.missing_from(reader.db, run.home)) is None:
+        return
+    doubt = QualityIssue(
+        kind="order_book_lost",
+        table=f"order book of {lost.at}",
+        day=lost.at.date(),
+        finding=lost.loss,
+    )
+    if doubt.is_among(run.view.manifest.confirmed):
+        witness.note(run.home, witness.newest_in(reader.db))
+        return
+    raise_doubts(run, "book", [doubt])
+    raise NightfillError(
+        f"{lost.loss} If there is no copy, see that purchase_orders lists every order that was "
+        f"sent (they are in outbox/erp), and run `nightfill confirm {doubt.code}`."
+    )
+
+
+def pin_supply(run: Run, reader: Reader) -> Facts:
+    """Write what the book has on order, and its exceptions, into the run's folder."""
+    view, day, ours = run.view, run.date, supply.open_lines(reader)
+    counted_on = last_count_dates(day, view.count_dates()).set_index("location").date
+    has_erp, lists_transfers = view.has("purchase_orders"), view.has("transfers")
+    is_bought = ours.kind == OrderKind.PURCHASE
+    if has_erp:
+        listed = _candidates(run, "purchase_orders", ours[is_bought])
+        bought = supply.pin_against_erp(reader, ours[is_bought], day, listed)
+    else:
+        bought = supply.pin_against_counts(ours[is_bought], day, counted_on)
+    listed = _candidates(run, "transfers", ours[~is_bought])
+    moved = pin_transfers(reader, ours[~is_bought], day, listed, counted_on)
+    pin = bought + moved
+    in_erp = [
+        kind for kind in OrderKind if (has_erp if kind is OrderKind.PURCHASE else lists_transfers)
+    ]
+    found = findings(reader, pin, day, in_erp=in_erp)
+
+    folder, exceptions = run.folder / "book", run.folder / "exceptions"
+    folder.mkdir(exist_ok=True)
+    exceptions.mkdir(exist_ok=True)
+    pin.save(folder)
+    on_order = supply.as_purchase_orders(bought, day, has_erp=has_erp)
+    with_carried(run, "purchase_orders", on_order).to_parquet(
+        folder / "supply.parquet", index=False
+    )
+    under_way = as_transfers(moved, day, has_erp=lists_transfers)
+    with_carried(run, "transfers", under_way).to_parquet(folder / "transfers.parquet", index=False)
+    found.to_parquet(exceptions / "book-0.parquet", index=False)
+    rows = len(on_order) + len(under_way)
+    return {"rows": rows, "settled": len(pin.lines) - rows}
+
+
+def _candidates(run: Run, table: str, ours: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of an ERP's table that may be `ours`. A large one is searched on Spark."""
+    return gathered(partial(_search, run, table, ours), shards_for(run.view, table))
+
+
+def _search(run: Run, table: str, ours: pd.DataFrame, shard: Shard) -> pd.DataFrame:
+    return plain_text(supply.candidates(ours, run.date, run.view.read(table, shard)))

@@ -1,0 +1,1 @@
+"""Reasons and exceptions, in a buyer's words."""

@@ -1,0 +1,1 @@
+"""The inventory position, its projection and simulation, and supersession."""

@@ -1,0 +1,151 @@
+"""The stock position: what is on the shelf, and what is on its way."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.history.series import KEY
+from nightfill.ordering.inventory.lots import Lots, lots_of
+from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
+from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.terms import rows_of, totals_by_series
+
+NEVER = 10**6
+"""A day that no cover reaches."""
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Each series' stock and the deliveries that are still to come."""
+
+    stock: Floats
+    """Negative where more is owed than there is."""
+    due_days: Ints
+    """Series by delivery, padded with `NEVER`."""
+    ordered: Floats
+    """Series by delivery: the units outstanding."""
+    expected: Floats
+    """Series by delivery: the units that will come, given the supplier's short deliveries."""
+    lots: Lots | None = None
+    """The age of the stock, where it perishes and its deliveries are known."""
+
+    def take(self, rows: Ints | Bools) -> "Supply":
+        """Return the supply of some of the series."""
+        lots = self.lots.take(rows) if self.lots else None
+        return Supply(
+            self.stock[rows], self.due_days[rows], self.ordered[rows], self.expected[rows], lots
+        )
+
+    def on_order(self, days: Ints) -> Floats:
+        """Return the units outstanding that are due within each series' first `days`."""
+        units: Floats = (self.ordered * (self.due_days < days[:, None])).sum(axis=1).round(9)
+        return units
+
+    def available(self, days: Ints) -> Floats:
+        """Return the stock plus the units expected within each series' first `days`."""
+        units: Floats = (self.expected * (self.due_days < days[:, None])).sum(axis=1).round(9)
+        return self.stock + units
+
+    def followed_by(self, others: "Supply") -> "Supply":
+        """Return the supply of these series and then of the others."""
+        width = max(self.due_days.shape[1], others.due_days.shape[1])
+        first, second = self._widened(width), others._widened(width)
+        stock, due_days, ordered, expected = map(np.concatenate, zip(first, second, strict=True))
+        lots = self.lots.followed_by(others.lots) if self.lots and others.lots else None
+        return Supply(stock, due_days, ordered, expected, lots)
+
+    def _widened(self, width: int) -> tuple[Any, ...]:
+        spare = (0, 0), (0, width - self.due_days.shape[1])
+        due_days = np.pad(self.due_days, spare, constant_values=NEVER)
+        return self.stock, due_days, np.pad(self.ordered, spare), np.pad(self.expected, spare)
+
+    def with_delivery(self, due_days: Ints, ordered: Floats, expected: Floats) -> "Supply":
+        """Return this supply with one more delivery for each series."""
+        return Supply(
+            self.stock,
+            np.column_stack([self.due_days, np.where(ordered > 0, due_days, NEVER)]),
+            np.column_stack([self.ordered, ordered]),
+            np.column_stack([self.expected, expected]),
+            self.lots,
+        )
+
+
+def supply_of(
+    facts: pd.DataFrame,
+    offers: Offers,
+    stock: pd.DataFrame,
+    purchases: pd.DataFrame,
+    record: SupplierPerformance,
+) -> tuple[pd.DataFrame, Supply, pd.DataFrame]:
+    """Return the parts of each series' stock, its supply, and the lines that are still to come.
+
+    stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
+            - what is `committed` to other locations
+    """
+    lines = purchases.assign(row=rows_of(facts, purchases)).query("row >= 0")
+    # A receipt without a date is taken to have come when it was due.
+    lines["received_day"] = lines.received_day.fillna(lines.due_day.where(lines.due_day < 0))
+    since_count = lines.received_day > stock.count_day.to_numpy()[lines.row]
+    parts = stock[["on_hand", "reserved", "sold_since_count", "committed"]].assign(
+        received_since_count=totals_by_series(facts, lines[since_count], ["received"]).received
+    )
+    own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count - parts.committed
+    own += parts.received_since_count
+    # An estimate cannot have sold what was not there, and so leaves nothing owed.
+    unsold = (-own).clip(0, parts.sold_since_count.clip(0)) * stock.estimated
+    parts["sold_since_count"] -= unsold
+    own = (own + unsold).to_numpy()
+
+    coming = lines[(lines.outstanding > 0) & ~lines.lapsed]
+    # A quote that has risen since does not hold up a line that was promised sooner.
+    promised_days = coming.promised_days.where(coming.promised_days > 0)
+    coming = coming.assign(quoted_days=np.fmin(coming.quoted_days, promised_days))
+    listed = (
+        totals_by_series(facts, lines, ["outstanding"]).outstanding + parts.received_since_count
+    )
+    if (unlisted := (stock.on_order - listed).round(9)).max() > 0:
+        coming = pd.concat([coming, _as_lines(facts, offers, unlisted)], ignore_index=True)
+    quoted_days = coming.quoted_days.to_numpy()
+    usual_days = record.lead_days(coming.supplier, quoted_days)[:, MEDIAN]
+    likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
+    coming = coming.assign(
+        promised_day=coming.due_day,
+        due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
+        expected=coming.outstanding * record.fill_rate(coming.supplier),
+    )
+    lots = lots_of(own.round(9), facts.shelf_life_days.to_numpy(float), lines)
+    return parts, replace(lay_out(own.round(9), coming), lots=lots), coming
+
+
+def _as_lines(facts: pd.DataFrame, offers: Offers, units: pd.Series) -> pd.DataFrame:
+    """Return the units that only the count shows as on order, taken to be halfway here."""
+    best = offers.table.sort_values(["general", "priority", "unit_cost", "supplier"])
+    rows = np.flatnonzero(units > 0)
+    best = best.drop_duplicates("row").set_index("row").reindex(rows)
+    lead_days = best.quoted_days.fillna(0)
+    due_day = np.ceil(lead_days / 2)
+    return facts.loc[rows, KEY].assign(
+        row=rows,
+        order_id="",
+        supplier=best.supplier.fillna(""),
+        transfer=False,
+        ordered_day=due_day - lead_days,
+        due_day=due_day,
+        quoted_days=lead_days,
+        outstanding=units[rows],
+        unit_cost=best.unit_cost.fillna(0),
+    )
+
+
+def lay_out(stock: Floats, deliveries: pd.DataFrame) -> Supply:
+    """Return the supply from rows of `row`, `due_day`, `outstanding` and `expected`."""
+    units = ["outstanding", "expected"]
+    days = deliveries.groupby(["row", "due_day"], as_index=False)[units].sum().round(9)
+    cell = days.row.to_numpy(int), days.groupby("row").cumcount().to_numpy()
+    shape = len(stock), cell[1].max(initial=-1) + 1
+    due_days, ordered, expected = np.full(shape, NEVER), np.zeros(shape), np.zeros(shape)
+    due_days[cell], ordered[cell], expected[cell] = days.due_day, days.outstanding, days.expected
+    return Supply(stock, due_days, ordered, expected)

@@ -1,0 +1,112 @@
+"""The stock of a lost-sales shop, moved on one day at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nightfill.core.arrays import Floats, Ints
+from nightfill.ordering.inventory.scheduled_quantities import ScheduledQuantities
+from nightfill.ordering.network.rationing import units_before
+
+
+class Trade(NamedTuple):
+    """The units that moved on one day, per series."""
+
+    received: Floats
+    """From suppliers."""
+    transferred_in: Floats
+    sold: Floats
+    wasted: Floats
+
+
+class InventorySimulator:
+    """Stock on hand and on its way. A day goes: send, receive, sell, throw away what has expired.
+
+    The oldest units go first, and demand that finds no stock is lost. A unit with a shelf life
+    of n days can be sold on the day that a supplier brings it and on the n - 1 days after,
+    wherever it is sent. The opening stock counts as arriving on day 0.
+    """
+
+    def __init__(
+        self,
+        on_hand: Floats,
+        shelf_life_days: Floats,
+        last_day: Floats | float = np.nan,
+        sells_from: Ints | None = None,
+    ) -> None:
+        """Open the shop. What is left after a series' `last_day` is waste. NaN sets no limit.
+
+        `sells_from` is the series whose stock each one sells: its own, unless it has none.
+        """
+        self.on_hand: Floats = np.asarray(on_hand, dtype=float)
+        self.day, count = 0, len(on_hand)
+        self._shelf_life_days = shelf_life_days
+        self._last_day = np.broadcast_to(last_day, count)
+        self._sells_from = np.arange(count) if sells_from is None else sells_from
+        self._inbound, self._transit, self._expiries = (
+            ScheduledQuantities(count),
+            ScheduledQuantities(count),
+            ScheduledQuantities(count),
+        )
+        self._still_in_date: Floats = np.zeros(count)
+        self._date_stamp(np.arange(count), self.on_hand, np.nan)
+
+    @property
+    def on_order(self) -> Floats:
+        """The units that suppliers have yet to bring."""
+        return self._inbound.total()
+
+    @property
+    def in_transit(self) -> Floats:
+        """The units on their way to each series from another location."""
+        return self._transit.total()
+
+    def expect(self, rows: Ints, arrival_days: Ints, units: Floats) -> None:
+        """Note deliveries. One whose day has passed arrives on the next day traded."""
+        self._inbound.add(rows, arrival_days, units)
+
+    def expect_transfers(self, rows: Ints, arrival_days: Ints, units: Floats) -> None:
+        """Note transfers that left before the shop opened. They count as fresh."""
+        self._transit.add(rows, arrival_days, units)
+
+    def send(self, sources: Ints, rows: Ints, arrival_days: Ints, units: Floats) -> Floats:
+        """Send stock to other series, and return what left: in turn, as far as it lasts.
+
+        A transfer has one expiry date, that of its middle unit.
+        """
+        left = self.on_hand[sources] - units_before(sources, units)
+        sent: Floats = np.clip(left.round(9), 0, units)
+        last_days = self._expiries.day_of(sources, left - sent / 2)
+        self._transit.add(rows, arrival_days, sent, last_days)
+        self.on_hand = (self.on_hand - np.bincount(sources, sent, len(self.on_hand))).clip(0)
+        return sent
+
+    def trade(self, demand: Floats) -> Trade:
+        """Live through the rest of a day."""
+        received, transferred = self._receive(self._inbound), self._receive(self._transit)
+        available = self.on_hand + received + transferred
+        asked = np.bincount(self._sells_from, demand, len(demand))
+        taken = np.minimum(available, asked)
+        # Series that sell from one stock share its shortage in proportion.
+        share = demand / np.maximum(asked[self._sells_from], 1e-300)
+        left = available - taken
+
+        # As the oldest go first, what is left is the newest. So lots need no tracking: only
+        # what exceeds all the deliveries that are still in date can have expired.
+        self._still_in_date -= self._expiries.by_series(self._expiries.pop(self.day))
+        wasted = np.maximum(left - self._still_in_date, 0).round(9)
+        self.on_hand = np.maximum(left - wasted, 0)
+        self.day += 1
+        return Trade(received, transferred, taken[self._sells_from] * share, wasted)
+
+    def _receive(self, diary: ScheduledQuantities) -> Floats:
+        due = diary.pop(self.day)
+        self._date_stamp(due["row"], due["units"], due["last_day"])
+        return diary.by_series(due)
+
+    def _date_stamp(self, rows: Ints, units: Floats, last_days: Floats | float) -> None:
+        self._still_in_date += np.bincount(rows, units, len(self.on_hand))
+        if_fresh = np.fmin(self.day + self._shelf_life_days[rows] - 1, self._last_day[rows])
+        expiry = np.fmin(if_fresh, last_days)
+        dated = (units > 0) & np.isfinite(expiry)
+        self._expiries.add(rows[dated], expiry[dated], units[dated])

@@ -1,0 +1,66 @@
+"""What a replaced product leaves to its successor: the supply that its own turn does not need."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Floats
+from nightfill.models.demand import Demand
+from nightfill.ordering.inventory.position import NEVER
+from nightfill.ordering.inventory.supersession import Supersession
+from nightfill.ordering.network.topology import Network
+
+
+class SupersededStock(NamedTuple):
+    """The stock that each series gets and leaves, and the open lines."""
+
+    inherited: Floats
+    left: Floats
+    coming: pd.DataFrame
+    """With the share of each line that is `left` to a successor, which has a line for it too."""
+
+
+def superseded_stock(
+    network: Network,
+    supersession: Supersession,
+    demand: Demand,
+    stock: Floats,
+    coming: pd.DataFrame,
+) -> SupersededStock:
+    """Pass stock and open lines down each line, oldest product first. What comes first is kept."""
+    heirs, (inherited, left) = supersession.heirs, np.zeros((2, len(stock)))
+    coming = coming.assign(left=0.0).reset_index(drop=True)
+    for generation in np.unique(supersession.generation[heirs >= 0]):
+        gives = (heirs >= 0) & (supersession.generation == generation)
+        lines = coming[gives[coming.row]].sort_values(
+            ["due_day", "order_id", "supplier", "expected"]
+        )
+        in_time = lines.expected * (lines.due_day < supersession.ends[lines.row])
+        held = stock + inherited
+        lacking = (
+            _needed(network, supersession, demand, held, lines.assign(expected=in_time)) - held
+        )
+        lacking = np.where(supersession.complete, -held.clip(0), lacking)
+        left[gives] = (-lacking[gives]).clip(0).round(9)
+        inherited += np.bincount(heirs[gives], left[gives], len(stock))
+
+        before = in_time.groupby(lines.row).cumsum() - in_time
+        share = 1 - (lacking[lines.row] - before).clip(0, in_time) / lines.expected
+        coming.loc[lines.index, "left"] = share
+        passed = lines.assign(
+            row=heirs[lines.row], **lines[["outstanding", "expected"]].mul(share, axis=0)
+        )
+        coming = pd.concat([coming, passed[share > 0]], ignore_index=True)
+    return SupersededStock(inherited, left, coming)
+
+
+def _needed(
+    network: Network, supersession: Supersession, demand: Demand, held: Floats, lines: pd.DataFrame
+) -> Floats:
+    """Return what each series will sell in its turn, or send to locations that have too little."""
+    needed = demand.total_mean(supersession.ends.clip(0, NEVER).astype(int))
+    has = held + np.bincount(lines.row, lines.expected, len(held))
+    for rows in (np.flatnonzero(~network.holds_stock), *reversed(network.tiers())):
+        needed = needed + network.add_up(rows, (needed - has)[rows].clip(0))
+    return needed

@@ -1,0 +1,1 @@
+"""Joint replenishment: minimum order values, order costs and budgets."""

@@ -1,0 +1,1 @@
+"""Warehouses and stores: risk pooling, allocation and transshipment."""

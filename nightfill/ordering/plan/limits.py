@@ -1,0 +1,130 @@
+"""The rules that tie lines together, as they bear on a plan: minimums, order costs and budgets.
+
+A basket's lines lie in every shard. So the plan is first rolled without these rules, and what it
+would spend on each day tells how they bind.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Floats
+from nightfill.ordering.joint.budgets import covered, spent_so_far
+from nightfill.ordering.joint.joint_replenishment import couples_lines
+from nightfill.ordering.plan.start import GROUP, Start
+from nightfill.ordering.sourcing.timetable import Timetable
+from nightfill.ordering.terms import BASKET, look_up
+from nightfill.settings.ordering import Budget, Costs
+
+SPARE_DAYS = 28
+"""A timetable goes on for so long after the plan, to show how long its last orders must last."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the whole shop's spending allows a shard. Both tables have a column for each day."""
+
+    order_days: pd.DataFrame | None = None
+    """By basket: whether it may be ordered. An absent basket may always be."""
+    funded: pd.DataFrame | None = None
+    """By `GROUP`: the multiple of its orders that the budgets can pay for."""
+
+    def thin_out(self, table: Timetable) -> Timetable:
+        """Return a timetable with only the order days that are used. Tonight's stays as it is."""
+        if self.order_days is None:
+            return table
+        baskets = pd.MultiIndex.from_frame(table.routes[BASKET])
+        allowed = self.order_days.reindex(baskets, fill_value=True).to_numpy(bool).T
+        allowed = allowed | table.routes.transfer.to_numpy(bool)
+        days = np.arange(len(allowed))[:, None]
+        used = np.where(allowed & (table.ordered == days), days, days[-1])
+        order = np.minimum.accumulate(used[::-1])[::-1]
+        following = np.take_along_axis(order, np.minimum(order + 1, days[-1]), axis=0)
+
+        ordered, arrives, lasts_until = (
+            np.take_along_axis(usual, order, axis=0)
+            for usual in (table.ordered, table.arrives, table.lasts_until)
+        )
+        lasts_until = np.maximum(lasts_until, np.take_along_axis(table.arrives, following, axis=0))
+        ordered[0], arrives[0], lasts_until[0] = (
+            table.ordered[0], table.arrives[0], table.lasts_until[0]
+        )  # fmt: skip
+        return replace(table, ordered=ordered, arrives=arrives, lasts_until=lasts_until)
+
+    def most(self, start: Start, wanted: Floats) -> Floats:
+        """Return the most that each line can have of what is `wanted`: day by line."""
+        assert self.funded is not None
+        groups = pd.MultiIndex.from_frame(start.lines.table[GROUP])
+        multiple = self.funded.reindex(groups, fill_value=np.inf).to_numpy(float).T
+        free = np.isinf(multiple) | start.lines.table.transfer.to_numpy()
+        return np.where(free, np.inf, np.where(free, 0, multiple) * wanted)
+
+
+def limits_of(
+    spending_under: Callable[[Limits], pd.DataFrame],
+    day: date,
+    suppliers: pd.DataFrame,
+    costs: Costs,
+    budgets: tuple[Budget, ...],
+    so_far: pd.DataFrame,
+) -> Limits:
+    """Return a shop's limits. Baskets cost one more roll of the plan, and so do budgets.
+
+    `spending_under` returns each `GROUP`'s daily orders, and `so_far` is a `Record`'s spending.
+    """
+    limits = Limits()
+    if couples_lines(suppliers, ()):
+        limits = Limits(_order_days(spending_under(limits), suppliers, costs.holding_rate))
+    if budgets:
+        limits = replace(limits, funded=_funded(spending_under(limits), day, budgets, so_far))
+    return limits
+
+
+def _order_days(spent: pd.DataFrame, suppliers: pd.DataFrame, holding_rate: float) -> pd.DataFrame:
+    """Return the days on which each basket is ordered, given what each `GROUP` wants on each day.
+
+    An order takes in the following days' needs until it is worth the supplier's minimum, and about
+    the economic order value, sqrt(2 * order cost * a year's value / holding rate).
+    """
+    baskets = spent.groupby(BASKET).sum()
+    terms = look_up(suppliers, baskets.index.to_frame().supplier)
+    wanted, days = baskets.to_numpy(), baskets.shape[1]
+    yearly = wanted.mean(axis=1) * 365
+    economic = np.sqrt(2 * terms.order_cost.fillna(0).to_numpy() * yearly / holding_rate)
+    minimum = terms.min_order_value.fillna(0).to_numpy()
+
+    wanted = np.hstack([wanted, wanted[:, -SPARE_DAYS:]])
+    used: Bools = np.ones(wanted.shape, bool)
+    value = np.full(len(wanted), np.inf)
+    for day in range(1, days + SPARE_DAYS):
+        full = (value >= minimum) & (value + wanted[:, day] / 2 >= economic)
+        used[:, day] = full & (wanted[:, day] > 0)
+        value = np.where(used[:, day], 0, value) + wanted[:, day]
+    return pd.DataFrame(used, baskets.index)[(minimum > 0) | (economic > 0)]
+
+
+def _funded(
+    spent: pd.DataFrame, first: date, budgets: tuple[Budget, ...], so_far: pd.DataFrame
+) -> pd.DataFrame | None:
+    """Return the multiple of each `GROUP`'s orders on each day that its budgets can pay for.
+
+    The period that the plan ends in has the share of its amount that is paced until then. A budget
+    that never runs out limits nothing.
+    """
+    dates, funded = pd.date_range(first, periods=spent.shape[1]), np.full(spent.shape, np.inf)
+    for budget in budgets:
+        own = covered(budget, spent.index.to_frame()).to_numpy()
+        daily = spent.to_numpy()[own].sum(axis=0)
+        period, periods = pd.factorize(dates.to_period(budget.period[0].upper()))
+        last_days = pd.date_range(periods[-1].start_time, periods[-1].end_time)
+        left = np.full(len(periods), budget.amount)
+        left[-1] *= (last_days <= dates[-1]).mean()
+        left[0] -= spent_so_far(budget, first, so_far) + daily[0]
+        wanted = np.bincount(period[1:], daily[1:], len(periods))
+        multiple = np.divide(left.clip(0), wanted, out=np.ones(len(left)), where=wanted > 0)
+        if (multiple < 1).any():
+            funded[own] = np.minimum(funded[own], multiple[period])
+    return None if np.isinf(funded).all() else pd.DataFrame(funded, spent.index)

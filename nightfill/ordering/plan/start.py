@@ -1,0 +1,121 @@
+"""Where a plan starts: the stock, what is under way, and what the night has decided."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Floats, Ints
+from nightfill.ordering.inventory.simulator import InventorySimulator
+from nightfill.ordering.inventory.supersession import in_turn
+from nightfill.ordering.network.topology import Network
+from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.terms import look_up
+
+GROUP = ["supplier", "category", "location"]
+
+
+@dataclass(frozen=True)
+class Start:
+    """Some series on the morning of a night's orders."""
+
+    series: pd.DataFrame
+    """As the proposal has them, with their root's regular `supplier`, its `unit_cost`, and the
+    regular `price` without tax, or 0."""
+    network: Network
+    lines: Offers
+    """Each series' regular purchase or transfer, with the night's figures for it."""
+    deliveries: pd.DataFrame
+    """The open lines, and tonight's from faster suppliers: `row`, `supplier`, `due_day`, the units
+    `expected`, and whether it is a `transfer`."""
+    extras: pd.DataFrame
+    """Tonight's lines from faster suppliers."""
+    moves: pd.DataFrame
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Each line's series."""
+        return self.lines.days("row")
+
+    @cached_property
+    def terms(self) -> Offers:
+        """The lines with only the figures that bound a quantity, which are quicker to look up."""
+        # The night has raised a source's maximum by what its stores held then.
+        table = self.lines.table.assign(max_stock=self.series.max_stock.to_numpy()[self.rows])
+        names = ["pack_size", "min_quantity", "max_stock", "fill_rate"]
+        table = table[names].astype(float).set_axis(pd.Index(names, object), axis=1)
+        return replace(self.lines, table=table)
+
+    @cached_property
+    def served(self) -> list[Ints]:
+        """The series that a source buys for, from the bottom up: web shops, then tier by tier."""
+        listed = (self.series.max_stock != 0).to_numpy()
+        groups = np.flatnonzero(~self.network.holds_stock), *reversed(self.network.tiers())
+        return [rows[listed[rows]] for rows in groups if listed[rows].any()]
+
+    @cached_property
+    def sold_as(self) -> Ints:
+        """The series that has each one's stock and demand: its successor, or itself."""
+        heirs = self.series.successor_row.to_numpy()
+        return np.where(heirs < 0, np.arange(len(heirs)), heirs)
+
+    @cached_property
+    def last_day(self) -> Floats:
+        """The day after which each series' stock is written off. NaN where a successor sells it."""
+        days: Floats = self.series.ends_in_days.where(self.series.successor_row < 0).to_numpy(float)
+        return days
+
+    def on_sale(self, daily: Floats) -> Floats:
+        """Return daily demand, without that after a product's end or outside its turn."""
+        series, days = self.series, daily.shape[1]
+        ends = np.minimum(series.ends_in_days + 1, series.turn_ends_in_days)
+        ends = np.where(series.successor_row < 0, ends, 0)
+        wanted: Floats = daily * in_turn(series.starts_in_days.to_numpy(float), ends, days)
+        return wanted
+
+    def shelves(self) -> InventorySimulator:
+        """Return the stock and the deliveries. A successor has those of what it replaces."""
+        series, coming = self.series, self.deliveries
+        on_hand = (series.own_stock - series.left_to_successor).clip(0).to_numpy(float)
+        life_days = series.shelf_life_days.to_numpy(float)
+        shelves = InventorySimulator(on_hand, life_days, self.last_day, self.network.sells_from)
+        for expect, lines in (
+            (shelves.expect, coming[~coming.transfer]),
+            (shelves.expect_transfers, coming[coming.transfer]),
+        ):
+            expect(lines.row.to_numpy(int), lines.due_day.to_numpy(int), lines.expected.to_numpy())
+        return shelves
+
+
+def start_of(proposal: Proposal, price: pd.Series) -> Start:
+    """Return the start of the plan that follows from a settled proposal, at regular prices."""
+    series, network = proposal.series, proposal.network
+    tax_rate = look_up(network.terms.products, series.sku).tax_rate.fillna(0)
+    regular = proposal.lines[~proposal.lines.gap].sort_values("row")
+    lines = replace(
+        proposal.offers.take(regular.index.to_numpy()), table=regular.reset_index(drop=True)
+    )
+    bought = regular[~regular.transfer].set_index("row")
+    of_root = bought[["supplier", "unit_cost"]].reindex(network.root).set_axis(series.index)
+
+    extras = proposal.lines[proposal.lines.gap & (proposal.lines.quantity > 0)]
+    tonights = extras.assign(
+        due_day=extras.lead_time_days, expected=extras.quantity * extras.fill_rate
+    )
+    kept = proposal.deliveries[proposal.deliveries.left < 1]
+    open_lines = kept.assign(expected=kept.expected * (1 - kept.left))
+    columns = ["row", "supplier", "due_day", "expected", "transfer", "unit_cost"]
+    return Start(
+        series.assign(
+            supplier=of_root.supplier.fillna(""),
+            unit_cost=of_root.unit_cost.fillna(series.stock_cost),
+            price=price.fillna(0).to_numpy() / (1 + tax_rate),
+        ),
+        network,
+        lines,
+        pd.concat([open_lines[columns], tonights[columns]], ignore_index=True),
+        extras,
+        proposal.moves,
+    )

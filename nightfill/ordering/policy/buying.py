@@ -1,0 +1,107 @@
+"""The purchases of the series that buy: from the regular supplier, and from a faster one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Ints
+from nightfill.models.demand import Demand
+from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.joint.joint_replenishment import coupled
+from nightfill.ordering.joint.pack_steps import NO_STEPS, steps_of
+from nightfill.ordering.policy.constraints import Rule, decide
+from nightfill.ordering.policy.dual_sourcing import cover_gaps, faster_offers
+from nightfill.ordering.policy.safety_stock import Valuation, value_units
+from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.sourcing.supplier_choice import choose_offers
+from nightfill.ordering.terms import Terms
+
+
+@dataclass(frozen=True)
+class Orders:
+    """Some offers, and the lines that are ordered from them. A line's index is its offer's."""
+
+    lines: pd.DataFrame
+    offers: Offers
+    supply: Supply
+    """By offer."""
+
+    def followed_by(self, others: "Orders") -> "Orders":
+        """Return these orders and then the others."""
+        later = others.lines.set_axis(others.lines.index + len(self.offers))
+        return Orders(
+            pd.concat([self.lines, later]),
+            self.offers.followed_by(others.offers),
+            self.supply.followed_by(others.supply),
+        )
+
+
+def buy(
+    terms: Terms, offers: Offers, demand: Demand, supply: Supply, held: Bools
+) -> tuple[Orders, pd.DataFrame, pd.DataFrame]:
+    """Return the purchases, the steps still to be settled, and the volumes of the baskets."""
+    rows = offers.days("row")
+    by_offer = supply.take(rows)
+    offers, regular, volumes = _choose(offers, demand, by_offer, terms)
+    may_help = ~held[rows] & (offers.table.supplier != offers.table.passed_over).to_numpy()
+    gaps, gap_steps, gap_units = [], [], np.zeros(len(offers))
+    if (faster := np.flatnonzero(faster_offers(offers, regular) & may_help)).size:
+        valuation, lines = cover_gaps(
+            offers.take(faster),
+            offers.take(regular[faster]),
+            demand.take(rows[faster]),
+            by_offer.take(faster),
+            terms.costs,
+        )
+        lines = lines.set_axis(faster)
+        gaps, gap_steps = [lines[lines.gap]], [_steps(terms, valuation, lines, lines.gap)]
+        by_offer = _with_gaps(by_offer, gaps[0], regular)
+        gap_units += by_offer.ordered[:, -1]
+
+    chosen = np.unique(regular)
+    valuation = value_units(
+        offers.take(chosen), demand.take(rows[chosen]), by_offer.take(chosen), terms.costs
+    )
+    lines = decide(valuation, held[rows[chosen]]).set_axis(chosen)
+    lines = lines.assign(
+        gap=False,
+        position=lines.position - gap_units[chosen],
+        rules=lines.rules | Rule.GAP_COVER.where(gap_units[chosen] > 0),
+    )
+    steps = pd.concat([_steps(terms, valuation, lines, ~lines.gap), *gap_steps], ignore_index=True)
+    return Orders(pd.concat([lines, *gaps]), offers, by_offer), steps, volumes
+
+
+def _choose(
+    offers: Offers, demand: Demand, supply: Supply, terms: Terms
+) -> tuple[Offers, Ints, pd.DataFrame]:
+    """Return the offers with the `regular` ones marked, each one's regular offer, and the volumes.
+
+    `passed_over` names a cheaper supplier whose minimum or order cost lost it the series.
+    """
+    rows = offers.days("row")
+    position = supply.stock + supply.on_order(offers.days("cover_days"))
+    choice = choose_offers(offers, demand, offers.need(position), terms)
+    series = np.searchsorted(rows[choice.regular], rows)
+    regular, preferred = choice.regular[series], choice.preferred[series]
+    cheaper = offers.table.supplier.iloc[preferred].set_axis(offers.table.index)
+    table = offers.table.assign(
+        regular=regular == np.arange(len(offers)),
+        passed_over=cheaper.where(regular != preferred, ""),
+    )
+    return replace(offers, table=table), regular, choice.volumes
+
+
+def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
+    """Add each gap line to the supply of its series' regular offer."""
+    figures = gaps[["lead_time_days", "quantity", "fill_rate"]].set_axis(regular[gaps.index])
+    due_days, units, fill_rate = (
+        figures.reindex(range(len(regular)), fill_value=0).to_numpy(float).T
+    )
+    return supply.with_delivery(due_days.astype(int), units, units * fill_rate)
+
+
+def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame, among: Bools) -> pd.DataFrame:
+    rows = np.flatnonzero(among & coupled(lines, terms.budgets))
+    return steps_of(valuation.take(rows), lines.iloc[rows]) if rows.size else NO_STEPS

@@ -1,0 +1,190 @@
+"""One line's quantity: the policy's, held to the rules that concern that line alone.
+
+Where rules collide the earlier wins: end of life, `max_stock`, pack and minimum, `min_stock`.
+The guard cuts only what goes beyond all of these.
+"""
+
+from enum import IntFlag, auto
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.models.demand import LEVEL_WEIGHTS, quantile_at
+from nightfill.ordering.policy.guard import guard_room
+from nightfill.ordering.policy.safety_stock import Valuation
+from nightfill.ordering.sourcing.offers import Offers, in_packs, whole_packs
+
+LEAST_FURTHER_GAIN = 1e-4
+"""Of its value, what a second order of a series on one day must gain."""
+
+
+class Rule(IntFlag):
+    """What can move a quantity away from forecast + safety stock - position."""
+
+    NO_OFFER = auto()
+    HELD = auto()
+    NOT_ORDER_DAY = auto()
+    END_OF_LIFE = auto()
+    SERVICE_LEVEL = auto()
+    SHELF_LIFE = auto()
+    SLOW_TO_SELL = auto()
+    SHORT_DELIVERIES = auto()
+    GAP_COVER = auto()
+    MIN_STOCK = auto()
+    PACK = auto()
+    MIN_QUANTITY = auto()
+    PRICE_TIER = auto()
+    MAX_STOCK = auto()
+    SUPPLIER_MINIMUM = auto()
+    ORDER_COST = auto()
+    BUDGET = auto()
+    DRAWS_ON_SOURCE = auto()
+    OLD_STOCK_FIRST = auto()
+    SOURCE_SHORT = auto()
+    GUARD = auto()
+    OWED = auto()
+
+    def where(self, applies: Bools | pd.Series) -> Ints:
+        """Return this flag where it applies, and 0 elsewhere."""
+        return np.where(applies, self.value, 0)
+
+    def moved(self, lines: pd.DataFrame) -> pd.Series:
+        """Return whether this rule, or any of these, moved each line."""
+        return lines.rules & self.value > 0
+
+
+def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
+    """Return the offers' table with each line's quantity, and the figures behind it."""
+    offers, supply = valuation.offers, valuation.unmet.supply
+    cover = offers.days("cover_days")
+    position = supply.stock + supply.on_order(cover)
+    need = offers.need(position)
+    ended = offers["lead_time_days"] >= offers["ends_in_days"]
+    can_order = offers.table.order_day.to_numpy() & ~held & ~ended
+
+    wanted = np.maximum(valuation.quantity * ~_is_afterthought(valuation), offers.round_up(need))
+    room = np.where(can_order, room_for(offers, position), 0)
+    most = np.minimum(room, guard_room(offers, supply, need))
+    allowed = np.minimum(wanted, most)
+    guard_cut = (np.minimum(wanted, room) - allowed).round(9)
+    quantity = _best_tier(valuation, allowed, most)
+
+    lines = offers.table.assign(
+        need=need, wanted=wanted, most=most, quantity=quantity,
+        proposed=quantity, ended=ended, guard_cut=guard_cut,
+        unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
+        gain=gain_of(valuation, need, quantity[:, None])[:, 0],
+        daily_demand=valuation.unmet.demand.total_mean(cover) / cover,
+        **_arithmetic(valuation, position),
+    )  # fmt: skip
+    moved = _rules(valuation, need, wanted) | Rule.MAX_STOCK.where((most == room) & (room < wanted))
+    moved |= Rule.PRICE_TIER.where(quantity > allowed) | Rule.GUARD.where(guard_cut > 0)
+    barred = Rule.HELD.where(held) | Rule.END_OF_LIFE.where(ended)
+    barred |= Rule.NOT_ORDER_DAY.where(~offers.table.order_day)
+    return lines.assign(rules=np.where(can_order, moved, barred))
+
+
+def _is_afterthought(valuation: Valuation) -> Bools:
+    """Return where today's order is placed, and more would gain no more than rounding errors.
+
+    A last pack that the first run only just declined could otherwise come back in a rerun.
+    """
+    offers, quantity = valuation.offers, valuation.quantity
+    is_placed = np.asarray(offers.table.get("ordered_today", False)) & np.isnan(
+        offers["service_target"]
+    )
+    if not is_placed.any():
+        return np.zeros(len(offers), bool)
+    least = LEAST_FURTHER_GAIN * quantity * offers["unit_cost"]
+    is_slight: Bools = is_placed & (valuation.gain(quantity[:, None])[:, 0] < least)
+    return is_slight
+
+
+def room_for(offers: Offers, position: Floats) -> Floats:
+    """Return the largest quantity that the supplier accepts and that `max_stock` allows."""
+    headroom = np.nan_to_num(offers["max_stock"] - position, nan=np.inf, posinf=np.inf)
+    # Under a maximum of 0 a product is bought only for the customers who wait for it.
+    headroom = np.where(offers["max_stock"] == 0, offers.owed(position), headroom)
+    most = whole_packs(headroom.clip(0), offers["pack_size"])
+    return np.where(most >= offers["min_quantity"], most, 0)
+
+
+def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:
+    """Return the gain of some quantities. Each unit of the `need` counts as a lost sale."""
+    offers = valuation.offers
+    required = np.minimum(quantities, offers.round_up(need)[:, None])
+    for_demand = valuation.gain(required)
+    for_need = np.minimum(quantities, need[:, None]) * offers["shortage_cost"][:, None]
+    gain: Floats = valuation.gain(quantities) + (for_need - for_demand).clip(0)
+    return gain
+
+
+def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
+    """Raise a quantity to a cheaper tier, where the saving exceeds the cost of the extra units."""
+    offers = valuation.offers
+    if offers.tier_units.shape[1] == 1:
+        return quantity
+    tiers = np.maximum(in_packs(offers.tier_units, offers["pack_size"][:, None]), quantity[:, None])
+    options = np.where((tiers <= most[:, None]) & (quantity[:, None] > 0), tiers, quantity[:, None])
+    prices = offers.unit_cost(options)
+    extra = options - quantity[:, None]
+    gains = valuation.gain(options)
+    holding = np.minimum(gains[:, :1] - gains, extra * prices[:, :1]).clip(0)
+    best = np.argmax((options * (prices[:, :1] - prices) - holding).round(9), axis=1)
+    raised: Floats = options[np.arange(len(options)), best]
+    return raised
+
+
+def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:
+    """Return the policy's result in a buyer's terms.
+
+    ideal quantity = forecast + safety stock - position - demand lost before the arrival
+    """
+    unmet = valuation.unmet
+    forecast = unmet.demand.total_mean(unmet.cover_days)
+    # This mean leans on the far tail, which the forecast does not. No more is lost than is asked.
+    asked = unmet.demand.total_mean(valuation.offers.days("lead_time_days"))
+    lost = np.minimum((unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1), asked).round(2)
+    at_level = quantile_at(unmet.in_cover, valuation.service_level)
+    at_level = np.where(unmet.demand.whole_units, np.rint(at_level), at_level)
+    shortfall = np.where(valuation.ideal > 0, valuation.ideal, at_level.clip(max=0))
+    return {
+        "position": position,
+        "forecast": forecast,
+        "forecast_days": unmet.cover_days,
+        "safety_stock": shortfall + position + lost - forecast,
+        "lost_before_arrival": lost,
+        "ideal_quantity": valuation.ideal,
+        "service_level": valuation.service_level,
+    }
+
+
+def _rules(valuation: Valuation, need: Floats, wanted: Floats) -> Ints:
+    """Return the rules that lead from the ideal quantity to the one `wanted`."""
+    offers: Offers = valuation.offers
+    scaled = valuation.ideal / offers["fill_rate"]
+    units = np.maximum(scaled, need)
+    in_life = valuation.in_life.last_positive()
+    by_target = ~np.isnan(offers["service_target"])
+    cut = (in_life < valuation.ideal) & (wanted < scaled)
+
+    ends = offers["ends_in_days"] <= valuation.last_day
+    perishes = ~ends & (offers["lead_time_days"] + offers["shelf_life_days"] <= valuation.last_day)
+    # A pack is refused for its waste if it would spoil in part, however well its first units sell.
+    refused = (wanted == 0) & (valuation.ideal > 0) & (in_life < offers.round_up(units))
+    rounded = ~np.isclose(wanted, np.where(cut, np.maximum(in_life, need), units), atol=0.999)
+    for_need, supply = offers.round_up(need) > valuation.quantity, valuation.unmet.supply
+    is_owed = need <= offers.owed(supply.stock + supply.on_order(offers.days("cover_days")))
+    too_few = (units > 0) & (in_packs(units, offers["pack_size"]) < offers["min_quantity"])
+    return (
+        Rule.SERVICE_LEVEL.where(by_target & (valuation.ideal > 0))
+        | Rule.SHELF_LIFE.where(perishes & (cut | refused))
+        | Rule.END_OF_LIFE.where(ends & (cut | refused))
+        | Rule.SLOW_TO_SELL.where(cut & ~perishes & ~ends)
+        | Rule.SHORT_DELIVERIES.where((scaled >= valuation.ideal + 1) & (scaled > need))
+        | Rule.MIN_STOCK.where(for_need & ~is_owed)
+        | Rule.OWED.where(for_need & is_owed)
+        | Rule.PACK.where(rounded & (offers["pack_size"] != 1))
+        | Rule.MIN_QUANTITY.where(too_few)
+    )

@@ -1,0 +1,63 @@
+"""A faster supplier bridges the days until the regular one can deliver, where that pays."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Ints
+from nightfill.models.demand import Demand
+from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.policy.constraints import decide
+from nightfill.ordering.policy.safety_stock import Valuation, value_units
+from nightfill.ordering.sourcing.offers import Offers
+from nightfill.settings.ordering import Costs
+
+
+def faster_offers(offers: Offers, regular: Ints) -> Bools:
+    """Return which offers can be ordered today and beat their series' `regular` offer to it."""
+    arrival = offers["lead_time_days"]
+    faster: Bools = (offers["order_in_days"] == 0) & (arrival < arrival[regular])
+    return faster
+
+
+def cover_gaps(
+    offers: Offers, regular: Offers, demand: Demand, supply: Supply, costs: Costs
+) -> tuple[Valuation, pd.DataFrame]:
+    """Return a line for each of some faster offers. Of a series' lines, the best is its `gap`."""
+    valuation = value_instead(offers, regular, demand, supply, costs)
+    # A supplier that the shop ranks lower only comes in where the regular one is not in time.
+    arrival = regular.days("lead_time_days")
+    in_time = demand.total_mean(arrival) <= supply.available(arrival)
+    ranks_lower = (offers["general"] > regular["general"]) | (
+        offers["priority"] > regular["priority"]
+    )
+    lines = decide(valuation, held=in_time & ranks_lower)
+    paying = lines[(lines.quantity > 0) & (lines.gain > 0)]
+    best = paying.sort_values("gain", ascending=False, kind="stable").drop_duplicates("row")
+    return valuation, lines.assign(gap=lines.index.isin(best.index))
+
+
+def value_instead(
+    offers: Offers, regular: Offers, demand: Demand, supply: Supply, costs: Costs
+) -> Valuation:
+    """Value orders that stand in for the `regular` offers until those can deliver.
+
+    Each unit bears what it costs more than the regular supplier's. The `max_stock` still
+    holds for all that is due within the regular supplier's cover.
+    """
+    until = regular.days("lead_time_days")
+    until = np.where(offers["lead_time_days"] < until, until, offers.covers[:, -1])
+    cover = np.minimum(offers.days("cover_days"), until)
+    due_later = supply.on_order(regular.days("cover_days")) - supply.on_order(cover)
+    table = offers.table.assign(
+        cover_days=cover,
+        max_stock=offers["max_stock"] - due_later.clip(0),
+        shortage_cost=regular["shortage_cost"],
+        service_target=np.nan,
+        min_stock=np.nan,
+        owed=0.0,
+    )
+    shortened = replace(offers, table=table, covers=np.minimum(offers.covers, until[:, None]))
+    premium = (offers["unit_cost"] - regular["unit_cost"]).clip(0)
+    return value_units(shortened, demand, supply, costs, premium)

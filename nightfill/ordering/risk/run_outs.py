@@ -1,0 +1,136 @@
+"""The chance of running out, from the distributions of demand and of the deliveries' days.
+
+The ordering's own shelf is played through its scenarios of demand, once for each way in which
+the deliveries may come. A series' deliveries are late together, as most share a supplier.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Floats, Ints
+from nightfill.models.demand import Demand
+from nightfill.ordering.inventory.lots import Lots
+from nightfill.ordering.inventory.position import Supply, lay_out
+from nightfill.ordering.inventory.projection import (
+    SCENARIO_WEIGHTS,
+    SERIES_AT_ONCE,
+    InventoryProjection,
+    lumpiness_of,
+    scenarios_of,
+)
+from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
+
+_CHANCES = SCENARIO_WEIGHTS / SCENARIO_WEIGHTS.sum()
+
+
+@dataclass(frozen=True)
+class _Cases:
+    """A row for each series and distinct timing of its deliveries."""
+
+    series: Ints
+    chance: Floats
+    supply: Supply
+
+
+def run_outs(
+    series: pd.DataFrame,
+    demand: Demand,
+    deliveries: pd.DataFrame,
+    arrival_days: Ints,
+    lots: Lots | None,
+) -> pd.DataFrame:
+    """Return each series' `probability` of running out, the likely `day`, and the `lost_units`.
+
+    It runs out on a day whose demand takes the last unit or finds none. The day is the median,
+    given that it does, and NaN where it cannot. `series` has the columns `stock`, `horizon_days`,
+    `lead_time_days`, `cover_days` and `shelf_life_days`.
+    """
+    horizon = series.horizon_days.to_numpy(int)
+    cases = _cases(series.stock.to_numpy(float), horizon, deliveries, arrival_days)
+    supply = replace(cases.supply, lots=lots.take(cases.series) if lots else None)
+    lead, cover = (series[name].to_numpy(int) for name in ("lead_time_days", "cover_days"))
+    life = series.shelf_life_days.to_numpy(float)
+
+    # Most shelves hold more than the highest demand, and need no scenarios.
+    highest = demand.total_quantiles(horizon)[:, -1] + 0.5
+    ample = supply.available(np.ones_like(cases.series)) > highest[cases.series]
+    age = np.maximum(cover, -np.nan_to_num(lots.received_days).min(axis=1) if lots else 0)
+    exposed = np.flatnonzero(~ample | (life < horizon + age)[cases.series])
+    found = [np.empty((0, 4))]
+    for start in range(0, len(exposed), SERIES_AT_ONCE):
+        some = exposed[start : start + SERIES_AT_ONCE]
+        rows = cases.series[some]
+        shelf = InventoryProjection(supply.take(some), lead[rows], cover[rows], life[rows])
+        own, *figures = _play(shelf, demand.take(rows), horizon[rows])
+        own = own.astype(int)
+        found.append(np.column_stack([rows[own], *(figures * cases.chance[some][own])]))
+    stretches = pd.DataFrame(
+        np.vstack(found), columns=["row", "probability", "clock", "lost_units"]
+    )
+    return _by_series(stretches.astype({"row": int}), demand, horizon)
+
+
+def _cases(stock: Floats, horizon: Ints, deliveries: pd.DataFrame, arrival_days: Ints) -> _Cases:
+    rows = deliveries.row.to_numpy(int)
+    days = np.minimum(arrival_days, horizon[rows, None])
+    differs = np.zeros((len(stock), len(LEAD_WEIGHTS)), bool)
+    line, level = np.nonzero(np.diff(days))
+    differs[:, 0] = differs[rows[line], level + 1] = True
+    case = differs.cumsum().reshape(differs.shape) - 1
+    line, level = np.nonzero(differs[rows] & (days < horizon[rows, None]))
+    timed = deliveries[["outstanding", "expected"]].iloc[line]
+    timed = timed.assign(row=case[rows[line], level], due_day=days[line, level])
+    series = np.nonzero(differs)[0]
+    chance = np.bincount(case.ravel(), np.tile(LEAD_WEIGHTS, len(stock))).astype(float)
+    return _Cases(series, chance, lay_out(stock[series], timed))
+
+
+def _play(shelf: InventoryProjection, demand: Demand, horizon: Ints) -> Floats:
+    """Return for each shelf and stretch: the shelf, P(first out), P · when, and the units lost.
+
+    Time is told by the demand expected so far, so that closed days and peaks count as they
+    should. The k-th of a stretch's n units comes after k / (n + 1) of it.
+
+    A horizon below the ladder gets its share of the first rung's units. Shrinking that rung's
+    quantiles instead would have a product that rarely sells do so as often in a day as in three.
+    """
+    days = np.maximum(horizon, demand.horizons[0])
+    _, counted = scenarios_of(demand.total_quantiles(days), demand)
+    shelf.events = np.column_stack([shelf.events, horizon])
+    was_out, found = np.zeros(counted.shape, bool), []
+    for stretch in shelf.trade(demand, counted, _lumpiness(demand, horizon), days):
+        counts = stretch.day < horizon[stretch.rows]
+        if not counts.any():
+            break
+        out = (stretch.asked > 1e-9) & (stretch.asked >= stretch.stocked - 1e-9)
+        first = (out & ~was_out[stretch.rows]) * _CHANCES
+        was_out[stretch.rows] |= out
+        whole = demand.whole_units[stretch.rows, None]
+        part = np.maximum(stretch.stocked, whole) / (stretch.asked + whole + 1e-9)
+        chance = first.sum(axis=1)
+        clock = chance * stretch.mean_before + (first * part).sum(axis=1) * stretch.mean
+        lost = (stretch.lost * _CHANCES).sum(axis=1)
+        found.append(np.array([stretch.rows, chance, clock, lost])[:, counts])
+    return np.hstack(found)
+
+
+def _lumpiness(demand: Demand, horizon: Ints) -> Floats:
+    """It takes two rungs to tell lumps from an error of the level, which hits all days alike."""
+    days = np.maximum(horizon, demand.horizons[:2][-1])
+    return lumpiness_of(demand, demand.total_quantiles(days), days // 2, days)
+
+
+def _by_series(stretches: pd.DataFrame, demand: Demand, horizon: Ints) -> pd.DataFrame:
+    everyone = range(len(demand))
+    sums = stretches.groupby("row")[["probability", "lost_units"]].sum()
+    sums = sums.reindex(everyone, fill_value=0.0).round(6)
+    firsts = stretches[stretches.probability > 0]
+    firsts = firsts.assign(clock=(firsts.clock / firsts.probability).round(9)).sort_values("clock")
+    so_far = firsts.groupby("row").probability.cumsum().round(6)
+    past_half = so_far >= sums.probability.to_numpy()[firsts.row] / 2
+    clock = firsts[past_half].groupby("row").clock.first().reindex(everyone).to_numpy(float)
+    running = demand.daily_mean.cumsum(axis=1, dtype=float)
+    day = np.minimum((running < clock[:, None].clip(1e-9)).sum(axis=1), horizon - 1)
+    return sums.assign(day=np.where(sums.probability > 0, day, np.nan))

@@ -1,0 +1,1 @@
+"""Offers, lead times, calendars and the choice of supplier."""

@@ -1,0 +1,266 @@
+"""The offers that hold for each series today, with their price tiers and their dates."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.errors import InputError
+from nightfill.history.series import KEY
+from nightfill.ordering.sourcing.calendars import DeliveryCalendar
+from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
+from nightfill.ordering.terms import (
+    FACTS,
+    Terms,
+    are_few,
+    days_until,
+    describe_series,
+    look_up,
+    match,
+    supplied_places,
+    valid_on,
+)
+from nightfill.settings.ordering import Costs, Currencies
+
+DEFAULT_SERVICE_LEVEL = 0.95
+"""What a line without a margin is ordered to, since nothing says what a lost sale costs."""
+OUTLOOK_DAYS = 28
+"""The span over which a series without an order is judged to be at risk."""
+_OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
+"""Rows that agree in these are the price tiers of one offer."""
+_STATED_ONCE = ["pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku"]
+
+
+@dataclass(frozen=True)
+class Offers:
+    """Offers, one a row. The table also holds what is known of each one's series, `row`.
+
+    Its days count from the run date: the next order can be placed after `order_in_days`, arrives
+    after `lead_time_days`, and must last `cover_days`, until the order after it arrives.
+    """
+
+    table: pd.DataFrame
+    tier_units: Floats
+    """Offer by tier: the quantity from which the tier holds, ascending; the last repeats."""
+    tier_costs: Floats
+    """Offer by tier: the cost of a unit in the shop's currency."""
+    covers: Ints
+    """Offer by `LEAD_LEVELS`: the cover in days, if the following order takes so long."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, column: str) -> Floats:
+        values: Floats = self.table[column].to_numpy(float)
+        return values
+
+    def days(self, column: str) -> Ints:
+        """Return a column of whole days."""
+        days: Ints = self.table[column].to_numpy(int)
+        return days
+
+    def take(self, rows: Ints | Bools) -> "Offers":
+        """Return some of the offers."""
+        table = self.table.iloc[rows].reset_index(drop=True)
+        return Offers(table, self.tier_units[rows], self.tier_costs[rows], self.covers[rows])
+
+    def changed(self, **columns: Floats | Bools | bool) -> "Offers":
+        """Return the offers with other values in some columns."""
+        return replace(self, table=self.table.assign(**columns))
+
+    def followed_by(self, others: "Offers") -> "Offers":
+        """Return these offers and then the others."""
+        return Offers(
+            pd.concat([self.table, others.table], ignore_index=True),
+            _stacked(self.tier_units, others.tier_units),
+            _stacked(self.tier_costs, others.tier_costs),
+            np.vstack([self.covers, others.covers]),
+        )
+
+    def unit_cost(self, quantities: Floats) -> Floats:
+        """Return the cost of a unit at each of some quantities: offer by quantity."""
+        reached = self.tier_units[:, None, 1:] <= quantities[:, :, None] + 1e-9
+        return np.take_along_axis(self.tier_costs, reached.sum(axis=2), axis=1)
+
+    def owed(self, position: Floats) -> Floats:
+        """Return the units owed to customers that a position does not cover."""
+        lacking: Floats = np.minimum(-position, np.asarray(self.table.get("owed", 0.0)))
+        return lacking.round(9).clip(0)
+
+    def need(self, position: Floats) -> Floats:
+        """Return what a position lacks of the `min_stock`, or of what is owed to customers."""
+        lacking: Floats = np.fmax((self["min_stock"] - position).round(9), self.owed(position))
+        return lacking
+
+    def round_up(self, units: Floats) -> Floats:
+        """Return the smallest quantity that the supplier accepts and that holds `units`."""
+        wanted = np.where(units > 1e-9, np.maximum(units, self["min_quantity"]), 0)
+        return in_packs(wanted, self["pack_size"])
+
+
+def _stacked(*tiers: Floats) -> Floats:
+    """Return tables of tiers as one, in which the last tier repeats."""
+    width = max(table.shape[1] for table in tiers)
+    return np.vstack([table[:, np.arange(width).clip(max=table.shape[1] - 1)] for table in tiers])
+
+
+def in_packs(units: Floats, pack_size: Floats) -> Floats:
+    """Round up to whole packs. Float noise in a sum must not buy a whole further pack."""
+    rounded: Floats = (np.ceil((units / pack_size).round(9)) * pack_size).round(9)
+    return rounded
+
+
+def whole_packs(units: Floats | pd.Series, pack_size: Floats | pd.Series) -> Floats:
+    """Round down to whole packs."""
+    return -in_packs(-np.asarray(units), np.asarray(pack_size)) + 0.0
+
+
+def in_shop_terms(
+    offers: pd.DataFrame, suppliers: pd.DataFrame, currencies: Currencies
+) -> pd.DataFrame:
+    """Return the `offers` table with its defaults filled in, and costs per unit in shop money."""
+    offers = _with_terms_of_base(offers)
+    rate = offers.currency.map({**currencies.rates, currencies.shop: 1.0, "": 1.0}).astype(float)
+    if rate.isna().any():
+        currency = offers.currency[rate.isna()].min()
+        raise InputError(
+            f'offers, column currency: there is no rate for "{currency}". Under [currencies] in '
+            f'nightfill.toml, set shop = "{currency}" if it is the shop\'s own currency, or else '
+            f'give its rate, for example rates = {{ "{currency}" = 0.92 }}.'
+        )
+    suppliers_lead = look_up(suppliers, offers.supplier).lead_time_days
+    return offers.assign(
+        rate=rate,
+        unit_cost=(offers.unit_cost / offers.price_per.fillna(1) * rate).round(9),
+        price_per=offers.price_per.fillna(1),
+        pack_size=offers.pack_size.fillna(1),
+        from_quantity=np.fmax(offers.from_quantity, offers.min_quantity).fillna(0),
+        lead_time_days=offers.lead_time_days.fillna(suppliers_lead),
+        priority=offers.priority.fillna(np.inf),
+        currency=offers.currency.replace("", currencies.shop),
+    )
+
+
+def _with_terms_of_base(offers: pd.DataFrame) -> pd.DataFrame:
+    """Fill a price tier's blanks from the offer's first tier, as price lists state terms once.
+
+    Where several first tiers disagree, such as a single and a case, the blank stays.
+    """
+    start = offers.from_quantity.fillna(0)
+    if not (start > 0).any():
+        return offers
+    same_offer = [*KEY, "supplier", "valid_from", "valid_to"]
+    offer = offers.groupby(same_offer, sort=False, dropna=False).ngroup()
+    is_tier = start > start.groupby(offer).transform("min")
+
+    def filled(column: pd.Series) -> pd.Series:
+        of_base = column[~is_tier].groupby(offer)
+        base = of_base.first()[of_base.nunique(dropna=False) == 1].reindex(offer)
+        blank = is_tier & (column.isna() | (column == "")) & base.notna().to_numpy()
+        return column.mask(blank, base.set_axis(column.index))
+
+    return offers.assign(**{name: filled(offers[name]) for name in _STATED_ONCE})
+
+
+def offers_on(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
+    """Return the series' valid offers, were suppliers to keep their word."""
+    return offers_for(terms, day, describe_series(terms, day, series), SupplierPerformance())
+
+
+def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: SupplierPerformance) -> Offers:
+    """Return the valid offers of the series that `describe_series` has described.
+
+    A location that another supplies has only the offers that name it, and none without stock.
+    """
+    rows = match(facts[KEY], terms.offers[valid_on(terms.offers, day)], within=["supplier"])
+    if not (places := supplied_places(terms)).empty:
+        stockless = rows.location.isin(places.location[places.holds_stock == 0])
+        rows = rows[~(rows.general & rows.location.isin(places.location) | stockless)]
+    table, *tiers = _with_tiers(rows)
+    return scheduled(terms, day, facts, record, table.assign(transfer=False), *tiers)
+
+
+def scheduled(
+    terms: Terms,
+    day: date,
+    facts: pd.DataFrame,
+    record: SupplierPerformance,
+    table: pd.DataFrame,
+    tier_units: Floats,
+    tier_costs: Floats,
+) -> Offers:
+    """Return a `table` of offers with their dates, and with what a lost sale costs."""
+    table = table.join(facts[FACTS], on="row")
+    supplier = look_up(terms.suppliers, table.supplier)
+    quoted_days = table.lead_time_days.to_numpy()
+    leads = record.lead_days(table.supplier, quoted_days)
+
+    calendar = DeliveryCalendar(terms, day, table, int(leads.max(initial=0)))
+    order_in_days = calendar.next_order(0)
+    arrival = calendar.arrival(order_in_days, leads[:, MEDIAN])
+    following = calendar.following_order(order_in_days, leads[:, MEDIAN])
+    covers = np.column_stack([calendar.arrival(following, lead) for lead in leads.T])
+    covers = np.maximum(covers, arrival[:, None] + 1)
+
+    clearance = table.marked_down & (table.net_price <= table.unit_cost) & ~table.transfer
+    priced = (table.net_price > table.unit_cost) | clearance
+    table = table.assign(
+        min_quantity=tier_units[:, 0],
+        for_inner_pack=False,
+        lowest_cost=tier_costs.min(axis=1),
+        min_order_value=supplier.min_order_value.fillna(0),
+        order_cost=supplier.order_cost.fillna(0),
+        fill_rate=record.fill_rate(table.supplier),
+        quoted_days=quoted_days,
+        usual_days=leads[:, MEDIAN],
+        slowest_days=leads[:, -1],
+        order_day=order_in_days == 0,
+        order_in_days=order_in_days,
+        next_order_days=following,
+        lead_time_days=arrival,
+        cover_days=covers[:, MEDIAN],
+        priced=priced,
+        clearance=clearance,
+        shortage_cost=lost_sale_cost(table.net_price, table.unit_cost, terms.costs) * ~clearance,
+        service_target=table.service_target.where(
+            priced | table.service_target.notna(), DEFAULT_SERVICE_LEVEL
+        ).mask(clearance),
+    )
+    return Offers(table, tier_units, tier_costs, covers)
+
+
+def lost_sale_cost(
+    net_price: Floats | pd.Series, unit_cost: Floats | pd.Series, costs: Costs
+) -> Floats:
+    """Return what each unit of demand that finds no stock costs.
+
+    Without a margin the service level sets the quantity. The cost then stands in for the margin
+    where lines compete for a budget, or a lost sale is weighed against waste.
+    """
+    margin = net_price - unit_cost
+    return np.where(margin > 0, margin * costs.lost_margin_share, unit_cost)
+
+
+def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:
+    """Fold the rows of each offer into one. Of two prices for a tier, the newer holds."""
+    untimed = rows.lead_time_days.isna()
+    if untimed.any() and are_few(rows.sku[untimed].nunique(), rows.sku.nunique()):
+        # A cost of 0 holds the line.
+        rows = rows.fillna({"lead_time_days": 0}).assign(unit_cost=rows.unit_cost * ~untimed)
+    elif untimed.any():
+        first = rows[untimed].sort_values(["supplier", "sku"]).iloc[0]
+        raise InputError(
+            f'offers, column lead_time_days: supplier "{first.supplier}" has no lead time for sku '
+            f'"{first.sku}". Give it in days, on the offer or in the suppliers table.'
+        )
+    age = -np.nan_to_num(days_until(rows.valid_from, date.min))
+    order = [*_OFFER, "from_quantity", "age", "unit_cost", "supplier_sku", "price_per"]
+    rows = rows.assign(age=age).sort_values(order).drop_duplicates([*_OFFER, "from_quantity"])
+    first = np.flatnonzero(~rows.duplicated(_OFFER))
+    last = np.append(first[1:], len(rows))[: len(first)] - 1
+    tiers = np.minimum(first[:, None] + np.arange((last - first).max(initial=0) + 1), last[:, None])
+    columns = [*_OFFER, *KEY, "general", "supplier_sku", "rate", "price_per", "unit_cost"]
+    table = rows[columns].iloc[first].reset_index(drop=True)
+    return table, rows.from_quantity.to_numpy()[tiers], rows.unit_cost.to_numpy()[tiers]

@@ -1,0 +1,81 @@
+"""What each job leaves for the later ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Floats, Ints
+from nightfill.data.lake import Shard
+from nightfill.features.outlook import Outlook
+from nightfill.features.patterns.fitted import Patterns
+from nightfill.features.patterns.totals import Totals
+from nightfill.features.table import FeatureRows
+from nightfill.history.cleaning import History
+from nightfill.history.sales_record import SalesRecord
+from nightfill.history.shop import Shop
+from nightfill.models.demand import Demand
+from nightfill.ordering.plan.forecast import PlanForecast
+from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
+from nightfill.runtime.artifact_store import Artifact
+from nightfill.runtime.runs import Run
+
+SHOP = Artifact[Shop]("shop")
+
+HISTORY = Artifact[History]("history")
+SOLD_EARLIER = Artifact[pd.DataFrame]("sold-earlier")
+"""By shard: the keys that sold before the history."""
+PATTERNS = Artifact[Patterns]("patterns")
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What a training is to learn from."""
+
+    pools: dict[str, int]
+    share: Floats
+    """The share of each pool's mornings that is sampled."""
+    by_day: bool
+    """Whether the first week gets a model of its days."""
+
+
+OUTLOOK = Artifact[Outlook]("outlook")
+SALES_RECORD = Artifact[SalesRecord]("sales-record")
+CELL_TOTALS = Artifact[Totals]("cell-totals")
+TRAINING_SET = Artifact[TrainingSet]("training_set")
+SAMPLE = Artifact[FeatureRows]("sample")
+"""By pool and shard."""
+
+
+def training_rows(run: Run, pool: int) -> FeatureRows:
+    """Return a pool's sample from all shards, in an order that does not depend on them."""
+    rows = FeatureRows.stack([SAMPLE.load(run, pool, shard.index) for shard in run.shards])
+    return rows.take(np.argsort(rows.key)[: run.settings.forecast.rows_per_model])
+
+
+MEAN = Artifact[Floats]("mean")
+"""By shard, before it is reconciled."""
+CORRECTIONS = Artifact[Floats]("corrections")
+FORECAST = Artifact[tuple[pd.DataFrame, Demand]]("forecast")
+PLAN_FORECAST = Artifact[PlanForecast]("ahead")
+"""For the forward plan: the same series, beyond the ladder too."""
+
+
+def load_forecast(run: Run, shard: Shard) -> tuple[pd.DataFrame, Demand]:
+    """Return a shard's series and, row for row, their demand."""
+    return FORECAST.load(run, shard.index)
+
+
+def save_forecast(run: Run, shard: Shard, series: pd.DataFrame, demand: Demand) -> None:
+    """Store what `load_forecast` returns."""
+    FORECAST.save(run, (series, demand), shard.index)
+
+
+def reconciled_mean(run: Run, shard: Shard, outlook: Outlook, rows: Ints | slice) -> Floats:
+    """Return the daily mean of some of a shard's rows, whose `outlook` this is."""
+    factors = np.append(CORRECTIONS.load(run), 1)[outlook.cell]
+    return np.asarray(MEAN.load(run, shard.index)[rows] * factors[:, None])
+
+
+SUPPLIER_PERFORMANCE = Artifact[SupplierPerformance]("suppliers")
+UNSETTLED = Artifact[pd.DataFrame]("unsettled")

@@ -1,0 +1,78 @@
+"""One series' offers and supply as a run saw them, read without Spark."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from nightfill.models.demand import BY_SERIES, Demand
+from nightfill.ordering.inventory.lots import Lots
+from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.policy.quotes import LinePricer
+from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.sourcing.offers import Offers
+from nightfill.runtime.order_files import offers_path
+from nightfill.runtime.runs import Run
+
+_OF_OFFERS = {"tier_units": float, "tier_costs": float, "covers": int}
+_OF_SUPPLY = {"due_days": int, "ordered": float, "expected": float}
+_OF_LOTS = ("received_days", "newer_units")
+
+
+class LineLookup(LinePricer):
+    """Prices any quantity of a series. Its `offers` are empty if it has none."""
+
+    def __init__(self, run: Run, sku: str, location: str) -> None:
+        path, key = offers_path(run), [("sku", "=", sku), ("location", "=", location)]
+        if path.exists():
+            rows = pq.read_table(path, filters=key).to_pandas()
+        else:
+            columns = ["supplier", "regular", "lead_time_days", "stock", *_OF_OFFERS, *_OF_SUPPLY]
+            rows = pd.DataFrame(columns=columns)
+        arrays: dict[str, Any] = {
+            name: np.array(rows.pop(name).tolist(), kind)
+            for name, kind in (_OF_OFFERS | _OF_SUPPLY).items()
+        }
+        # Only a series that orders for other than its own forecast has these. The files of earlier
+        # nights may lack them.
+        self._pooled = {
+            name: rows.pop(name).iloc[0] for name in BY_SERIES if name in rows and len(rows)
+        }
+        supply = Supply(rows.pop("stock").to_numpy(float), *(arrays[name] for name in _OF_SUPPLY))
+        lots = [np.array(rows.pop(name).tolist(), float) for name in _OF_LOTS if name in rows]
+        if lots and lots[0].size:
+            supply = replace(supply, lots=Lots(*lots))
+        offers = Offers(rows, *(arrays[name] for name in _OF_OFFERS))
+        super().__init__(run.date, offers, supply, run.settings.costs)
+
+    def demand_for(self, own: Demand) -> Demand:
+        """Return the demand that the series orders for: in its turn, and with all below it."""
+        if not len(self._pooled.get("daily_mean", ())):
+            return own
+        shapes = {name: getattr(own, name).shape for name in BY_SERIES}
+        return replace(own, **{name: self._pooled[name].reshape(shapes[name]) for name in shapes})
+
+
+def offers_table(proposal: Proposal) -> pa.Table:
+    """Return the rows that `LineLookup` reads: the offers of suppliers."""
+    bought = ~proposal.offers.table.transfer.to_numpy()
+    offers, supply = proposal.offers.take(bought), proposal.supply.take(bought)
+    rows = offers.table.drop(columns=["row", "name", "category"])
+    table = pa.Table.from_pandas(rows.assign(stock=supply.stock), preserve_index=False)
+    pooled = (proposal.series.supplies | proposal.series.takes_turns).to_numpy()[offers.days("row")]
+    pools, every = proposal.demand.take(offers.days("row")[pooled]), np.ones(len(offers), bool)
+    for source, names, among in (
+        (offers, _OF_OFFERS, every),
+        (supply, _OF_SUPPLY, every),
+        (pools, BY_SERIES, pooled),
+        (supply.lots or Lots(*np.zeros((2, len(offers), 0))), _OF_LOTS, every),
+    ):
+        for name in names:
+            values = getattr(source, name)
+            offsets = np.r_[0, among.cumsum()] * math.prod(values.shape[1:])
+            table = table.append_column(name, pa.ListArray.from_arrays(offsets, values.ravel()))
+    return table.replace_schema_metadata()

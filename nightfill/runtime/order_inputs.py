@@ -1,0 +1,110 @@
+"""What the ordering jobs read from the lake and from the order book."""
+
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from nightfill.data.lake import Shard
+from nightfill.history.sales_record import SalesRecord
+from nightfill.models.demand import BY_SERIES, Demand
+from nightfill.ordering.inventory.counts import counted_stock
+from nightfill.ordering.inventory.open_transfers import transfers_on
+from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.terms import Terms, plain_text
+from nightfill.runtime.artifacts import SALES_RECORD, UNSETTLED, load_forecast
+from nightfill.runtime.runs import Run
+
+SHARDS_PER_BATCH = 4
+FOLLOWED_DAYS = 28
+"""For so long, the sales since a stale count still come off it: its source buys from that stock."""
+
+
+def batches(run: Run) -> list[Shard]:
+    """Return the parts of the range, one per task: a few neighbouring shards each.
+
+    Ordering holds no history, so it can take more series at once, and pay less for each table's
+    joins. Their number stays even, so that no core waits for the last.
+    """
+    count = len(run.shards)
+    sizes = range(2, SHARDS_PER_BATCH + 1)
+    count //= max((size for size in sizes if count % (2 * size) == 0), default=1)
+    return Shard.split(count)
+
+
+def shards_of(run: Run, batch: Shard) -> list[Shard]:
+    """Return the shards that make up a batch."""
+    size = len(run.shards) // batch.count
+    return run.shards[batch.index * size : (batch.index + 1) * size]
+
+
+def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand]:
+    """Return the series of a batch and, row for row, their demand."""
+    shards = shards_of(run, batch)
+    series, demands = zip(*(load_forecast(run, shard) for shard in shards), strict=True)
+    arrays = {
+        name: np.concatenate([getattr(demand, name) for demand in demands]) for name in BY_SERIES
+    }
+    return pd.concat(series, ignore_index=True), Demand(horizons=demands[0].horizons, **arrays)
+
+
+def read_sales_record(run: Run, batch: Shard) -> SalesRecord:
+    """Return what the series of `read_forecast` have sold, row for row."""
+    return SalesRecord.stack([SALES_RECORD.load(run, one.index) for one in shards_of(run, batch)])
+
+
+def read_listed(run: Run, terms: Terms, shard: Shard) -> pd.DataFrame:
+    """Return a shard's purchase lines that the ERP lists."""
+    listed = run.view.read("purchase_orders", shard)
+    return purchases_on(terms, run.date, listed, rewind=run.rewinds)
+
+
+def read_booked(run: Run, terms: Terms) -> pd.DataFrame | None:
+    """Return the purchase lines of the skus in `terms` that only the order book knows."""
+    if not has_booked(run):
+        return None
+    booked = pd.read_parquet(run.folder / "book" / "supply.parquet")
+    booked = booked[booked.sku.isin(terms.offers.sku) | booked.sku.isin(terms.products.sku)]
+    return purchases_on(terms, run.date, booked, rewind=run.rewinds)
+
+
+def read_transfers(run: Run, terms: Terms, shard: Shard, skus: pd.Series) -> pd.DataFrame | None:
+    """Return the transfers of a shard's `skus`: the ERP's, and those that only the book knows."""
+    rows = plain_text(run.view.read("transfers", shard))
+    if (path := booked_transfers(run)).exists():
+        booked = pd.read_parquet(path)
+        rows = pd.concat([rows, plain_text(booked[booked.sku.isin(skus)])])
+    return None if rows.empty else transfers_on(terms, run.date, rows, rewind=run.rewinds)
+
+
+def booked_transfers(run: Run) -> Path:
+    """Return where a run pins the transfers that were confirmed at the desk."""
+    return run.folder / "book" / "transfers.parquet"
+
+
+def has_booked(run: Run) -> bool:
+    """Whether the run has a view of the order book."""
+    return (run.folder / "book" / "supply.parquet").exists()
+
+
+def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
+    """Return each series' last count and its sales since, and whether it is `held` as stale."""
+    read, eve = partial(run.view.read, shard=shard), run.date - timedelta(1)
+    days = counts.date.dropna().dt.date
+    counted = sorted(set(days)) or [eve]
+    stock = pd.concat(plain_text(read("stock", first=day, last=day)) for day in counted)
+    fresh = counts.age <= run.settings.checks.max_age_days
+    # A location that closed down long ago must not make every night read years of sales.
+    followed = days[fresh | (counts.age <= FOLLOWED_DAYS)]
+    sales = read("sales", first=min(followed, default=eve) + timedelta(1), last=eve)
+    held = series.stale | ~series.location.isin(counts.location[fresh])
+    return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())
+
+
+def load_unsettled(run: Run, terms: Terms, batch: Shard) -> pd.DataFrame:
+    """Return the few of a batch's listed lines that still bear on its stock or its cash."""
+    if run.view.has("purchase_orders"):
+        return UNSETTLED.load(run, batch.index)
+    return read_listed(run, terms, batch)

@@ -1,0 +1,188 @@
+"""Ordering on Spark: propose by shard, settle by basket, and finish by shard.
+
+Where no rule ties lines together, the three are one stage.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+from itertools import compress
+from typing import TypeVar
+
+import pandas as pd
+
+from nightfill.core.errors import NightfillError
+from nightfill.data.lake import Shard
+from nightfill.data.terms import read_terms, shop_currencies
+from nightfill.ordering.inventory.counts import (
+    latest_counts,
+    with_estimated_sales,
+    with_new_locations,
+    with_web_shops,
+)
+from nightfill.ordering.joint.budgets import NO_BUDGETS
+from nightfill.ordering.joint.joint_replenishment import (
+    NEEDS,
+    as_settled,
+    coupled,
+    couples_lines,
+    settle,
+)
+from nightfill.ordering.proposal import Proposal, propose
+from nightfill.ordering.sourcing.basket_costs import net_premium, savings_of
+from nightfill.ordering.terms import BASKET, Terms
+from nightfill.runtime.artifact_store import Artifact
+from nightfill.runtime.artifacts import SHOP, SUPPLIER_PERFORMANCE
+from nightfill.runtime.held_lines import doubts_of, held_by
+from nightfill.runtime.order_inputs import (
+    batches,
+    load_unsettled,
+    read_booked,
+    read_forecast,
+    read_sales_record,
+    read_stock,
+    read_transfers,
+)
+from nightfill.runtime.runs import Run
+from nightfill.runtime.spark import map_tasks
+from nightfill.settings.ordering import Currencies
+
+Result = TypeVar("Result")
+
+SHARDS_PER_GROUP = 4
+LINES_PER_SHARD = 2**32
+"""Lines are numbered across the shop as shard * this + their number in the shard."""
+
+
+@dataclass(frozen=True)
+class OrderingContext:
+    """What every task of the ordering shares."""
+
+    run: Run
+    counts: pd.DataFrame
+    """Each location's last stock count."""
+    currencies: Currencies
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A shard's proposal, and what it was made from."""
+
+    shard: Shard
+    terms: Terms
+    series: pd.DataFrame
+    purchases: pd.DataFrame
+    """The open purchase lines, and the open transfers."""
+    proposal: Proposal
+
+
+_DECIDED = Artifact[Decided]("proposals")
+_TIED = Artifact[tuple[pd.DataFrame, pd.DataFrame]]("tied_lines")
+_CHANGES = Artifact[pd.DataFrame]("settlements")
+
+
+def decide_shards(
+    morning: OrderingContext, finish: Callable[[Decided], Result]
+) -> tuple[list[Result], pd.DataFrame]:
+    """Return what `finish` makes of each shard's final lines, and the state of the budgets."""
+    run = morning.run
+    if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
+        return map_tasks(partial(_decide_alone, morning, finish), batches(run)), NO_BUDGETS
+    # A budget ranks packs across baskets, so under budgets one task settles them all.
+    groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
+    volumes = map_tasks(partial(_propose_for_groups, morning, groups, None), batches(run))
+    # A batch proposes again only if minimums or order costs give one of its lines to another.
+    savings = savings_of(volumes, run.settings.costs)
+    moves = [(net_premium(each, savings) < 0).any() for each in volumes]
+    if again := list(compress(batches(run), moves)):
+        map_tasks(partial(_propose_for_groups, morning, groups, savings), again)
+    budgets = map_tasks(partial(_settle, run), range(groups))[0]
+    results = map_tasks(partial(_finish_settled, run, groups, finish), batches(run))
+    for scratch in (_DECIDED, _TIED, _CHANGES):
+        scratch.delete(run)
+    return results, budgets
+
+
+def _propose(morning: OrderingContext, shard: Shard, savings: pd.Series | None = None) -> Decided:
+    run = morning.run
+    terms = read_terms(run.view, run.settings, shard, morning.currencies)
+    terms = replace(terms, basket_savings=savings)
+    series, demand = read_forecast(run, shard)
+    listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
+    purchases = pd.concat([listed, booked], ignore_index=True)
+    stock = read_stock(run, shard, series, morning.counts)
+    stock = with_estimated_sales(stock, series, demand, SHOP.load(run))
+    in_doubt = held_by([each for each in doubts_of(run) if each.holds], terms, series).any(axis=0)
+    stock = stock.assign(held=stock.held | in_doubt)
+    transfers = read_transfers(run, terms, shard, series.sku)
+    record, sales = SUPPLIER_PERFORMANCE.load(run), read_sales_record(run, shard)
+    proposal = propose(terms, run.date, series, demand, sales, stock, purchases, record, transfers)
+    purchases = pd.concat([purchases, transfers], ignore_index=True)
+    return Decided(shard, terms, series, purchases[purchases.outstanding > 0], proposal)
+
+
+def _decide_alone(
+    morning: OrderingContext, finish: Callable[[Decided], Result], shard: Shard
+) -> Result:
+    return finish(_propose(morning, shard))
+
+
+def _propose_for_groups(
+    morning: OrderingContext, groups: int, savings: pd.Series | None, shard: Shard
+) -> pd.DataFrame:
+    """Store a batch's proposal and its lines for each group, and return its volumes."""
+    run, decided = morning.run, _propose(morning, shard, savings)
+    lines, steps = decided.proposal.lines, decided.proposal.steps
+    offset = shard.index * LINES_PER_SHARD
+    tied = lines.loc[coupled(lines, run.settings.budgets), NEEDS]
+    tied, steps = tied.set_axis(tied.index + offset), steps.assign(line=steps.line + offset)
+    group_of = pd.util.hash_pandas_object(tied[BASKET], index=False) % groups
+    for group in range(groups):
+        own = tied[group_of == group]
+        _TIED.save(run, (own, steps[steps.line.isin(own.index)]), group, shard.index)
+    _DECIDED.save(
+        run, replace(decided, proposal=replace(decided.proposal, steps=steps[:0])), shard.index
+    )
+    return decided.proposal.volumes
+
+
+def _settle(run: Run, group: int) -> pd.DataFrame:
+    lines, steps = zip(
+        *(_TIED.load(run, group, shard.index) for shard in batches(run)), strict=True
+    )
+    steps_together = pd.concat(steps, ignore_index=True)
+    spending = SUPPLIER_PERFORMANCE.load(run).spending
+    settled = settle(run.date, pd.concat(lines), steps_together, run.settings.budgets, spending)
+    changes = settled.changes.set_axis(settled.changes.index % LINES_PER_SHARD)
+    shard_of = settled.changes.index // LINES_PER_SHARD
+    for shard in batches(run):
+        _CHANGES.save(run, changes[shard_of == shard.index], group, shard.index)
+    return settled.budgets
+
+
+def _finish_settled(
+    run: Run, groups: int, finish: Callable[[Decided], Result], shard: Shard
+) -> Result:
+    decided = _DECIDED.load(run, shard.index)
+    changes = pd.concat(_CHANGES.load(run, group, shard.index) for group in range(groups))
+    lines = as_settled(decided.proposal.lines, changes)
+    return finish(replace(decided, proposal=replace(decided.proposal, lines=lines)))
+
+
+def morning_of(run: Run) -> OrderingContext | None:
+    """Return what the tasks share, or None for a shop that has no offers."""
+    view, limit = run.view, run.settings.checks.max_age_days
+    if not view.has("offers"):
+        return None
+    shop = SHOP.load(run)
+    counts = latest_counts(shop, run.date, view.count_dates())
+    if not counts.empty and (counts.age > limit).all():
+        raise NightfillError(
+            f"No location's stock is fresh enough to order from: the last count is of "
+            f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
+            f"run again. The limit is checks.max_age_days = {limit}."
+        )
+    counts = with_web_shops(with_new_locations(counts, shop), view.read("locations"))
+    return OrderingContext(run, counts, shop_currencies(view, run.settings))

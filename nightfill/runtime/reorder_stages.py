@@ -1,0 +1,149 @@
+"""Reorders on Spark: regroup by customer, describe each group, learn once, and predict."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial, reduce
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from nightfill.data.lake import Shard
+from nightfill.models.reorders import features, learning
+from nightfill.models.reorders.basket import best_baskets
+from nightfill.models.reorders.learning import Parameters
+from nightfill.models.reorders.purchases import PAIR, net_purchases
+from nightfill.runtime.artifact_store import Artifact
+from nightfill.runtime.runs import Facts, Run
+from nightfill.runtime.spark import map_tasks
+
+LINES_PER_TASK = 250_000
+
+_PURCHASES = Artifact[pd.DataFrame]("reorders/purchases")
+_PAIRS = Artifact[pd.DataFrame]("reorders/pairs")
+_TALLIES = Artifact[pd.DataFrame]("reorders/tallies")
+_MODEL = Artifact[tuple[lightgbm.Booster | None, pd.DataFrame]]("reorders/model")
+PREDICTED = Artifact[pd.DataFrame]("reorders/predicted")
+
+
+@dataclass(frozen=True)
+class CustomerGroups:
+    """The purchases, once they lie by group of customers."""
+
+    run: Run
+    groups: int
+    pairs: int
+    today: int
+    mornings: list[int]
+
+
+def regroup(run: Run) -> CustomerGroups | None:
+    """Sort the purchases before the run's date into groups of customers, if there are any."""
+    groups = math.ceil(run.view.rows("baskets") / LINES_PER_TASK)
+    found = map_tasks(partial(_regroup, run, groups), Shard.split(groups))
+    if not any(found):
+        return None
+    pairs, first_days, last_days = zip(*filter(None, found), strict=True)
+    mornings = learning.training_mornings(min(first_days), max(last_days))
+    today = int(np.datetime64(run.date).astype(int))
+    return CustomerGroups(run, groups, sum(pairs), today, mornings)
+
+
+def learn(plan: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
+    """Describe every morning, and return a new model's text. Without parameters, search first."""
+    map_tasks(partial(_describe, plan), range(plan.groups))
+    [learned] = map_tasks(partial(_learn, plan), [parameters])
+    return learned
+
+
+def describe_today(plan: CustomerGroups) -> None:
+    """Describe only the run's own morning, which is all that a kept model needs."""
+    map_tasks(partial(_describe, replace(plan, mornings=[])), range(plan.groups))
+
+
+def predict(plan: CustomerGroups, model: str | None) -> Facts:
+    """Leave each described group's predictions in `PREDICTED`."""
+    map_tasks(partial(_prepare, plan), [model])
+    customers = map_tasks(partial(_predict, plan), range(plan.groups))
+    return {"rows": plan.pairs, "customers": sum(customers)}
+
+
+def _regroup(run: Run, groups: int, shard: Shard) -> tuple[int, int, int] | None:
+    lines = run.view.read(
+        "baskets",
+        shard,
+        first=run.date - timedelta(run.settings.forecast.history_days),
+        last=run.date - timedelta(1),
+        columns=[*PAIR, "date", "quantity"],
+    )
+    rows = net_purchases(lines)
+    group_of = pd.util.hash_pandas_object(rows.customer, index=False).to_numpy() % groups
+    members = rows.groupby(group_of).indices
+    for group in range(groups):
+        _PURCHASES.save(run, _trimmed(rows.iloc[members.get(group, [])]), group, shard.index)
+    if rows.empty:
+        return None
+    return int((~rows.duplicated(PAIR)).sum()), int(rows.day.min()), int(rows.day.max())
+
+
+def _trimmed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(**{name: rows[name].cat.remove_unused_categories() for name in PAIR})
+
+
+def _describe(plan: CustomerGroups, group: int) -> None:
+    parts = [_PURCHASES.load(plan.run, group, shard) for shard in range(plan.groups)]
+    keys = {
+        name: union_categoricals([part[name] for part in parts], sort_categories=True)
+        for name in PAIR
+    }
+    rows = pd.concat([part.drop(columns=PAIR) for part in parts]).assign(**keys)
+    purchases = features.number_orders(rows)
+    for day in [*plan.mornings, plan.today]:
+        morning = features.morning_of(purchases, day)
+        is_today = day == plan.today
+        pairs = morning.pairs if is_today else learning.sample(morning.pairs, day, plan.pairs)
+        _PAIRS.save(plan.run, _trimmed(pairs), group, day)
+        _TALLIES.save(plan.run, morning.tallies, group, day)
+
+
+def _products(plan: CustomerGroups, day: int) -> pd.DataFrame:
+    tallies = (_TALLIES.load(plan.run, group, day) for group in range(plan.groups))
+    return features.of_products(reduce(partial(pd.DataFrame.add, fill_value=0), tallies))
+
+
+def _examples(plan: CustomerGroups, day: int) -> pd.DataFrame:
+    pairs = pd.concat(
+        [_PAIRS.load(plan.run, group, day) for group in range(plan.groups)], ignore_index=True
+    )
+    return features.matrix(pairs, _products(plan, day)).assign(
+        customer=pd.util.hash_pandas_object(pairs.customer, index=False), day=day, again=pairs.again
+    )
+
+
+def _learn(plan: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
+    examples = pd.concat([_examples(plan, day) for day in plan.mornings], ignore_index=True)
+    examples = examples.sort_values("draw", ignore_index=True).head(learning.MOST_ROWS)
+    labels = examples[["customer", "day", "again", "draw"]]
+    rows = examples.drop(columns=labels.columns)
+    tuned = None if parameters else learning.tune(rows, labels)
+    parameters = parameters or tuned or learning.DEFAULTS
+    model = learning.fit(rows, labels.again, parameters)
+    facts = {"examples": len(rows) if model else 0, "parameters": parameters, "tuned": bool(tuned)}
+    return model.model_to_string() if model else None, facts
+
+
+def _prepare(plan: CustomerGroups, model: str | None) -> None:
+    booster = lightgbm.Booster(model_str=model) if model else None
+    _MODEL.save(plan.run, (booster, _products(plan, plan.today)))
+
+
+def _predict(plan: CustomerGroups, group: int) -> int:
+    pairs = _PAIRS.load(plan.run, group, plan.today)
+    model, products = _MODEL.load(plan.run)
+    chance = learning.probability(model, features.matrix(pairs, products))
+    chosen = best_baskets(pairs.customer.cat.codes.to_numpy(), chance)
+    rows = pairs[PAIR].astype(str).assign(probability=chance, predicted=chosen)
+    PREDICTED.save(plan.run, rows, group)
+    return int(pairs.customer.nunique())
