@@ -1,4 +1,4 @@
-"""`nightfill confirm`: say that data which a night doubts is true."""
+"""`nightfill confirm`: say that data which a night issues is true."""
 
 from typing import Annotated
 
@@ -19,16 +19,16 @@ def confirm(
     from nightfill.data.ingest.reading import Problems
     from nightfill.data.lake import Lake
     from nightfill.data.quality.preflight import review
-    from nightfill.runtime.held_lines import doubts_of
+    from nightfill.runtime.held_lines import issues_of
     from nightfill.runtime.runs import list_runs
     from nightfill.settings import load_settings
 
     home.require()
     settings = load_settings(home)
-    raised = {doubt.code: doubt for run in list_runs(home) for doubt in doubts_of(run)}
+    raised = {issue.code: issue for run in list_runs(home) for issue in issues_of(run)}
     if not raised.keys() >= set(codes):
         found = review(home, settings, day or settings.shop.today(), Problems())
-        raised |= {doubt.code: doubt for doubt in found.doubts}
+        raised |= {issue.code: issue for issue in found.issues}
     if unknown := [code for code in codes if code not in raised]:
         raise InputError(
             f"Nothing is in doubt under the code {', '.join(unknown)}. Copy it from the newest "

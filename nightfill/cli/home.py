@@ -67,7 +67,7 @@ def check(home: HomeOption = HERE, day: DateOption = None) -> None:
         console.print(f"{name:<18}{draft.view.rows(name):>12,} rows{dates}")
     problems.messages += draft.view.manifest.bad_rows()
     warnings = [notice.message for notice in draft.notices if notice.kind != "bad_row"]
-    warnings += [*(doubt.message for doubt in found.doubts), *found.warnings]
+    warnings += [*(issue.message for issue in found.issues), *found.warnings]
     for warning in warnings:
         console.print(f"Warning. {warning}", style="yellow")
     problems.raise_any()

@@ -71,7 +71,7 @@ def job(
     if step not in night.jobs_of(run):
         console.print(f"A {run.kind} run has no job {name}.")
         return
-    night.check_turn(run, step)
+    night.require_ready(run, step)
     facts = night.run_job(run, step)
     print_notes([facts])
     console.print(f"{name} took {facts['seconds']:.1f} s.")

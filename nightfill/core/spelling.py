@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
-def nearest(name: str, known: Collection[str], likeness: float = 0.6) -> str | None:
+def nearest(name: str, known: Collection[str], similarity: float = 0.6) -> str | None:
     """Return the known name that is most like this one, if any is alike enough (0 to 1)."""
     spellings = {each.lower(): each for each in known}
-    matches = get_close_matches(name.lower(), spellings, n=1, cutoff=likeness)
+    matches = get_close_matches(name.lower(), spellings, n=1, cutoff=similarity)
     return spellings[matches[0]] if matches else None
 
 

@@ -13,7 +13,7 @@ from nightfill.history import feeds
 from nightfill.history.days import Days
 from nightfill.history.shop import Shop
 from nightfill.runtime.artifacts import SHOP
-from nightfill.runtime.held_lines import raise_doubts
+from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import reduce_tasks
 
@@ -31,13 +31,13 @@ def run(run: Run) -> Facts:
         raise _no_sales(run, days)
     shop, faults = assess(run.view, run.settings, counts, days)
     SHOP.save(run, shop)
-    findings, doubts = _findings(shop, faults), stale_sales(shop, faults)
-    raise_doubts(run, "check", doubts)
+    findings, issues = _findings(shop, faults), stale_sales(shop, faults)
+    record_issues(run, "check", issues)
     has_sold = feeds.by_day(counts.sellers, shop.locations, days).any(axis=1)
     if shop.stale.any() and shop.stale[shop.sells & has_sold].all():
         remedy = (
             f"Bring in the sales up to {days.eve} and run again. If they are right as they are, "
-            f"run `nightfill confirm {' '.join(doubt.code for doubt in doubts)}`. Days on which "
+            f"run `nightfill confirm {' '.join(issue.code for issue in issues)}`. Days on which "
             "the shop is shut belong in `closures`, and shop.country gives its public holidays. "
             f"checks.max_age_days is {run.settings.checks.max_age_days}."
         )

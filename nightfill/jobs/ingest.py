@@ -17,12 +17,12 @@ from nightfill.data.ingest.reading import Notice, Occasion, span_of
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.buckets import BUCKETS, Shard
 from nightfill.data.lake.parts import Staging
-from nightfill.data.quality.review import find_doubts
+from nightfill.data.quality.review import find_issues
 from nightfill.data.tables import TABLES
 from nightfill.history.days import Days
 from nightfill.history.periods import find_totals
 from nightfill.home import Home
-from nightfill.runtime.held_lines import raise_doubts
+from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run, RunKind, shard_count
 from nightfill.runtime.spark import Item, Result, map_tasks
 from nightfill.settings import Settings
@@ -37,13 +37,13 @@ def run(run: Run) -> Facts:
     run.pin_view(ingested.view.version)
     _leave_findings(run, ingested.notices)
     orders = run.kind is not RunKind.TRAINING
-    doubts = find_doubts(run.view, run.settings, run.date, _map) if orders else []
-    raise_doubts(run, "ingest", doubts)
+    issues = find_issues(run.view, run.settings, run.date, _map) if orders else []
+    record_issues(run, "ingest", issues)
     pulls = {name: pull for name, pull in ingested.pulls.items() if pull.holdings}
     return {
         "rows": sum(pull.rows_read for pull in pulls.values()),
         "tables": {name: _facts(ingested.view, name, pull) for name, pull in pulls.items()},
-        "warnings": [n.message for n in ingested.notices] + [d.message for d in doubts if d.holds],
+        "warnings": [n.message for n in ingested.notices] + [d.message for d in issues if d.holds],
     }
 
 

@@ -22,7 +22,7 @@ from nightfill.ordering.risk import actions
 from nightfill.ordering.terms import BASKET
 from nightfill.runtime import order_files
 from nightfill.runtime.artifacts import SHOP
-from nightfill.runtime.held_lines import doubts_of, exceptions_of, held_by
+from nightfill.runtime.held_lines import exceptions_of, held_by, issues_of
 from nightfill.runtime.line_lookup import offers_table
 from nightfill.runtime.order_stages import Decided, OrderingContext, decide_shards, morning_of
 from nightfill.runtime.plan_files import keep_start
@@ -53,7 +53,7 @@ def run(run: Run) -> Facts:
         for name in ("orders", "transfers", "decisions", "risks", "exceptions", "offers")
     }
     parts["exceptions"] += sorted(run.folder.glob("exceptions/*.parquet"))
-    doubts = doubts_of(run)
+    doubts = issues_of(run)
     at_risk = sum((part.by_doubt for part in totals), np.zeros(len(doubts)))
     order_files.write_part(run, "exceptions", len(totals) + 1, exceptions_of(doubts, at_risk))
     parts["exceptions"].append(order_files.part_path(run, "exceptions", len(totals) + 1))
@@ -109,7 +109,7 @@ def _write_parts(run: Run, decided: Decided) -> _Totals:
         "guarded": Rule.GUARD.moved(rows).sum(),
         "unpriced": (~rows.priced & (rows.forecast > 0) & ~Rule.HELD.moved(rows)).sum(),
     }
-    by_doubt = held_by(doubts_of(run), terms, places) @ places.at_risk.to_numpy()
+    by_doubt = held_by(issues_of(run), terms, places) @ places.at_risk.to_numpy()
     by_basket = exception_rules.order_totals(orders, rows)
     return _Totals(by_basket, _by_location(places), pd.Series(sums), by_doubt)
 

@@ -41,7 +41,7 @@ def match_by_reference(
     return pairs.assign(erp_order_id=pairs.order_id, doubt="")[MATCH_COLUMNS]
 
 
-def match_by_likeness(
+def match_by_similarity(
     ours: pd.DataFrame, erp: pd.DataFrame, rejected: pd.DataFrame
 ) -> pd.DataFrame:
     """Match lines on supplier, sku and location, one to one.

@@ -14,7 +14,7 @@ from nightfill.orderbook.schema import OrderKind
 from nightfill.orderbook.transfers import as_transfers, pin_transfers
 from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.terms import plain_text
-from nightfill.runtime.held_lines import raise_doubts
+from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.vanished_lines import gathered, shards_for, with_carried
 
@@ -28,19 +28,19 @@ def require_whole(run: Run, reader: Reader) -> None:
     """Stop if the book has lost orders, unless a person has confirmed that the night may go on."""
     if (lost := witness.missing_from(reader.db, run.home)) is None:
         return
-    doubt = QualityIssue(
+    issue = QualityIssue(
         kind="order_book_lost",
         table=f"order book of {lost.at}",
         day=lost.at.date(),
         finding=lost.loss,
     )
-    if doubt.is_among(run.view.manifest.confirmed):
+    if issue.is_among(run.view.manifest.confirmed):
         witness.note(run.home, witness.newest_in(reader.db))
         return
-    raise_doubts(run, "book", [doubt])
+    record_issues(run, "book", [issue])
     raise NightfillError(
         f"{lost.loss} If there is no copy, see that purchase_orders lists every order that was "
-        f"sent (they are in outbox/erp), and run `nightfill confirm {doubt.code}`."
+        f"sent (they are in outbox/erp), and run `nightfill confirm {issue.code}`."
     )
 
 

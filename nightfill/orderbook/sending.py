@@ -26,7 +26,7 @@ from nightfill.reports.purchase_order import PurchaseOrder
 from nightfill.settings.desk import Desk, Mail
 
 
-def take_turn(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
+def take_sending_lock(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
     """Return the lock that a sender holds, or None if another has it. A death frees it."""
     lock = FileLock(book.home.state / "sending.lock", thread_local=False)
     try:
@@ -38,21 +38,21 @@ def take_turn(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
 
 def catch_up(book: OrderBook) -> bool:
     """Do what the last sender left undone. Return False if one is at work, and will do it."""
-    turn = take_turn(book)
-    if turn is None:
+    lock = take_sending_lock(book)
+    if lock is None:
         return False
     try:
         _clear_up(book)
     finally:
-        turn.release()
+        lock.release()
     return True
 
 
 def send_approved(
-    book: OrderBook, turn: BaseFileLock, who: str, emails: Mapping[str, str],
+    book: OrderBook, lock: BaseFileLock, who: str, emails: Mapping[str, str],
     desk: Desk, settings: Mail,
 ) -> None:  # fmt: skip
-    """Send every approved order to its supplier's address, and give up the turn."""
+    """Send every approved order to its supplier's address, and release the lock."""
     try:
         with book.change(who) as change:
             _bring_up_to_date(change, sa.true())
@@ -76,7 +76,7 @@ def send_approved(
         try:
             _clear_up(book)
         finally:
-            turn.release()
+            lock.release()
 
 
 def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:
@@ -153,7 +153,7 @@ def _hand_over(
 
 
 def _clear_up(book: OrderBook) -> None:
-    """Flag the orders of a sender that died, and write the ERP's file. The caller has the turn."""
+    """Flag the orders of a sender that died, and write the ERP's file. Hold the sending lock."""
     orphaned = sa.select(orders.c.id).where(orders.c.status == Status.SENDING)
     unexported = (orders.c.status == Status.SENT) & ~orders.c.exported
     with book.read() as reader:

@@ -84,7 +84,7 @@ def pin_against_erp(
     rejected = _rejected(book)
     matches = matching.match_by_reference(ours, erp, rejected)
     unnamed, unclaimed = ours[~ours.id.isin(matches.id)], _unclaimed(book, erp, since)
-    matches = pd.concat([matches, matching.match_by_likeness(unnamed, unclaimed, rejected)])
+    matches = pd.concat([matches, matching.match_by_similarity(unnamed, unclaimed, rejected)])
     ours = ours.merge(matches, on="id", how="left")
     supply = np.where(ours.erp_order_id.notna(), SupplyOwner.LISTED.value, SupplyOwner.OPEN.value)
     new = erp.night_id.isna() & (erp.ordered_on >= pd.Timestamp(day - timedelta(WINDOW_DAYS)))

@@ -1,4 +1,4 @@
-"""The doubts that a run's jobs have raised, and the series that they hold."""
+"""The issues that a run's jobs have raised, and the series that they hold."""
 
 from collections.abc import Iterable, Sequence
 
@@ -13,54 +13,54 @@ from nightfill.ordering.explain import exception_rules
 from nightfill.ordering.terms import Terms
 from nightfill.runtime.runs import Run
 
-_DOUBTS = TypeAdapter(list[QualityIssue])
+_ISSUES = TypeAdapter(list[QualityIssue])
 _OF_THE_POSITION = ("stock", "purchase_orders", "transfers")
 
 
-def raise_doubts(run: Run, job: str, doubts: Iterable[QualityIssue]) -> None:
-    """Record a job's doubts. The ordering holds their lines, and writes an exception for each."""
-    write_text(run.folder / "doubts" / f"{job}.json", _DOUBTS.dump_json(list(doubts)).decode())
+def record_issues(run: Run, job: str, issues: Iterable[QualityIssue]) -> None:
+    """Record a job's issues. The ordering holds their lines, and writes an exception for each."""
+    write_text(run.folder / "doubts" / f"{job}.json", _ISSUES.dump_json(list(issues)).decode())
 
 
-def doubts_of(run: Run) -> list[QualityIssue]:
-    """Return the doubts of all of a run's jobs."""
+def issues_of(run: Run) -> list[QualityIssue]:
+    """Return the issues of all of a run's jobs."""
     paths = sorted(run.folder.glob("doubts/*.json"))
-    return [doubt for path in paths for doubt in _DOUBTS.validate_json(path.read_bytes())]
+    return [issue for path in paths for issue in _ISSUES.validate_json(path.read_bytes())]
 
 
-def held_by(doubts: Sequence[QualityIssue], terms: Terms, series: pd.DataFrame) -> Bools:
-    """Return which series each doubt holds: doubt by series.
+def held_by(issues: Sequence[QualityIssue], terms: Terms, series: pd.DataFrame) -> Bools:
+    """Return which series each issue holds: issue by series.
 
     A position also counts towards the orders of the location's sources and of the sku's
-    successors, so a doubt about it holds those too.
+    successors, so an issue about it holds those too.
     """
-    held = np.ones((len(doubts), len(series)), bool)
-    for row, doubt in zip(held, doubts, strict=True):
-        spreads = doubt.table in _OF_THE_POSITION
-        if doubt.location is not None:
+    held = np.ones((len(issues), len(series)), bool)
+    for row, issue in zip(held, issues, strict=True):
+        spreads = issue.table in _OF_THE_POSITION
+        if issue.location is not None:
             links = terms.locations.location, terms.locations.supplied_by
-            named = [doubt.location, *doubt.also_at]
+            named = [issue.location, *issue.also_at]
             places = _followed(named, *links) if spreads else named
             row &= series.location.isin(places).to_numpy()
-        if doubt.skus is not None:
+        if issue.skus is not None:
             links = terms.products.replaces, terms.products.sku
-            skus = _followed(doubt.skus, *links) if spreads else doubt.skus
+            skus = _followed(issue.skus, *links) if spreads else issue.skus
             row &= series.sku.isin(skus).to_numpy()
     return held
 
 
-def exceptions_of(doubts: Sequence[QualityIssue], money_at_risk: Iterable[float]) -> pd.DataFrame:
-    """Return one exception for each doubt."""
+def exceptions_of(issues: Sequence[QualityIssue], money_at_risk: Iterable[float]) -> pd.DataFrame:
+    """Return one exception for each issue."""
     rows = [
         {
-            "kind": doubt.kind,
-            "sku": doubt.skus[0] if doubt.skus and len(doubt.skus) == 1 else "",
-            "location": doubt.location or "",
-            "supplier": doubt.supplier,
-            "message": doubt.message,
+            "kind": issue.kind,
+            "sku": issue.skus[0] if issue.skus and len(issue.skus) == 1 else "",
+            "location": issue.location or "",
+            "supplier": issue.supplier,
+            "message": issue.message,
             "money_at_risk": round(money, 2),
         }
-        for doubt, money in zip(doubts, money_at_risk, strict=True)
+        for issue, money in zip(issues, money_at_risk, strict=True)
     ]
     return pd.DataFrame(rows) if rows else exception_rules.NONE
 

@@ -88,13 +88,13 @@ def jobs_of(run: Run) -> list[Job]:
     ]
 
 
-def check_turn(run: Run, job: Job) -> None:
+def require_ready(run: Run, job: Job) -> None:
     """Refuse a job whose inputs are not there yet, or that would rewrite a published run."""
     names, done = [each.name for each in jobs_of(run)], run.facts()
-    turn = names.index(job.name)
-    if missing := [name for name in names[:turn] if name not in done]:
+    position = names.index(job.name)
+    if missing := [name for name in names[:position] if name not in done]:
         raise InputError(f"{job.name} needs these jobs of {run.id} first: {', '.join(missing)}.")
-    if run.published and turn < names.index("publish"):
+    if run.published and position < names.index("publish"):
         raise InputError(
             f"Run {run.id} is published, and stays as a record of what was ordered. "
             "Start a new run: in Airflow, trigger the DAG or clear its task `start`."

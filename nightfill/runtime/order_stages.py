@@ -35,7 +35,7 @@ from nightfill.ordering.sourcing.basket_costs import net_premium, savings_of
 from nightfill.ordering.terms import BASKET, Terms
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import SHOP, SUPPLIER_PERFORMANCE
-from nightfill.runtime.held_lines import doubts_of, held_by
+from nightfill.runtime.held_lines import held_by, issues_of
 from nightfill.runtime.order_inputs import (
     batches,
     load_unsettled,
@@ -114,7 +114,7 @@ def _propose(morning: OrderingContext, shard: Shard, savings: pd.Series | None =
     purchases = pd.concat([listed, booked], ignore_index=True)
     stock = read_stock(run, shard, series, morning.counts)
     stock = with_estimated_sales(stock, series, demand, SHOP.load(run))
-    in_doubt = held_by([each for each in doubts_of(run) if each.holds], terms, series).any(axis=0)
+    in_doubt = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | in_doubt)
     transfers = read_transfers(run, terms, shard, series.sku)
     record, sales = SUPPLIER_PERFORMANCE.load(run), read_sales_record(run, shard)

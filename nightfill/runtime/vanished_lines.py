@@ -19,7 +19,7 @@ from nightfill.ordering.inventory import vanished_lines
 from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.inventory.open_transfers import delivered_to_stock
 from nightfill.ordering.terms import look_up, plain_text
-from nightfill.runtime.held_lines import raise_doubts
+from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run, newest_live_run
 from nightfill.runtime.spark import map_tasks
 
@@ -32,16 +32,16 @@ _STATE = ["vanished_on", "ordinary", "in_doubt"]
 
 
 def carry_over(run: Run) -> Facts:
-    """Pin the vanished lines that are still awaited, and raise a doubt for each night's."""
-    last, doubts = newest_live_run(run.home), []
+    """Pin the vanished lines that are still awaited, and raise an issue for each night's."""
+    last, issues = newest_live_run(run.home), []
     for table in _TABLES:
         if last and len(lines := _awaited(run, last, table)):
             _path(run, table).parent.mkdir(exist_ok=True)
             lines.to_parquet(_path(run, table), index=False)
             for day, group in lines[lines.in_doubt].groupby("vanished_on"):
-                doubts.append(_doubt(table, day.date(), group))
-    raise_doubts(run, "book", doubts)
-    return {"warnings": [doubt.message for doubt in doubts]}
+                issues.append(_issue(table, day.date(), group))
+    record_issues(run, "book", issues)
+    return {"warnings": [issue.message for issue in issues]}
 
 
 def with_carried(run: Run, table: str, rows: pd.DataFrame) -> pd.DataFrame:
@@ -84,9 +84,9 @@ def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
     awaited = pd.concat([was_open, *earlier], ignore_index=True)
     awaited["bucket"] = buckets_of(awaited.sku.tolist(), run.view.manifest.roots)
     lines = gathered(partial(_unlisted_in, run.view, table, awaited), shards_for(run.view, table))
-    for doubt in run.view.manifest.confirmed:
-        if (doubt.kind, doubt.table) == (KIND, table):
-            is_meant = lines.sku.isin(doubt.skus) & (lines.vanished_on == pd.Timestamp(doubt.day))
+    for issue in run.view.manifest.confirmed:
+        if (issue.kind, issue.table) == (KIND, table):
+            is_meant = lines.sku.isin(issue.skus) & (lines.vanished_on == pd.Timestamp(issue.day))
             lines = lines[~is_meant]
     if lines.empty:
         return lines
@@ -152,7 +152,7 @@ def _count_before_order(spans: pd.DataFrame, counts: pd.DataFrame) -> pd.Series:
     return found.before.fillna(found.date).astype("datetime64[s]")
 
 
-def _doubt(table: str, day: date, lines: pd.DataFrame) -> QualityIssue:
+def _issue(table: str, day: date, lines: pd.DataFrame) -> QualityIssue:
     names = lines.order_id.mask(lines.order_id == "", "of " + lines.ordered_on.astype("str"))
     finding = (
         f"Since {day}, {table} lacks {len(lines):,} of its open lines ({_TABLES[table]} "

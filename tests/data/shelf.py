@@ -36,8 +36,8 @@ class Shelf:
     def read(self, table, *columns, day=DAY):
         return rows_of(self.ingest(day).view.read(table, columns=columns))
 
-    def confirm(self, doubts):
-        Lake(self.home, load_settings(self.home).lake).confirm(doubts)
+    def confirm(self, issues):
+        Lake(self.home, load_settings(self.home).lake).confirm(issues)
 
     def refusal(self):
         with pytest.raises(InputError) as raised:

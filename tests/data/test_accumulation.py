@@ -328,7 +328,7 @@ def test_any_series_of_confirmed_rewrites_equals_a_plain_reference(nights):
             expected = {}
             for _, held in readings:
                 expected |= totals((sku, str(day), units) for sku, day, units in held)
-            shelf.confirm(shelf.ingest().view.manifest.doubts())
+            shelf.confirm(shelf.ingest().view.manifest.issues())
             assert totals(sales(shelf)) == expected
 
 

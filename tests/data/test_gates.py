@@ -9,7 +9,7 @@ import pytest
 
 from nightfill.cli.confirm import confirm
 from nightfill.cli.home import check
-from nightfill.data.quality.review import find_doubts
+from nightfill.data.quality.review import find_issues
 from nightfill.data.terms import read_terms
 from nightfill.runtime.held_lines import held_by
 from nightfill.settings import load_settings
@@ -45,12 +45,12 @@ def write(shelf, *counts, price=5.0, **tables):
     return write_home(shelf.home.path, **given | tables)
 
 
-def doubts(shelf, day=0):
-    return find_doubts(shelf.ingest(on(day)).view, load_settings(shelf.home), on(day))
+def issues(shelf, day=0):
+    return find_issues(shelf.ingest(on(day)).view, load_settings(shelf.home), on(day))
 
 
 def held(shelf, day=0):
-    return [(doubt.kind, doubt.skus) for doubt in doubts(shelf, day) if doubt.holds]
+    return [(issue.kind, issue.skus) for issue in issues(shelf, day) if issue.holds]
 
 
 def lower(rows, column="sku"):
@@ -78,14 +78,14 @@ def test_a_broken_count_is_one_doubt_until_it_is_mended(shelf, broken, expected)
     write(shelf, count(-2), broken)
     assert held(shelf) == expected
     write(shelf, count(-2), count(-1))
-    assert not doubts(shelf)
+    assert not issues(shelf)
 
 
 def test_the_doubts_do_not_depend_on_the_shards(shelf, monkeypatch):
     write(shelf, count(-2), count(-1)[:30], offers=offers([250] * 5 + [2.5] * 35))
-    whole = doubts(shelf)
+    whole = issues(shelf)
     monkeypatch.setattr("nightfill.data.quality.review._SERIES_IN_SHARD", 2)
-    assert doubts(shelf) == whole
+    assert issues(shelf) == whole
 
 
 def test_a_second_broken_count_does_not_vouch_for_the_first(shelf):
@@ -101,8 +101,8 @@ def test_a_delivery_that_the_count_lacks_is_lost_stock(shelf):
 
 def test_a_delisted_range_is_confirmed_once(shelf):
     write(shelf, count(-2), *(count(day)[:30] for day in range(-1, 3)))
-    shelf.confirm(doubts(shelf))
-    assert not any(doubts(shelf, day) for day in range(4))
+    shelf.confirm(issues(shelf))
+    assert not any(issues(shelf, day) for day in range(4))
 
 
 SOUND_COUNTS = {
@@ -162,8 +162,8 @@ def test_stock_that_follows_sales_and_unlisted_deliveries_is_never_doubted(shelf
 )
 def test_another_spelling_is_doubted_on_the_first_night(shelf, tables):
     write(shelf, **tables)
-    assert [doubt.kind for doubt in doubts(shelf)] == ["misspelt"]
-    shelf.confirm(doubts(shelf))
+    assert [issue.kind for issue in issues(shelf)] == ["misspelt"]
+    shelf.confirm(issues(shelf))
     assert not held(shelf, 1)
 
 
@@ -172,7 +172,7 @@ def test_another_spelling_is_doubted_on_the_first_night(shelf, tables):
 )
 def test_only_a_cost_far_above_the_price_holds_its_line(shelf, unit_cost, kinds):
     write(shelf, offers=offers(unit_cost))
-    assert [doubt.kind for doubt in doubts(shelf)] == kinds
+    assert [issue.kind for issue in issues(shelf)] == kinds
     assert bool(held(shelf)) == (unit_cost == 250)
 
 
@@ -187,8 +187,8 @@ def test_a_price_list_in_cents_is_one_doubt_until_it_is_mended(shelf, price):
 
 def test_a_confirmed_cost_holds_until_it_changes(shelf):
     write(shelf, offers=offers(30))
-    shelf.confirm(doubts(shelf))
-    assert not doubts(shelf, 400)
+    shelf.confirm(issues(shelf))
+    assert not issues(shelf, 400)
     write(shelf, offers=offers([40] + [30] * 39))
     assert held(shelf) == [("doubtful_cost", ("A00",))]
 
@@ -205,7 +205,7 @@ def test_a_location_with_two_spellings_is_held_under_both(shelf):
     write(shelf, count(-2), lower(count(-1), "location"))
     terms = read_terms(shelf.ingest().view, load_settings(shelf.home))
     series = pd.DataFrame({"sku": "A00", "location": ["North", "north", "South"]})
-    assert held_by(doubts(shelf), terms, series).tolist() == [[True, True, False]]
+    assert held_by(issues(shelf), terms, series).tolist() == [[True, True, False]]
 
 
 def test_a_night_orders_nothing_from_data_in_doubt_until_it_is_confirmed(shelf):

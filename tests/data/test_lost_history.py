@@ -62,7 +62,7 @@ def test_an_export_that_starts_in_mid_day_keeps_the_head_of_that_day(shelf, wind
             rows = rows.groupby(["sku", "location", "date"], as_index=False).sum()
         ingested = export(shelf, rows, day)
         assert not ingested.notices
-        assert not ingested.view.manifest.doubts()
+        assert not ingested.view.manifest.issues()
     assert list(in_lake(ingested, "date").values())[1:-1] == [200] * (window_days + 3)
 
 
@@ -84,7 +84,7 @@ def test_a_correction_and_a_void_replace_what_was_there(shelf, row):
     rows = rows.drop(row + 7)
     ingested = export(shelf, rows, 1)
     assert in_lake(ingested) == by(pd.concat([sold(range(-9, -6)), rows]))
-    assert not ingested.view.manifest.doubts()
+    assert not ingested.view.manifest.issues()
 
 
 FAULTS = {
@@ -101,21 +101,21 @@ def test_an_export_that_lacks_series_erases_nothing_and_is_in_doubt(shelf, spoil
     export(shelf, before)
     for _ in range(2):
         ingested = export(shelf, spoil(whole), 1)
-        (doubt,) = ingested.view.manifest.doubts()
-        assert (doubt.kind, doubt.location, doubt.skus) == ("lost_history", location, skus)
+        (issue,) = ingested.view.manifest.issues()
+        assert (issue.kind, issue.location, issue.skus) == ("lost_history", location, skus)
         assert by(before).items() <= in_lake(ingested).items()
     mended = export(shelf, whole, 1)
     assert in_lake(mended) == by(whole)
-    assert not mended.view.manifest.doubts()
+    assert not mended.view.manifest.issues()
 
 
 @pytest.mark.parametrize("day", [1, 2], ids=["the same export", "the next night's"])
 def test_a_range_that_was_purged_goes_once_confirmed(shelf, day):
     export(shelf, sold(range(-30, 0)))
-    shelf.confirm(export(shelf, sold(range(-30, 1), skus=SKUS[5:]), 1).view.manifest.doubts())
+    shelf.confirm(export(shelf, sold(range(-30, 1), skus=SKUS[5:]), 1).view.manifest.issues())
     ingested = export(shelf, left := sold(range(-30, day), skus=SKUS[5:]), day)
     assert by(ingested.view.read("sales", first=on(-29))) == by(left[left.date >= on(-29)])
-    assert not ingested.view.manifest.doubts()
+    assert not ingested.view.manifest.issues()
 
 
 def test_an_export_that_is_cut_by_date_keeps_its_last_days_and_says_so(shelf):
@@ -130,7 +130,7 @@ def test_mending_a_doubled_export_or_naming_the_only_location_raises_no_doubt(sh
     export(shelf, pd.concat([rows, rows[rows.date > on(-5)]]).drop(columns="location"))
     ingested = export(shelf, rows)
     assert in_lake(ingested) == by(rows)
-    assert not ingested.view.manifest.doubts()
+    assert not ingested.view.manifest.issues()
 
 
 def test_a_query_that_lacks_a_location_erases_none_of_its_look_back(shelf):
@@ -143,7 +143,7 @@ def test_a_query_that_lacks_a_location_erases_none_of_its_look_back(shelf):
             rows.astype({"date": str}).to_sql("sales", database, index=False, if_exists="replace")
         ingested = shelf.ingest(on(day))
     assert in_lake(ingested) == by(pd.concat([before, sold([0], ["North"])]))
-    assert [doubt.location for doubt in ingested.view.manifest.doubts()] == ["South"]
+    assert [issue.location for issue in ingested.view.manifest.issues()] == ["South"]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -169,4 +169,4 @@ def test_a_shop_that_sells_out_between_its_totals_raises_no_alarm(
         stock = pd.DataFrame({"sku": SKUS}).merge(on_hand, how="cross")
         write_home(tmp_path, stock=stock[stock.date.dt.date < today])
         found = review(home, load_settings(home), today, Problems())
-        assert (found.doubts, found.warnings) == ([], []), today
+        assert (found.issues, found.warnings) == ([], []), today

@@ -117,9 +117,9 @@ def test_a_published_run_cannot_be_rewritten_but_its_later_jobs_can_be_retried(h
     run = publish(start_run(home, MONDAY))
     for job in night.NIGHT:
         run.record(job.name, {"started_at": run.started_at})
-    night.check_turn(run, night.find_job("propose"))
+    night.require_ready(run, night.find_job("propose"))
     with pytest.raises(InputError, match="is published"):
-        night.check_turn(run, night.find_job("order"))
+        night.require_ready(run, night.find_job("order"))
 
 
 def test_only_the_newest_nights_are_kept_but_no_output_is_deleted(home):

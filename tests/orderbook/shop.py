@@ -97,5 +97,5 @@ class Shop:
     def send(self, inbox=None, emails=None, wait_seconds=0):
         settings = Mail(**inbox.settings) if inbox else Mail()
         emails = emails or {o.supplier: f"orders@{o.supplier}.test" for o in self.orders()}
-        if turn := sending.take_turn(self.book, wait_seconds):
+        if turn := sending.take_sending_lock(self.book, wait_seconds):
             sending.send_approved(self.book, turn, "ana", emails, Desk(company="Corner"), settings)

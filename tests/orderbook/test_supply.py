@@ -179,7 +179,9 @@ def test_matching_is_one_to_one_and_ignores_row_order(ours, theirs, random):
         book_lines["day"] = book_lines.ordered_on
         rejected = pd.DataFrame({"id": [0], "order_id": ["0"]})
         listed = matching.erp_lines(lines(theirs)).assign(night_id=float("nan"))
-        return sorted(matching.match_by_likeness(book_lines, listed, rejected).to_numpy().tolist())
+        return sorted(
+            matching.match_by_similarity(book_lines, listed, rejected).to_numpy().tolist()
+        )
 
     found = match()
     assert found == match()

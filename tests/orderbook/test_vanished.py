@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from nightfill.runtime import night
-from nightfill.runtime.held_lines import doubts_of
+from nightfill.runtime.held_lines import issues_of
 from nightfill.runtime.runs import start_run
 from tests.support.homes import write_home
 
@@ -31,7 +31,7 @@ class Shop:
         self.path, self.table, self.days, self.stock = path, table, count(), {-40: 300}
 
     def night(self, *listed, came=0, counted=True, rerun=False):
-        """Return the units that are carried over, and whether the night raises a doubt."""
+        """Return the units that are carried over, and whether the night raises an issue."""
         self.day = day = self.day if rerun else next(self.days)
         last = max(self.stock)
         if counted:
@@ -52,7 +52,7 @@ class Shop:
         run.record("publish", {"started_at": run.started_at})
         name = "transfers" if self.table == "transfers" else "supply"
         carried = pd.read_parquet(run.folder / "book" / f"{name}.parquet")
-        return (carried.quantity - carried.received).sum(), bool(doubts_of(run))
+        return (carried.quantity - carried.received).sum(), bool(issues_of(run))
 
 
 @pytest.fixture

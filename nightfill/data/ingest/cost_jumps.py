@@ -15,17 +15,17 @@ _OFFER = ["sku", "supplier", "currency"]
 
 
 def cost_jumps(draft: View, base: View, day: date) -> tuple[QualityIssue, ...]:
-    """Return a doubt for each supplier with such costs. It lasts while they stay in the list."""
+    """Return an issue for each supplier with such costs. It lasts while they stay in the list."""
     earlier, confirmed = base.manifest.cost_jumps, base.manifest.confirmed
     if not draft.has("offers") or not base.has("offers"):
         return ()
     if not earlier and draft.manifest.parts("offers") == base.manifest.parts("offers"):
         return ()
     new, old = _costs(draft), _costs(base)
-    doubted = evidence_in(earlier, KIND) - evidence_in(confirmed, KIND)
+    suspect = evidence_in(earlier, KIND) - evidence_in(confirmed, KIND)
     # A cost that was in doubt has to come down to be cleared.
-    was_doubted = evidence_of(old, old.cost).isin(doubted) if earlier else False
-    old = old.assign(limit=old.cost * np.where(was_doubted, 0.5, _JUMP))
+    was_suspect = evidence_of(old, old.cost).isin(suspect) if earlier else False
+    old = old.assign(limit=old.cost * np.where(was_suspect, 0.5, _JUMP))
     new = new.join(old.groupby(_OFFER).limit.max(), _OFFER)
     risen = new[new.cost >= new.limit]
     risen = risen.assign(evidence=evidence_of(risen, risen.cost))
@@ -46,7 +46,7 @@ def cost_jumps(draft: View, base: View, day: date) -> tuple[QualityIssue, ...]:
 
 
 def evidence_of(offers: pd.DataFrame, cost: pd.Series) -> pd.Series:
-    """Name each offer with the cost of a unit in its own currency. Another cost is a new doubt."""
+    """Name each offer with the cost of a unit in its own currency. Another cost is a new issue."""
     names = zip(offers.sku, offers.supplier, cost, strict=True)
     words = [f"{sku} from {supplier} at {amount:.5g}" for sku, supplier, amount in names]
     return pd.Series(words, offers.index, "str")

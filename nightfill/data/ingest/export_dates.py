@@ -21,9 +21,11 @@ def date_back(held: Holding, changes: Changes, staging: Staging, occasion: Occas
             continue
         day = span.first - timedelta(1)
         places = {place for part in reading.parts for place in part.locations}
-        rivals = (part for part in given if part.span.meets(DateRange(eve, eve)))
+        conflicting = (part for part in given if part.span.meets(DateRange(eve, eve)))
         was_moved = known and known.is_dated_back and known.span == (day, day)
-        if was_moved or (day == eve and all(places.isdisjoint(part.locations) for part in rivals)):
+        if was_moved or (
+            day == eve and all(places.isdisjoint(part.locations) for part in conflicting)
+        ):
             moved: list[Part] = []
             for rows in staging.read_in_steps(_STOCK, reading.parts):
                 dated = rows.drop_columns(["bucket", "date"])

@@ -24,7 +24,7 @@ def find_losses(
 ) -> list[tuple[QualityIssue, list[str]]]:
     """Return what a reading would erase on some days, if that is too much for a correction.
 
-    Each doubt comes with the locations at which the earlier rows must stay.
+    Each issue comes with the locations at which the earlier rows must stay.
     """
     cells = comparison.cells
     newest = cells[cells.day == comparison.last_old_day]
@@ -40,19 +40,19 @@ def find_losses(
     emptied = cells.absent.where(cells.absent > cells.old_keys / 2, 0)
     places = cells.assign(emptied=emptied).astype({"location": str}).groupby("location").sum()
     shrunk = (series.shrunk - series.halved).groupby(series.location).sum().reindex(places.index)
-    is_doubted = (places.emptied >= _KEYS_OF_EMPTIED_DAYS) | places.index.isin(
+    is_suspect = (places.emptied >= _KEYS_OF_EMPTIED_DAYS) | places.index.isin(
         series.location[is_lost]
     )
-    is_doubted |= (shrunk >= _SHRUNK_KEYS) & (shrunk > _SHRUNK_SHARE * places.old_keys)
+    is_suspect |= (shrunk >= _SHRUNK_KEYS) & (shrunk > _SHRUNK_SHARE * places.old_keys)
 
-    gone = list(places.index[is_doubted & (places.new_keys == 0)])
-    losses = [(_doubt(comparison, eve, name, None), [name]) for name in gone]
-    if is_doubted.sum() > len(gone):
+    gone = list(places.index[is_suspect & (places.new_keys == 0)])
+    losses = [(_issue(comparison, eve, name, None), [name]) for name in gone]
+    if is_suspect.sum() > len(gone):
         # Once products are lacking at one location, no other's loss passes for a correction.
         thinned = sorted(set(series.location) - set(gone))
         skus = tuple(sorted(set(series.sku[series.location.isin(thinned)])))
         location = thinned[0] if len(thinned) == 1 else None
-        losses.append((_doubt(comparison, eve, location, skus), thinned))
+        losses.append((_issue(comparison, eve, location, skus), thinned))
     return [loss for loss in losses if not loss[0].is_among(confirmed, CONFIRMED_DAYS)]
 
 
@@ -70,7 +70,7 @@ def _by_series(comparison: Comparison, days: range) -> pd.DataFrame:
     return pd.concat(sums, ignore_index=True)
 
 
-def _doubt(
+def _issue(
     comparison: Comparison, eve: date, location: str | None, skus: tuple[str, ...] | None
 ) -> QualityIssue:
     table = comparison.table.name

@@ -45,7 +45,7 @@ class CoveredDays:
         return stays
 
 
-def find_stretch(
+def find_covered_days(
     comparison: Comparison, eve: date, *, may_start_late: bool, continued: int | None
 ) -> CoveredDays:
     """Return the stretch of a reading that has earlier rows in its span.
@@ -64,15 +64,15 @@ def find_stretch(
     )
     is_part = ~is_correction & (is_less | (days.shrunk >= _MANY_KEYS))
     # An export that lacks some products repeats the others. Rows booked late repeat nothing.
-    is_stray = (days.new_amount < days.old_amount / 2) & (days.same < days.new_keys / 2)
-    is_stray &= (days.index < last) | (days.new_amount < 0)
+    is_outlier = (days.new_amount < days.old_amount / 2) & (days.same < days.new_keys / 2)
+    is_outlier &= (days.index < last) | (days.new_amount < 0)
     if first < last:
-        is_stray[first] |= is_part[first] or (may_start_late and days.shrunk[first] > 0)
+        is_outlier[first] |= is_part[first] or (may_start_late and days.shrunk[first] > 0)
         # An export that stops before the eve was cut. One that reaches it may void a few sales.
         tolerated = _MANY_KEYS if last >= day_number(eve) else 1
-        is_stray[last] |= days.absent[last] >= tolerated and days.same[last] > 0
-    is_stray[last] |= last < comparison.last_old_day and is_part[last]
-    full = [day for day in given if not is_stray[day] and day != continued]
+        is_outlier[last] |= days.absent[last] >= tolerated and days.same[last] > 0
+    is_outlier[last] |= last < comparison.last_old_day and is_part[last]
+    full = [day for day in given if not is_outlier[day] and day != continued]
     is_late = days.new_keys <= _SHARE_OF_LATE_ROWS * days.old_keys
     late = frozenset(days.index[is_late])
     return CoveredDays(range(full[0], full[-1] + 1) if full else range(0), late, continued)

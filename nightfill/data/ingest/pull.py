@@ -118,11 +118,11 @@ def _pull_source(
 
 
 def _with_confirmed_forgotten(held: Holding, base: Manifest) -> Holding:
-    """Make each file with a doubt that has since been confirmed look changed."""
+    """Make each file with an issue that has since been confirmed look changed."""
     origins = {
         name: origin.model_copy(update={"stamp": "", "digest": "", "doubts": ()})
         for name, origin in held.origins.items()
-        if any(doubt.is_among(base.confirmed, CONFIRMED_DAYS) for doubt in origin.doubts)
+        if any(issue.is_among(base.confirmed, CONFIRMED_DAYS) for issue in origin.doubts)
     }
     return held.model_copy(update={"origins": held.origins | origins})
 
@@ -155,7 +155,7 @@ def _match(
     """Return what the lake holds from each source, and the holdings that no source claims.
 
     A source keeps its history when the list is reordered, when its settings are edited, and when
-    it moves; so the likeness that is asked for falls in three steps.
+    it moves; so the similarity that is asked for falls in three steps.
     """
     tests: list[Callable[[Source, Holding], bool]] = [
         lambda source, held: held.settings_digest == _digest(table, source, occasion),

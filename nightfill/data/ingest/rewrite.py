@@ -9,7 +9,7 @@ import numpy as np
 from nightfill.core.arrays import Bools
 from nightfill.data.ingest.comparison import Comparison, Pairing
 from nightfill.data.ingest.losses import find_losses
-from nightfill.data.ingest.outlier_dates import CoveredDays, find_stretch
+from nightfill.data.ingest.outlier_dates import CoveredDays, find_covered_days
 from nightfill.data.ingest.reading import Changes, Notice, Reading
 from nightfill.data.lake.columns import day_number
 from nightfill.data.lake.manifest import DateRange, Origin
@@ -29,42 +29,44 @@ def replace_span(
     if comparison.cells.empty:
         return []
     whole = range(day_number(span.first), day_number(span.last) + 1)
-    stretch = CoveredDays(whole) if reading.window else _stretch(comparison, known, reading, eve)
-    losses = find_losses(comparison, stretch.full, eve, confirmed)
-    if stretch.full != whole or losses:
+    covered = (
+        CoveredDays(whole) if reading.window else _covered_days(comparison, known, reading, eve)
+    )
+    losses = find_losses(comparison, covered.full, eve, confirmed)
+    if covered.full != whole or losses:
         places = [place for _, places in losses for place in places]
-        settled = comparison.settled(partial(_stays, stretch, places, comparison.last_old_day))
+        settled = comparison.settled(partial(_stays, covered, places, comparison.last_old_day))
         changes.parts = [part for part in changes.parts if part not in comparison.new] + settled
-    update: dict[str, object] = {"doubts": tuple(doubt for doubt, _ in losses)}
+    update: dict[str, object] = {"doubts": tuple(issue for issue, _ in losses)}
     if reading.window:
         changes.origins[name] = changes.origins[name].model_copy(update=update)
         return []
-    ends = [span.first + timedelta(day - whole.start) for day in stretch.full]
+    ends = [span.first + timedelta(day - whole.start) for day in covered.full]
     full = DateRange(ends[0], ends[-1]) if ends else None
     changes.origins[name] = changes.origins[name].model_copy(update={**update, "span": full})
     return _notices(comparison, known, full)
 
 
-def _stretch(
+def _covered_days(
     comparison: Comparison, known: Origin | None, reading: Reading, eve: date
 ) -> CoveredDays:
     ended, continued = known and known.last_moment, None
     if ended and ended.date() in reading.moments and reading.moments[ended.date()][0] > ended:
         continued = day_number(ended.date())
     has_moved = not (known and known.span and known.span.first == comparison.span.first)
-    return find_stretch(
+    return find_covered_days(
         comparison, eve, may_start_late=bool(reading.moments) and has_moved, continued=continued
     )
 
 
-def _stays(stretch: CoveredDays, doubted: list[str], last_old_day: int, pairing: Pairing) -> Bools:
+def _stays(covered: CoveredDays, suspect: list[str], last_old_day: int, pairing: Pairing) -> Bools:
     """On the full days the new rows stay. A location in doubt takes only what adds to its past."""
     keys = pairing.keys
-    is_full = keys.day.between(stretch.full.start, stretch.full.stop - 1).to_numpy()
+    is_full = keys.day.between(covered.full.start, covered.full.stop - 1).to_numpy()
     is_unheard_of = ~keys.old_keys & (keys.day < last_old_day)
-    is_refused = (keys.location.isin(doubted) & (keys.shrunk | is_unheard_of)).to_numpy()
+    is_refused = (keys.location.isin(suspect) & (keys.shrunk | is_unheard_of)).to_numpy()
     replacing = pairing.is_new != is_refused[pairing.key]
-    adding = stretch.stays(pairing) & (replacing | ~pairing.is_new)
+    adding = covered.stays(pairing) & (replacing | ~pairing.is_new)
     stays: Bools = np.where(is_full[pairing.key], replacing, adding)
     return stays
 

@@ -115,13 +115,13 @@ class Manifest(ManifestEntry):
     unbundled: dict[str, Holding] = {}
     """For some tables, the bundles' rows again as rows of their parts, in those parts' buckets."""
     confirmed: tuple[QualityIssue, ...] = ()
-    """The doubts of which a person has said that the data is true."""
+    """The issues of which a person has said that the data is true."""
     cost_jumps: tuple[QualityIssue, ...] = ()
     """The costs that are many times what they were, until they are mended or confirmed."""
 
-    def doubts(self) -> list[QualityIssue]:
+    def issues(self) -> list[QualityIssue]:
         """What is in doubt about the last reading of each file and query."""
-        return [*(doubt for origin in self._origins() for doubt in origin.doubts), *self.cost_jumps]
+        return [*(issue for origin in self._origins() for issue in origin.doubts), *self.cost_jumps]
 
     def bad_rows(self) -> list[str]:
         """What is wrong with the rows that hold their own lines."""

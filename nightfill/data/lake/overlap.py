@@ -24,9 +24,9 @@ def without_repeats(table: Table, rows: pa.Table) -> pa.Table:
     values = _values(table, rows, suspects).assign(id=ids[suspects])
     is_repeat = values.duplicated()
     different = values[~is_repeat]
-    rivals = different[different.id.duplicated(keep=False)].sort_values("id", kind="stable")
-    if len(rivals):
-        one, other = rows.take(rivals.index[:2].to_numpy()).to_pylist()
+    conflicting = different[different.id.duplicated(keep=False)].sort_values("id", kind="stable")
+    if len(conflicting):
+        one, other = rows.take(conflicting.index[:2].to_numpy()).to_pylist()
         name = next(name for name in _compared(table) if one[name] != other[name])
         lines = f", rows {one['row']} and {other['row']}" if "row" in one else ""
         raise InputError(

@@ -1,4 +1,4 @@
-"""A doubt: data that can be read but may not be true, and the lines that it holds."""
+"""An issue: data that can be read but may not be true, and the lines that it holds."""
 
 import hashlib
 from collections.abc import Iterable
@@ -64,6 +64,6 @@ class QualityIssue(BaseModel):
         return self.kind, self.table, self.location, self.supplier
 
 
-def evidence_in(doubts: Iterable[QualityIssue], kind: str) -> set[str]:
-    """Return the evidence of all the doubts of one kind."""
-    return {item for doubt in doubts if doubt.kind == kind for item in doubt.evidence}
+def evidence_in(issues: Iterable[QualityIssue], kind: str) -> set[str]:
+    """Return the evidence of all the issues of one kind."""
+    return {item for issue in issues if issue.kind == kind for item in issue.evidence}

@@ -61,11 +61,11 @@ class Lake:
         self.store.write_text("current", version)
         return self.view(version)
 
-    def confirm(self, doubts: Collection[QualityIssue]) -> None:
-        """Commit a version in which the data behind these doubts counts as true."""
+    def confirm(self, issues: Collection[QualityIssue]) -> None:
+        """Commit a version in which the data behind these issues counts as true."""
         with self.lock():
             manifest = self.view().manifest
-            confirmed = tuple(dict.fromkeys([*manifest.confirmed, *doubts]))
+            confirmed = tuple(dict.fromkeys([*manifest.confirmed, *issues]))
             self.commit(manifest.model_copy(update={"confirmed": confirmed}))
 
     def tidy(self, keep_versions: Collection[str], grace: timedelta = _GRACE) -> dict[str, int]:

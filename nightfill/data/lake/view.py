@@ -83,8 +83,8 @@ class View:
         wanted = list(columns or declared.by_name)
         span = DateRange(first or date.min, last or date.max)
         needed = [*wanted, "date"] if declared.dated else wanted
-        has_rival_sources = len(self.manifest.tables.get(table, ())) > 1 and not declared.totals
-        if declared.carries_forward or has_rival_sources:
+        has_several_sources = len(self.manifest.tables.get(table, ())) > 1 and not declared.totals
+        if declared.carries_forward or has_several_sources:
             needed = [*needed, *declared.key]
         if "holds_stock" in wanted:
             needed = [*needed, "location", "supplied_by", "lead_time_days"]
@@ -93,7 +93,7 @@ class View:
         rows = self._read_parts(declared, self.manifest.parts(table), shard, span, needed)
         if hides_bundles:
             rows = self._unbundled(table, rows, shard, span)
-        if has_rival_sources:
+        if has_several_sources:
             rows = rows.take(last_of_each(key_ids(rows, declared.key)))
         if declared.dated and (first or last):
             rows = _within(declared, rows, span)

@@ -28,13 +28,13 @@ class Inconsistency(NamedTuple):
     table: str
 
 
-Remarks = Iterator[tuple[Inconsistency, Iterable[str]]]
+Inconsistencies = Iterator[tuple[Inconsistency, Iterable[str]]]
 NO_MARGIN = Inconsistency(
     "Costs more than it sells for (is price_per missing?)", "no_margin", "offers"
 )
 
 
-def shard_remarks(view: View, shard: Shard, last: date) -> Remarks:
+def shard_inconsistencies(view: View, shard: Shard, last: date) -> Inconsistencies:
     """Yield the names of a shard's recent rows that their listing lacks, and stocked bundles."""
     given, first = view.as_given(), last - timedelta(RECENT_DAYS)
     lists = {"sku": "products", "location": "locations", "supplier": "suppliers"}
@@ -53,17 +53,19 @@ def shard_remarks(view: View, shard: Shard, last: date) -> Remarks:
             for column in columns:
                 known = given.read(lists[column], shard, columns=[column])[column].cat.categories
                 unknown = rows[column].cat.categories.difference(known)
-                remark = Inconsistency(
+                inconsistency = Inconsistency(
                     f"In {name} but not in {lists[column]}", "unlisted", lists[column]
                 )
-                yield remark, set(unknown) - {"", *view.manifest.bundles}
+                yield inconsistency, set(unknown) - {"", *view.manifest.bundles}
     if view.manifest.bundles:
         stock = view.read_bundled("stock", shard, first)
-        remark = Inconsistency("Bundles whose stock is added to their parts'", "bundle", "stock")
-        yield remark, stock.bundle[stock.on_hand > 0].unique()
+        inconsistency = Inconsistency(
+            "Bundles whose stock is added to their parts'", "bundle", "stock"
+        )
+        yield inconsistency, stock.bundle[stock.on_hand > 0].unique()
 
 
-def shop_remarks(view: View) -> Remarks:
+def shop_inconsistencies(view: View) -> Inconsistencies:
     """Yield the locations and categories that do not fit."""
     counted = stockless(view) & set(view.count_dates().location)
     yield (
@@ -88,17 +90,21 @@ def stockless(view: View) -> set[str]:
     return set(locations.location[locations.holds_stock == 0])
 
 
-def as_doubts(
+def as_issues(
     view: View, day: date, found: Mapping[Inconsistency, set[str]]
 ) -> Iterator[QualityIssue]:
-    """Yield one doubt for each cause, without the names that a person has confirmed."""
+    """Yield one issue for each cause, without the names that a person has confirmed."""
 
-    def cause(remark: Inconsistency) -> tuple[str, str]:
-        return remark.kind, remark.table
+    def cause(inconsistency: Inconsistency) -> tuple[str, str]:
+        return inconsistency.kind, inconsistency.table
 
-    for (kind, table), remarks in groupby(sorted(found, key=cause), cause):
+    for (kind, table), inconsistencies in groupby(sorted(found, key=cause), cause):
         confirmed = evidence_in(view.manifest.confirmed, kind)
-        names = {remark.text: new for remark in remarks if (new := found[remark] - confirmed)}
+        names = {
+            inconsistency.text: new
+            for inconsistency in inconsistencies
+            if (new := found[inconsistency] - confirmed)
+        }
         if names:
             sentences = (f"{text}: {some(each, EXAMPLES)}." for text, each in names.items())
             yield QualityIssue(

@@ -30,10 +30,10 @@ def priced_offers(view: View, shard: Shard, terms: Terms, day: date) -> pd.DataF
     return offers[list(_COLUMNS)].astype(_COLUMNS)
 
 
-def cost_doubts(
+def cost_issues(
     offers: pd.DataFrame, day: date, known: Sequence[QualityIssue]
 ) -> Iterator[QualityIssue]:
-    """Yield a doubt for each supplier with such costs, but for those `known` already.
+    """Yield an issue for each supplier with such costs, but for those `known` already.
 
     Where most of its priced products have one, its products without a price are held too.
     """

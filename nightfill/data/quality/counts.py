@@ -29,7 +29,7 @@ _SLACK_PERIODS, _SOURCE_SLACK_DAYS = 2, 14
 _RATE_DAYS = 14
 _LARGE_UNITS, _LARGE_DAYS = 25, 7
 _TRIGGERS = {"absent": (3, 0.05), "emptied": (5, 0.2), "large": (1, 0.0), "doubled": (10, 0.6)}
-"""For each sign, the fewest series and the least share of those in stock that make a doubt."""
+"""For each sign, the fewest series and the least share of those in stock that make an issue."""
 _TIMES_USUAL = 3
 """A location that writes stock off every day is doubted only at so many times its usual."""
 
@@ -104,12 +104,12 @@ def signs_in_counts(
     return CountAnomalies(_by_count(series, days, signs), lasting)
 
 
-def count_doubts(
+def count_issues(
     parts: Sequence[CountAnomalies], explained: set[str], confirmed: Sequence[QualityIssue]
 ) -> Iterator[QualityIssue]:
-    """Yield a doubt for each count that lost stock or doubled it, from the signs of all shards.
+    """Yield an issue for each count that lost stock or doubled it, from the signs of all shards.
 
-    The losses of the skus that another doubt has `explained` are left to it.
+    The losses of the skus that another issue has `explained` are left to it.
     """
     if not any(part.by_count.stocked.any() for part in parts):
         return
@@ -125,9 +125,9 @@ def count_doubts(
     lost = pd.concat(part.vanished for part in parts).join(shows, ["location", "date"])
     lost = lost[lost.absent | lost.emptied | (lost.large & lost.is_large)]
     lost = lost[~lost.sku.isin(explained)]
-    for doubt in (doubt for doubt in confirmed if doubt.kind == "lost_stock"):
-        is_here = (lost.location == doubt.location) | (doubt.location is None)
-        is_same = is_here & (lost.date == pd.Timestamp(doubt.day)) & lost.sku.isin(doubt.skus)
+    for issue in (issue for issue in confirmed if issue.kind == "lost_stock"):
+        is_here = (lost.location == issue.location) | (issue.location is None)
+        is_same = is_here & (lost.date == pd.Timestamp(issue.day)) & lost.sku.isin(issue.skus)
         lost = lost[~is_same]
     for day, rows in lost.sort_values("date").drop_duplicates(KEY).groupby("date"):
         yield _lost_stock(day.date(), rows)
@@ -137,10 +137,10 @@ def count_doubts(
             f"The count {of_location(location)}for {day:%Y-%m-%d} is exactly twice the last one "
             "less sales plus receipts, so it looks loaded twice. Export it again."
         )
-        doubt = QualityIssue(
+        issue = QualityIssue(
             kind="doubled_stock", table="stock", day=day.date(), finding=finding, location=location
         )
-        yield from [] if doubt.is_among(confirmed) else [doubt]
+        yield from [] if issue.is_among(confirmed) else [issue]
 
 
 def _lost_stock(day: date, rows: pd.DataFrame) -> QualityIssue:

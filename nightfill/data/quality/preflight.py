@@ -1,4 +1,4 @@
-"""What `nightfill check` foresees of a night: its doubts, and what would leave orders out."""
+"""What `nightfill check` foresees of a night: its issues, and what would leave orders out."""
 
 import tempfile
 from collections import defaultdict
@@ -20,7 +20,7 @@ from nightfill.data.lake.quality_issue import QualityIssue
 from nightfill.data.quality import sales_feed
 from nightfill.data.quality.consistency import EXAMPLES, stockless
 from nightfill.data.quality.costs import RECENT_DAYS
-from nightfill.data.quality.review import find_doubts, recent_sales, shards_to_review
+from nightfill.data.quality.review import find_issues, recent_sales, shards_to_review
 from nightfill.data.reading.header import plain
 from nightfill.data.terms import read_terms
 from nightfill.history import feeds
@@ -43,7 +43,7 @@ class Review:
 
     draft: Ingested
     """The tables, of which only the manifest can still be read."""
-    doubts: list[QualityIssue]
+    issues: list[QualityIssue]
     warnings: list[str]
     """What is lacking or too old. There is nothing to confirm, and the night has its own rule."""
 
@@ -58,7 +58,7 @@ def review(home: Home, settings: Settings, day: date, problems: Problems) -> Rev
 
 def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) -> Review:
     view, shards = draft.view, shards_to_review(draft.view)
-    doubts = find_doubts(view, settings, day)
+    issues = find_issues(view, settings, day)
     warnings: list[tuple[str, Iterable[str]]] = []
     for shard in shards if view.has("offers") else ():
         with problems.gathering():
@@ -70,7 +70,7 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
             feeds.add_tallies, (sales_feed.tally(view, days, shard) for shard in shards)
         )
         shop, faults = sales_feed.assess(view, settings, counts, days)
-        doubts += sales_feed.stale_sales(shop, faults)
+        issues += sales_feed.stale_sales(shop, faults)
         warnings += [*_counts(view, shop, settings.checks.max_age_days), *_gaps(shop, faults)]
     found: dict[str, set[str]] = defaultdict(set)
     found["Nothing will be ordered without"].update(
@@ -84,7 +84,7 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
         )
     return Review(
         draft,
-        doubts,
+        issues,
         [f"{text}: {some(names, EXAMPLES)}." for text, names in found.items() if names],
     )
 

@@ -29,7 +29,7 @@ class ShardReview:
     signs: counts.CountAnomalies | None
     offers: pd.DataFrame
     names: spellings.Names
-    remarks: list[tuple[consistency.Inconsistency, Iterable[str]]]
+    inconsistencies: list[tuple[consistency.Inconsistency, Iterable[str]]]
 
 
 ShardMapper = Callable[[Callable[[Shard], ShardReview], list[Shard]], Iterable[ShardReview]]
@@ -47,34 +47,34 @@ def recent_sales(view: View, day: date, shard: Shard) -> pd.DataFrame:
     return view.read("sales", shard, first=first, last=last, columns=[*KEY, "date", "quantity"])
 
 
-def find_doubts(
+def find_issues(
     view: View, settings: Settings, day: date, map_shards: ShardMapper = map
 ) -> list[QualityIssue]:
     """Return all that is in doubt on the morning of `day`, but for the sales feed's age."""
     examine = partial(_examine, view, settings, shop_currencies(view, settings), day)
     parts, manifest = list(map_shards(examine, shards_to_review(view))), view.manifest
     offers = pd.concat([part.offers for part in parts], ignore_index=True)
-    misspelt = spellings.spelling_doubts(view, day, [part.names for part in parts], offers)
+    misspelt = spellings.spelling_issues(view, day, [part.names for part in parts], offers)
     signs = [part.signs for part in parts if part.signs]
-    # Stock that went to another spelling is that doubt's to explain.
-    explained = {sku for doubt in misspelt if doubt.table == "stock" for sku in doubt.skus or ()}
-    doubts = [
-        *manifest.doubts(),
+    # Stock that went to another spelling is that issue's to explain.
+    explained = {sku for issue in misspelt if issue.table == "stock" for sku in issue.skus or ()}
+    issues = [
+        *manifest.issues(),
         *misspelt,
-        *counts.count_doubts(signs, explained, manifest.confirmed),
-        *costs.cost_doubts(offers, day, [*manifest.confirmed, *manifest.cost_jumps]),
+        *counts.count_issues(signs, explained, manifest.confirmed),
+        *costs.cost_issues(offers, day, [*manifest.confirmed, *manifest.cost_jumps]),
     ]
     found: dict[consistency.Inconsistency, set[str]] = defaultdict(set)
-    for remark, names in (
-        *(r for part in parts for r in part.remarks),
-        *consistency.shop_remarks(view),
+    for inconsistency, names in (
+        *(r for part in parts for r in part.inconsistencies),
+        *consistency.shop_inconsistencies(view),
     ):
-        found[remark].update(names)
+        found[inconsistency].update(names)
     for names in found.values():
-        names.difference_update(*(doubt.evidence for doubt in misspelt))
-    judged = (doubt for doubt in (*doubts, *manifest.confirmed) if doubt.kind == COST_KIND)
-    found[consistency.NO_MARGIN].difference_update(*(doubt.skus or () for doubt in judged))
-    return [*doubts, *consistency.as_doubts(view, day, found)]
+        names.difference_update(*(issue.evidence for issue in misspelt))
+    judged = (issue for issue in (*issues, *manifest.confirmed) if issue.kind == COST_KIND)
+    found[consistency.NO_MARGIN].difference_update(*(issue.skus or () for issue in judged))
+    return [*issues, *consistency.as_issues(view, day, found)]
 
 
 def _examine(
@@ -93,7 +93,7 @@ def _examine(
         offers,
         spellings.names_in_use(view, day, shard, sales),
         [
-            *consistency.shard_remarks(view, shard, _last_sales_day(view, day)),
+            *consistency.shard_inconsistencies(view, shard, _last_sales_day(view, day)),
             (consistency.NO_MARGIN, cheapest.index[is_loss]),
         ],
     )

@@ -92,18 +92,18 @@ def assess(
 
 
 def stale_sales(shop: Shop, faults: feeds.Faults) -> list[QualityIssue]:
-    """Return a doubt for each location whose sales are not fit to order from."""
-    doubts, eve = [], shop.days.eve
+    """Return an issue for each location whose sales are not fit to order from."""
+    issues, eve = [], shop.days.eve
     for place in np.flatnonzero(shop.stale):
         name, age_days = shop.locations[place], shop.sales_age_days[place]
         fault = f"are missing or faulty, {age_days} trading days back"
         if faults.unsound[place, -1]:
             fault = f"look {'half loaded' if faults.cut[place, -1] else 'loaded twice'} for {eve}"
         finding = f"The sales {of_location(name)}{fault}. Export them again."
-        doubts.append(
+        issues.append(
             QualityIssue(kind=_STALE, table="sales", day=eve, finding=finding, location=name)
         )
-    return doubts
+    return issues
 
 
 def _opening_day(listed: pd.DataFrame, sold: Bools, days: Days) -> Floats:

@@ -24,7 +24,7 @@ _CONFIRMED_DAYS = 36_500
 class Names:
     """How the rows of some skus that tonight's positions rest on are named."""
 
-    strangers: pd.DataFrame
+    unknown: pd.DataFrame
     """The `table`, `sku` and `location` of those whose sku is not offered, sold or listed."""
     locations: pd.DataFrame
     """Each `table` and `location` among them all."""
@@ -52,62 +52,62 @@ def names_in_use(view: View, day: date, shard: Shard, sales: pd.DataFrame) -> Na
     )
 
 
-def spelling_doubts(
+def spelling_issues(
     view: View, day: date, parts: list[Names], offers: pd.DataFrame
 ) -> list[QualityIssue]:
-    """Return a doubt for each table with skus, a location or a supplier spelled another way."""
-    doubt = partial(QualityIssue, kind=KIND, day=day)
+    """Return an issue for each table with skus, a location or a supplier spelled another way."""
+    issue = partial(QualityIssue, kind=KIND, day=day)
     found = [
-        *_skus(doubt, pd.concat(part.strangers for part in parts), offers),
-        *_locations(doubt, parts),
-        *_suppliers(doubt, view, offers),
+        *_skus(issue, pd.concat(part.unknown for part in parts), offers),
+        *_locations(issue, parts),
+        *_suppliers(issue, view, offers),
     ]
     return [each for each in found if not each.is_among(view.manifest.confirmed, _CONFIRMED_DAYS)]
 
 
 def _skus(
-    doubt: partial[QualityIssue], strangers: pd.DataFrame, offers: pd.DataFrame
+    issue: partial[QualityIssue], unknown: pd.DataFrame, offers: pd.DataFrame
 ) -> Iterator[QualityIssue]:
-    twins = _twins(strangers.sku.unique(), offers.sku.unique()) if len(strangers) else {}
-    for table, rows in strangers[strangers.sku.isin(twins)].groupby("table"):
+    matches = _other_spellings(unknown.sku.unique(), offers.sku.unique()) if len(unknown) else {}
+    for table, rows in unknown[unknown.sku.isin(matches)].groupby("table"):
         places, odd = rows.location.unique(), sorted(set(rows.sku))
-        yield doubt(
+        yield issue(
             table=table,
             finding=f"In {table}, {some(odd)} are no known skus, but offers has "
-            f"{some(twins[sku] for sku in odd)}. Spell the codes alike in every table.",
+            f"{some(matches[sku] for sku in odd)}. Spell the codes alike in every table.",
             location=places[0] if len(places) == 1 else None,
-            skus=tuple(sorted({twins[sku] for sku in odd})),
+            skus=tuple(sorted({matches[sku] for sku in odd})),
             evidence=tuple(odd),
         )
 
 
-def _locations(doubt: partial[QualityIssue], parts: list[Names]) -> Iterator[QualityIssue]:
+def _locations(issue: partial[QualityIssue], parts: list[Names]) -> Iterator[QualityIssue]:
     rows_sold = pd.concat(part.rows_sold for part in parts).groupby(level=0).sum()
     usual = {plain(name): name for name in rows_sold.sort_values(kind="stable").index}
     in_use = pd.concat(part.locations for part in parts).drop_duplicates()
     for name, rows in in_use.groupby("location"):
-        if (twin := usual.get(plain(name), name)) != name:
+        if (match := usual.get(plain(name), name)) != name:
             finding = (
                 f'In {some(rows.table)}, the location "{name}" differs only in spelling from '
-                f'"{twin}" in sales. Spell it alike in every table.'
+                f'"{match}" in sales. Spell it alike in every table.'
             )
-            yield doubt(
+            yield issue(
                 table=min(rows.table),
                 finding=finding,
-                location=twin,
+                location=match,
                 also_at=(name,),
                 evidence=(name,),
             )
 
 
 def _suppliers(
-    doubt: partial[QualityIssue], view: View, offers: pd.DataFrame
+    issue: partial[QualityIssue], view: View, offers: pd.DataFrame
 ) -> Iterator[QualityIssue]:
     listed = set(view.read("suppliers", columns=["supplier"]).supplier)
-    for name, twin in _twins(set(offers.supplier.unique()) - listed, listed).items():
-        yield doubt(
+    for name, match in _other_spellings(set(offers.supplier.unique()) - listed, listed).items():
+        yield issue(
             table="offers",
-            finding=f'In offers, "{name}" differs only in spelling from "{twin}" in suppliers, so '
+            finding=f'In offers, "{name}" differs only in spelling from "{match}" in suppliers, so '
             "its order days and minimum are not known. Spell it alike in both.",
             supplier=name,
             skus=tuple(sorted(set(offers.sku[offers.supplier == name]))),
@@ -115,7 +115,7 @@ def _suppliers(
         )
 
 
-def _twins(strangers: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+def _other_spellings(unknown: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """Return the known name that each stranger is, but for its case, spaces or leading zeros."""
 
     def bare(name: str) -> str:
@@ -124,6 +124,4 @@ def _twins(strangers: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     spellings = defaultdict(list)
     for name in known:
         spellings[bare(name)].append(name)
-    return {
-        name: min(spellings[bare(name)]) for name in sorted(strangers) if bare(name) in spellings
-    }
+    return {name: min(spellings[bare(name)]) for name in sorted(unknown) if bare(name) in spellings}

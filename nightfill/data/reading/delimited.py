@@ -37,7 +37,7 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
         if "\0" in lines[0]:
             raise UnicodeError
         grids = {mark: _records(lines, mark) for mark in ",;\t|"}
-    delimiter = max(grids, key=lambda mark: max(map(layout.likeness, grids[mark].values())))
+    delimiter = max(grids, key=lambda mark: max(map(layout.header_score, grids[mark].values())))
     records = list(grids[delimiter].values())
     header, above = find_heading(records, layout)
     if len(header) > MOST_COLUMNS:

@@ -54,7 +54,7 @@ class Layout:
         """Return the plain names under which a sheet has these columns."""
         return {plain(self.source.columns.get(column.name, column.name)) for column in columns}
 
-    def likeness(self, cells: Sequence[Any]) -> tuple[int, int]:
+    def header_score(self, cells: Sequence[Any]) -> tuple[int, int]:
         """Rank a row as the header: by the names that it shares with the table, then by width."""
         texts = {plain(as_text(cell)) for cell in cells} - {""}
         return len(self.names_of(self.table.columns) & texts), len(texts)
@@ -78,7 +78,7 @@ class Layout:
             given = self._own_name(sheet, name)
             if given and _matches(sheet, given)[0] not in mapped.values():
                 positions[name] = self.position(sheet, given)
-        strangers = {
+        unknown = {
             plain(name): name
             for position, name in enumerate(sheet.header)
             if position not in {*taken, *positions.values()} and plain(name) not in {"", *ignored}
@@ -86,7 +86,7 @@ class Layout:
         absent = (
             c for c in self.table.columns if c.name not in {*positions, *self.source.constants}
         )
-        if problems := [text for c in absent if (text := self._absence(sheet, c, strangers))]:
+        if problems := [text for c in absent if (text := self._absence(sheet, c, unknown))]:
             raise InputError("\n".join([*problems, *self._other_shapes(sheet, positions)]))
         return positions
 
@@ -134,9 +134,9 @@ class Layout:
             ]
         return []
 
-    def _absence(self, sheet: Sheet, column: Column, strangers: dict[str, str]) -> str | None:
+    def _absence(self, sheet: Sheet, column: Column, unknown: dict[str, str]) -> str | None:
         """Say why the sheet cannot do without this column, if it cannot."""
-        near = near_miss(column, strangers)
+        near = near_miss(column, unknown)
         mapping = f'columns = {{ {column.name} = "{near or "..."}" }} under {self.section}'
         if column.required:
             return (
@@ -157,16 +157,16 @@ def _matches(sheet: Sheet, name: str) -> list[int]:
     return exact if len(exact) == 1 and not name.islower() else alike
 
 
-def near_miss(column: Column, strangers: dict[str, str]) -> str | None:
+def near_miss(column: Column, unknown: dict[str, str]) -> str | None:
     """Return the name that looks like a column's, among some given by their plain form."""
     own = plain(column.name)
-    for simple, name in strangers.items():
+    for simple, name in unknown.items():
         without_note = plain(
             re.sub(r"[(\[].*| (id|name|code)$", "", name.lower().replace("_", " "))
         )
         if without_note == own or simple in map(plain, column.also_called):
             return name
-    return strangers.get(nearest(own, strangers, _NEAR_MISS) or "")
+    return unknown.get(nearest(own, unknown, _NEAR_MISS) or "")
 
 
 def _listing(sheet: Sheet) -> str:

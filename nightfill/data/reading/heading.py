@@ -27,10 +27,10 @@ def find_heading(top: Sequence[Sequence[Any]], layout: Layout) -> Heading:
     if layout.source.header:
         return Heading(list(layout.source.header), 0)
     rows = [[as_text(cell) for cell in row] for row in top]
-    main = max(range(len(rows)), key=lambda row: layout.likeness(rows[row]))
+    main = max(range(len(rows)), key=lambda row: layout.header_score(rows[row]))
     if not layout.required:
         return Heading(rows[main], main + 1)
-    if not layout.likeness(rows[main])[0] and (names := _names_by_content(rows, layout)):
+    if not layout.header_score(rows[main])[0] and (names := _names_by_content(rows, layout)):
         return Heading(names, 0)
     end = main + 1
     while end < min(len(rows), main + MOST_HEADER_ROWS) and _continues(

@@ -30,15 +30,15 @@ def with_bad_rows_held(
     ids = key_ids(rows, table.key)
     costs = pd.DataFrame({"id": ids, **{cost: rows[cost].to_numpy() for cost in _COSTS}})
     distinct = costs[~is_bad & costs.id.duplicated(keep=False)].drop_duplicates()
-    rivals = distinct[distinct.id.duplicated(keep=False)]
-    is_held = np.isin(ids, np.r_[ids[is_bad], rivals.id])
+    conflicting = distinct[distinct.id.duplicated(keep=False)]
+    is_held = np.isin(ids, np.r_[ids[is_bad], conflicting.id])
     if not is_held.any():
         return rows, []
     is_nameless = np.asarray(rows["sku"].to_pandas() == "")
     skus = np.where(is_nameless, -1 - np.arange(len(rows)), codes(rows, "sku"))
     if not are_few(len(pd.unique(skus[is_held])), len(pd.unique(skus))):
         return None
-    pairs = (group.index[:2].to_numpy() for _, group in rivals.groupby("id", sort=False))
+    pairs = (group.index[:2].to_numpy() for _, group in conflicting.groupby("id", sort=False))
     problems = list(_contradictions(table, name, rows, islice(pairs, _EXAMPLES)))
     held = rows.filter(is_held & ~is_nameless).to_pandas().astype(object)
     held = held.assign(unit_cost=0.0, price_per=None)

@@ -30,7 +30,7 @@ def unpivoted(sheet: Sheet, layout: Layout) -> Sheet:
             f"{sheet.name}: column {sheet.header[keys[name]]} cannot be shared out among the "
             f"columns for each {across}. Give each {across} a row, or ignore that column."
         )
-    others = _doubtful(long, layout, across, wide)
+    others = _unread_columns(long, layout, across, wide)
     labels = [sheet.header[at].removesuffix(" 00:00:00") for at in wide]
     for name in (name for name, times in Counter(labels).items() if times > 1):
         raise InputError(f'{sheet.name}: two columns are called "{name}". Rename or remove one.')
@@ -69,7 +69,7 @@ def _across(sheet: Sheet, layout: Layout) -> tuple[str, list[int]]:
     return "date", [at for at, name in named if names_a_period(name)]
 
 
-def _doubtful(sheet: Sheet, layout: Layout, across: str, wide: list[int]) -> list[int]:
+def _unread_columns(sheet: Sheet, layout: Layout, across: str, wide: list[int]) -> list[int]:
     """Return the unread columns that may be a new location, or a period written another way."""
     return [
         at

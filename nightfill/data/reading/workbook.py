@@ -94,7 +94,7 @@ def _choose_sheet(headers: dict[str, list[str]], name: str, layout: Layout) -> s
             f"{name} has several sheets with the columns of {layout.table.name}. "
             f"{remedy if layout.has_settings else 'Save one of them alone: '}{', '.join(fitting)}."
         )
-    likeliest = max(headers, key=lambda title: layout.likeness(headers[title]))
+    likeliest = max(headers, key=lambda title: layout.header_score(headers[title]))
     return named or [*namesakes, *fitting, likeliest][0]
 
 

@@ -104,9 +104,9 @@ def send(visit: Buyer, afterwards: BackgroundTasks) -> Response:
     # Read afresh, so that a mended mail setting needs no restart.
     settings = load_settings(visit.site.home)
     emails = visit.results.suppliers.email.to_dict()
-    turn = sending.take_turn(visit.site.book, wait_seconds=0.5)
-    if turn is None:
+    lock = sending.take_sending_lock(visit.site.book, wait_seconds=0.5)
+    if lock is None:
         return visit.done("The approved orders are already being sent.")
-    arguments = (visit.site.book, turn, visit.session.name, emails, settings.desk, settings.mail)
+    arguments = (visit.site.book, lock, visit.session.name, emails, settings.desk, settings.mail)
     afterwards.add_task(sending.send_approved, *arguments)
     return visit.done()
