@@ -96,15 +96,16 @@ def backtest(
     )
     clock = time.perf_counter()
 
-    def show_progress(plan: "Backtest", day: int) -> None:
+    def show_progress(backtest: "Backtest", day: int) -> None:
         seconds = time.perf_counter() - clock
         console.print(
-            f"  {plan.date(day):%a %d %b %Y}  day {day + 1:>3} of {plan.days}{seconds:>7.0f} s"
+            f"  {backtest.date(day):%a %d %b %Y}  day {day + 1:>3} of {backtest.days}"
+            f"{seconds:>7.0f} s"
         )
 
     console.print("Replaying each night with orders or transfers", style="bold")
     result = run_backtest(home, options, show_progress)
-    out = out or home.path / "backtests" / f"{result.plan.first}_{result.plan.last}.html"
+    out = out or home.path / "backtests" / f"{result.backtest.first}_{result.backtest.last}.html"
     write_text(out, render(result))
     _print_costs(result)
     console.print(f"Done in {time.perf_counter() - clock:.0f} s: {out}", style="bold")
@@ -114,12 +115,14 @@ def _print_costs(result: "BacktestResult") -> None:
     from nightfill.simulation.baseline_policies import BEST_TEXTBOOK
     from nightfill.simulation.costs import COSTS
 
-    plan, figures = result.plan, result.figures().sort_values("total")
+    backtest, figures = result.backtest, result.figures().sort_values("total")
     money = [*(name for name in COSTS if figures[name].any()), "total"]
     table = table_of_figures("rule", [*money, "fill rate"])
     for rule, row in figures.iterrows():
         table.add_row(rule, *(f"{row[name]:z,.0f}" for name in money), f"{row.fill_rate:.2%}")
-    console.print(f"\nCosts from {plan.date(plan.warm_up_days)} to {plan.last}", style="bold")
+    console.print(
+        f"\nCosts from {backtest.date(backtest.warm_up_days)} to {backtest.last}", style="bold"
+    )
     console.print(table, "")
     console.print(f"{BEST_TEXTBOOK}: {result.best_textbook_words}.")
     for made_on, row in result.plan_errors().dropna().iterrows():

@@ -65,15 +65,15 @@ def _print_best(tuned: "Tuned") -> None:
 
 
 def _verdict(tuned: "Tuned") -> str:
-    contest, windows = tuned.contest, tuned.windows
-    if contest is None:
+    holdout, windows = tuned.holdout, tuned.windows
+    if holdout is None:
         return "Nothing changes: no trial beat the settings in use. Run it again to search on."
     found = (
         f"From {windows.origins[-1]} to {windows.last}, which the search did not see, the best "
-        f"trial's error is {abs(contest.gain):.2%} {'below' if contest.gain > 0 else 'above'} "
-        f"that of the settings in use. Chance could give {contest.margin:.2%}, "
-        f"over {contest.products:,} products."
+        f"trial's error is {abs(holdout.gain):.2%} {'below' if holdout.gain > 0 else 'above'} "
+        f"that of the settings in use. Chance could give {holdout.margin:.2%}, "
+        f"over {holdout.products:,} products."
     )
-    if contest.won:
+    if holdout.won:
         return f"{found}\nAdopted: the next night trains with it."
     return f"{found}\nNothing changes: that is no clear win."

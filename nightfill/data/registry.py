@@ -2,11 +2,11 @@
 
 ```text
 <version>/manifest.json            what it was trained on and for, and its files
-<version>/mean-<pool>-<band>.txt   LightGBM's own text format
-<version>/mean-<pool>-<band>.json  the weights of the ensemble's members
-<version>/network-<pool>-<band>.json
+<version>/mean-<pool>-<bucket>.txt   LightGBM's own text format
+<version>/mean-<pool>-<bucket>.json  the weights of the ensemble's members
+<version>/network-<pool>-<bucket>.json
 <version>/days-<pool>.txt, .json
-<version>/spread-<band>.txt, .json
+<version>/spread-<bucket>.txt, .json
 <version>/courses.json             how often each kind of product fades, ends or comes back
 current.json                       the version that live nights use
 ```
@@ -92,16 +92,16 @@ class ModelVersion:
         """Return how many LightGBM models it holds."""
         return sum(file.endswith(".txt") for file in self._files())
 
-    def mean(self, pool: int, band: int) -> lightgbm.Booster | None:
-        """Return the model of a pool's mean demand over a band of days."""
-        return self._booster(f"mean-{pool}-{band}.txt")
+    def mean(self, pool: int, bucket: int) -> lightgbm.Booster | None:
+        """Return the model of a pool's mean demand over a bucket of days."""
+        return self._booster(f"mean-{pool}-{bucket}.txt")
 
-    def ensemble(self, pool: int, band: int) -> Ensemble | None:
-        """Return those trees with the band's other members. Until weighed, they stand alone."""
-        if (trees := self.mean(pool, band)) is None:
+    def ensemble(self, pool: int, bucket: int) -> Ensemble | None:
+        """Return those trees with the bucket's other members. Until weighed, they stand alone."""
+        if (trees := self.mean(pool, bucket)) is None:
             return None
-        layers = self._arrays(f"network-{pool}-{band}.json")
-        weights = self._record(f"mean-{pool}-{band}.json") or {"lightgbm": 1.0}
+        layers = self._arrays(f"network-{pool}-{bucket}.json")
+        weights = self._record(f"mean-{pool}-{bucket}.json") or {"lightgbm": 1.0}
         return Ensemble(trees, NeuralNetwork(**layers) if layers else None, weights)
 
     def days(self, pool: int) -> DayModel | None:
@@ -109,10 +109,10 @@ class ModelVersion:
         model = self._booster(f"days-{pool}.txt")
         return DayModel(model, **self._arrays(f"days-{pool}.json")) if model else None
 
-    def spread(self, band: int) -> Spread | None:
-        """Return the spread of total demand up to a band's end."""
-        model = self._booster(f"spread-{band}.txt")
-        return Spread(model, **self._arrays(f"spread-{band}.json")) if model else None
+    def spread(self, bucket: int) -> Spread | None:
+        """Return the spread of total demand up to a bucket's end."""
+        model = self._booster(f"spread-{bucket}.txt")
+        return Spread(model, **self._arrays(f"spread-{bucket}.json")) if model else None
 
     def courses(self) -> Floats:
         """Return the probability of each course of demand, for each kind of product."""
@@ -122,25 +122,25 @@ class ModelVersion:
         """Store what `courses` returns."""
         self._write("courses.json", json.dumps(courses.tolist()))
 
-    def save_mean(self, pool: int, band: int, model: lightgbm.Booster) -> None:
+    def save_mean(self, pool: int, bucket: int, model: lightgbm.Booster) -> None:
         """Store what `mean` returns."""
-        self._write(f"mean-{pool}-{band}.txt", model.model_to_string())
+        self._write(f"mean-{pool}-{bucket}.txt", model.model_to_string())
 
-    def save_network(self, pool: int, band: int, network: NeuralNetwork) -> None:
+    def save_network(self, pool: int, bucket: int, network: NeuralNetwork) -> None:
         """Store a member of an `ensemble`."""
-        self._write(f"network-{pool}-{band}.json", to_json(vars(network)))
+        self._write(f"network-{pool}-{bucket}.json", to_json(vars(network)))
 
-    def save_weights(self, pool: int, band: int, weights: dict[str, float]) -> None:
+    def save_weights(self, pool: int, bucket: int, weights: dict[str, float]) -> None:
         """Store the weights of an `ensemble`."""
-        self._write(f"mean-{pool}-{band}.json", to_json(weights))
+        self._write(f"mean-{pool}-{bucket}.json", to_json(weights))
 
     def save_days(self, pool: int, days: DayModel) -> None:
         """Store what `days` returns."""
         self._save_with_tables(f"days-{pool}", days)
 
-    def save_spread(self, band: int, spread: Spread) -> None:
+    def save_spread(self, bucket: int, spread: Spread) -> None:
         """Store what `spread` returns."""
-        self._save_with_tables(f"spread-{band}", spread)
+        self._save_with_tables(f"spread-{bucket}", spread)
 
     def complete(self, manifest: ModelManifest) -> None:
         """Mark the version as whole."""

@@ -78,10 +78,10 @@ def _locations_of_sku(context: FeatureContext) -> Floats:
 
 LEVEL = Formula("level", "the level", level)
 LEVEL_UNITS = Formula("level_units", "the units that the level rests on", level_units)
-LIKES_DOUBT = Formula(
+COLD_START_VARIANCE = Formula(
     "likes_doubt",
     "how far a level may be from its likes', as a squared share",
-    lambda origins: np.full(len(origins), origins.context.patterns.likeness.doubt),
+    lambda origins: np.full(len(origins), origins.context.patterns.cold_start.variance),
     scope="category",
 )
 LAST_RATE = Formula(
@@ -245,9 +245,11 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         *map(_column, ATTRIBUTES),
         attribute("volume_litres", "length times width times height", _volume_litres),
         AGE,
-        Versus(attribute("likes_level", "the level of its likes", lambda s: s.likes_level), LEVEL),
-        LIKES_DOUBT,
-        Versus(Ahead(s.COURSE), Mean(s.COURSE, 7)),
+        Versus(
+            attribute("likes_level", "the level of its likes", lambda s: s.similar_level), LEVEL
+        ),
+        COLD_START_VARIANCE,
+        Versus(Ahead(s.LAUNCH_AND_GROWTH), Mean(s.LAUNCH_AND_GROWTH, 7)),
     ),
     "Calendar": (
         of_date("day_of_year", "the day of the year", lambda dates: dates.day_of_year),
@@ -271,7 +273,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
 """The features by family."""
 
 _ALL = [feature for family in CATALOGUE.values() for feature in family]
-FEATURES = tuple(sorted(_ALL, key=lambda feature: feature.by_band))
+FEATURES = tuple(sorted(_ALL, key=lambda feature: feature.by_bucket))
 """The models' columns: those of the morning first, then those of the days forecast."""
 
 DAILY = (

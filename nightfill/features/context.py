@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
-from nightfill.features.patterns.fitted import Patterns, course
+from nightfill.features.patterns.fitted import Patterns, launch_and_growth
 from nightfill.features.patterns.lift import price_effect
 from nightfill.features.patterns.seasons import by_week
 from nightfill.features.patterns.sku_effects import SkuEffects, fit_sku_effects
@@ -62,15 +62,15 @@ class FeatureContext:
         return np.minimum(0, self._group_elasticity + self._sku_effects.elasticity)
 
     @property
-    def price_reach(self) -> Floats:
+    def price_support(self) -> Floats:
         """The largest change of log(price) that each series' elasticity is evidence for."""
-        return self.patterns.lift.reach[self.category].astype(np.float32)
+        return self.patterns.lift.support[self.category].astype(np.float32)
 
     @cached_property
     def lift(self) -> Floats:
         """The effect of prices and promotions, past and ahead."""
         own, of_group = (
-            price_effect(self.log_price, elasticity[:, None], self.price_reach[:, None])
+            price_effect(self.log_price, elasticity[:, None], self.price_support[:, None])
             for elasticity in (self.elasticity, self._group_elasticity)
         )
         own -= of_group
@@ -79,14 +79,14 @@ class FeatureContext:
         return np.asarray(self._group_lift * np.exp(own))
 
     @cached_property
-    def course(self) -> Floats:
+    def launch_and_growth(self) -> Floats:
         """The effect of a launch and of the growth plan, past and ahead."""
-        return course(self.history, self.patterns.launches, self.patterns.groups)
+        return launch_and_growth(self.history, self.patterns.launches, self.patterns.groups)
 
     @cached_property
-    def likes_level(self) -> Floats:
+    def similar_level(self) -> Floats:
         """The level of products like each series."""
-        return self.patterns.likeness.level(self.history)
+        return self.patterns.cold_start.level(self.history)
 
     @cached_property
     def membership(self) -> Floats:
@@ -106,7 +106,7 @@ class FeatureContext:
         launch_day = self.history.panel.series.launch_day.to_numpy()[:, None]
         on_sale &= ~(np.arange(past, len(self.shop.days)) < launch_day)
         opportunity: Floats = np.hstack([self.history.exposure, on_sale])
-        for factor in (self.shape, self.lift, self.course):
+        for factor in (self.shape, self.lift, self.launch_and_growth):
             opportunity *= factor
         return opportunity
 
@@ -140,7 +140,9 @@ class FeatureContext:
 
     @cached_property
     def _sku_effects(self) -> SkuEffects:
-        factors = (self._group_shape * self._group_lift * self.course)[:, : self.shop.days.past]
+        factors = (self._group_shape * self._group_lift * self.launch_and_growth)[
+            :, : self.shop.days.past
+        ]
         return fit_sku_effects(
             self.history, factors * self.history.exposure, self._special, self.log_price
         )

@@ -17,7 +17,7 @@ from nightfill.history.windows import ratio
 
 YEAR = 364
 """Days in 52 weeks, so that a year ago was the same weekday."""
-Band = tuple[int, int]
+HorizonBucket = tuple[int, int]
 """The days that one model forecasts: from the first offset up to, not including, the second."""
 
 
@@ -29,8 +29,8 @@ class Feature(ABC):
         """Return the column's name, and what it measures."""
 
     @abstractmethod
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        """Return its value at each moment."""
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        """Return its value at each origin."""
 
     @property
     def name(self) -> str:
@@ -74,7 +74,7 @@ class Feature(ABC):
         )
 
     @property
-    def by_band(self) -> bool:
+    def by_bucket(self) -> bool:
         """Whether it describes the days being forecast, and so differs between horizons."""
         return any(
             isinstance(part, Ahead | Before | SameWeekday | SeasonAhead) for part in self.parts
@@ -101,7 +101,7 @@ class Mean(Feature):
         return name, f"{self.signal.doc}, over {_window(self.days, self.lag)}"
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         return origins.mean(self.signal, -self.days - self.lag, -self.lag)
 
 
@@ -118,8 +118,8 @@ class Ahead(Feature):
         return (f"{name}_year_ago", f"{doc}, a year ago") if self.year_ago else (name, doc)
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        start, end = (min(day - YEAR, 0) for day in band) if self.year_ago else band
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        start, end = (min(day - YEAR, 0) for day in bucket) if self.year_ago else bucket
         return origins.mean(self.signal, start, end)
 
 
@@ -136,8 +136,8 @@ class Before(Feature):
         return f"{self.signal.name}_{self.days}d_before", doc
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        return origins.mean(self.signal, band[0] - self.days, band[0])
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        return origins.mean(self.signal, bucket[0] - self.days, bucket[0])
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,8 @@ class SameWeekday(Feature):
         return f"{self.signal.name}_same_weekday_{self.weeks}w", doc
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        days = range(band[0] % 7 - 7 * self.weeks, 0, 7)
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        days = range(bucket[0] % 7 - 7 * self.weeks, 0, 7)
         return ratio(
             *(
                 np.sum([part(self.signal, day, day + 1) for day in days], axis=0)
@@ -172,8 +172,8 @@ class SeasonAhead(Feature):
         return "season_ahead", "log(its cluster's season over the days forecast / that of late)"
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        return season_change(origins, *band)
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        return season_change(origins, *bucket)
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class Slope(Feature):
         return f"{self.signal.name}_slope_{self.days}d", doc
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         starts = range(-self.days, 0, self.days // 7)
         totals, weights = _blocks(origins, self.signal, starts)
         day = np.array(starts)[:, None]
@@ -212,7 +212,7 @@ class Highest(Feature):
         return f"{self.signal.name}_top_{period}_{self.days}d", doc
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         summed = 7 if self.weekly else 1
         return origins.highest(self.signal, self.days, summed) / summed
 
@@ -231,7 +231,7 @@ class Dispersion(Feature):
         return f"{period}_dispersion_{self.days}d", doc
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         sold = origins.total(SALES, -self.days, 0)
         if not self.weekly:
             mean = ratio(sold, origins.total(SEEN, -self.days, 0))
@@ -243,7 +243,7 @@ class Dispersion(Feature):
 
 
 def _blocks(origins: ForecastOrigins, signal: Signal, starts: range) -> tuple[Floats, Floats]:
-    """Return a signal's totals and weights in spans that follow each other: span by moment."""
+    """Return a signal's totals and weights in spans that follow each other: span by origin."""
     spans = [(start, start + starts.step) for start in starts]
     return (
         np.array([origins.total(signal, *span) for span in spans]),
@@ -262,7 +262,7 @@ class Since(Feature):
         return f"days_since_{self.signal.name}", f"days seen since {self.signal.doc} was above 0"
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         return origins.since(self.signal, SEEN)
 
 
@@ -278,8 +278,8 @@ class Versus(Feature):
         return f"{self.a.name}_vs_{self.b.name}", f"{self.a.doc}; against {self.b.doc}"
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        a, b = self.a.compute(origins, band), self.b.compute(origins, band)
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        a, b = self.a.compute(origins, bucket), self.b.compute(origins, bucket)
         return ratio(a - b, abs(a) + abs(b))
 
 
@@ -295,8 +295,8 @@ class Less(Feature):
         return f"{self.a.name}_less_{self.b.name}", f"{self.a.doc}; less {self.b.doc}"
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
-        return self.a.compute(origins, band) - self.b.compute(origins, band)
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        return self.a.compute(origins, bucket) - self.b.compute(origins, bucket)
 
 
 @dataclass(frozen=True)
@@ -314,7 +314,7 @@ class Formula(Feature):
         return self.title, self.meaning
 
     @override
-    def compute(self, origins: ForecastOrigins, band: Band) -> Floats:
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         return self.formula(origins)
 
 

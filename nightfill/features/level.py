@@ -67,11 +67,13 @@ def _prior_units(origins: ForecastOrigins) -> Floats:
 
 
 def _prior(origins: ForecastOrigins) -> Floats:
-    """The level of the series' likes, times how the sku does against its likes elsewhere."""
+    """The level of the series' similar, times how the sku does against its similar elsewhere."""
     context = origins.context
-    likes = context.likes_level[origins.series]
+    similar = context.similar_level[origins.series]
     if len(context.shop.locations) < 2:
-        return likes
-    sold, expected = (origins.total(one, -28, 0) for one in (s.SALES_ELSEWHERE, s.LIKES_ELSEWHERE))
+        return similar
+    sold, expected = (
+        origins.total(one, -28, 0) for one in (s.SALES_ELSEWHERE, s.SIMILAR_ELSEWHERE)
+    )
     units = _prior_units(origins)
-    return np.asarray(likes * (sold + units) / (expected + units))
+    return np.asarray(similar * (sold + units) / (expected + units))

@@ -63,7 +63,7 @@ class ForecastOrigins:
         """Return the signal's total over a span."""
         running = self._totals(signal)
         total = self._span(signal, running, start, end)
-        if signal.hindsight:
+        if signal.detected_late:
             unsettled = self._before(signal, running, 0) - running.before(
                 self.series, self._settled_day
             )
@@ -124,7 +124,7 @@ class ForecastOrigins:
         """
         history, past = self.context.history, self.context.shop.days.past
         seen_until = np.where(self.day < past, past, self.day + end)
-        begun = self._on_eve(history.likely_out) & ~self._on_eve(history.hindsight)
+        begun = self._on_eve(history.likely_out) & ~self._on_eve(history.undetected)
         resumed_until = np.where(begun, 0, past)
 
         def until(one: Signal, limit: Ints) -> Floats:
@@ -135,9 +135,9 @@ class ForecastOrigins:
 
     @cached_property
     def _settled_day(self) -> Ints:
-        """The day up to which each moment takes implausible zeros for stock-outs."""
+        """The day up to which each origin takes implausible zeros for stock-outs."""
         silent_since = self.last_day(SELLING) + 1
-        too_early = self._on_eve(self.context.history.hindsight)
+        too_early = self._on_eve(self.context.history.undetected)
         too_long = self.day - silent_since > LONGEST_LIKELY_STOCK_OUT_DAYS
         return np.where(too_early | too_long, silent_since, self.day)
 

@@ -27,14 +27,14 @@ class Outlook:
     series: pd.DataFrame
     rows: FeatureRows
     baseline: Floats
-    """Level times day shape, season, lift and course: series by day ahead."""
+    """Level times day shape, season, lift and launch_and_growth: series by day ahead."""
     lift: Floats
-    course: Floats
+    launch_and_growth: Floats
     """The launch curve times the growth plan: series by day of the first week."""
     log_price: Floats
     """log(planned price / regular price): series by day ahead."""
     elasticity: Floats
-    price_reach: Floats
+    price_support: Floats
     cell: Ints
     """The total that each series is reconciled with, or -1."""
     recently_sold: Floats
@@ -73,10 +73,10 @@ def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
         rows,
         baseline=level[:, None] * context.opportunity[:, past:] * np.exp(season_ahead(today)),
         lift=context.lift[:, past:],
-        course=context.course[:, past : past + WEEK],
+        launch_and_growth=context.launch_and_growth[:, past : past + WEEK],
         log_price=context.log_price[:, past:],
         elasticity=context.elasticity,
-        price_reach=context.price_reach,
+        price_support=context.price_support,
         cell=np.where(is_settled(context.history), context.patterns.groups.cell(panel.series), -1),
         recently_sold=panel.sold[:, recent],
         recently_on_shelf=context.history.on_shelf[:, recent],

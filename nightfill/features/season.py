@@ -36,7 +36,7 @@ def season_ahead(origins: ForecastOrigins) -> Floats:
 
 
 def membership(origins: ForecastOrigins) -> Floats:
-    """Return how likely each moment's sku was in each cluster, from the weeks before it."""
+    """Return how likely each origin's sku was in each cluster, from the weeks before it."""
     context = origins.context
     sku = context.history.panel.series.sku_code.to_numpy()[origins.series]
     week = ((origins.day - context.shop.days.past % 7) // 7).clip(0)

@@ -27,7 +27,7 @@ class Signal:
     per: "Signal | None" = None
     table: str = "sales"
     scope: Scope = "series"
-    hindsight: bool = False
+    detected_late: bool = False
     """Whether it marks runs of zeros, which a morning early in the run must not know of."""
     others: "tuple[Signal, bool] | None" = None
     """The signal that it sums over the sku's other locations, and whether only those nearby."""
@@ -87,11 +87,11 @@ def _competitor_gap(context: FeatureContext) -> Floats | None:
     return gap
 
 
-def _likes_sales(context: FeatureContext) -> Floats:
+def _similar_sales(context: FeatureContext) -> Floats:
     # A warehouse that holds a product and sells none says nothing against it.
     return np.asarray(
         context.past_opportunity
-        * (context.likes_level * context.shop.sells[context.place])[:, None]
+        * (context.similar_level * context.shop.sells[context.place])[:, None]
     )
 
 
@@ -110,7 +110,7 @@ MISSED_OPPORTUNITY = Signal(
     "missed_opportunity",
     "the same, in likely stock-outs",
     lambda s: s.past_opportunity * s.history.likely_out,
-    hindsight=True,
+    detected_late=True,
 )
 INTERRUPTED_OPPORTUNITY = Signal(
     "interrupted_opportunity", "", lambda s: s.past_opportunity * s.history.interrupted
@@ -132,7 +132,7 @@ LIKELY_OUT = Signal(
     "the share of days in a likely stock-out",
     lambda s: s.history.likely_out,
     SEEN,
-    hindsight=True,
+    detected_late=True,
 )
 IN_STOCK = Signal(
     "in_stock", "the share of the day in stock", lambda s: s.history.on_shelf, table="availability"
@@ -160,7 +160,9 @@ PROMOTED = Signal(
 LIFT = Signal(
     "lift", "log(lift from price and promotions)", lambda s: np.log(s.lift), table="prices"
 )
-COURSE = Signal("course", "the launch curve times the growth plan", lambda s: s.course)
+LAUNCH_AND_GROWTH = Signal(
+    "course", "the launch curve times the growth plan", lambda s: s.launch_and_growth
+)
 SHAPE = Signal("shape", "the day shape", lambda s: s.shape)
 
 SALES_ELSEWHERE = _elsewhere(SALES, per=_elsewhere(OPPORTUNITY))
@@ -172,7 +174,7 @@ PAID = Signal(
     SALES,
     "prices",
 )
-LIKES_ELSEWHERE = _elsewhere(Signal("likes", "what its likes sell", _likes_sales))
+SIMILAR_ELSEWHERE = _elsewhere(Signal("likes", "what its likes sell", _similar_sales))
 SELLING_ELSEWHERE = _elsewhere(SELLING, per=_elsewhere(SEEN))
 
 PAID_ELSEWHERE = _elsewhere(PAID, per=SALES_ELSEWHERE)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.catalogue import DAILY, FEATURES
-from nightfill.features.kinds import YEAR, Band, Feature
+from nightfill.features.kinds import YEAR, Feature, HorizonBucket
 from nightfill.features.level import level
 from nightfill.features.origins import AbsentError, ForecastOrigins
 from nightfill.features.sampling import held_out, origin_keys
@@ -25,13 +25,13 @@ from nightfill.features.signals import (
 
 WEEK = 7
 ALL = slice(None)
-MORNING = tuple(feature for feature in FEATURES if not feature.by_band)
-BY_BAND = tuple(feature for feature in FEATURES if feature.by_band)
+MORNING = tuple(feature for feature in FEATURES if not feature.by_bucket)
+BY_BUCKET = tuple(feature for feature in FEATURES if feature.by_bucket)
 
 
 @dataclass(frozen=True)
 class FeatureRows:
-    """One row per moment. The last axis of the arrays by band follows the ladder of horizons."""
+    """One row per origin. The last axis of the arrays by bucket follows the ladder of horizons."""
 
     key: Ints
     """A hash of the series and the date, which orders and samples rows without regard to shards."""
@@ -42,15 +42,15 @@ class FeatureRows:
     whole_units: Bools
     morning: Floats
     """Row by feature."""
-    by_band: Floats
-    """Row by feature by band."""
+    by_bucket: Floats
+    """Row by feature by bucket."""
     baseline: Floats
-    """The level times the band's opportunity: row by band."""
+    """The level times the bucket's opportunity: row by bucket."""
     capped: Floats
-    """What was then demanded, without bulk sales: row by band."""
+    """What was then demanded, without bulk sales: row by bucket."""
     demand: Floats
     seen_days: Floats
-    """On how many of the band's days demand could be seen."""
+    """On how many of the bucket's days demand could be seen."""
     year_demand: Floats
     """What was demanded in the year from the morning, as far as that has been seen."""
     year_days: Floats
@@ -72,27 +72,27 @@ class FeatureRows:
         """Return the rows of several tables."""
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
-    def matrix(self, band: int, among: Bools | slice = ALL) -> Floats:
-        """Return the input of one band's model, in the order of `FEATURES`."""
-        return np.hstack([self.morning[among], self.by_band[among, :, band]])
+    def matrix(self, bucket: int, among: Bools | slice = ALL) -> Floats:
+        """Return the input of one bucket's model, in the order of `FEATURES`."""
+        return np.hstack([self.morning[among], self.by_bucket[among, :, bucket]])
 
     def column(self, feature: Feature) -> Floats:
         """Return one feature of the morning."""
         return self.morning[:, MORNING.index(feature)]
 
 
-def bands(horizons: Sequence[int]) -> list[Band]:
+def horizon_buckets(horizons: Sequence[int]) -> list[HorizonBucket]:
     """Return the spans of days between the rungs of a ladder."""
     return list(pairwise((0, *horizons)))
 
 
 def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRows:
-    """Return the features of each moment, and what followed it."""
-    spans = bands(horizons)
+    """Return the features of each origin, and what followed it."""
+    spans = horizon_buckets(horizons)
 
-    days = bands(range(1, WEEK + 1)) if origins.context.patterns.plans_by_day else []
+    days = horizon_buckets(range(1, WEEK + 1)) if origins.context.patterns.plans_by_day else []
 
-    def over(spans: list[Band], total: Callable[..., Floats], *signals: Signal) -> Floats:
+    def over(spans: list[HorizonBucket], total: Callable[..., Floats], *signals: Signal) -> Floats:
         columns = np.array([total(*signals, *span) for span in spans], np.float32)
         return columns.reshape(len(spans), len(origins)).T.copy()
 
@@ -107,7 +107,7 @@ def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRo
         held_out=held_out(origins.context)[origins.series],
         whole_units=origins.context.history.panel.whole_units[origins.series],
         morning=_compute(MORNING, origins, spans[0]),
-        by_band=_by_span(BY_BAND, origins, spans),
+        by_bucket=_by_span(BY_BUCKET, origins, spans),
         baseline=over(spans, baseline),
         capped=over(spans, origins.total, SALES),
         demand=over(spans, origins.total, UNITS),
@@ -120,18 +120,22 @@ def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRo
     )
 
 
-def _by_span(features: Sequence[Feature], origins: ForecastOrigins, spans: list[Band]) -> Floats:
+def _by_span(
+    features: Sequence[Feature], origins: ForecastOrigins, spans: list[HorizonBucket]
+) -> Floats:
     values = np.empty((len(origins), len(features), len(spans)), np.float32)
     for position, span in enumerate(spans):
         values[:, :, position] = _compute(features, origins, span)
     return values
 
 
-def _compute(features: Sequence[Feature], origins: ForecastOrigins, band: Band) -> Floats:
+def _compute(
+    features: Sequence[Feature], origins: ForecastOrigins, bucket: HorizonBucket
+) -> Floats:
     columns = np.empty((len(features), len(origins)), np.float32)
     for column, feature in zip(columns, features, strict=True):
         try:
-            column[:] = feature.compute(origins, band)
+            column[:] = feature.compute(origins, bucket)
         except AbsentError:
             column[:] = np.nan
     return np.ascontiguousarray(columns.T)

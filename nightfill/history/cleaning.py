@@ -45,7 +45,7 @@ class History:
     """The share of the day in stock, NaN where nothing says."""
     likely_out: Bools
     """In a run of zeros too long for chance, though nothing says that the shelf was empty."""
-    hindsight: Bools
+    undetected: Bools
     """The first days of such a run, on which nobody could have told yet."""
     interrupted: Bools
     """In such a run after which sales resumed, unlike after a rush or a decline."""

@@ -11,7 +11,14 @@ from nightfill.history.growth import planned_growth
 from nightfill.history.periods import dealt_out
 from nightfill.history.prices import Prices, arrange_prices, competitor_prices
 from nightfill.history.reorders import expected_reorders
-from nightfill.history.series import KEY, SeriesIndex, Tables, ancestry, existing_series, positions
+from nightfill.history.series import (
+    KEY,
+    SeriesIndex,
+    Tables,
+    existing_series,
+    positions,
+    supersession_pairs,
+)
 from nightfill.history.shop import Shop
 
 TRAFFIC = ("views", "cart_adds", "favourites")
@@ -55,7 +62,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     """
     days = shop.days
     index = existing_series(tables, shop.locations[shop.sells], shop.locations[shop.opening], days)
-    grid = _Grid(index, days, ancestry(tables["products"]))
+    grid = _Grid(index, days, supersession_pairs(tables["products"]))
     series = _describe(index, tables["products"], shop)
     stock, stated, traffic = tables["stock"], tables["availability"], tables["traffic"]
     in_stock = None if stated.empty else grid.highest(stated, "in_stock")
@@ -65,7 +72,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     _deal_totals(net, series, shop, in_stock, closing)
     has_sold = np.asarray((net > 0).any(axis=1))
     shares = grid.shares(_can_be_stocked(index, tables, shop))
-    np.add.at(net, grid.heirs, _divided(net[grid.ancestors], shares))
+    np.add.at(net, grid.successors, _divided(net[grid.predecessors], shares))
     sold = _less_refunds(net)
     # A launch date that sales, a predecessor's included, contradict is no start of history.
     series["launch_day"] = series.launch_day.where(
@@ -159,17 +166,20 @@ def _describe(index: SeriesIndex, products: pd.DataFrame, shop: Shop) -> pd.Data
 class _Grid:
     """Puts a dated table's values in their cells."""
 
-    def __init__(self, index: SeriesIndex, days: Days, lineage: pd.DataFrame) -> None:
+    def __init__(self, index: SeriesIndex, days: Days, pairs: pd.DataFrame) -> None:
         self.index, self.days, self.shape = index, days, (len(index), days.past)
-        heirs = index.keys.reset_index(names="series").merge(lineage, on="sku")
-        ancestors = index.find(heirs.assign(sku=heirs.ancestor))
-        found = ancestors >= 0
-        self.heirs, self.ancestors = heirs.series.to_numpy()[found], ancestors[found]
+        successors = index.keys.reset_index(names="series").merge(pairs, on="sku")
+        predecessors = index.find(successors.assign(sku=successors.predecessor))
+        found = predecessors >= 0
+        self.successors, self.predecessors = (
+            successors.series.to_numpy()[found],
+            predecessors[found],
+        )
 
     def add_up(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
-        """Return `own_totals`, with each heir's ancestors' added to its own."""
+        """Return `own_totals`, with each successor's predecessors' added to its own."""
         daily = self.own_totals(rows, column, shared=shared)
-        np.add.at(daily, self.heirs, daily[self.ancestors])
+        np.add.at(daily, self.successors, daily[self.predecessors])
         return daily
 
     def own_totals(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
@@ -182,16 +192,16 @@ class _Grid:
         return totals.round(6).astype(np.float32).reshape(self.shape)
 
     def highest(self, rows: pd.DataFrame, column: str) -> Floats:
-        """Return values, with NaN where there is no row. An heir takes its line's highest."""
+        """Return values, with NaN where there is no row. An successor takes its line's highest."""
         row, matched = self.index.match(rows)
         series, day, values = self._cells(rows, column, matched, row)
         highest = np.full(self.shape, np.nan, np.float32)
         highest[series, day] = values
-        np.fmax.at(highest, self.heirs, highest[self.ancestors])
+        np.fmax.at(highest, self.successors, highest[self.predecessors])
         return highest
 
     def lines(self, baskets: pd.DataFrame) -> pd.DataFrame:
-        """Return basket lines by series. An heir's customers include its ancestors'."""
+        """Return basket lines by series. An successor's customers include its predecessors'."""
         row, series = self.index.match(baskets)
         own = pd.DataFrame(
             {
@@ -201,15 +211,17 @@ class _Grid:
                 "units": baskets.quantity.fillna(1).to_numpy()[row],
             }
         )
-        inherited = own.merge(pd.DataFrame({"series": self.ancestors, "heir": self.heirs}))
-        return pd.concat([own, inherited.assign(series=inherited.heir)[own.columns]])
+        inherited = own.merge(
+            pd.DataFrame({"series": self.predecessors, "successor": self.successors})
+        )
+        return pd.concat([own, inherited.assign(series=inherited.successor)[own.columns]])
 
     def shares(self, stocked: Bools) -> Floats:
-        """Return each heir's share of its ancestor: the last that can be `stocked` share alike."""
+        """Split a predecessor's demand evenly among its newest `stocked` successors."""
         is_last = stocked.copy()
-        is_last[self.ancestors[stocked[self.heirs]]] = False
-        last_ones = is_last + np.bincount(self.ancestors, is_last[self.heirs], len(is_last))
-        own, every = last_ones[self.heirs], last_ones[self.ancestors]
+        is_last[self.predecessors[stocked[self.successors]]] = False
+        last_ones = is_last + np.bincount(self.predecessors, is_last[self.successors], len(is_last))
+        own, every = last_ones[self.successors], last_ones[self.predecessors]
         return np.where(own > 0, own / every.clip(1), 1)
 
     def superseded(self, has_sold: Bools, sold: Floats) -> Bools:
@@ -218,7 +230,7 @@ class _Grid:
         A product that has given way anywhere is not brought to where it never sold.
         """
         superseded = np.zeros(len(sold), bool)
-        superseded[self.ancestors[has_sold[self.heirs]]] = True
+        superseded[self.predecessors[has_sold[self.successors]]] = True
         sku = self.index.sku_code
         return np.asarray(superseded | np.isin(sku, sku[superseded]) & ~sold.any(axis=1))
 

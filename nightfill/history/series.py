@@ -89,8 +89,10 @@ def existing_series(
     )
     keys = pd.concat([keys, *(index.to_frame() for index in spread)])
     keys = keys.reset_index(drop=True)
-    heirs = keys.merge(ancestry(products), left_on="sku", right_on="ancestor", suffixes=("_", ""))
-    return SeriesIndex(_with_sources(pd.concat([keys, heirs[KEY]]), tables["locations"]))
+    successors = keys.merge(
+        supersession_pairs(products), left_on="sku", right_on="predecessor", suffixes=("_", "")
+    )
+    return SeriesIndex(_with_sources(pd.concat([keys, successors[KEY]]), tables["locations"]))
 
 
 def _common_skus(sales: pd.DataFrame, shops: pd.Index, days: Days) -> list[str]:
@@ -113,17 +115,17 @@ def is_launching(launched_on: pd.Series, days: Days) -> pd.Series:
     return launched_on >= pd.Timestamp(days.today) - pd.Timedelta(days=LAUNCH_DAYS)
 
 
-def ancestry(products: pd.DataFrame) -> pd.DataFrame:
-    """Return (sku, ancestor) for every product that a sku replaces, directly or down a chain."""
+def supersession_pairs(products: pd.DataFrame) -> pd.DataFrame:
+    """Return (sku, predecessor) for every product that a sku replaces, directly or down a chain."""
     links = products.loc[products["replaces"] != "", ["sku", "replaces"]].astype(str)
-    links = links.set_axis(["sku", "ancestor"], axis=1)
-    parent = links.set_index("sku").ancestor
+    links = links.set_axis(["sku", "predecessor"], axis=1)
+    parent = links.set_index("sku").predecessor
     pairs = links
     while True:
-        older = pairs.assign(ancestor=pairs.ancestor.map(parent)).dropna().astype(str)
+        older = pairs.assign(predecessor=pairs.predecessor.map(parent)).dropna().astype(str)
         longer = pd.concat([pairs, older]).drop_duplicates()
         if len(longer) == len(pairs):
-            return pairs[pairs.sku != pairs.ancestor].sort_values(["sku", "ancestor"])
+            return pairs[pairs.sku != pairs.predecessor].sort_values(["sku", "predecessor"])
         pairs = longer
 
 

@@ -63,7 +63,7 @@ def _compute(run: Run, training_set: TrainingSet | None, shard: Shard) -> Totals
         pool = pool_of(context.history.panel.series.category, training_set.pools)
         earlier_series, earlier_day = training_origins(context, training_set.share[pool])
         series, day = np.r_[series, earlier_series], np.r_[day, earlier_day]
-    rows = feature_rows(ForecastOrigins(context, series, day), model_versions.ladder(run))
+    rows = feature_rows(ForecastOrigins(context, series, day), model_versions.horizons(run))
     OUTLOOK.save(run, outlook(context, rows.take(np.arange(count))), shard.index)
     SALES_RECORD.save(run, sales_of(context), shard.index)
     if training_set:

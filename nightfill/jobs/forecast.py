@@ -46,7 +46,7 @@ def _mean(run: Run, cells: int, shard: Shard) -> Floats:
     """Store what the models make of each series, and return its sum in each cell."""
     outlook, version = OUTLOOK.load(run, shard.index), model_versions.used_by(run)
     pool = pool_of(outlook.series.category, version.manifest.pools)
-    daily = daily_mean(version, outlook, pool, model_versions.ladder(run)).astype(np.float32)
+    daily = daily_mean(version, outlook, pool, model_versions.horizons(run)).astype(np.float32)
     MEAN.save(run, daily, shard.index)
     settled = outlook.cell >= 0
     return group_sum(daily[settled, :COMPARED_DAYS].sum(axis=1), outlook.cell[settled], cells)
@@ -56,7 +56,7 @@ def _forecast(run: Run, shard: Shard) -> int:
     outlook, version, horizons = (
         OUTLOOK.load(run, shard.index),
         model_versions.used_by(run),
-        model_versions.ladder(run),
+        model_versions.horizons(run),
     )
     daily = reconciled_mean(run, shard, outlook, slice(None))
     series = outlook.series.assign(override_units=_override(run, outlook.series, daily))

@@ -10,7 +10,7 @@ import pandas as pd
 from nightfill.data.lake import Shard
 from nightfill.features.patterns import cold_start, seasons
 from nightfill.features.patterns.day_shape import fit_shape, shape_totals
-from nightfill.features.patterns.fitted import Patterns, course, market_totals
+from nightfill.features.patterns.fitted import Patterns, launch_and_growth, market_totals
 from nightfill.features.patterns.groups import Groups
 from nightfill.features.patterns.launches import LaunchCurves, fit_launch_curves, launch_totals
 from nightfill.features.patterns.lift import Lift, fit_lift, lift_totals
@@ -40,8 +40,8 @@ class ShardSurvey:
     def __add__(self, other: "ShardSurvey") -> "ShardSurvey":
         return ShardSurvey(
             add_totals(self.daily, other.daily),
-            seasons.telling(self.weeks, other.weeks),
-            cold_start.fewer(self.examples, other.examples),
+            seasons.sample_products(self.weeks, other.weeks),
+            cold_start.sample_examples(self.examples, other.examples),
         )
 
 
@@ -54,8 +54,8 @@ def run(run: Run) -> Facts:
     found = reduce_tasks(partial(_survey, run, groups, lift, launches), run.shards, operator.add)
     shape = fit_shape(found.daily, shop)
     clusters = seasons.fit_seasons(found.weeks, groups.categories, shape.trade)
-    likes = cold_start.fit_cold_start(found.examples, groups.categories, shape.trade)
-    PATTERNS.save(run, Patterns(groups, market, lift, launches, shape, clusters, likes))
+    similar = cold_start.fit_cold_start(found.examples, groups.categories, shape.trade)
+    PATTERNS.save(run, Patterns(groups, market, lift, launches, shape, clusters, similar))
     if len(clusters.curves) > 1:
         _show_seasons(run, clusters)
     return {
@@ -99,10 +99,10 @@ def _survey(
     run: Run, groups: Groups, lift: Lift, launches: LaunchCurves, shard: Shard
 ) -> ShardSurvey:
     history = HISTORY.load(run, shard.index)
-    factors = lift.daily(history, groups) * course(history, launches, groups)
+    factors = lift.daily(history, groups) * launch_and_growth(history, launches, groups)
     opportunity = history.exposure * factors[:, : history.exposure.shape[1]]
     return ShardSurvey(
         shape_totals(history, opportunity, groups),
-        seasons.telling(seasons.by_week(history, opportunity)),
+        seasons.sample_products(seasons.by_week(history, opportunity)),
         cold_start.examples(history, opportunity),
     )

@@ -19,7 +19,7 @@ from nightfill.runtime.spark import reduce_tasks
 
 def run(run: Run) -> Facts:
     """Write `accuracy.parquet`, and warn of each category that has drifted."""
-    horizon_days = model_versions.ladder(run)[0]
+    horizon_days = model_versions.horizons(run)[0]
     ages = range(horizon_days, min(RECENT_DAYS, SHOP.load(run).days.past) + 1)
     earlier = (run.date - timedelta(age) for age in ages)
     found = next(((day, parts) for day in earlier if (parts := _parts(run, day))), None)

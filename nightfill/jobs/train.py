@@ -14,8 +14,8 @@ from nightfill.data.registry import ModelManifest, ModelVersion
 from nightfill.features.table import FeatureRows
 from nightfill.models.boosting import fit_mean
 from nightfill.models.days import fit_days
-from nightfill.models.ensemble import fit_band_network, fit_weights
-from nightfill.models.forecaster import SHARED_POOL, band_factors
+from nightfill.models.ensemble import fit_bucket_network, fit_weights
+from nightfill.models.forecaster import SHARED_POOL, bucket_factors
 from nightfill.models.obsolescence import fit_courses
 from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
@@ -85,19 +85,19 @@ def _forecast_both(
 
 def _train(run: Run) -> tuple[ModelVersion, int]:
     """Return a new version, and how many rows it was trained and checked on."""
-    training_set, horizons = TRAINING_SET.load(run), model_versions.ladder(run)
-    registry, pools, bands = (
+    training_set, horizons = TRAINING_SET.load(run), model_versions.horizons(run)
+    registry, pools, buckets = (
         model_versions.registry(run),
         range(len(training_set.share)),
         range(len(horizons)),
     )
     version = registry.version(run.id)
-    # A task gathers its pool's rows once, for as many bands as leave every core enough to do.
-    pieces = min(len(bands), math.ceil(TASKS_PER_SLOT * slots() / len(pools)))
-    _wave(run, version, product([_fit_means], pools, (bands[at::pieces] for at in range(pieces))))
+    # A task gathers its pool's rows once, for as many buckets as leave every core enough to do.
+    pieces = min(len(buckets), math.ceil(TASKS_PER_SLOT * slots() / len(pools)))
+    _wave(run, version, product([_fit_means], pools, (buckets[at::pieces] for at in range(pieces))))
     examples = sum(map_tasks(partial(_predict, run, version, len(pools)), pools))
     days = product([_fit_days], pools if training_set.by_day else [])
-    spreads = product([_fit_spread], [len(pools)], bands)
+    spreads = product([_fit_spread], [len(pools)], buckets)
     _wave(run, version, [*days, *spreads, (_fit_courses, len(pools))])
     version.complete(
         ModelManifest(
@@ -116,14 +116,14 @@ def _wave(run: Run, version: ModelVersion, tasks: Iterable[tuple[Any, ...]]) -> 
     map_tasks(operator.call, [partial(fit, run, version, *numbers) for fit, *numbers in tasks])
 
 
-def _fit_means(run: Run, version: ModelVersion, pool: int, bands: range) -> None:
+def _fit_means(run: Run, version: ModelVersion, pool: int, buckets: range) -> None:
     settings, rows = run.settings.forecast, training_rows(run, pool)
     power, has_network = settings.boosting.variance_power, "network" in settings.members
-    for band in bands:
-        if model := fit_mean(rows, band, settings.boosting):
-            version.save_mean(pool, band, model)
-        if has_network and (network := fit_band_network(rows, band, power)):
-            version.save_network(pool, band, network)
+    for bucket in buckets:
+        if model := fit_mean(rows, bucket, settings.boosting):
+            version.save_mean(pool, bucket, model)
+        if has_network and (network := fit_bucket_network(rows, bucket, power)):
+            version.save_network(pool, bucket, network)
 
 
 def _fit_days(run: Run, version: ModelVersion, pool: int) -> None:
@@ -139,20 +139,22 @@ def _predict(run: Run, version: ModelVersion, pools: int, pool: int) -> int:
     count, most = len(rows), min(settings.rows_per_model, MOST_SPREAD_ROWS) // pools
     # Rows that are held out are kept for longer, as the far tail is read from them.
     rows = rows.take(np.arange(count) < np.where(rows.held_out, 3 * most, most))
-    for band in range(rows.baseline.shape[1]):
-        if ensemble := version.ensemble(pool, band):
+    for bucket in range(rows.baseline.shape[1]):
+        if ensemble := version.ensemble(pool, bucket):
             power = settings.boosting.variance_power
-            weights = fit_weights(ensemble, settings.members, rows, band, power)
-            version.save_weights(pool, band, weights)
-    totals = (rows.baseline * band_factors(version, rows, np.full(len(rows), pool))).cumsum(axis=1)
+            weights = fit_weights(ensemble, settings.members, rows, bucket, power)
+            version.save_weights(pool, bucket, weights)
+    totals = (rows.baseline * bucket_factors(version, rows, np.full(len(rows), pool))).cumsum(
+        axis=1
+    )
     PREDICTED.save(run, (rows, totals), pool)
     return count
 
 
-def _fit_spread(run: Run, version: ModelVersion, pools: int, band: int) -> None:
+def _fit_spread(run: Run, version: ModelVersion, pools: int, bucket: int) -> None:
     rows, totals = _predicted(run, pools)
-    if spread := fit_spread(rows, band, model_versions.ladder(run)[band], totals[:, band]):
-        version.save_spread(band, spread)
+    if spread := fit_spread(rows, bucket, model_versions.horizons(run)[bucket], totals[:, bucket]):
+        version.save_spread(bucket, spread)
 
 
 def _fit_courses(run: Run, version: ModelVersion, pools: int) -> None:

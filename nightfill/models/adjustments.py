@@ -31,7 +31,7 @@ def with_mean(demand: Demand, daily_mean: Floats, *, certain: bool = False) -> D
     return replace(demand, daily_mean=mean, quantiles=quantiles)
 
 
-def moved_on(demand: Demand, days: int) -> Demand:
+def rolled_forward(demand: Demand, days: int) -> Demand:
     """Return a forecast as it reads some days later, with nothing learned meanwhile.
 
     The days that it gains at its end repeat its last week.

@@ -30,26 +30,28 @@ COMMON: dict[str, Any] = {
 DAYS_TO_RECUR = 540
 
 
-def fit_mean(rows: FeatureRows, band: int, settings: Boosting) -> lightgbm.Booster | None:
-    """Return the model of one band's total, or None where there is too little to learn from."""
-    if (lesson := learnable(rows, band)) is None:
+def fit_mean(rows: FeatureRows, bucket: int, settings: Boosting) -> lightgbm.Booster | None:
+    """Return the model of one bucket's total, or None where there is too little to learn from."""
+    if (training := learnable(rows, bucket)) is None:
         return None
     data = lightgbm.Dataset(
-        training_matrix(rows, band, lesson),
-        rows.capped[lesson, band],
-        init_score=np.log(rows.baseline[lesson, band]),
+        training_matrix(rows, bucket, training),
+        rows.capped[training, bucket],
+        init_score=np.log(rows.baseline[training, bucket]),
     )
     by_feature = {
-        "feature_contri": trust(rows.days_ago[lesson]),
+        "feature_contri": trust(rows.days_ago[training]),
         "monotone_constraints": falling_with_price(FEATURES),
     }
     return lightgbm.train(parameters(settings) | by_feature, data, settings.trees)
 
 
-def learnable(rows: FeatureRows, band: int) -> Bools | None:
-    """Mark the rows that teach a band's mean, or return None where they are too few."""
-    usable: Bools = (rows.baseline[:, band] > 0) & (rows.seen_days[:, band] > 0) & ~rows.held_out
-    return usable if usable.sum() >= FEWEST_ROWS and rows.capped[usable, band].any() else None
+def learnable(rows: FeatureRows, bucket: int) -> Bools | None:
+    """Mark the rows that teach a bucket's mean, or return None where they are too few."""
+    usable: Bools = (
+        (rows.baseline[:, bucket] > 0) & (rows.seen_days[:, bucket] > 0) & ~rows.held_out
+    )
+    return usable if usable.sum() >= FEWEST_ROWS and rows.capped[usable, bucket].any() else None
 
 
 def parameters(settings: Boosting) -> dict[str, Any]:
@@ -89,13 +91,13 @@ def factor(model: lightgbm.Booster | None, matrix: Floats) -> Floats:
     return np.asarray(np.exp(model.predict(matrix, raw_score=True, num_threads=1)))
 
 
-def training_matrix(rows: FeatureRows, band: int, among: Bools | slice = ALL) -> Floats:
-    """Return a band's features, with each optional table blanked in a few of the rows.
+def training_matrix(rows: FeatureRows, bucket: int, among: Bools | slice = ALL) -> Floats:
+    """Return a bucket's features, with each optional table blanked in a few of the rows.
 
     LightGBM reads a missing value as 0 unless it met one in training. This way a model has learned
     what to do without a table by the night that it is lost.
     """
-    matrix, keys = rows.matrix(band, among), rows.key[among]
+    matrix, keys = rows.matrix(bucket, among), rows.key[among]
     optional = sorted({table for feature in FEATURES for table in feature.tables} - {"sales"})
     for draw, table in enumerate(optional, 1):
         columns = np.array([table in feature.tables for feature in FEATURES])

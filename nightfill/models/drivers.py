@@ -10,13 +10,13 @@ from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, rises_with
 from nightfill.features.outlook import Outlook
 from nightfill.features.patterns.lift import price_effect
 from nightfill.features.signals import LIFT, PRICE
-from nightfill.features.table import BY_BAND, WEEK, bands
+from nightfill.features.table import BY_BUCKET, WEEK, horizon_buckets
 from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
 from nightfill.history.windows import ratio
-from nightfill.models.forecaster import Models, banded_mean
+from nightfill.models.forecaster import Models, mean_by_bucket
 
 NOTABLE = 0.01
-COURSE = "Launch and growth plan"
+LAUNCH_AND_GROWTH = "Launch and growth plan"
 OTHERS = "Category totals and other models"
 
 
@@ -31,11 +31,11 @@ def drivers(models: Models, one: Outlook, pool: int, daily: Floats) -> list[tupl
     baseline, lift = one.baseline[0, :WEEK], one.lift[0, :WEEK]
     if not baseline.any():
         return []
-    unlifted, plain = (baseline / lift).mean(), (baseline / lift / one.course[0]).mean()
+    unlifted, plain = (baseline / lift).mean(), (baseline / lift / one.launch_and_growth[0]).mean()
     logs = dict.fromkeys(CATALOGUE, 0.0)
     logs["Calendar"] += np.log(plain / level)
     logs["Price and promotions"] += np.log(baseline.mean() / unlifted)
-    logs[COURSE] = np.log(unlifted / plain)
+    logs[LAUNCH_AND_GROWTH] = np.log(unlifted / plain)
     if one.series.has_sold.iloc[0] and (ensemble := models.ensemble(pool, 0)):
         model = ensemble.trees
         shares = np.asarray(model.predict(one.rows.matrix(0), pred_contrib=True, num_threads=1))[0]
@@ -57,25 +57,25 @@ def units_at_prices(
 ) -> Floats:
     """Return the series' demand over the next four weeks at each price, all else held fixed.
 
-    The bands' models move the forecast `daily`, which is for the planned prices.
+    The buckets' models move the forecast `daily`, which is for the planned prices.
     """
     copies = one.take(np.zeros(len(prices), int))
     log_price = log_price_ratio(prices[:, None], copies.series.price.to_numpy())
     effect, planned_effect = (
-        price_effect(each, one.elasticity, one.price_reach) for each in (log_price, one.log_price)
+        price_effect(each, one.elasticity, one.price_support) for each in (log_price, one.log_price)
     )
-    features = copies.rows.by_band.copy()
+    features = copies.rows.by_bucket.copy()
     for signal, change in ((PRICE, log_price - one.log_price), (LIFT, effect - planned_effect)):
-        by_band = [change[:, start:end].mean(axis=1) for start, end in bands(horizons)]
-        moved = [rises_with(feature, signal) for feature in BY_BAND]
-        features[:, moved] += np.transpose(by_band)[:, None]
+        by_bucket = [change[:, start:end].mean(axis=1) for start, end in horizon_buckets(horizons)]
+        moved = [rises_with(feature, signal) for feature in BY_BUCKET]
+        features[:, moved] += np.transpose(by_bucket)[:, None]
     repriced = replace(
         copies,
-        rows=replace(copies.rows, by_band=features),
+        rows=replace(copies.rows, by_bucket=features),
         baseline=copies.baseline * np.exp(effect - planned_effect),
     )
     tried, planned = (
-        banded_mean(models, each, np.full(len(each.rows), pool), horizons)
+        mean_by_bucket(models, each, np.full(len(each.rows), pool), horizons)
         for each in (repriced, one)
     )
     units: Floats = (daily * ratio(tried, planned, 0))[:, :PLANNED_DAYS].sum(axis=1)

@@ -1,4 +1,4 @@
-"""The ensemble of one band: its members' factors on the baseline, and their weights.
+"""The ensemble of one bucket: its members' factors on the baseline, and their weights.
 
 | Member | Forecast |
 | --- | --- |
@@ -38,43 +38,45 @@ class Ensemble:
     network: NeuralNetwork | None
     weights: dict[str, float]
 
-    def factor(self, rows: FeatureRows, band: int) -> Floats:
+    def factor(self, rows: FeatureRows, bucket: int) -> Floats:
         """Return the members' geometric mean, which one that is far too high cannot rule."""
-        parts = [self.member(name, rows, band) ** weight for name, weight in self.weights.items()]
+        parts = [self.member(name, rows, bucket) ** weight for name, weight in self.weights.items()]
         return np.asarray(np.prod(parts, axis=0))
 
-    def member(self, name: str, rows: FeatureRows, band: int) -> Floats:
+    def member(self, name: str, rows: FeatureRows, bucket: int) -> Floats:
         """Return one member's factors."""
         if name == "lightgbm":
-            return factor(self.trees, rows.matrix(band))
+            return factor(self.trees, rows.matrix(bucket))
         if name == "network" and self.network:
-            return self.network.factor(rows.matrix(band)[:, NETWORK_COLUMNS])
+            return self.network.factor(rows.matrix(bucket)[:, NETWORK_COLUMNS])
         return _tsb(rows) if name == "tsb" else np.ones(len(rows))
 
 
-def fit_band_network(rows: FeatureRows, band: int, power: float) -> NeuralNetwork | None:
-    """Return the network of one band's total, or None where there is too little to learn from."""
-    if (lesson := learnable(rows, band)) is None:
+def fit_bucket_network(rows: FeatureRows, bucket: int, power: float) -> NeuralNetwork | None:
+    """Return the network of one bucket's total, or None where there is too little to learn from."""
+    if (training := learnable(rows, bucket)) is None:
         return None
-    matrix = training_matrix(rows, band, lesson)[:, NETWORK_COLUMNS]
-    return fit_network(matrix, rows.capped[lesson, band], rows.baseline[lesson, band], power)
+    matrix = training_matrix(rows, bucket, training)[:, NETWORK_COLUMNS]
+    return fit_network(
+        matrix, rows.capped[training, bucket], rows.baseline[training, bucket], power
+    )
 
 
 def fit_weights(
-    ensemble: Ensemble, members: tuple[str, ...], rows: FeatureRows, band: int, power: float
+    ensemble: Ensemble, members: tuple[str, ...], rows: FeatureRows, bucket: int, power: float
 ) -> dict[str, float]:
     """Return the weights that suit the held-out series best. They add up to 1.
 
     They minimise the Tweedie loss that the members learn by.
     """
-    rows = rows.take(rows.held_out & (rows.baseline[:, band] > 0))
-    sold, even = rows.capped[:, band], np.full(len(members), 1 / len(members))
+    rows = rows.take(rows.held_out & (rows.baseline[:, bucket] > 0))
+    sold, even = rows.capped[:, bucket], np.full(len(members), 1 / len(members))
     if len(rows) < FEWEST_TO_WEIGH or not sold.any():
         return dict(zip(members, even.tolist(), strict=True))
-    logs = np.log(np.column_stack([ensemble.member(name, rows, band) for name in members]))
+    logs = np.log(np.column_stack([ensemble.member(name, rows, bucket) for name in members]))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        mean = rows.baseline[:, band] * np.exp(logs @ weights)
+        mean = rows.baseline[:, bucket] * np.exp(logs @ weights)
         # Box-Cox is the integral of a power, and stays finite where that is -1.
         value = boxcox(mean, 2 - power) - sold * boxcox(mean, 1 - power)
         return value.mean(), ((mean - sold) * mean ** (1 - power)) @ logs / len(sold)

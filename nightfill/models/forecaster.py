@@ -22,14 +22,14 @@ SHARED_POOL = 0
 class Models(Protocol):
     """The models of one training. None stands where there was too little to learn from."""
 
-    def ensemble(self, pool: int, band: int) -> Ensemble | None:
-        """Return the models of a pool's mean demand over a band of days."""
+    def ensemble(self, pool: int, bucket: int) -> Ensemble | None:
+        """Return the models of a pool's mean demand over a bucket of days."""
 
     def days(self, pool: int) -> DayModel | None:
         """Return the model of a pool's mean demand on each day of the first week."""
 
-    def spread(self, band: int) -> Spread | None:
-        """Return the spread of total demand up to a band's end."""
+    def spread(self, bucket: int) -> Spread | None:
+        """Return the spread of total demand up to a bucket's end."""
 
     def courses(self) -> Floats:
         """Return the probability of each course of demand, for each kind of product."""
@@ -51,23 +51,23 @@ def pool_of(categories: pd.Series | pd.Index, pools: Mapping[str, int]) -> Ints:
     return np.asarray(pd.Series(categories).map(pools).fillna(SHARED_POOL), int)
 
 
-def band_factors(models: Models, rows: FeatureRows, pool: Ints) -> Floats:
-    """Return what the baseline is multiplied by: row by band.
+def bucket_factors(models: Models, rows: FeatureRows, pool: Ints) -> Floats:
+    """Return what the baseline is multiplied by: row by bucket.
 
-    A band beyond what the history could teach keeps the factor of the band before it.
+    A bucket beyond what the history could teach keeps the factor of the bucket before it.
     """
     factors = np.ones(rows.baseline.shape)
     for one in np.unique(pool):
         members = rows.take(pool == one)
-        for band in range(rows.baseline.shape[1]):
-            if ensemble := models.ensemble(int(one), band):
-                factors[pool == one, band:] = ensemble.factor(members, band)[:, None]
+        for bucket in range(rows.baseline.shape[1]):
+            if ensemble := models.ensemble(int(one), bucket):
+                factors[pool == one, bucket:] = ensemble.factor(members, bucket)[:, None]
     return factors
 
 
 def daily_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
     """Return the forecast by series and day. A model of days, if any, has the first week."""
-    daily = banded_mean(models, outlook, pool, horizons)
+    daily = mean_by_bucket(models, outlook, pool, horizons)
     for one in np.unique(pool):
         if outlook.rows.by_day.size and (model := models.days(int(one))):
             own = (pool == one) & outlook.series.has_sold.to_numpy()
@@ -75,12 +75,12 @@ def daily_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[
     return daily
 
 
-def banded_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
-    """Return the baseline by series and day, times the factor of each day's band.
+def mean_by_bucket(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
+    """Return the baseline by series and day, times the factor of each day's bucket.
 
-    The last band's factor also serves the days beyond the ladder.
+    The last bucket's factor also serves the days beyond the ladder.
     """
-    factors = band_factors(models, outlook.rows, pool)
+    factors = bucket_factors(models, outlook.rows, pool)
     # The models learn from series that have sold, and know nothing of others.
     factors[~outlook.series.has_sold.to_numpy()] = 1
     ends = [*horizons[:-1], outlook.baseline.shape[1]]
@@ -94,18 +94,18 @@ def distribution(
     totals = daily.cumsum(axis=1, dtype=float)[:, np.array(horizons) - 1]
     quantiles = np.zeros((len(rows), len(horizons), len(LEVELS)))
     learned = False
-    for band, mean in enumerate(totals.T):
-        if spread := models.spread(band):
-            quantiles[:, band], learned = spread.quantiles(rows, band, mean), True
+    for bucket, mean in enumerate(totals.T):
+        if spread := models.spread(bucket):
+            quantiles[:, bucket], learned = spread.quantiles(rows, bucket, mean), True
         elif learned:
-            growth = ratio(mean, totals[:, band - 1], 1)[:, None]
-            quantiles[:, band] = (
-                mean[:, None] + (quantiles[:, band - 1] - totals[:, band - 1, None]) * growth
+            growth = ratio(mean, totals[:, bucket - 1], 1)[:, None]
+            quantiles[:, bucket] = (
+                mean[:, None] + (quantiles[:, bucket - 1] - totals[:, bucket - 1, None]) * growth
             )
         else:
-            quantiles[:, band] = plain_quantiles(rows, mean)
+            quantiles[:, bucket] = plain_quantiles(rows, mean)
         new = is_new & (mean > 0)
-        quantiles[new, band] = launch_quantiles(rows.take(new), mean[new])
+        quantiles[new, bucket] = launch_quantiles(rows.take(new), mean[new])
     # Markov's inequality: no demand with this mean has a longer tail, whatever was learned.
     quantiles = np.minimum(quantiles, totals[:, :, None] / (1 - LEVELS))
     lowest = np.where(rows.whole_units, -0.5, 0)[:, None, None]

@@ -44,8 +44,8 @@ def dispersion_of(rows: FeatureRows) -> Floats:
 
 def fit_courses(rows: FeatureRows, totals: Floats) -> Floats:
     """Return kind by course: the probabilities, given the rows' mean `totals` by horizon."""
-    by_band = np.diff(totals, prepend=0)
-    rates = ratio(by_band, rows.seen_days * (rows.seen_days >= 3))
+    by_bucket = np.diff(totals, prepend=0)
+    rates = ratio(by_bucket, rows.seen_days * (rows.seen_days >= 3))
     later_rate = pd.DataFrame(rates).ffill(axis=1).to_numpy()[:, -1]
     expected = totals[:, -1] + later_rate * (rows.year_days - rows.seen_days.sum(axis=1)).clip(0)
     usable = (rows.year_days >= FEWEST_DAYS) & (expected > 0)

@@ -12,7 +12,13 @@ import numpy as np
 from scipy.special import btdtrib, gammaincinv, ndtri
 
 from nightfill.core.arrays import Bools, Floats
-from nightfill.features.catalogue import LAST_RATE, LEVEL, LEVEL_UNITS, LIKES_DOUBT, SALES_MISSED
+from nightfill.features.catalogue import (
+    COLD_START_VARIANCE,
+    LAST_RATE,
+    LEVEL,
+    LEVEL_UNITS,
+    SALES_MISSED,
+)
 from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
 from nightfill.features.table import FeatureRows
@@ -53,39 +59,39 @@ class Spread:
     selling: Floats
     silent: Floats
 
-    def quantiles(self, rows: FeatureRows, band: int, mean: Floats) -> Floats:
-        """Return the quantiles of the total up to the band's end: row by `LEVELS`."""
+    def quantiles(self, rows: FeatureRows, bucket: int, mean: Floats) -> Floats:
+        """Return the quantiles of the total up to the bucket's end: row by `LEVELS`."""
         errors = np.empty((len(rows), len(LEVELS)))
         for table, among in ((self.selling, ~is_silent(rows)), (self.silent, is_silent(rows))):
             size = _size(mean[among])
             errors[among] = np.column_stack(
                 [np.interp(size, table[:, 0], one) for one in table.T[1:]]
             )
-        return mean[:, None] + _upside(self.model, rows, band, mean)[:, None] * errors
+        return mean[:, None] + _upside(self.model, rows, bucket, mean)[:, None] * errors
 
 
-def fit_spread(rows: FeatureRows, band: int, horizon_days: int, mean: Floats) -> Spread | None:
+def fit_spread(rows: FeatureRows, bucket: int, horizon_days: int, mean: Floats) -> Spread | None:
     """Return the spread around `mean`, or None where there is too little to learn it from."""
-    usable = (rows.seen_days[:, : band + 1].sum(axis=1) >= horizon_days / 2) & (mean > 0)
+    usable = (rows.seen_days[:, : bucket + 1].sum(axis=1) >= horizon_days / 2) & (mean > 0)
     learning, checking = usable & ~rows.held_out, usable & rows.held_out
     if min(learning.sum(), checking.sum()) < FEWEST_ROWS:
         return None
     # Spreading a count over the half unit on either side makes its quantiles continuous.
     jitter = (uniform(rows.key, draw=100) - 0.5) * rows.whole_units
-    error = rows.demand[:, : band + 1].sum(axis=1) + jitter - mean
+    error = rows.demand[:, : bucket + 1].sum(axis=1) + jitter - mean
 
-    lesson = rows.take(learning)
-    overshoot = error[learning] / _first_guess(lesson, band, mean[learning])
+    training = rows.take(learning)
+    overshoot = error[learning] / _first_guess(training, bucket, mean[learning])
     if overshoot.max() <= 0:
         return None
-    matrix = _inputs(training_matrix(lesson, band), lesson, band, mean[learning])
+    matrix = _inputs(training_matrix(training, bucket), training, bucket, mean[learning])
     data = lightgbm.Dataset(matrix, overshoot.clip(0, LARGEST_OVERSHOOT) ** UPSIDE_POWER)
     model = lightgbm.train(
-        COMMON | PARAMETERS | {"feature_contri": [*trust(lesson.days_ago), 1, 1]}, data, TREES
+        COMMON | PARAMETERS | {"feature_contri": [*trust(training.days_ago), 1, 1]}, data, TREES
     )
 
     rows, mean = rows.take(checking), mean[checking]
-    error, silent = error[checking] / _upside(model, rows, band, mean), is_silent(rows)
+    error, silent = error[checking] / _upside(model, rows, bucket, mean), is_silent(rows)
     classes = (one if one.sum() >= FEWEST_ROWS / 2 else slice(None) for one in (~silent, silent))
     return Spread(model, *(_table(error[one], mean[one]) for one in classes))
 
@@ -120,22 +126,22 @@ def _plain_variance(rows: FeatureRows, mean: Floats) -> Floats:
     dispersion = np.nan_to_num(np.fmin(daily, 2 * weekly), nan=1)
     dispersion = np.maximum(dispersion, np.where(rows.whole_units, 1, 0.1 * mean.clip(1e-3, 1)))
     doubt = LEVEL_DRIFT**2 + (dispersion / rows.column(LEVEL_UNITS)).clip(
-        max=rows.column(LIKES_DOUBT)
+        max=rows.column(COLD_START_VARIANCE)
     )
     return np.asarray(dispersion * mean + doubt * mean**2)
 
 
-def _first_guess(rows: FeatureRows, band: int, mean: Floats) -> Floats:
+def _first_guess(rows: FeatureRows, bucket: int, mean: Floats) -> Floats:
     """The plain deviation, widened by how far demand lies below the rate that it once had."""
-    days = ratio(rows.baseline[:, : band + 1].sum(axis=1), rows.column(LEVEL), 0)
+    days = ratio(rows.baseline[:, : bucket + 1].sum(axis=1), rows.column(LEVEL), 0)
     comeback = (np.nan_to_num(rows.column(LAST_RATE)) * days - mean).clip(0)
     variance = _plain_variance(rows, mean) + comeback**2 / 2 + rows.whole_units / 4
     return np.asarray(np.sqrt(variance + 1e-12))
 
 
-def _upside(model: lightgbm.Booster, rows: FeatureRows, band: int, mean: Floats) -> Floats:
-    learned = factor(model, _inputs(rows.matrix(band), rows, band, mean))
-    return _first_guess(rows, band, mean) * learned ** (1 / UPSIDE_POWER)
+def _upside(model: lightgbm.Booster, rows: FeatureRows, bucket: int, mean: Floats) -> Floats:
+    learned = factor(model, _inputs(rows.matrix(bucket), rows, bucket, mean))
+    return _first_guess(rows, bucket, mean) * learned ** (1 / UPSIDE_POWER)
 
 
 def is_silent(rows: FeatureRows) -> Bools:
@@ -153,8 +159,8 @@ def _size(mean: Floats) -> Floats:
     return np.asarray(np.log(mean + 1e-3))
 
 
-def _inputs(matrix: Floats, rows: FeatureRows, band: int, mean: Floats) -> Floats:
-    to_baseline = ratio(mean, rows.baseline[:, : band + 1].sum(axis=1))
+def _inputs(matrix: Floats, rows: FeatureRows, bucket: int, mean: Floats) -> Floats:
+    to_baseline = ratio(mean, rows.baseline[:, : bucket + 1].sum(axis=1))
     return np.hstack([matrix, np.column_stack([mean, to_baseline]).astype(np.float32)])
 
 

@@ -16,9 +16,9 @@ METHOD = 3
 """Raise this when a change alters what features or models mean, so that old models stop fitting."""
 
 
-def ladder(run: Run) -> tuple[int, ...]:
+def horizons(run: Run) -> tuple[int, ...]:
     """Return the horizons that the run forecasts."""
-    return run.settings.forecast.ladder(SHOP.load(run).days.ahead - run.settings.plan.days)
+    return run.settings.forecast.horizons_for(SHOP.load(run).days.ahead - run.settings.plan.days)
 
 
 def recipe(run: Run) -> str:
@@ -84,7 +84,7 @@ def predecessor(run: Run, within_days: int) -> ModelVersion | None:
     candidates = [pinned(run)]
     if run.kind is not RunKind.BACKFILL:
         candidates.append(home_registry(run).current())
-    wanted = run.date, recipe(run), ladder(run), within_days
+    wanted = run.date, recipe(run), horizons(run), within_days
     return next((one for one in candidates if one and one.manifest.fits(*wanted)), None)
 
 

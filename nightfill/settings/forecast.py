@@ -61,7 +61,7 @@ class Forecast(Section):
     def _distinct(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(sorted(set(names)))
 
-    def ladder(self, reach_days: int) -> tuple[int, ...]:
+    def horizons_for(self, reach_days: int) -> tuple[int, ...]:
         """Return the horizons up to the first that covers `reach_days`, and at least 28."""
         needed = min(max(28, reach_days), LONGEST_HORIZON_DAYS)
         top = next((days for days in self.horizons_days if days >= needed), needed)

@@ -15,7 +15,7 @@ from nightfill.simulation.baseline_policies import (
     SpreadsheetView,
     recent_mean,
 )
-from nightfill.simulation.deliveries import LINE, fates, units_delivered
+from nightfill.simulation.deliveries import LINE, delivery_outcomes, units_delivered
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario, usual_offers
 
@@ -28,8 +28,8 @@ class _Buying:
     """The usual offers that can be ordered on one day, and how an order would be delivered."""
 
     offers: Offers
-    fate: pd.DataFrame
-    """As `deliveries.fates` returns it."""
+    outcome: pd.DataFrame
+    """As `deliveries.delivery_outcomes` returns it."""
 
 
 class BaselineRunner:
@@ -66,55 +66,59 @@ class BaselineRunner:
 
     def play(self, rule: BaselinePolicy) -> PolicyRun:
         """Return the shop as a rule would have run it. Transfers go first, then purchases."""
-        branch = PolicyRun(self.scenario, self._opening, self._warm_up_days)
+        run = PolicyRun(self.scenario, self._opening, self._warm_up_days)
         for day in range(self.scenario.days):
             if len(self._stores):
-                self._transfer(rule, branch, day)
+                self._transfer(rule, run, day)
             if day in self._buying:
-                self._buy(rule, branch, day)
-            branch.trade_until(self.scenario, day + 1)
-        return branch
+                self._buy(rule, run, day)
+            run.trade_until(self.scenario, day + 1)
+        return run
 
     def as_placed(self) -> PolicyRun:
         """Return the shop under the purchases and transfers that it really made."""
         scenario = self.scenario
-        branch = PolicyRun(scenario, self._opening, self._warm_up_days)
-        branch.place(scenario.purchases[scenario.purchases.ordered >= 0])
+        run = PolicyRun(scenario, self._opening, self._warm_up_days)
+        run.place(scenario.purchases[scenario.purchases.ordered >= 0])
         for day, lines in scenario.transfers[scenario.transfers.leaves >= 0].groupby("leaves"):
-            branch.trade_until(scenario, day)
-            branch.send_lines(lines)
-        branch.trade_until(scenario, scenario.days)
-        return branch
+            run.trade_until(scenario, day)
+            run.send_lines(lines)
+        run.trade_until(scenario, scenario.days)
+        return run
 
     def _buying_on(self, day: int) -> _Buying:
         scenario = self.scenario
         offers = offers_on(scenario.terms, scenario.date(day), scenario.series)
         today = orderable(usual_offers(offers))
         slim = replace(today, table=today.table[[*_TERMS, "cover_days"]])
-        return _Buying(slim, fates(scenario, day, offers, today.table[_TERMS]))
+        return _Buying(slim, delivery_outcomes(scenario, day, offers, today.table[_TERMS]))
 
-    def _transfer(self, rule: BaselinePolicy, branch: PolicyRun, day: int) -> None:
-        ways, stores, position = self._ways, self._stores, branch.position()
+    def _transfer(self, rule: BaselinePolicy, run: PolicyRun, day: int) -> None:
+        ways, stores, position = self._ways, self._stores, run.position()
         today, arrives = ways.is_order_day(day), ways.arrives[day][ways.route]
         rows, sources = stores[today], self.scenario.network.source[stores[today]]
         level = self._levels(rule, day, position)[rows]
         units = fair_shares(
-            sources, branch.shelves.on_hand, level, position[rows], self._inner_pack[today]
+            sources, run.shelves.on_hand, level, position[rows], self._inner_pack[today]
         )
         sent = units > 0
-        branch.send(sources[sent], rows[sent], arrives[today][sent], units[sent])
+        run.send(sources[sent], rows[sent], arrives[today][sent], units[sent])
 
-    def _buy(self, rule: BaselinePolicy, branch: PolicyRun, day: int) -> None:
-        offers, fate, position = self._buying[day].offers, self._buying[day].fate, branch.position()
+    def _buy(self, rule: BaselinePolicy, run: PolicyRun, day: int) -> None:
+        offers, outcome, position = (
+            self._buying[day].offers,
+            self._buying[day].outcome,
+            run.position(),
+        )
         quantity = offers.round_up(
             (self._levels(rule, day, position) - position)[offers.days("row")]
         )
-        lines = fate.assign(
+        lines = outcome.assign(
             quantity=quantity,
             unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
-            delivered=units_delivered(quantity, fate),
+            delivered=units_delivered(quantity, outcome),
         )
-        branch.place(lines.loc[quantity > 0, LINE])
+        run.place(lines.loc[quantity > 0, LINE])
 
     def _levels(self, rule: BaselinePolicy, day: int, position: Floats) -> Floats:
         """Return what each position is ordered up to.

@@ -14,7 +14,7 @@ COSTS = ["holding", "shortage", "waste", "ordering", "moving", "price"]
 _ORDER = [*BASKET, "ordered"]
 
 
-def stock_costs(scenario: BacktestScenario, branch: PolicyRun) -> dict[str, Floats]:
+def stock_costs(scenario: BacktestScenario, run: PolicyRun) -> dict[str, Floats]:
     """Return what each series has cost since the warm-up by having too much or too little.
 
     holding  = stock at each day's close, on the road too, x unit cost x holding rate / 365
@@ -23,7 +23,7 @@ def stock_costs(scenario: BacktestScenario, branch: PolicyRun) -> dict[str, Floa
     """
     unit_cost, units, costs = (
         scenario.series.unit_cost.to_numpy(),
-        branch.units,
+        run.units,
         scenario.terms.costs,
     )
     return {
@@ -33,18 +33,18 @@ def stock_costs(scenario: BacktestScenario, branch: PolicyRun) -> dict[str, Floa
     }
 
 
-def group_costs(scenario: BacktestScenario, branch: PolicyRun) -> pd.DataFrame:
+def group_costs(scenario: BacktestScenario, run: PolicyRun) -> pd.DataFrame:
     """Return each `GROUP`'s `stock_costs` and other sums. The sums of shards add up.
 
     moving = units moved between stores x move cost
     price  = units sold or wasted x (their mean price - the usual offer's unit cost)
     """
-    series, units, shelves = scenario.series, branch.units, branch.shelves
-    mean_stock = units["held"] * series.unit_cost / (scenario.days - branch.warm_up_days)
+    series, units, shelves = scenario.series, run.units, run.shelves
+    mean_stock = units["held"] * series.unit_cost / (scenario.days - run.warm_up_days)
     sums = _groups(series).assign(
-        **stock_costs(scenario, branch),
+        **stock_costs(scenario, run),
         moving=units["moved"] * (scenario.terms.costs.move_cost or 0.0),
-        price=(units["sold"] + units["wasted"]) * _mean_premium(scenario, branch),
+        price=(units["sold"] + units["wasted"]) * _mean_premium(scenario, run),
         sold_value=units["sold"] * series.unit_cost,
         mean_stock=mean_stock,
         stock_at_sources=mean_stock * scenario.network.supplies,
@@ -54,18 +54,18 @@ def group_costs(scenario: BacktestScenario, branch: PolicyRun) -> pd.DataFrame:
     return sums[series.costed].groupby(GROUP).sum()
 
 
-def order_values(scenario: BacktestScenario, branch: PolicyRun) -> pd.Series:
+def order_values(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
     """Return the value that each `GROUP` has in each order. An order's lines lie in many shards."""
-    lines = branch.lines.query("ordered >= @branch.warm_up_days")
+    lines = run.lines.query("ordered >= @run.warm_up_days")
     lines = lines[scenario.series.costed.to_numpy()[lines.row]]
     about = _groups(scenario.series).assign(location=scenario.series.location)
     lines = lines.join(about, on="row").assign(value=lines.quantity * lines.unit_cost)
     return lines.groupby([*_ORDER, *GROUP]).value.sum()
 
 
-def daily_purchases(scenario: BacktestScenario, branch: PolicyRun) -> pd.Series:
+def daily_purchases(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
     """Return the value that is ordered on each day, the warm-up's included."""
-    lines = branch.lines.query("ordered >= 0")
+    lines = run.lines.query("ordered >= 0")
     days, value = lines.ordered.to_numpy(int), lines.quantity * lines.unit_cost
     return pd.Series(np.bincount(days, value.to_numpy(float), scenario.days), dtype=float)
 
@@ -112,17 +112,17 @@ def _groups(series: pd.DataFrame) -> pd.DataFrame:
     return series[["category", "supplier"]].set_axis(GROUP, axis=1)
 
 
-def _mean_premium(scenario: BacktestScenario, branch: PolicyRun) -> Floats:
+def _mean_premium(scenario: BacktestScenario, run: PolicyRun) -> Floats:
     """Return what each series' stock has cost its root above the usual offer, per unit.
 
     Booked on the day of the order, a discount would reward a rule for stocking up at the end.
     """
-    lines, count = branch.lines.query("arrives < @scenario.days"), len(scenario.series)
+    lines, count = run.lines.query("arrives < @scenario.days"), len(scenario.series)
     premium = (lines.unit_cost - scenario.series.unit_cost.to_numpy()[lines.row]) * (
         lines.unit_cost > 0
     )
     root = scenario.network.root
-    opening = np.bincount(root, branch.opening, count).astype(float)
+    opening = np.bincount(root, run.opening, count).astype(float)
     units = opening + np.bincount(root[lines.row], lines.delivered, count)
     paid = np.bincount(root[lines.row], lines.delivered * premium, count).astype(float)
     return ratio(paid, units, 0)[root]

@@ -75,18 +75,18 @@ def deliver(
     scenario: BacktestScenario, day: int, offers: Offers, orders: pd.DataFrame
 ) -> pd.DataFrame:
     """Return the lines that one day's orders become, which have a quantity and a unit_cost."""
-    lines = fates(scenario, day, offers, orders)
+    lines = delivery_outcomes(scenario, day, offers, orders)
     return lines.assign(delivered=units_delivered(lines.quantity.to_numpy(), lines))[LINE]
 
 
-def units_delivered(quantity: Floats, fate: pd.DataFrame) -> Floats:
+def units_delivered(quantity: Floats, outcome: pd.DataFrame) -> Floats:
     """Return the whole packs that come of some quantities."""
-    pack_size = fate.pack_size.to_numpy()
-    units: Floats = (quantity / pack_size * fate.share.to_numpy()).round() * pack_size
+    pack_size = outcome.pack_size.to_numpy()
+    units: Floats = (quantity / pack_size * outcome.share.to_numpy()).round() * pack_size
     return units
 
 
-def fates(
+def delivery_outcomes(
     scenario: BacktestScenario, day: int, offers: Offers, orders: pd.DataFrame
 ) -> pd.DataFrame:
     """Return one day's orders with their days, and the `share` of each that is delivered.

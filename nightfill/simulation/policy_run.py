@@ -79,7 +79,9 @@ class PolicyRun:
         """Live through the days before `end`."""
         shelves, unit_cost = self.shelves, scenario.series.unit_cost.to_numpy()
         for day in range(shelves.day, end):
-            demand = self._old_stock_first(scenario.series.heir.to_numpy(), scenario.demand[:, day])
+            demand = self._old_stock_first(
+                scenario.series.successor.to_numpy(), scenario.demand[:, day]
+            )
             trade = shelves.trade(demand)
             held = shelves.on_hand + shelves.in_transit
             self.stock_value[day] = held @ unit_cost
@@ -136,10 +138,10 @@ class PolicyRun:
             unit_size=np.nan,
         )
 
-    def _old_stock_first(self, heir: Ints, demand: Floats) -> Floats:
+    def _old_stock_first(self, successor: Ints, demand: Floats) -> Floats:
         """Let a successor's customers take what is left of the product that it replaces."""
-        left_over = np.flatnonzero((heir >= 0) & (self.shelves.on_hand > demand))
-        new, first = np.unique(heir[left_over], return_index=True)
+        left_over = np.flatnonzero((successor >= 0) & (self.shelves.on_hand > demand))
+        new, first = np.unique(successor[left_over], return_index=True)
         old = left_over[first]
         moved = np.minimum(self.shelves.on_hand[old] - demand[old], demand[new])
         demand = demand.copy()

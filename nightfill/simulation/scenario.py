@@ -64,7 +64,7 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     """Return what the replay must know of the series of a history that ends with the period.
 
     A series is valued by its root's usual offer, whether or not that was valid at the time. Without
-    an offer at a cost, no rule can buy it, and it is not `costed`. `heir` is the row of the
+    an offer at a cost, no rule can buy it, and it is not `costed`. `successor` is the row of the
     successor that can sell its stock, or -1, and after `last_day` stock is written off.
     """
     terms, first = network.terms, network.day
@@ -75,8 +75,8 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     timeless = terms.offers.assign(valid_from=pd.NaT, valid_to=pd.NaT)
     usual = usual_offers(offers_on(replace(terms, offers=timeless), first, priced)).table
     usual = usual.set_index("row").reindex(network.root).set_axis(facts.index)
-    heirs = heirs_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
-    costed = usual.unit_cost.notna() & ((facts.ends_in_days >= 0) | (heirs >= 0))
+    successors = heirs_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
+    costed = usual.unit_cost.notna() & ((facts.ends_in_days >= 0) | (successors >= 0))
     shortage_cost = lost_sale_cost(facts.net_price, usual.unit_cost, terms.costs)
     return facts[[*KEY, "category", "shelf_life_days", "ends_in_days"]].assign(
         price=priced.price,
@@ -86,8 +86,8 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
         shortage_cost=np.where(costed, shortage_cost, 0),
         inner_pack=look_up(terms.products, facts.sku).inner_pack.fillna(1),
         costed=costed,
-        heir=heirs,
-        last_day=facts.ends_in_days.where(heirs < 0),
+        successor=successors,
+        last_day=facts.ends_in_days.where(successors < 0),
     )
 
 

@@ -12,7 +12,7 @@ from nightfill.evaluation.backtest.replay import run_backtest
 from nightfill.evaluation.backtest.report import render
 from nightfill.ordering.risk import scoring
 from nightfill.simulation.baseline_policies import Textbook
-from nightfill.simulation.hindsight import best_textbook
+from nightfill.simulation.textbook_search import best_textbook
 from tests.support.homes import write_home
 
 FIRST, DAYS = pd.Timestamp("2026-03-02"), 14

@@ -1,11 +1,11 @@
-"""The rivals, on sales whose right forecast is known."""
+"""The benchmarks, on sales whose right forecast is known."""
 
 from datetime import date
 
 import numpy as np
 import pytest
 
-from nightfill.evaluation.compare.methods import LADDER, NIGHTFILL, installed, learners
+from nightfill.evaluation.compare.methods import METHODS, NIGHTFILL, installed, learners
 from nightfill.evaluation.compare.methods.simple import TSB_SMOOTHING, simple_forecasts, tsb
 from nightfill.evaluation.compare.methods.statistical import STATISTICAL, fit_each
 
@@ -17,9 +17,9 @@ def weekly_sales(units, weeks=30):
     return np.random.default_rng(0).poisson(np.tile(WEEK, (units, weeks))).astype(float)
 
 
-def test_every_rung_of_the_ladder_is_a_method_and_all_are_installed():
+def test_every_listed_method_exists_and_is_installed():
     simple = simple_forecasts(np.ones((1, 28)), 7, yearly=False)
-    assert {*simple, *learners.LEARNERS, *STATISTICAL, NIGHTFILL} == set(LADDER)
+    assert {*simple, *learners.LEARNERS, *STATISTICAL, NIGHTFILL} == set(METHODS)
     assert len(installed()) == 12
 
 

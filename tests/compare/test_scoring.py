@@ -61,9 +61,9 @@ def test_a_stock_out_in_the_past_is_filled_in_and_the_time_before_a_launch_is_no
 
 def test_a_day_that_was_not_seen_counts_for_no_method():
     cases = cases_of(Per.SERIES, [[1, 1]], [[3, 0, 0, 0]], [[1, 0, 0, 0]], [[4, 9, 9, 9]])
-    forecasts = {"rival": cases.as_seen(np.array([[1, 9, 9, 9.0]])), "own": cases.nightfill}
+    forecasts = {"benchmark": cases.as_seen(np.array([[1, 9, 9, 9.0]])), "own": cases.nightfill}
     sums = error_sums(cases, forecasts, 2, LAST).sort_index().xs(("all", ""))
-    assert sums[["cases", "error"]].T.to_dict("list") == {"rival": [1, -2], "own": [1, 1]}
+    assert sums[["cases", "error"]].T.to_dict("list") == {"benchmark": [1, -2], "own": [1, 1]}
 
 
 def test_a_forecast_of_a_total_is_cut_by_the_share_of_what_was_out_of_stock():

@@ -48,7 +48,7 @@ def test_where_prices_change_daily_each_day_gets_its_own_response(market):
 
 
 def test_every_member_is_stored_and_the_weights_add_up(market):
-    ensemble = model_versions.used_by(market[0]).ensemble(pool=0, band=0)
+    ensemble = model_versions.used_by(market[0]).ensemble(pool=0, bucket=0)
     assert ensemble.network
     assert sum(ensemble.weights.values()) == pytest.approx(1)
     # It knows nothing of how the coming prices differ from the last, so it cannot lead.
@@ -67,7 +67,7 @@ def test_trees_that_are_no_member_move_no_day_and_are_no_driver(market, tmp_path
     assert PATTERNS.load(run).plans_by_day
     assert not TRAINING_SET.load(run).by_day
     run_jobs(run, ["train", "forecast"])
-    assert model_versions.used_by(run).mean(pool=0, band=0)
+    assert model_versions.used_by(run).mean(pool=0, bucket=0)
     drivers = dict(SeriesLookup(run, "0", "").drivers())
     assert drivers.keys() <= {"Calendar", "Price and promotions"}
 

@@ -27,7 +27,7 @@ from nightfill.features.table import feature_rows
 from nightfill.history.windows import RunningTotal, trailing_max
 from nightfill.runtime.artifacts import HISTORY, PATTERNS, SHOP
 
-BAND = (7, 14)
+BUCKET = (7, 14)
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,11 @@ def reference(feature, context, series, day):
         case Mean(signal, days, lag):
             return mean(context, signal, series, day - lag - days, day - lag)
         case Ahead(signal, year_ago):
-            return mean(context, signal, series, *(day + end - 364 * year_ago for end in BAND))
+            return mean(context, signal, series, *(day + end - 364 * year_ago for end in BUCKET))
         case Before(signal, days):
-            return mean(context, signal, series, day + BAND[0] - days, day + BAND[0])
+            return mean(context, signal, series, day + BUCKET[0] - days, day + BUCKET[0])
         case SameWeekday(signal, weeks):
-            days = [day + BAND[0] % 7 - 7 * back for back in range(1, weeks + 1)]
+            days = [day + BUCKET[0] % 7 - 7 * back for back in range(1, weeks + 1)]
             total, weight = (
                 sum(cells(context, one, series, at, at + 1).sum(dtype=float) for at in days)
                 for one in (signal, signal.per)
@@ -127,7 +127,7 @@ def test_every_kernel_of_the_catalogue_equals_its_plain_reference(origins):
     some = list(zip(origins.series, origins.day, strict=True))[:25]
     for name, feature in KERNELS.items():
         expected = [reference(feature, context, series, day) for series, day in some]
-        actual = feature.compute(origins, BAND)[:25]
+        actual = feature.compute(origins, BUCKET)[:25]
         np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-3, err_msg=name)
 
 
@@ -171,7 +171,7 @@ def test_group_sums_add_up_to_the_same_bits_however_they_are_cut(seed, cut):
 
 def test_only_series_with_baskets_have_expected_reorders(origins):
     online = origins.context.history.panel.series.location.to_numpy()[origins.series] == "Online"
-    expected = Mean(s.REORDERS[0], 1).compute(origins, BAND)
+    expected = Mean(s.REORDERS[0], 1).compute(origins, BUCKET)
 
     assert np.nanmax(expected[online]) > 0
     assert np.isnan(expected[~online]).all()

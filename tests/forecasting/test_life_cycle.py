@@ -37,9 +37,9 @@ def test_the_risk_that_demand_ends_is_learned_from_the_shop(tmp_path):
 
 
 def test_an_elasticity_holds_only_as_far_as_its_evidence():
-    effect = price_effect(np.log([1, 0.9, 0.3]), np.array(-8.0), reach=np.array(0.2))
+    effect = price_effect(np.log([1, 0.9, 0.3]), np.array(-8.0), support=np.array(0.2))
     assert np.exp(effect) == pytest.approx([1, 0.9**-8, 10])
-    assert np.exp(price_effect(np.log([0.5]), np.array(-8.0), reach=np.array(0.0))) == 2
+    assert np.exp(price_effect(np.log([0.5]), np.array(-8.0), support=np.array(0.0))) == 2
 
 
 @pytest.fixture(scope="module")

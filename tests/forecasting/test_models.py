@@ -12,7 +12,7 @@ from tests.support.homes import read_orders, run_night, write_home
 
 
 @pytest.mark.parametrize(
-    ("rungs", "reach", "ladder"),
+    ("configured", "required", "expected"),
     [
         ((7, 14, 28, 56), 10, (7, 14, 28)),
         ((7, 14, 28, 56), 29, (7, 14, 28, 56)),
@@ -20,8 +20,8 @@ from tests.support.homes import read_orders, run_night, write_home
         ((7,), 900, (7, 365)),
     ],
 )
-def test_the_ladder_reaches_as_far_as_orders_must_last(rungs, reach, ladder):
-    assert Forecast(horizons_days=rungs).ladder(reach) == ladder
+def test_the_ladder_reaches_as_far_as_orders_must_last(configured, required, expected):
+    assert Forecast(horizons_days=configured).horizons_for(required) == expected
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_small_categories_share_a_model_that_has_enough_to_learn_from(sizes, own
     assert list(assign_pools(pd.Series(sizes, list("abcd")[: len(sizes)]), 100)) == list(own)
 
 
-def test_a_span_between_rungs_gets_the_spread_of_its_demand():
+def test_a_span_between_horizons_gets_the_spread_of_its_demand():
     horizons = np.array([7, 14])
     quantiles = stats.norm.ppf(LEVELS, 100 * horizons[:, None], 10 * np.sqrt(horizons)[:, None])
     demand = Demand.lasting(np.full((1, 14), 100.0), horizons, quantiles[None], np.array([False]))

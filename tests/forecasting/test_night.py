@@ -31,7 +31,7 @@ def feature_table(run):
     outlooks = [OUTLOOK.load(run, shard.index) for shard in run.shards]
     rows = FeatureRows.stack([outlook.rows for outlook in outlooks])
     order = np.argsort(rows.key)
-    return np.hstack([rows.morning, rows.by_band.reshape(len(rows), -1)])[order]
+    return np.hstack([rows.morning, rows.by_bucket.reshape(len(rows), -1)])[order]
 
 
 def model_files(run):
@@ -68,9 +68,9 @@ def copy_with_models(trained, path, settings, tables):
 def test_there_are_models_per_category_and_horizon(trained):
     files, manifest = model_files(trained), model_versions.used_by(trained).manifest
     assert manifest.pools
-    for band in range(3):
-        assert f"spread-{band}.txt" in files
-        assert all(f"mean-{pool}-{band}.txt" in files for pool in range(len(manifest.pools) + 1))
+    for bucket in range(3):
+        assert f"spread-{bucket}.txt" in files
+        assert all(f"mean-{pool}-{bucket}.txt" in files for pool in range(len(manifest.pools) + 1))
     assert len(read_orders(trained)) > 10
 
 

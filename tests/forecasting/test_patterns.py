@@ -55,7 +55,7 @@ def test_a_promotion_is_followed_by_a_dip(promoted):
     assert weekly(promoted, "cola 0") == pytest.approx([20, 60, 10, 20], rel=0.15)
 
 
-def test_rivals_lose_to_a_promotion_and_other_categories_do_not(promoted):
+def test_a_promotion_cannibalises_its_own_category_and_no_other(promoted):
     assert weekly(promoted, "lemonade 0") == pytest.approx([20, 14, 20, 20], rel=0.15)
     assert weekly(promoted, "bread") == pytest.approx(50, rel=0.08)
 

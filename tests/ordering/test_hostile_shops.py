@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from nightfill.data.lake import Shard
-from nightfill.models.adjustments import moved_on
+from nightfill.models.adjustments import rolled_forward
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS
@@ -162,7 +162,7 @@ def test_fourteen_daily_orders_are_at_most_a_tenth_more_than_one(night, lead_day
         sold = np.floor(demand.total_mean(today)) * selling
         stock, coming = opening + ordered[:, due <= 0].sum(axis=1) - sold, ordered[:, due > 0]
         supply = Supply(stock.clip(0), np.tile(due[due > 0], (len(demand), 1)), coming, coming)
-        order = quantities(moved_on(demand, today), lead_days, 1, supply)
+        order = quantities(rolled_forward(demand, today), lead_days, 1, supply)
         ordered = np.column_stack([ordered, order])
     kinds = series.sku.str.partition("-")[0].to_numpy()
     totals = pd.DataFrame({"daily": ordered.sum(axis=1), "once": at_once}).groupby(kinds).sum()

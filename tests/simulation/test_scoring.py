@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import poisson
 
-from nightfill.models.adjustments import last_week_again, moved_on, with_mean
+from nightfill.models.adjustments import last_week_again, rolled_forward, with_mean
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.simulation import baseline_policies
 from nightfill.simulation.accuracy import Scorecard, metrics
@@ -45,9 +45,9 @@ def test_the_textbook_rule_adds_deviations_that_grow_with_the_root_of_the_cover(
 
 def test_a_forecast_that_is_moved_on_keeps_its_days_and_spreads_with_them():
     steady = poisson_demand(1)
-    assert moved_on(steady, 3).quantiles == pytest.approx(steady.quantiles)
+    assert rolled_forward(steady, 3).quantiles == pytest.approx(steady.quantiles)
     peak = with_mean(steady, np.array([[2.0] * 8 + [30]]))
-    later = moved_on(peak, 3)
+    later = rolled_forward(peak, 3)
     assert later.daily_mean[0].tolist() == [2] * 5 + [30] + [2] * 6 + [30, 2]
     assert np.ptp(later.total_quantiles(7)) > 2 * np.ptp(peak.total_quantiles(7))
 

@@ -55,9 +55,9 @@ def test_a_win_must_be_beyond_chance():
     current = np.full(100, 10.0)
     steady = current - np.tile([0.1, 0.3], 50)
     lucky = np.r_[0, 0, current[2:]]
-    contests = [ChallengerTest.of(current, challenger) for challenger in (steady, lucky)]
-    assert [each.gain for each in contests] == pytest.approx([0.02, 0.02])
-    assert [each.won for each in contests] == [True, False]
+    tests = [ChallengerTest.of(current, challenger) for challenger in (steady, lucky)]
+    assert [each.gain for each in tests] == pytest.approx([0.02, 0.02])
+    assert [each.won for each in tests] == [True, False]
     assert not ChallengerTest.of(steady, current).won
     assert not ChallengerTest.of(current[:10], steady[:10]).won
 

@@ -89,7 +89,7 @@ def test_the_best_trial_is_not_adopted_if_it_fails_on_the_unseen_window(story):
     search.trials.append(search.trials[0].model_copy(update=flattered))
     search.save(story.home)
     tuned = run_tuning(story.home, None, 3, print)
-    assert tuned.contest.gain < 0
+    assert tuned.holdout.gain < 0
     assert Adoptions.load(story.home) == before
 
 

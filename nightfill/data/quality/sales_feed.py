@@ -132,7 +132,9 @@ def days_of(view: View, settings: Settings, day: date) -> Days:
     span = view.span("sales")
     past = min((day - span[0]).days if span else 0, settings.forecast.history_days)
     # The plan's last order looks as far ahead as tonight's does.
-    ahead = settings.plan.days + settings.forecast.ladder(required_horizon_days(view, day))[-1]
+    ahead = (
+        settings.plan.days + settings.forecast.horizons_for(required_horizon_days(view, day))[-1]
+    )
     return Days(day, max(past, 0), ahead)
 
 

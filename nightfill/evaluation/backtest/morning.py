@@ -9,10 +9,10 @@ from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.evaluation.backtest.files import forecast_on
 from nightfill.evaluation.backtest.nights import SIMULATED, Night, night_of, simulated_nights
-from nightfill.evaluation.backtest.opening_state import FILES, SCENE, STATE
+from nightfill.evaluation.backtest.opening_state import FILES, SCENARIO, STATE
 from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, Backtest
 from nightfill.history.series import KEY
-from nightfill.models.adjustments import last_week_again, moved_on, with_mean
+from nightfill.models.adjustments import last_week_again, rolled_forward, with_mean
 from nightfill.ordering.decisions import order_lines, transfer_lines
 from nightfill.ordering.sourcing.offers import Offers, offers_on
 from nightfill.ordering.terms import days_until, rows_of
@@ -38,7 +38,7 @@ _RISK = [*KEY, "horizon_days", "probability", "days_of_cover"]
 class BacktestMorning:
     """One morning of a backtest."""
 
-    plan: Backtest
+    backtest: Backtest
     day: int
     until: int
     """The next morning, or the period's end."""
@@ -53,23 +53,23 @@ class BacktestMorning:
     def forecast_night(self) -> Night:
         """The run that made its forecast."""
         assert self.forecast_day is not None
-        return night_of(self.plan, self.forecast_day)
+        return night_of(self.backtest, self.forecast_day)
 
 
 def prepare(today: BacktestMorning, shard: Shard) -> None:
     """Give each forecast's run its demand, and the stock and orders that it has led to."""
-    plan, day, run, made = today.plan, today.day, today.plan.run, today.forecast_night
-    scenario, state = SCENE.load(run, shard.index), STATE.load(run, day, shard.index)
+    backtest, day, run, made = today.backtest, today.day, today.backtest.run, today.forecast_night
+    scenario, state = SCENARIO.load(run, shard.index), STATE.load(run, day, shard.index)
     series, demand = load_forecast(made, shard)
     demand, rows = (
-        moved_on(demand, (plan.date(day) - made.date).days),
+        rolled_forward(demand, (backtest.date(day) - made.date).days),
         rows_of(scenario.series, series),
     )
     sales = SALES_RECORD.load(made, shard.index)
     # Closed lines teach lead times and use up budgets. Otherwise they only take time.
     with_closed = run.view.has("purchase_orders") or bool(run.settings.budgets)
-    for name, night in simulated_nights(plan, day).items():
-        branch, own = state.branches[name], demand
+    for name, night in simulated_nights(backtest, day).items():
+        policy_run, own = state.policy_runs[name], demand
         if name != NIGHTFILL:
             mean = _other_mean(name, today, scenario, demand.daily_mean.shape[1], shard)
             # The spare row serves a series that the period's history does not know.
@@ -78,9 +78,9 @@ def prepare(today: BacktestMorning, shard: Shard) -> None:
         elif today.plans:
             PLAN_FORECAST.save(night, PLAN_FORECAST.load(made, shard.index), shard.index)
         tables = {
-            "stock": branch.stock_table(scenario),
-            "purchase_orders": branch.purchase_table(scenario, with_closed=with_closed),
-            "transfers": branch.transfer_table(scenario),
+            "stock": policy_run.stock_table(scenario),
+            "purchase_orders": policy_run.purchase_table(scenario, with_closed=with_closed),
+            "transfers": policy_run.transfer_table(scenario),
         }
         SIMULATED.save(night, tables, shard.index)
         save_forecast(night, shard, series, own)
@@ -89,13 +89,13 @@ def prepare(today: BacktestMorning, shard: Shard) -> None:
 
 def keep_orders(today: BacktestMorning, forecast: str, decided: Decided) -> None:
     """Store what a forecast's run has decided for a batch, without putting it into words."""
-    night, proposal = simulated_nights(today.plan, today.day)[forecast], decided.proposal
+    night, proposal = simulated_nights(today.backtest, today.day)[forecast], decided.proposal
     tables = {
         "orders": order_lines(proposal.lines, night.date),
         "transfers": transfer_lines(proposal, night.date),
     }
     if forecast == NIGHTFILL:
-        if today.day == today.forecast_day and today.day >= today.plan.warm_up_days:
+        if today.day == today.forecast_day and today.day >= today.backtest.warm_up_days:
             tables["risks"] = assess_shard(night, decided)[_RISK]
         if today.plans:
             keep_start(night, decided)
@@ -104,24 +104,27 @@ def keep_orders(today: BacktestMorning, forecast: str, decided: Decided) -> None
 
 def trade(today: BacktestMorning, shard: Shard) -> None:
     """Carry out what each forecast's run has decided, and store the next morning's state."""
-    plan, day = today.plan, today.day
-    scenario, state = SCENE.load(plan.run, shard.index), STATE.load(plan.run, day, shard.index)
+    backtest, day = today.backtest, today.day
+    scenario, state = (
+        SCENARIO.load(backtest.run, shard.index),
+        STATE.load(backtest.run, day, shard.index),
+    )
     if today.forecast_day is not None:
         offers = (
             offers_on(scenario.terms, scenario.date(day), scenario.series) if today.buys else None
         )
-        for name, night in simulated_nights(plan, day).items():
-            decided, branch = _decided(night, scenario, shard), state.branches[name]
-            _send(scenario, branch, decided["transfers"])
+        for name, night in simulated_nights(backtest, day).items():
+            decided, policy_run = _decided(night, scenario, shard), state.policy_runs[name]
+            _send(scenario, policy_run, decided["transfers"])
             if offers:
-                branch.place(deliver(scenario, day, offers, decided["orders"][_ORDER]))
+                policy_run.place(deliver(scenario, day, offers, decided["orders"][_ORDER]))
             if "risks" in decided:
                 state.risks[day] = decided["risks"][scenario.sells[decided["risks"].row]]
         if offers:
             _score(today, scenario, state.scorecard, orderable(usual_offers(offers)), shard)
-    for branch in state.branches.values():
-        branch.trade_until(scenario, today.until)
-    STATE.save(plan.run, state, today.until, shard.index)
+    for policy_run in state.policy_runs.values():
+        policy_run.trade_until(scenario, today.until)
+    STATE.save(backtest.run, state, today.until, shard.index)
 
 
 def _other_mean(
@@ -132,7 +135,7 @@ def _other_mean(
     if name == ORACLE:
         # It knows nothing of a series whose demand is not replayed.
         return np.where(scenario.series[["costed"]], scenario.demand[:, today.day :], np.nan)
-    rows = FILES.load(today.plan.run, today.plan.files.index(name), shard.index)
+    rows = FILES.load(today.backtest.run, today.backtest.files.index(name), shard.index)
     return forecast_on(scenario.date(today.day), rows, scenario.series, days)
 
 
@@ -145,12 +148,12 @@ def _decided(night: Night, scenario: BacktestScenario, shard: Shard) -> dict[str
     }
 
 
-def _send(scenario: BacktestScenario, branch: PolicyRun, transfers: pd.DataFrame) -> None:
+def _send(scenario: BacktestScenario, policy_run: PolicyRun, transfers: pd.DataFrame) -> None:
     lines = transfers.assign(
         source_row=rows_of(scenario.series, transfers.assign(location=transfers.source)),
         arrives=days_until(transfers.expected_on, scenario.first),
     )
-    branch.send_lines(lines[lines.source_row >= 0])
+    policy_run.send_lines(lines[lines.source_row >= 0])
 
 
 def _score(
@@ -163,7 +166,7 @@ def _score(
     """Judge each forecast on the days that this morning's purchases have to cover."""
     of_root = offers.table.set_index("row").cover_days.reindex(scenario.network.root)
     bought = np.flatnonzero(of_root.notna() & scenario.sells)
-    for name, night in simulated_nights(today.plan, today.day).items():
+    for name, night in simulated_nights(today.backtest, today.day).items():
         series, demand = load_forecast(night, shard)
         place = rows_of(series, scenario.series.iloc[bought])
         rows, ahead = bought[place >= 0], np.s_[today.day :]

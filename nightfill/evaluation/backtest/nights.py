@@ -27,22 +27,22 @@ SIMULATED = Artifact[dict[str, pd.DataFrame]]("simulated")
 class Night(Run):
     """A backfill of one date, kept in the backtest's scratch folder."""
 
-    plan: Backtest
+    backtest: Backtest
 
     @property
     def folder(self) -> Path:
         """The only place where the night's jobs write."""
-        return self.plan.run.folder / "work" / self.id
+        return self.backtest.run.folder / "work" / self.id
 
     @property
     def settings(self) -> Settings:
         """The backtest's settings."""
-        return self.plan.run.settings
+        return self.backtest.run.settings
 
     @property
     def view(self) -> View:
         """The tables as the backtest pinned them."""
-        return self.plan.run.view
+        return self.backtest.run.view
 
 
 class SimulatedNight(Night):
@@ -51,7 +51,7 @@ class SimulatedNight(Night):
     @property
     def view(self) -> View:
         """The tables, with the simulated ones in place of the shop's."""
-        return _SimulatedView(**_fields(self.plan.run.view), night=self)
+        return _SimulatedView(**_fields(self.backtest.run.view), night=self)
 
 
 class Hindsight(Night):
@@ -60,37 +60,39 @@ class Hindsight(Night):
     @property
     def settings(self) -> Settings:
         """The backtest's settings, with a history that reaches as far back as the first night's."""
-        settings = self.plan.run.settings
-        longer = {"history_days": settings.forecast.history_days + self.plan.days}
+        settings = self.backtest.run.settings
+        longer = {"history_days": settings.forecast.history_days + self.backtest.days}
         return settings.model_copy(update={"forecast": settings.forecast.model_copy(update=longer)})
 
     @property
     def view(self) -> View:
         """The tables, in which no product inherits another's sales: those would count twice."""
-        return _UnlinkedView(**_fields(self.plan.run.view))
+        return _UnlinkedView(**_fields(self.backtest.run.view))
 
 
-def night_of(plan: Backtest, day: int) -> Night:
+def night_of(backtest: Backtest, day: int) -> Night:
     """Return the run that forecasts on a day of the period."""
-    return _make(Night, plan, day, "forecast")
+    return _make(Night, backtest, day, "forecast")
 
 
-def simulated_nights(plan: Backtest, day: int) -> dict[str, SimulatedNight]:
+def simulated_nights(backtest: Backtest, day: int) -> dict[str, SimulatedNight]:
     """Return, for each forecast, the run that orders from it on a day of the period."""
     return {
-        name: _make(SimulatedNight, plan, day, f"orders-{number}")
-        for number, name in enumerate(plan.forecasts)
+        name: _make(SimulatedNight, backtest, day, f"orders-{number}")
+        for number, name in enumerate(backtest.forecasts)
     }
 
 
-def hindsight(plan: Backtest) -> Night:
+def hindsight(backtest: Backtest) -> Night:
     """Return the run that looks back on the period."""
-    return _make(Hindsight, plan, plan.days, "hindsight")
+    return _make(Hindsight, backtest, backtest.days, "hindsight")
 
 
-def _make(kind: type[_N], plan: Backtest, day: int, purpose: str) -> _N:
-    date = plan.date(day)
-    return kind(**{**_fields(plan.run), "id": f"{date}-{purpose}", "date": date}, plan=plan)
+def _make(kind: type[_N], backtest: Backtest, day: int, purpose: str) -> _N:
+    date = backtest.date(day)
+    return kind(
+        **{**_fields(backtest.run), "id": f"{date}-{purpose}", "date": date}, backtest=backtest
+    )
 
 
 def _fields(instance: Run | View) -> dict[str, Any]:
@@ -128,7 +130,9 @@ class _SimulatedView(View):
         parts = self._simulated(table, shard)
         if table == "purchase_orders":
             real = super().read(table, shard)
-            parts.append(plain_text(real[real.ordered_on < pd.Timestamp(self.night.plan.first)]))
+            parts.append(
+                plain_text(real[real.ordered_on < pd.Timestamp(self.night.backtest.first)])
+            )
         rows = pd.concat(parts, ignore_index=True)
         return rows[list(columns)] if columns else rows
 

@@ -32,15 +32,15 @@ LOOK_BACK_DAYS = 365
 class State:
     """How far a shard has come."""
 
-    branches: dict[str, PolicyRun]
+    policy_runs: dict[str, PolicyRun]
     """By the forecast that nightfill orders from."""
     scorecard: Scorecard
     risks: dict[int, pd.DataFrame]
     """By morning: what nightfill said of each `row`'s risk of running out."""
 
 
-SCENE = Artifact[BacktestScenario]("scenario")
-RIVALS = Artifact[BaselineRunner]("rivals")
+SCENARIO = Artifact[BacktestScenario]("scenario")
+BASELINES = Artifact[BaselineRunner]("baselines")
 STATE = Artifact[State]("state")
 """By morning and shard, so that a task which Spark repeats starts from the same state."""
 FILES = Artifact[pd.DataFrame]("files")
@@ -48,29 +48,33 @@ FILES = Artifact[pd.DataFrame]("files")
 OPENING_STOCK = Artifact[pd.DataFrame]("opening-stock")
 
 
-def set_stage(plan: Backtest, day: int, buying_days: list[int], shard: Shard) -> pd.Series:
+def open_shard(backtest: Backtest, day: int, buying_days: list[int], shard: Shard) -> pd.Series:
     """Store a shard's scenario, and its state on the morning of `day`. Return counts to report."""
-    scenario = _scene(plan, shard)
-    opening, counted = _opening_stock(plan, scenario, shard)
-    rivals = BaselineRunner(
-        scenario, opening, plan.warm_up_days, plan.options.safety_days, buying_days
+    scenario = _scenario(backtest, shard)
+    opening, counted = _opening_stock(backtest, scenario, shard)
+    baselines = BaselineRunner(
+        scenario, opening, backtest.warm_up_days, backtest.options.safety_days, buying_days
     )
-    RIVALS.save(plan.run, rivals, shard.index)
-    branches = {name: PolicyRun(scenario, opening, plan.warm_up_days) for name in plan.forecasts}
-    for branch in branches.values():
-        branch.trade_until(scenario, day)
-    SCENE.save(plan.run, scenario, shard.index)
-    STATE.save(plan.run, State(branches, Scorecard(len(scenario.series)), {}), day, shard.index)
-    return _counts(plan, scenario, counted, shard)
+    BASELINES.save(backtest.run, baselines, shard.index)
+    policy_runs = {
+        name: PolicyRun(scenario, opening, backtest.warm_up_days) for name in backtest.forecasts
+    }
+    for policy_run in policy_runs.values():
+        policy_run.trade_until(scenario, day)
+    SCENARIO.save(backtest.run, scenario, shard.index)
+    STATE.save(
+        backtest.run, State(policy_runs, Scorecard(len(scenario.series)), {}), day, shard.index
+    )
+    return _counts(backtest, scenario, counted, shard)
 
 
 def _counts(
-    plan: Backtest, scenario: BacktestScenario, counted: pd.Series, shard: Shard
+    backtest: Backtest, scenario: BacktestScenario, counted: pd.Series, shard: Shard
 ) -> pd.Series:
     """Return what the report's notes count. Under a file's path stands how much of it applies."""
     real = scenario.purchases
     costed = scenario.series.costed.to_numpy()
-    scored = np.s_[costed, plan.warm_up_days :]
+    scored = np.s_[costed, backtest.warm_up_days :]
     counts = {
         "series": costed.sum(),
         "series_sent_to": (
@@ -80,57 +84,59 @@ def _counts(
         "series_counted": (costed & counted).sum(),
         "censored_days": scenario.censored[scored].sum(),
         "demand_units": scenario.demand[scored].sum(),
-        "sold_units": scenario.sold[:, -plan.days :][scored].sum(dtype=float),
+        "sold_units": scenario.sold[:, -backtest.days :][scored].sum(dtype=float),
         "lines_placed": (real.ordered >= 0).sum(),
         "precedents": real.days_late.count(),
     }
-    for number, path in enumerate(plan.options.forecast_files):
-        rows = FILES.load(plan.run, number, shard.index).assign(made_on=pd.NaT)
+    for number, path in enumerate(backtest.options.forecast_files):
+        rows = FILES.load(backtest.run, number, shard.index).assign(made_on=pd.NaT)
         counts[str(path)] = np.isfinite(
-            forecast_on(plan.first, rows, scenario.series, plan.days)[costed]
+            forecast_on(backtest.first, rows, scenario.series, backtest.days)[costed]
         ).sum()
-    if plan.options.opening_file:
-        counts[str(plan.options.opening_file)] = (
-            rows_of(scenario.series, OPENING_STOCK.load(plan.run)) >= 0
+    if backtest.options.opening_file:
+        counts[str(backtest.options.opening_file)] = (
+            rows_of(scenario.series, OPENING_STOCK.load(backtest.run)) >= 0
         ).sum()
     return pd.Series(counts, dtype=float)
 
 
-def _scene(plan: Backtest, shard: Shard) -> BacktestScenario:
-    view, after = plan.run.view, hindsight(plan)
+def _scenario(backtest: Backtest, shard: Shard) -> BacktestScenario:
+    view, after = backtest.run.view, hindsight(backtest)
     history, shop = HISTORY.load(after, shard.index), SHOP.load(after)
-    terms = read_terms(view, plan.run.settings, shard)
-    network = network_of(terms, plan.first, history.panel.series)
-    series = describe(network, plan.days, history)
-    is_open = shop.is_open[history.panel.series.place, shop.days.past - plan.days : shop.days.past]
-    day = np.arange(plan.days)
+    terms = read_terms(view, backtest.run.settings, shard)
+    network = network_of(terms, backtest.first, history.panel.series)
+    series = describe(network, backtest.days, history)
+    is_open = shop.is_open[
+        history.panel.series.place, shop.days.past - backtest.days : shop.days.past
+    ]
+    day = np.arange(backtest.days)
     demand, censored = estimate_demand(
         history, is_open & (day < series[["ends_in_days"]].to_numpy())
     )
     sellable = series[["costed"]].to_numpy() & ~(day > series[["last_day"]].to_numpy())
     return BacktestScenario(
-        first=plan.first,
+        first=backtest.first,
         terms=terms,
         series=series,
         network=network,
-        sold=history.panel.sold[:, -(plan.days + LOOK_BACK_DAYS) :],
+        sold=history.panel.sold[:, -(backtest.days + LOOK_BACK_DAYS) :],
         demand=demand * sellable,
         censored=censored,
         purchases=real_lines(
-            terms, plan.first, plan.days, series, view.read("purchase_orders", shard)
+            terms, backtest.first, backtest.days, series, view.read("purchase_orders", shard)
         ),
-        transfers=real_transfers(network, plan.days, view.read("transfers", shard)),
+        transfers=real_transfers(network, backtest.days, view.read("transfers", shard)),
     )
 
 
 def _opening_stock(
-    plan: Backtest, scenario: BacktestScenario, shard: Shard
+    backtest: Backtest, scenario: BacktestScenario, shard: Shard
 ) -> tuple[Floats, pd.Series]:
     """Return each series' stock on the first morning, and whether it comes from a count."""
-    series, options, network = scenario.series, plan.options, scenario.network
+    series, options, network = scenario.series, backtest.options, scenario.network
     uncounted = pd.Series(False, series.index)
     if options.opening_file:
-        given = OPENING_STOCK.load(plan.run)
+        given = OPENING_STOCK.load(backtest.run)
         on_hand = given.on_hand.groupby(rows_of(series, given)).sum()
         on_hand = on_hand.reindex(series.index, fill_value=0).clip(0)
         return np.bincount(network.sells_from, on_hand, len(series)).astype(float), uncounted
@@ -138,25 +144,25 @@ def _opening_stock(
     daily_mean = network.with_stores(recent_mean(scenario.sales_before(0))) * network.holds_stock
     if options.opening_days is not None:
         return np.ceil(daily_mean * options.opening_days), uncounted
-    usual = usual_offers(all_offers(scenario.terms, plan.first, series)).table.set_index("row")
+    usual = usual_offers(all_offers(scenario.terms, backtest.first, series)).table.set_index("row")
     cover_days = usual.cover_days.reindex(series.index, fill_value=0).to_numpy()
-    on_hand = _counted_stock(plan, scenario, shard)
+    on_hand = _counted_stock(backtest, scenario, shard)
     return np.where(on_hand.isna(), np.ceil(daily_mean * cover_days), on_hand), on_hand.notna()
 
 
-def _counted_stock(plan: Backtest, scenario: BacktestScenario, shard: Shard) -> pd.Series:
+def _counted_stock(backtest: Backtest, scenario: BacktestScenario, shard: Shard) -> pd.Series:
     """Return the last count, brought up to the first morning. NaN where that cannot be done."""
-    view, real, network = plan.run.view, scenario.purchases, scenario.network
-    counts = latest_counts(SHOP.load(hindsight(plan)), plan.first, view.count_dates())
+    view, real, network = backtest.run.view, scenario.purchases, scenario.network
+    counts = latest_counts(SHOP.load(hindsight(backtest)), backtest.first, view.count_dates())
     counts = with_web_shops(counts, scenario.terms.locations)
     if not view.has("purchase_orders") or (network.tiers() and not view.has("transfers")):
         # Nothing says what has arrived since an older count.
-        counts = counts[counts.age <= plan.run.settings.checks.max_age_days]
-    since = counts.date.min().date() if len(counts) else plan.first
+        counts = counts[counts.age <= backtest.run.settings.checks.max_age_days]
+    since = counts.date.min().date() if len(counts) else backtest.first
     stock, sales = (
-        view.read(name, shard, first=since, last=plan.date(-1)) for name in ("stock", "sales")
+        view.read(name, shard, first=since, last=backtest.date(-1)) for name in ("stock", "sales")
     )
-    count = counted_stock(plan.first, scenario.series, counts, stock, sales)
+    count = counted_stock(backtest.first, scenario.series, counts, stock, sales)
     count, moved = with_commitments(network, count, None), scenario.transfers
 
     def since_count(rows: pd.Series, days: pd.Series, units: pd.Series) -> Floats:

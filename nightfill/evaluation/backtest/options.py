@@ -61,7 +61,7 @@ class Backtest:
         return self.first + timedelta(day)
 
 
-def make_plan(run: Run, options: BacktestOptions) -> Backtest:
+def plan_backtest(run: Run, options: BacktestOptions) -> Backtest:
     """Settle the period, and refuse what cannot be replayed."""
     sales = run.view.span("sales")
     if not sales or not run.view.rows("offers"):
@@ -87,10 +87,10 @@ def make_plan(run: Run, options: BacktestOptions) -> Backtest:
         )
     if options.opening_file and options.opening_days is not None:
         raise InputError("Give --opening-stock or --opening-days, not both.")
-    plan = Backtest(run, options, first, days, warm_up_days)
-    names = [NIGHTFILL, NAIVE, ORACLE, PLACED, BEST_TEXTBOOK, *RULES, *plan.files]
+    backtest = Backtest(run, options, first, days, warm_up_days)
+    names = [NIGHTFILL, NAIVE, ORACLE, PLACED, BEST_TEXTBOOK, *RULES, *backtest.files]
     if len(set(names)) < len(names):
         raise InputError(
             "A forecast is known by its file's name. Give each file a name of its own."
         )
-    return plan
+    return backtest

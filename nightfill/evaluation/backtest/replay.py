@@ -15,13 +15,13 @@ from nightfill.data.lake.buckets import buckets_of
 from nightfill.evaluation.backtest import files, morning
 from nightfill.evaluation.backtest.morning import BacktestMorning
 from nightfill.evaluation.backtest.nights import Night, hindsight, night_of, simulated_nights
-from nightfill.evaluation.backtest.opening_state import FILES, OPENING_STOCK, STATE, set_stage
+from nightfill.evaluation.backtest.opening_state import FILES, OPENING_STOCK, STATE, open_shard
 from nightfill.evaluation.backtest.options import (
     NIGHTFILL,
     PLAN_DAYS,
     Backtest,
     BacktestOptions,
-    make_plan,
+    plan_backtest,
 )
 from nightfill.evaluation.backtest.result import BacktestResult, collect
 from nightfill.evaluation.backtest.schedule import schedule_of
@@ -44,45 +44,45 @@ def run_backtest(home: Home, options: BacktestOptions, progress: Progress) -> Ba
     with scratch_run(home, tuned=False) as run:
         spark.warm_up(run.settings.spark)
         run_jobs(run, ["ingest"])
-        plan = make_plan(run, options)
-        _hand_out_files(plan)
-        return _replay(plan, progress)
+        backtest = plan_backtest(run, options)
+        _hand_out_files(backtest)
+        return _replay(backtest, progress)
 
 
-def _replay(plan: Backtest, progress: Progress) -> BacktestResult:
-    shards, schedule = plan.run.shards, schedule_of(plan)
-    _passes_check(hindsight(plan))
-    run_jobs(hindsight(plan), ["history"])
-    stage = partial(set_stage, plan, schedule.days[0], schedule.buying_days)
+def _replay(backtest: Backtest, progress: Progress) -> BacktestResult:
+    shards, schedule = backtest.run.shards, schedule_of(backtest)
+    _passes_check(hindsight(backtest))
+    run_jobs(hindsight(backtest), ["history"])
+    stage = partial(open_shard, backtest, schedule.days[0], schedule.buying_days)
     counts = spark.reduce_tasks(stage, shards, operator.add)
-    _refuse_idle_inputs(plan, counts)
+    _refuse_idle_inputs(backtest, counts)
 
     made: int | None = None
     nights = pd.DataFrame(
-        False, list(map(plan.date, schedule.days)), ["ran", "forecast", "trained"]
+        False, list(map(backtest.date, schedule.days)), ["ran", "forecast", "trained"]
     )
     planned: dict[int, pd.Series] = {}
-    for day, until in zip(schedule.days, [*schedule.days[1:], plan.days], strict=True):
-        night, due = night_of(plan, day), schedule.needs_forecast(day, made)
+    for day, until in zip(schedule.days, [*schedule.days[1:], backtest.days], strict=True):
+        night, due = night_of(backtest, day), schedule.needs_forecast(day, made)
         if due and _passes_check(night):
-            trained = _forecast(night, None if made is None else night_of(plan, made))
+            trained = _forecast(night, None if made is None else night_of(backtest, made))
             nights.loc[night.date, ["forecast", "trained"]], made = (True, trained), day
-        today = BacktestMorning(plan, day, until, day in schedule.buying_days)
+        today = BacktestMorning(backtest, day, until, day in schedule.buying_days)
         if made is not None and (made == day or not due):
-            plans = made == day and (not planned or day + PLAN_DAYS <= plan.days)
+            plans = made == day and (not planned or day + PLAN_DAYS <= backtest.days)
             today = replace(today, forecast_day=made, plans=plans)
             nights.loc[night.date, "ran"] = True
             _order(today)
             if plans:
-                planned[day] = weekly_purchases(simulated_nights(plan, day)[NIGHTFILL])
+                planned[day] = weekly_purchases(simulated_nights(backtest, day)[NIGHTFILL])
         spark.map_tasks(partial(morning.trade, today), shards)
-        progress(plan, day)
-        _tidy(plan, day)
-    return collect(plan, counts, nights, planned)
+        progress(backtest, day)
+        _tidy(backtest, day)
+    return collect(backtest, counts, nights, planned)
 
 
-def _hand_out_files(plan: Backtest) -> None:
-    run, options = plan.run, plan.options
+def _hand_out_files(backtest: Backtest) -> None:
+    run, options = backtest.run, backtest.options
     if options.opening_file:
         OPENING_STOCK.save(run, files.read_table(run, options.opening_file, files.OPENING))
     for number, path in enumerate(options.forecast_files):
@@ -95,16 +95,16 @@ def _hand_out_files(plan: Backtest) -> None:
             FILES.save(run, rows.iloc[members.get(shard.index, [])], number, shard.index)
 
 
-def _refuse_idle_inputs(plan: Backtest, counts: pd.Series) -> None:
+def _refuse_idle_inputs(backtest: Backtest, counts: pd.Series) -> None:
     if not counts.series:
         raise InputError(
             "No product that the shop carries has an offer at a cost. Check the skus in offers."
         )
-    for path in filter(None, (plan.options.opening_file, *plan.options.forecast_files)):
+    for path in filter(None, (backtest.options.opening_file, *backtest.options.forecast_files)):
         if not counts[str(path)]:
             raise InputError(
-                f"{path}: no row names a series of this shop from {plan.first} to {plan.last}. "
-                "Spell the skus and locations as the sales do."
+                f"{path}: no row names a series of this shop from {backtest.first} to "
+                f"{backtest.last}. Spell the skus and locations as the sales do."
             )
 
 
@@ -129,24 +129,24 @@ def _forecast(night: Night, earlier: Night | None) -> bool:
 
 
 def _order(today: BacktestMorning) -> None:
-    spark.map_tasks(partial(morning.prepare, today), today.plan.run.shards)
+    spark.map_tasks(partial(morning.prepare, today), today.backtest.run.shards)
     order_jobs = partial(_run_order_jobs, today, SHOP.load(today.forecast_night))
     # Side by side, the runs of a shop with few shards still keep every core busy.
     with ThreadPoolExecutor() as pool:
-        list(pool.map(order_jobs, today.plan.forecasts))
+        list(pool.map(order_jobs, today.backtest.forecasts))
 
 
 def _run_order_jobs(today: BacktestMorning, shop: Shop, forecast: str) -> None:
-    night = simulated_nights(today.plan, today.day)[forecast]
+    night = simulated_nights(today.backtest, today.day)[forecast]
     SHOP.save(night, shop)
     run_jobs(night, ["suppliers"])
     if shared := morning_of(night):
         decide_shards(shared, partial(morning.keep_orders, today, forecast))
 
 
-def _tidy(plan: Backtest, day: int) -> None:
+def _tidy(backtest: Backtest, day: int) -> None:
     """Drop a morning's files, so that a long period needs no more disk than a short one."""
-    for night in simulated_nights(plan, day).values():
+    for night in simulated_nights(backtest, day).values():
         shutil.rmtree(night.folder, ignore_errors=True)
-    for shard in plan.run.shards:
-        STATE.path(plan.run, day, shard.index).unlink()
+    for shard in backtest.run.shards:
+        STATE.path(backtest.run, day, shard.index).unlink()

@@ -12,7 +12,7 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.data.tables import TABLES
-from nightfill.evaluation.backtest.opening_state import RIVALS, STATE
+from nightfill.evaluation.backtest.opening_state import BASELINES, STATE
 from nightfill.evaluation.backtest.options import (
     NAIVE,
     NIGHTFILL,
@@ -27,9 +27,9 @@ from nightfill.runtime.spark import reduce_tasks
 from nightfill.settings import Settings
 from nightfill.simulation import accuracy, costs
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES, Textbook, recent_mean
-from nightfill.simulation.hindsight import best_textbook
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario
+from nightfill.simulation.textbook_search import best_textbook
 
 Sums = dict[str, Any]
 """Tables that add up over shards."""
@@ -39,12 +39,12 @@ Sums = dict[str, Any]
 class BacktestResult:
     """The outcome of a backtest."""
 
-    plan: Backtest
+    backtest: Backtest
     settings: Settings
     tables: list[str]
     """The input tables that the shop has."""
     counts: pd.Series
-    """As `stage.set_stage` returns them."""
+    """As `stage.open_shard` returns them."""
     nights: pd.DataFrame
     """For each date with orders or transfers: whether the night `ran`, `forecast` and `trained`."""
     best_textbook: Textbook
@@ -73,11 +73,11 @@ class BacktestResult:
     def figures(self, *by: str) -> pd.DataFrame:
         """Return each rule's costs, fill rate and turns: in total, or by some of `costs.GROUP`."""
         sums = self.sums.groupby(level=[*by, "rule"]).sum()
-        return costs.key_figures(sums, self.plan.days - self.plan.warm_up_days)
+        return costs.key_figures(sums, self.backtest.days - self.backtest.warm_up_days)
 
     def ranked_forecasts(self) -> pd.DataFrame:
         """Return each forecast's cost, Decision Impact and errors, the cheapest first."""
-        total = self.figures().total[self.plan.forecasts]
+        total = self.figures().total[self.backtest.forecasts]
         naive, oracle = total.reindex([NAIVE, ORACLE])
         impact = costs.decision_impact(total, naive=naive, oracle=oracle)
         return pd.concat([total, impact, self.errors], axis=1).sort_values("total")
@@ -91,61 +91,64 @@ class BacktestResult:
 
 
 def collect(
-    plan: Backtest, counts: pd.Series, nights: pd.DataFrame, planned: dict[int, pd.Series]
+    backtest: Backtest, counts: pd.Series, nights: pd.DataFrame, planned: dict[int, pd.Series]
 ) -> BacktestResult:
-    """Play the rival rules through the period, and add up the shards."""
-    view, shards = plan.run.view, plan.run.shards
+    """Play the baseline rules through the period, and add up the shards."""
+    view, shards = backtest.run.view, backtest.run.shards
 
     def costs_of(rules: list[Textbook]) -> list[float]:
-        return list(reduce_tasks(partial(_trial_costs, plan, rules), shards, operator.add))
+        return list(reduce_tasks(partial(_trial_costs, backtest, rules), shards, operator.add))
 
     best = best_textbook(costs_of, has_sources=counts.series_sent_to > 0)
     placed = view.has("purchase_orders") and (view.has("transfers") or not counts.series_sent_to)
-    sums = reduce_tasks(partial(_shard_sums, plan, best, placed), shards, _add)
-    suppliers, share = plain_text(view.read("suppliers")), plan.options.order_cost_share
+    sums = reduce_tasks(partial(_shard_sums, backtest, best, placed), shards, _add)
+    suppliers, share = plain_text(view.read("suppliers")), backtest.options.order_cost_share
     ordering = costs.ordering_costs(sums["order_values"], suppliers, share)
     below = sums["times_below"]
     return BacktestResult(
-        plan=plan,
-        settings=plan.run.settings,
+        backtest=backtest,
+        settings=backtest.run.settings,
         tables=[name for name in TABLES if view.has(name)],
         counts=counts,
         nights=nights,
         best_textbook=best,
         sums=sums["costs"].join(ordering).fillna(0),
         stock_value=sums["stock_value"],
-        errors=accuracy.metrics(sums["errors"].reindex(plan.forecasts)),
+        errors=accuracy.metrics(sums["errors"].reindex(backtest.forecasts)),
         calibration=(below / below[1.0]).drop(1.0),
         risk=sums["risk"],
-        planned=_planned_and_ordered(plan, planned, sums["purchases"]),
+        planned=_planned_and_ordered(backtest, planned, sums["purchases"]),
     )
 
 
 def _planned_and_ordered(
-    plan: Backtest, planned: dict[int, pd.Series], purchases: pd.Series
+    backtest: Backtest, planned: dict[int, pd.Series], purchases: pd.Series
 ) -> pd.DataFrame:
     rows = [
-        (plan.date(day), week, values.get(week, 0.0), purchases.iloc[first : first + 7].sum())
+        (backtest.date(day), week, values.get(week, 0.0), purchases.iloc[first : first + 7].sum())
         for day, values in planned.items()
-        for week, first in enumerate(range(day, min(day + PLAN_DAYS, plan.days - 6), 7))
+        for week, first in enumerate(range(day, min(day + PLAN_DAYS, backtest.days - 6), 7))
     ]
     return pd.DataFrame(rows, columns=["made_on", "week", "planned", "ordered"])
 
 
-def _trial_costs(plan: Backtest, rules: list[Textbook], shard: Shard) -> Floats:
-    rivals = RIVALS.load(plan.run, shard.index)
-    played = (costs.stock_costs(rivals.scenario, rivals.play(rule)) for rule in rules)
+def _trial_costs(backtest: Backtest, rules: list[Textbook], shard: Shard) -> Floats:
+    baselines = BASELINES.load(backtest.run, shard.index)
+    played = (costs.stock_costs(baselines.scenario, baselines.play(rule)) for rule in rules)
     return np.array([np.sum(list(parts.values())) for parts in played])
 
 
-def _shard_sums(plan: Backtest, best: Textbook, placed: bool, shard: Shard) -> Sums:
-    rivals, state = RIVALS.load(plan.run, shard.index), STATE.load(plan.run, plan.days, shard.index)
-    branches = state.branches | {
-        name: rivals.play(rule) for name, rule in {**RULES, BEST_TEXTBOOK: best}.items()
+def _shard_sums(backtest: Backtest, best: Textbook, placed: bool, shard: Shard) -> Sums:
+    baselines, state = (
+        BASELINES.load(backtest.run, shard.index),
+        STATE.load(backtest.run, backtest.days, shard.index),
+    )
+    policy_runs = state.policy_runs | {
+        name: baselines.play(rule) for name, rule in {**RULES, BEST_TEXTBOOK: best}.items()
     }
     if placed:
-        branches[PLACED] = rivals.as_placed()
-    scenario, ours = rivals.scenario, branches[NIGHTFILL]
+        policy_runs[PLACED] = baselines.as_placed()
+    scenario, ours = baselines.scenario, policy_runs[NIGHTFILL]
     before = scenario.sales_before(0)
     sales_value = (
         recent_mean(before) * scenario.series.price.fillna(scenario.series.unit_cost).to_numpy()
@@ -153,24 +156,24 @@ def _shard_sums(plan: Backtest, best: Textbook, placed: bool, shard: Shard) -> S
 
     def by_rule(sums: Callable[[BacktestScenario, PolicyRun], Any]) -> Any:
         return pd.concat(
-            {name: sums(scenario, one) for name, one in branches.items()}, names=["rule"]
+            {name: sums(scenario, one) for name, one in policy_runs.items()}, names=["rule"]
         )
 
     return {
         "costs": by_rule(costs.group_costs),
         "order_values": by_rule(costs.order_values),
-        "stock_value": pd.DataFrame({name: one.stock_value for name, one in branches.items()}),
-        "errors": state.scorecard.totals(plan.forecasts, before, sales_value),
+        "stock_value": pd.DataFrame({name: one.stock_value for name, one in policy_runs.items()}),
+        "errors": state.scorecard.totals(backtest.forecasts, before, sales_value),
         "times_below": state.scorecard.times_below,
         "risk": _risk_tally(state.risks, ours),
         "purchases": costs.daily_purchases(scenario, ours),
     }
 
 
-def _risk_tally(risks: dict[int, pd.DataFrame], branch: PolicyRun) -> pd.DataFrame:
+def _risk_tally(risks: dict[int, pd.DataFrame], policy_run: PolicyRun) -> pd.DataFrame:
     counts = scoring.NO_TALLY
     for day, rows in risks.items():
-        sold_out = branch.sold_out[rows.row, day:]
+        sold_out = policy_run.sold_out[rows.row, day:]
         known, ran_out = scoring.ran_out(sold_out, rows.horizon_days.to_numpy(int))
         counts = counts.add(scoring.tally(rows[known], ran_out[known]), fill_value=0)
     return counts

@@ -30,19 +30,23 @@ class Schedule:
         return (day - self.busiest_day) // self.forecast_every_days
 
 
-def schedule_of(plan: Backtest) -> Schedule:
+def schedule_of(backtest: Backtest) -> Schedule:
     """Return a backtest's schedule, and refuse a period in which nothing can be bought."""
-    terms = read_terms(plan.run.view, plan.run.settings)
+    terms = read_terms(backtest.run.view, backtest.run.settings)
     offers = terms.offers.supplier.value_counts()
     suppliers = look_up(terms.suppliers, offers.index.to_series())
-    orderable = offers.to_numpy() @ on_weekdays(suppliers.order_days, plan.first, plan.days)
+    orderable = offers.to_numpy() @ on_weekdays(suppliers.order_days, backtest.first, backtest.days)
     if not orderable.any():
         raise InputError(
-            f"No supplier takes orders from {plan.first} to {plan.last}. Give a longer period."
+            f"No supplier takes orders from {backtest.first} to {backtest.last}. "
+            "Give a longer period."
         )
     return Schedule(
-        days=[(date - plan.first).days for date in order_days(terms, plan.first, plan.last)],
+        days=[
+            (date - backtest.first).days
+            for date in order_days(terms, backtest.first, backtest.last)
+        ],
         buying_days=np.flatnonzero(orderable).tolist(),
         busiest_day=int(orderable.argmax()),
-        forecast_every_days=plan.options.forecast_every_days,
+        forecast_every_days=backtest.options.forecast_every_days,
     )

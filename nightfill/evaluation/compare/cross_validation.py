@@ -13,14 +13,14 @@ from nightfill.core.errors import InputError
 from nightfill.data.lake import Shard
 from nightfill.evaluation.compare import learning
 from nightfill.evaluation.compare.decomposition import decompose
-from nightfill.evaluation.compare.fold import PUPILS, Errors, Fold, score
+from nightfill.evaluation.compare.fold import TRAINING_SAMPLE, Errors, Fold, score
 from nightfill.evaluation.compare.methods import NIGHTFILL, installed
 from nightfill.evaluation.compare.methods.statistical import STATISTICAL
 from nightfill.evaluation.compare.options import FOLDS, ComparisonOptions
 from nightfill.evaluation.compare.result import ALL, SAMPLE, ComparisonResult
 from nightfill.evaluation.compare.scores import add_sums
 from nightfill.evaluation.compare.study import Study, advance, open_study
-from nightfill.evaluation.compare.training_folds import EXERCISE, set_exercises
+from nightfill.evaluation.compare.training_folds import TRAINING_FOLD, store_training_folds
 from nightfill.evaluation.compare.windows import Windows, plan_windows
 from nightfill.home import Home
 from nightfill.runtime import model_versions
@@ -40,14 +40,14 @@ def run_comparison(home: Home, options: ComparisonOptions, progress: Progress) -
             for origin in windows.origins:
                 with study.night(origin, until="features") as night:
                     newest = origin == windows.origins[-1]
-                    exercises = (
-                        set_exercises(night, after, night, windows.days, 1) if newest else []
+                    parts = (
+                        store_training_folds(night, after, night, windows.days, 1) if newest else []
                     )
                     advance(night, until="forecast")
                     fold = Fold(night, after, windows.days, options, methods)
                     errors.append(score(fold))
                     if newest:
-                        curves, importances = _curves(fold, exercises), _importances(fold)
+                        curves, importances = _curves(fold, parts), _importances(fold)
                 progress(windows, origin)
             sales = _sales(after)
     sums, counts = _sums(errors, methods), sum(each.counts for each in errors)
@@ -82,17 +82,17 @@ def _sums(errors: list[Errors], methods: list[str]) -> dict[str, pd.DataFrame]:
     return {SAMPLE: sampled, ALL: everywhere}
 
 
-def _curves(fold: Fold, exercises: list[tuple[int, int]]) -> dict[str, pd.DataFrame]:
-    methods = [NIGHTFILL] * len(exercises) + fold.learning
-    curves = map_tasks(partial(_curve, fold, exercises), methods)
+def _curves(fold: Fold, parts: list[tuple[int, int]]) -> dict[str, pd.DataFrame]:
+    methods = [NIGHTFILL] * len(parts) + fold.learning
+    curves = map_tasks(partial(_curve, fold, parts), methods)
     return {name: curve for name, curve in zip(methods, curves, strict=True) if len(curve) > 1}
 
 
-def _curve(fold: Fold, exercises: list[tuple[int, int]], method: str) -> pd.DataFrame:
+def _curve(fold: Fold, parts: list[tuple[int, int]], method: str) -> pd.DataFrame:
     if method == NIGHTFILL:
-        exercise = EXERCISE.load(fold.night, *exercises[0])
-        return learning.own_curve(exercise, fold.night.settings.forecast.boosting)
-    return learning.rival_curve(method, PUPILS.load(fold.night), fold.night.date)
+        training = TRAINING_FOLD.load(fold.night, *parts[0])
+        return learning.own_curve(training, fold.night.settings.forecast.boosting)
+    return learning.learner_curve(method, TRAINING_SAMPLE.load(fold.night), fold.night.date)
 
 
 def _importances(fold: Fold) -> dict[str, pd.Series]:

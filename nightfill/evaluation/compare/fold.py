@@ -25,7 +25,7 @@ UNITS_PER_TASK = 25
 
 CASES = Artifact[Cases]("cases")
 """In parts that share no unit."""
-PUPILS = Artifact[Cases]("pupils")
+TRAINING_SAMPLE = Artifact[Cases]("training")
 """The hash sample that the learners learn from."""
 LEARNER = Artifact[learners.Learner]("learner")
 """By the method's place in the fold's list."""
@@ -65,16 +65,16 @@ class Fold:
 
 def score(fold: Fold) -> Errors:
     """Let every method forecast, and return their errors."""
-    pupils, parts = _store_cases(fold)
-    if not len(pupils):
+    training, parts = _store_cases(fold)
+    if not len(training):
         raise InputError(
             f"Nothing sold in the year before {fold.night.date}, so that fold has nothing to learn "
             "from. Choose other windows, with --to or --horizon."
         )
-    PUPILS.save(fold.night, pupils)
+    TRAINING_SAMPLE.save(fold.night, training)
     map_tasks(partial(_learn, fold), fold.learning)
     everywhere = reduce_tasks(partial(_score_part, fold), range(parts), add_sums)
-    sample = pupils.first(fold.options.sample)
+    sample = training.first(fold.options.sample)
     slow, unfitted = _slow_forecasts(fold, sample)
     [sampled] = map_tasks(partial(_score, fold, slow), [sample])
     return Errors(everywhere, sampled, pd.Series({"sample": len(sample), **unfitted}))
@@ -106,7 +106,9 @@ def _cases(fold: Fold, shard: Shard) -> Cases:
 
 
 def _learn(fold: Fold, method: str) -> None:
-    table = learners.training_table(PUPILS.load(fold.night).past, fold.night.date, fold.days)
+    table = learners.training_table(
+        TRAINING_SAMPLE.load(fold.night).past, fold.night.date, fold.days
+    )
     LEARNER.save(fold.night, learners.learn(method, table), fold.methods.index(method))
 
 
@@ -127,10 +129,10 @@ def _score_part(fold: Fold, part: int) -> pd.DataFrame:
 
 def _score(fold: Fold, slow: dict[str, Floats], cases: Cases) -> pd.DataFrame:
     by, origin = fold.options.by, fold.night.date
-    rivals = slow | simple_forecasts(cases.past, fold.days, yearly=by is not By.DAY)
+    benchmarks = slow | simple_forecasts(cases.past, fold.days, yearly=by is not By.DAY)
     inputs, level = learners.todays_inputs(cases.past, origin, fold.days)
     for method in fold.learning:
         forecast = learners.predict(fold.learner(method), inputs, level) if len(cases) else level
-        rivals[method] = forecast.reshape(cases.actual.shape)
-    forecasts = {name: cases.as_seen(forecast) for name, forecast in rivals.items()}
+        benchmarks[method] = forecast.reshape(cases.actual.shape)
+    forecasts = {name: cases.as_seen(forecast) for name, forecast in benchmarks.items()}
     return error_sums(cases, {**forecasts, NIGHTFILL: cases.nightfill}, by.days, origin)

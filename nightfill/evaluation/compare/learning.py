@@ -21,7 +21,7 @@ CURVE = ["rows", "training", "window"]
 """The last two are RMSEs, as shares of that of the level which the model corrects."""
 
 
-def rival_curve(method: str, cases: Cases, origin: date) -> pd.DataFrame:
+def learner_curve(method: str, cases: Cases, origin: date) -> pd.DataFrame:
     """Return a learner's error on its own rows and on the window, as it is given more rows."""
     days = cases.actual.shape[1]
     whole = learners.training_table(cases.past, origin, days)
@@ -43,21 +43,19 @@ def rival_curve(method: str, cases: Cases, origin: date) -> pd.DataFrame:
     return _curve(len(whole.level), point)
 
 
-def own_curve(exercise: TrainingFold, settings: Boosting) -> pd.DataFrame:
-    """Return the same of nightfill's model of the first band of days."""
-    learned = exercise.training.take(~exercise.training.held_out)
+def own_curve(fold: TrainingFold, settings: Boosting) -> pd.DataFrame:
+    """Return the same of nightfill's model of the first bucket of days."""
+    learned = fold.training.take(~fold.training.held_out)
 
     def point(count: int) -> tuple[float, float] | None:
         rows = learned.take(np.arange(count))
         model = fit_mean(rows, 0, settings)
         if model is None:
             return None
-        own, ahead = rows.baseline[:, 0], exercise.baseline[:, 0]
+        own, ahead = rows.baseline[:, 0], fold.baseline[:, 0]
         return (
             _relative_rmse(rows.capped[:, 0], own * factor(model, rows.matrix(0)), own),
-            _relative_rmse(
-                exercise.actual[:, 0], ahead * factor(model, exercise.morning.matrix(0)), ahead
-            ),
+            _relative_rmse(fold.actual[:, 0], ahead * factor(model, fold.morning.matrix(0)), ahead),
         )
 
     return _curve(len(learned), point)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from nightfill.evaluation.compare.methods import LADDER, LAST_WEEK
+from nightfill.evaluation.compare.methods import LAST_WEEK, METHODS
 from nightfill.evaluation.compare.options import ComparisonOptions, Per
 from nightfill.evaluation.compare.scores import metrics
 from nightfill.evaluation.compare.windows import Windows
@@ -33,7 +33,7 @@ class ComparisonResult:
     @property
     def absent(self) -> list[str]:
         """The methods whose libraries are not installed."""
-        return [name for name in LADDER if name not in self.methods]
+        return [name for name in METHODS if name not in self.methods]
 
     def describe(self, scope: str) -> str:
         """Return the units of a scope in words."""

@@ -10,7 +10,7 @@ from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.evaluation.compare.study import outcome
 from nightfill.features.sampling import uniform
-from nightfill.features.table import FeatureRows, bands
+from nightfill.features.table import FeatureRows, horizon_buckets
 from nightfill.models.forecaster import pool_of
 from nightfill.runtime import model_versions
 from nightfill.runtime.artifact_store import Artifact
@@ -28,18 +28,18 @@ class TrainingFold:
     training: FeatureRows
     morning: FeatureRows
     baseline: Floats
-    """Series by band: the baseline's total over the days of the window that were seen."""
+    """Series by bucket: the baseline's total over the days of the window that were seen."""
     actual: Floats
 
 
-EXERCISE = Artifact[TrainingFold]("exercise")
+TRAINING_FOLD = Artifact[TrainingFold]("fold")
 """By the ordinal of the fold's origin, and the pool."""
 
 
-def set_exercises(
-    night: Run, after: Run, keeper: Run, days: int, most_pools: int
+def store_training_folds(
+    night: Run, after: Run, owner: Run, days: int, most_pools: int
 ) -> list[tuple[int, int]]:
-    """Store the exercises of a night's largest pools with `keeper`, and return their parts.
+    """Store the parts of a night's largest pools with `owner`, and return their parts.
 
     The night must have computed its features, and not yet have trained.
     """
@@ -50,7 +50,7 @@ def set_exercises(
     largest = pd.Series(pool).value_counts().sort_index().nlargest(most_pools).index
     members = {int(one): order[pool[order] == one] for one in largest}
     mornings = [(one, rows.take(at), baseline[at], actual[at]) for one, at in members.items()]
-    return map_tasks(partial(_store, night, keeper), mornings)
+    return map_tasks(partial(_store, night, owner), mornings)
 
 
 def _morning(
@@ -59,10 +59,10 @@ def _morning(
     outlook = OUTLOOK.load(night, shard.index)
     sampled = uniform(outlook.rows.key) * night.view.series_estimate() < MOST_SERIES
     outlook = outlook.take(np.flatnonzero(sampled & outlook.series.has_sold))
-    horizons = model_versions.ladder(night)
+    horizons = model_versions.horizons(night)
     days = min(days, horizons[-1])
     sold, seen = outcome(after, shard, outlook.series, night.date, days)
-    starts = [start for start, _ in bands(horizons) if start < days]
+    starts = [start for start, _ in horizon_buckets(horizons) if start < days]
     baseline, actual = (
         np.add.reduceat(daily * seen, starts, axis=1)
         for daily in (outlook.baseline[:, :days], sold)
@@ -72,9 +72,9 @@ def _morning(
 
 
 def _store(
-    night: Run, keeper: Run, morning: tuple[int, FeatureRows, Floats, Floats]
+    night: Run, owner: Run, morning: tuple[int, FeatureRows, Floats, Floats]
 ) -> tuple[int, int]:
     pool = morning[0]
     part = night.date.toordinal(), pool
-    EXERCISE.save(keeper, TrainingFold(training_rows(night, pool), *morning[1:]), *part)
+    TRAINING_FOLD.save(owner, TrainingFold(training_rows(night, pool), *morning[1:]), *part)
     return part

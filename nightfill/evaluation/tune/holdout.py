@@ -12,7 +12,7 @@ from nightfill.runtime.runs import Run
 from nightfill.runtime.spark import reduce_tasks
 
 
-def hold_contest(current: Run, challenger: Run, after: Run, days: int) -> ChallengerTest:
+def score_holdout(current: Run, challenger: Run, after: Run, days: int) -> ChallengerTest:
     """Score two nights of one date on the weekly totals of all their series."""
     judge = partial(_judge, current, challenger, after, days)
     return reduce_tasks(judge, after.shards, ChallengerTest.merged)

@@ -19,9 +19,9 @@ class Rounds:
     """A search under way."""
 
     study: Study
-    course: TrialFolds
+    folds: TrialFolds
     search: Search
-    yardstick: Attempt
+    reference: Attempt
     """How the untuned settings did, on this machine."""
 
     @property
@@ -36,9 +36,9 @@ class Rounds:
         if count <= 0 or time.time() > deadline:
             return False
         candidates = space.suggest([(each.values, score(each, tuning)) for each in trials], count)
-        limits = [tuning.most_slowdown * seconds for seconds in self.yardstick.cpu_seconds]
-        course = replace(self.course, most_cpu_seconds=limits, deadline=deadline)
-        attempts = _attempts(self.study, course, candidates)
+        limits = [tuning.most_slowdown * seconds for seconds in self.reference.cpu_seconds]
+        folds = replace(self.folds, most_cpu_seconds=limits, deadline=deadline)
+        attempts = _attempts(self.study, folds, candidates)
         self.record(candidates, attempts)
         return not all(each.out_of_time for each in attempts)
 
@@ -52,37 +52,37 @@ class Rounds:
         self.search.save(self.study.run.home)
 
     def _trial(self, values: Values, done: Attempt) -> Trial:
-        assert self.yardstick.deviance
+        assert self.reference.deviance
         return Trial(
             values=values,
-            error=None if done.deviance is None else done.deviance / self.yardstick.deviance,
-            slowdown=done.cpu_seconds[-1] / self.yardstick.cpu_seconds[len(done.cpu_seconds) - 1],
+            error=None if done.deviance is None else done.deviance / self.reference.deviance,
+            slowdown=done.cpu_seconds[-1] / self.reference.cpu_seconds[len(done.cpu_seconds) - 1],
         )
 
 
 def open_rounds(
-    study: Study, course: TrialFolds, last: date, untuned: Values, current: Values
+    study: Study, folds: TrialFolds, last: date, untuned: Values, current: Values
 ) -> Rounds:
     """Go on with the stored search if it is of the same problem, or else start one."""
     starts = [untuned] if current == untuned else [untuned, current]
-    attempts = _attempts(study, course, starts)
-    yardstick = attempts[0]
-    if not yardstick.models or not yardstick.deviance:
+    attempts = _attempts(study, folds, starts)
+    reference = attempts[0]
+    if not reference.models or not reference.deviance:
         raise InputError(
             "There is nothing to tune: the shop has too few sales to train a model on, or its "
             "baseline makes no errors. Try again when it has more history."
         )
     # Training is deterministic: other data, features or settings would give another deviance.
-    problem = f"{', '.join(untuned)}: {yardstick.deviance:.10g}"
+    problem = f"{', '.join(untuned)}: {reference.deviance:.10g}"
     earlier = Search.load(study.run.home)
     trials = earlier.trials if earlier and earlier.problem == problem else []
-    rounds = Rounds(study, course, Search(last=last, problem=problem, trials=trials), yardstick)
+    rounds = Rounds(study, folds, Search(last=last, problem=problem, trials=trials), reference)
     for values, done in zip(starts, attempts, strict=True):
         if all(values != trial.values for trial in trials):
             rounds.record([values], [done])
     return rounds
 
 
-def _attempts(study: Study, course: TrialFolds, candidates: list[Values]) -> list[Attempt]:
+def _attempts(study: Study, folds: TrialFolds, candidates: list[Values]) -> list[Attempt]:
     boostings = [with_tuned(study.settings, values).forecast.boosting for values in candidates]
-    return map_tasks(partial(attempt, course), boostings)
+    return map_tasks(partial(attempt, folds), boostings)

@@ -1,4 +1,4 @@
-"""Search on five folds, then let the best settings contest a sixth, newer window."""
+"""Search on five folds, then let the best settings holdout a sixth, newer window."""
 
 import time
 from collections.abc import Callable
@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 from nightfill.core.errors import InputError, NightfillError
 from nightfill.evaluation.compare.options import FOLDS
 from nightfill.evaluation.compare.study import Study, open_study
-from nightfill.evaluation.compare.training_folds import set_exercises
+from nightfill.evaluation.compare.training_folds import store_training_folds
 from nightfill.evaluation.compare.windows import Windows, plan_windows
 from nightfill.evaluation.tune import space
-from nightfill.evaluation.tune.holdout import hold_contest
+from nightfill.evaluation.tune.holdout import score_holdout
 from nightfill.evaluation.tune.rounds import open_rounds
 from nightfill.evaluation.tune.selection import ChallengerTest, ranked
 from nightfill.evaluation.tune.trials import TrialFolds
@@ -45,7 +45,7 @@ class Tuned:
     ranking: list[Trial]
     untuned: Values
     current: Values
-    contest: ChallengerTest | None
+    holdout: ChallengerTest | None
     """None where the current settings are the best."""
 
 
@@ -67,10 +67,12 @@ def _tune(study: Study, deadline: float, most_trials: int | None, progress: Prog
     home, settings = study.run.home, study.settings
     untuned, current = _starting_values(study)
     windows = _windows(study)
-    rounds = open_rounds(study, _course(study, windows, progress), windows.last, untuned, current)
+    rounds = open_rounds(
+        study, _training_folds(study, windows, progress), windows.last, untuned, current
+    )
     progress(f"trials done so far: {len(rounds.search.trials)}")
     forecast_unseen = partial(study.night, windows.origins[-1], "forecast")
-    contest = None
+    holdout = None
     with (
         study.hindsight(windows) as after,
         forecast_unseen(with_tuned(settings, current)) as incumbent,
@@ -83,16 +85,16 @@ def _tune(study: Study, deadline: float, most_trials: int | None, progress: Prog
         best = rounds.best.values
         if best != current:
             with forecast_unseen(with_tuned(settings, best)) as challenger:
-                contest = hold_contest(incumbent, challenger, after, windows.days)
-    if contest and contest.won:
+                holdout = score_holdout(incumbent, challenger, after, windows.days)
+    if holdout and holdout.won:
         today = settings.shop.today()
         adopt(
-            home, Adoption(made_on=today, data_until=windows.last, values=best, gain=contest.gain)
+            home, Adoption(made_on=today, data_until=windows.last, values=best, gain=holdout.gain)
         )
     rounds.search.finished = True
     rounds.search.save(home)
     trials = rounds.search.trials
-    return Tuned(windows, trials, ranked(trials, settings.tuning), untuned, current, contest)
+    return Tuned(windows, trials, ranked(trials, settings.tuning), untuned, current, holdout)
 
 
 def _starting_values(study: Study) -> tuple[Values, Values]:
@@ -119,14 +121,14 @@ def _windows(study: Study) -> Windows:
     return plan_windows(sales.first, last, FOLDS + 1)
 
 
-def _course(study: Study, windows: Windows, progress: Progress) -> TrialFolds:
+def _training_folds(study: Study, windows: Windows, progress: Progress) -> TrialFolds:
     """Compute each fold's features, once for all trials."""
-    exercises = []
+    parts = []
     # Not even the cleaning of the folds' sales may know the unseen window.
     searched = Windows(windows.last - timedelta(windows.days), windows.days, FOLDS)
     with study.hindsight(searched) as known:
         for number, origin in enumerate(searched.origins, 1):
             with study.night(origin, until="features") as night:
-                exercises += set_exercises(night, known, study.run, windows.days, MOST_POOLS)
+                parts += store_training_folds(night, known, study.run, windows.days, MOST_POOLS)
             progress(f"fold {number} of {FOLDS}: {windows.days} days from {origin}")
-    return TrialFolds(study.run, exercises)
+    return TrialFolds(study.run, parts)

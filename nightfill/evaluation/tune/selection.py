@@ -49,12 +49,12 @@ class ChallengerTest:
 
     @classmethod
     def of(cls, current: Floats, challenger: Floats) -> "ChallengerTest":
-        """Return the contest of two deviances for each product."""
+        """Return the holdout of two deviances for each product."""
         saved = current - challenger
         return cls(len(saved), float(current.sum()), float(saved.sum()), float(saved @ saved))
 
     def merged(self, other: "ChallengerTest") -> "ChallengerTest":
-        """Return the contest over the products of two shards."""
+        """Return the holdout over the products of two shards."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return ChallengerTest(*(mine + theirs for mine, theirs in pairs))
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from nightfill.evaluation.compare.training_folds import EXERCISE
+from nightfill.evaluation.compare.training_folds import TRAINING_FOLD
 from nightfill.evaluation.tune.selection import deviance
 from nightfill.models.boosting import factor, fit_mean
 from nightfill.runtime.runs import Run
@@ -17,40 +17,40 @@ class Attempt:
     deviance: float | None
     """None if they were stopped."""
     cpu_seconds: list[float]
-    """The time spent by the end of each exercise that was done."""
+    """The time spent by the end of each fold that was done."""
     models: int
     out_of_time: bool = False
 
 
 @dataclass(frozen=True)
 class TrialFolds:
-    """The exercises of all folds, and the limits within which a trial must do them."""
+    """The parts of all folds, and the limits within which a trial must do them."""
 
-    keeper: Run
-    """The run in whose folder the exercises are."""
-    exercises: list[tuple[int, int]]
+    owner: Run
+    """The run in whose folder the parts are."""
+    parts: list[tuple[int, int]]
     most_cpu_seconds: list[float] | None = None
-    """By the end of each exercise."""
+    """By the end of each fold."""
     deadline: float = float("inf")
     """On the wall clock, which the workers share."""
 
 
-def attempt(course: TrialFolds, boosting: Boosting) -> Attempt:
-    """Do the exercises in turn, until they are done or a limit is passed."""
+def attempt(folds: TrialFolds, boosting: Boosting) -> Attempt:
+    """Do the parts in turn, until they are done or a limit is passed."""
     total, spent, models = 0.0, 0.0, 0
     cpu_seconds: list[float] = []
-    for number, part in enumerate(course.exercises):
-        exercise = EXERCISE.load(course.keeper, *part)
-        for band, baseline in enumerate(exercise.baseline.T):
-            if time.time() > course.deadline:
+    for number, part in enumerate(folds.parts):
+        fold = TRAINING_FOLD.load(folds.owner, *part)
+        for bucket, baseline in enumerate(fold.baseline.T):
+            if time.time() > folds.deadline:
                 return Attempt(None, cpu_seconds, models, out_of_time=True)
             clock = time.process_time()
-            model = fit_mean(exercise.training, band, boosting)
-            forecast = baseline * factor(model, exercise.morning.matrix(band))
+            model = fit_mean(fold.training, bucket, boosting)
+            forecast = baseline * factor(model, fold.morning.matrix(bucket))
             spent += time.process_time() - clock
             models += model is not None
-            total += deviance(exercise.actual[:, band], forecast)[baseline > 0].sum()
+            total += deviance(fold.actual[:, bucket], forecast)[baseline > 0].sum()
         cpu_seconds.append(spent)
-        if course.most_cpu_seconds and spent > course.most_cpu_seconds[number]:
+        if folds.most_cpu_seconds and spent > folds.most_cpu_seconds[number]:
             return Attempt(None, cpu_seconds, models)
     return Attempt(total, cpu_seconds, models)

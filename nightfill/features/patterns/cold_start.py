@@ -38,7 +38,7 @@ class ColdStart:
     usual: pd.DataFrame
     """The mean logarithm of each measure, by category."""
     coefficients: Floats
-    doubt: float
+    variance: float
     """The variance of a level around its forecast, over the forecast squared."""
 
     def level(self, history: History) -> Floats:
@@ -70,10 +70,10 @@ def examples(history: History, opportunity: Floats) -> pd.DataFrame:
         first=first,
         end=end,
     )
-    return fewer(rows[(seen >= min(FEWEST_DAYS, past)) & (sold > 0) & (chance > 0)])
+    return sample_examples(rows[(seen >= min(FEWEST_DAYS, past)) & (sold > 0) & (chance > 0)])
 
 
-def fewer(*parts: pd.DataFrame) -> pd.DataFrame:
+def sample_examples(*parts: pd.DataFrame) -> pd.DataFrame:
     """Return a sample that does not depend on the shards. Launches, being rare, come first."""
     rows = pd.concat(parts).sort_values("key")
     return rows[rows.groupby("launched").cumcount() < MOST_EXAMPLES / 2]
@@ -95,7 +95,7 @@ def fit_cold_start(rows: pd.DataFrame, categories: pd.Index, trade: Floats) -> C
     usual = rows.groupby("category")[list(MEASURES)].mean()
     design = _design(rows, names, usual)
     if rows.empty:
-        return ColdStart(names, usual, np.zeros(design.shape[1]), doubt=1.0)
+        return ColdStart(names, usual, np.zeros(design.shape[1]), variance=1.0)
     root = np.sqrt(weight)
     weighted, noise = (design * root[:, None], np.log(level) * root), 1.0
     for _ in range(2):

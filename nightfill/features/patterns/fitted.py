@@ -28,7 +28,7 @@ class Patterns:
     launches: LaunchCurves
     shape: DayShape
     seasons: Seasons
-    likeness: ColdStart
+    cold_start: ColdStart
 
     @property
     def plans_by_day(self) -> bool:
@@ -37,7 +37,7 @@ class Patterns:
         return bool(changes > FREQUENT_CHANGES * days)
 
 
-def course(history: History, launches: LaunchCurves, groups: Groups) -> Floats:
+def launch_and_growth(history: History, launches: LaunchCurves, groups: Groups) -> Floats:
     """Return how each series' size changes by day: after its launch, and by the growth plan."""
     factors = launches.daily(history, groups.category(history.panel.series))
     return factors if history.panel.growth is None else factors * history.panel.growth

@@ -3,7 +3,7 @@
     log(lift) = elasticity * log(price / regular price)
               + promotion                    on a promotion
               + dip                          in the week after one
-              + rivalry * share promoted     otherwise, while others of its category are on one
+              + cross_effect * share promoted     otherwise, while others of its category are on one
 
 The first three are read from contrasts within one series and four weeks, so that neither a
 product's size nor its season passes for an effect. Contrasts are pooled as Mantel-Haenszel rate
@@ -27,7 +27,7 @@ from nightfill.history.windows import ratio, trailing_max
 BLOCK_DAYS = 28
 DIP_DAYS = 7
 PRIOR_ELASTICITY = -1.0
-EVIDENCE_REACH = 2.5
+SUPPORT_FACTOR = 2.5
 """An elasticity holds up to this multiple of the mean change of price that it was read from."""
 LARGEST_PRICE_LIFT = 10
 DAILY_DEVIATION = 0.15
@@ -40,34 +40,34 @@ class Lift:
 
     elasticity: Floats
     """Never above 0: demand does not rise with price."""
-    reach: Floats
+    support: Floats
     """The largest change of log(price) that the elasticity is evidence for."""
     promotion: Floats
     """What a promotion adds beyond its price cut."""
     dip: Floats
     """Never above 0."""
-    lost_to_rivals: Floats
+    cannibalisation: Floats
     """Cell by day; never above 0."""
 
     def daily(self, history: History, groups: Groups) -> Floats:
         """Return each series' lift on each day."""
         series, prices = history.panel.series, history.panel.prices
         category = groups.category(series)
-        elasticity, reach, promotion, dip = (
+        elasticity, support, promotion, dip = (
             one[category, None].astype(np.float32)
-            for one in (self.elasticity, self.reach, self.promotion, self.dip)
+            for one in (self.elasticity, self.support, self.promotion, self.dip)
         )
-        exponent = price_effect(prices.log_ratio, elasticity, reach)
+        exponent = price_effect(prices.log_ratio, elasticity, support)
         if prices.promoted is not None:
-            lost = dip * _just_promoted(prices.promoted) + self.lost_to_rivals[groups.cell(series)]
+            lost = dip * _just_promoted(prices.promoted) + self.cannibalisation[groups.cell(series)]
             exponent += np.where(prices.promoted, promotion, lost)
         lift: Floats = np.exp(exponent)
         return lift
 
 
-def price_effect(log_price: Floats, elasticity: Floats, reach: Floats) -> Floats:
+def price_effect(log_price: Floats, elasticity: Floats, support: Floats) -> Floats:
     """Return log(lift). Beyond the evidence, demand answers no more than the prior says."""
-    within = log_price.clip(-reach, reach)
+    within = log_price.clip(-support, support)
     effect = elasticity * within + np.maximum(elasticity, PRIOR_ELASTICITY) * (log_price - within)
     return np.asarray(np.minimum(effect, math.log(LARGEST_PRICE_LIFT)))
 
@@ -118,21 +118,21 @@ def fit_lift(totals: Totals, groups: Groups) -> Lift:
     """Return each category's response, shrunk towards the shop's, and that towards the prior."""
     log_ratio, price_gap, evidence = _pooled(totals["cheaper_days"])
     moments = evidence * price_gap * log_ratio, evidence * price_gap**2
-    elasticity = _shrunk(*moments, PRIOR_ELASTICITY, shop_doubt=1.0, doubt=0.3).clip(max=0)
+    elasticity = _shrunk(*moments, PRIOR_ELASTICITY, shop_prior_sd=1.0, prior_sd=0.3).clip(max=0)
     shops_gap = _pooled(totals["cheaper_days"].sum(axis=0, keepdims=True))[1]
-    reach = EVIDENCE_REACH * abs(np.where(price_gap == 0, shops_gap, price_gap))
+    support = SUPPORT_FACTOR * abs(np.where(price_gap == 0, shops_gap, price_gap))
 
-    def beyond_price(name: str, shop_doubt: float, doubt: float) -> Floats:
+    def beyond_price(name: str, shop_prior_sd: float, prior_sd: float) -> Floats:
         log_ratio, price_gap, evidence = _pooled(totals[name])
-        effect = log_ratio - price_effect(price_gap, elasticity, reach)
-        return _shrunk(evidence * effect, evidence, 0.0, shop_doubt, doubt)
+        effect = log_ratio - price_effect(price_gap, elasticity, support)
+        return _shrunk(evidence * effect, evidence, 0.0, shop_prior_sd, prior_sd)
 
     return Lift(
         elasticity,
-        reach,
-        promotion=beyond_price("promoted_days", shop_doubt=1.5, doubt=0.2).clip(0),
-        dip=beyond_price("days_after", shop_doubt=0.4, doubt=0.05).clip(max=0),
-        lost_to_rivals=_lost_to_rivals(totals, groups).astype(np.float32),
+        support,
+        promotion=beyond_price("promoted_days", shop_prior_sd=1.5, prior_sd=0.2).clip(0),
+        dip=beyond_price("days_after", shop_prior_sd=0.4, prior_sd=0.05).clip(max=0),
+        cannibalisation=_cannibalisation(totals, groups).astype(np.float32),
     )
 
 
@@ -158,7 +158,7 @@ def _bystanders(history: History, promoted: Bools, dipping: Bools, groups: Group
     return {name: group_sum(values, cell, groups.cells) for name, values in sums.items()}
 
 
-def _lost_to_rivals(totals: Totals, groups: Groups) -> Floats:
+def _cannibalisation(totals: Totals, groups: Groups) -> Floats:
     """Regress the sales of what was not promoted on the share of its cell's trade that was.
 
     Both are taken against the weeks around them, and the sales against the whole shop's usual for
@@ -184,16 +184,18 @@ def _lost_to_rivals(totals: Totals, groups: Groups) -> Floats:
         np.bincount(groups.cell_category, (weight * unusual * one).sum(axis=1)).astype(float)
         for one in (ratio(sold, expected, 1) - 1, unusual)
     )
-    rivalry = _shrunk(weighted, precision, prior=0.0, shop_doubt=0.3, doubt=0.2).clip(max=0)
-    return np.asarray(rivalry[groups.cell_category, None] * share)
+    cross_effect = _shrunk(weighted, precision, prior=0.0, shop_prior_sd=0.3, prior_sd=0.2).clip(
+        max=0
+    )
+    return np.asarray(cross_effect[groups.cell_category, None] * share)
 
 
 def _shrunk(
-    weighted: Floats, precision: Floats, prior: float, shop_doubt: float, doubt: float
+    weighted: Floats, precision: Floats, prior: float, shop_prior_sd: float, prior_sd: float
 ) -> Floats:
     """Return each category's estimate `weighted / precision`, given the shop's and a prior."""
-    shop = (weighted.sum() + prior / shop_doubt**2) / (precision.sum() + 1 / shop_doubt**2)
-    return np.asarray((weighted + shop / doubt**2) / (precision + 1 / doubt**2))
+    shop = (weighted.sum() + prior / shop_prior_sd**2) / (precision.sum() + 1 / shop_prior_sd**2)
+    return np.asarray((weighted + shop / prior_sd**2) / (precision + 1 / prior_sd**2))
 
 
 def _pooled(sums: Floats) -> tuple[Floats, Floats, Floats]:

@@ -98,7 +98,7 @@ def by_week(history: History, opportunity: Floats) -> WeeklySales:
     return WeeklySales(products, *(group_sum(one, sku, len(products)) for one in (sold, expected)))
 
 
-def telling(*parts: WeeklySales) -> WeeklySales:
+def sample_products(*parts: WeeklySales) -> WeeklySales:
     """Return a sample of the products that have sold enough, for long enough, to show a season."""
     weeks = WeeklySales(
         pd.concat([part.products for part in parts]),

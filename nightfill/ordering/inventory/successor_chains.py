@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
-from nightfill.history.series import KEY, ancestry
+from nightfill.history.series import KEY, supersession_pairs
 from nightfill.ordering.terms import look_up, rows_of
 
 
@@ -15,9 +15,11 @@ def lineage(facts: pd.DataFrame, products: pd.DataFrame) -> pd.DataFrame:
     """
     if not (products["replaces"] != "").any():
         return pd.DataFrame(columns=["old", "new", "direct"], dtype=int)
-    old = facts[KEY].rename(columns={"sku": "ancestor"}).assign(old=np.arange(len(facts)))
-    pairs = old.merge(ancestry(products), on="ancestor", how="inner").sort_values("sku")
-    direct = look_up(products, pairs.sku)["replaces"] == pairs.ancestor
+    old = facts[KEY].rename(columns={"sku": "predecessor"}).assign(old=np.arange(len(facts)))
+    pairs = old.merge(supersession_pairs(products), on="predecessor", how="inner").sort_values(
+        "sku"
+    )
+    direct = look_up(products, pairs.sku)["replaces"] == pairs.predecessor
     pairs = pairs.assign(new=rows_of(facts, pairs), direct=direct)
     return pairs.loc[pairs.new >= 0, ["old", "new", "direct"]]
 

@@ -19,7 +19,7 @@ FULL_RANGE = 200
 """A range larger than this grows by its long tail, as real ones do."""
 STORY_PRODUCTS = 12
 """A range smaller than this has no room for a successor, a coming launch and mistakes."""
-SUCCESSION_DAYS_AGO = 24
+SUPERSESSION_DAYS_AGO = 24
 NEVER = 10**6
 
 
@@ -107,7 +107,7 @@ def make_products(
     )
     products.insert(0, "sku", (10_001 + products.index).astype(str))
     if count >= STORY_PRODUCTS:
-        _add_successor(products, today - SUCCESSION_DAYS_AGO)
+        _add_successor(products, today - SUPERSESSION_DAYS_AGO)
         products.loc[count - 2, "first_day"] = today + 6
     return products
 

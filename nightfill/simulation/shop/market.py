@@ -15,7 +15,7 @@ STORE_WEEK = np.array([0.85, 0.8, 0.85, 0.95, 1.2, 1.45, 0.9])
 WEB_WEEK = np.array([1.2, 1.05, 1.0, 1.05, 0.95, 0.7, 1.05])
 DISPLAY_LIFT = 1.2
 """What a promotion's shelf space adds, beside its price."""
-RIVAL_ELASTICITY = 0.5
+COMPETITOR_ELASTICITY = 0.5
 RAIN_LIFT_PER_MM = 0.01
 """Rain moves shoppers from the stores to the web shop."""
 NOISE_SHAPE = 12
@@ -75,7 +75,7 @@ class WeeklyOffers:
 
     discount: Floats
     price: Floats
-    rival_price: Floats
+    competitor_price: Floats
     buzz: Floats
     """The log of shoppers' interest. It shows in the traffic a week before it does in sales."""
     appeal: Floats
@@ -85,7 +85,7 @@ class WeeklyOffers:
 def make_weeks(
     products: pd.DataFrame, calendar: DemoCalendar, today: int, rng: np.random.Generator
 ) -> WeeklyOffers:
-    """Return promotions, a price rise a year, a rival's prices, and drifting interest."""
+    """Return promotions, a price rise a year, a competitor's prices, and drifting interest."""
     shape = (len(products), calendar.week[-1] + 2)
     price_now = products.price.to_numpy()[:, None]
     discount = rng.choice([0, 0.1, 0.2, 0.25, 0.33], shape, p=[0.93, 0.02, 0.02, 0.02, 0.01])
@@ -93,16 +93,18 @@ def make_weeks(
     rises_since = (weeks_ago + rng.integers(0, 52, (shape[0], 1))).clip(0) // 52
     regular = (price_now * 0.95**rises_since * 20).round() / 20
     price = (regular * (1 - discount)).round(2)
-    rival_cut = rng.choice([0, 0.15, 0.3], shape, p=[0.92, 0.05, 0.03])
-    rival_price = (regular * rng.uniform(0.94, 1.06, (shape[0], 1)) * (1 - rival_cut)).round(2)
+    competitor_cut = rng.choice([0, 0.15, 0.3], shape, p=[0.92, 0.05, 0.03])
+    competitor_price = (
+        regular * rng.uniform(0.94, 1.06, (shape[0], 1)) * (1 - competitor_cut)
+    ).round(2)
     buzz = 0.15 * _drift(shape, 0.85, rng)
     appeal = (
         (price / price_now) ** -products.elasticity.to_numpy()[:, None]
         * np.where(discount > 0, DISPLAY_LIFT, 1)
-        * (rival_price / regular) ** RIVAL_ELASTICITY
+        * (competitor_price / regular) ** COMPETITOR_ELASTICITY
         * np.exp(buzz)
     )
-    return WeeklyOffers(discount, price, rival_price, buzz, appeal)
+    return WeeklyOffers(discount, price, competitor_price, buzz, appeal)
 
 
 def draw_demand(

@@ -103,8 +103,8 @@ class Records:
         return self._changes(self.weeks.price, self.calendar.week[-1])
 
     def competitor_prices(self) -> pd.DataFrame:
-        """Return each change of the rival's prices so far."""
-        changes = self._changes(self.weeks.rival_price, self.calendar.week[self.today - 1])
+        """Return each change of the competitor's prices so far."""
+        changes = self._changes(self.weeks.competitor_price, self.calendar.week[self.today - 1])
         return changes.assign(competitor="Fairprice Superstores")
 
     def promotions(self) -> pd.DataFrame:

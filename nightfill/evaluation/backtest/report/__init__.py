@@ -23,14 +23,14 @@ TAIL_LEVELS = [0.5, 0.9, 0.95, 0.99, 0.999]
 def render(result: BacktestResult) -> str:
     """Return the page."""
     figures = result.figures().sort_values("total")
-    colours = plots.rule_colours(result.plan.files)
-    rivals = figures.drop(result.plan.forecasts)
+    colours = plots.rule_colours(result.backtest.files)
+    baselines = figures.drop(result.backtest.forecasts)
     forecasts = result.ranked_forecasts()
     return render_page(
         __name__,
-        f"Backtest, {result.plan.first} to {result.plan.last}",
+        f"Backtest, {result.backtest.first} to {result.backtest.last}",
         result=result,
-        plan=result.plan,
+        backtest=result.backtest,
         names={
             "nightfill": NIGHTFILL,
             "naive": NAIVE,
@@ -41,7 +41,7 @@ def render(result: BacktestResult) -> str:
         figures=figures,
         costs=[name for name in COSTS if name not in SELDOM or figures[name].any()],
         colours=colours,
-        best_rival=rivals.iloc[0],
+        best_baseline=baselines.iloc[0],
         forecasts=forecasts,
         misleading=_misleading(forecasts.drop(ORACLE, errors="ignore"), list(result.errors)),
         tail=result.calibration[TAIL_LEVELS],

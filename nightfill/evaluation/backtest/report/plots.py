@@ -81,9 +81,11 @@ def stock_against_fill_rate(figures: pd.DataFrame, colours: dict[str, str]) -> M
 
 def stock_over_time(result: BacktestResult, colours: dict[str, str]) -> Markup:
     """Draw the value of each rule's stock at the close of each day."""
-    plan, stock = result.plan, result.stock_value
-    dates = np.datetime64(plan.first) + np.arange(plan.days)
-    warm_up = Spans("Warm-up" if plan.warm_up_days else "", dates[: plan.warm_up_days], GREY)
+    backtest, stock = result.backtest, result.stock_value
+    dates = np.datetime64(backtest.first) + np.arange(backtest.days)
+    warm_up = Spans(
+        "Warm-up" if backtest.warm_up_days else "", dates[: backtest.warm_up_days], GREY
+    )
     lines = [
         Line(rule, dates, stock[rule], colours[rule], dashed=rule in (ORACLE, NAIVE))
         for rule in reversed(stock.columns)

@@ -1,10 +1,10 @@
-"""The ladder. Each rival sees a unit's filled past sales, and forecasts the days that follow."""
+"""The methods compared. Each forecasts a unit from its past sales, with gaps filled in."""
 
 from importlib.util import find_spec
 
 NIGHTFILL, LAST_WEEK = "nightfill", "Last week"
 
-LADDER = {
+METHODS = {
     "Mean": None,
     LAST_WEEK: None,
     "50/50 blend": None,
@@ -23,4 +23,4 @@ LADDER = {
 
 def installed() -> list[str]:
     """Return the methods that can run here."""
-    return [name for name, library in LADDER.items() if not library or find_spec(library)]
+    return [name for name, library in METHODS.items() if not library or find_spec(library)]

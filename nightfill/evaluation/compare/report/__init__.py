@@ -34,7 +34,7 @@ def render(result: ComparisonResult) -> str:
         everywhere=ALL,
         columns=COLUMNS,
         rankings=rankings,
-        rival=widest.drop(NIGHTFILL).iloc[0],
+        benchmark=widest.drop(NIGHTFILL).iloc[0],
         cuts={scope: _cuts(result, scope, ranking.index) for scope, ranking in rankings.items()},
         unfitted={name: result.counts[name] for name in STATISTICAL if name in result.methods},
         most_categories=MOST_CATEGORIES,

@@ -25,12 +25,12 @@ WEEKS_SHOWN = 8
 
 
 def by_horizon(result: ComparisonResult, ranked: pd.Index) -> Markup | None:
-    """Draw the RMSE of nightfill, its three best rivals and last week, if there are two periods."""
+    """Draw the RMSE of nightfill, its three best benchmarks and last week, by horizon."""
     rmse = result.figures(ALL, "horizon").rmse.unstack("method").rename(index=int).sort_index()
     if len(rmse) < 2:
         return None
-    rivals = zip(ranked.drop([NIGHTFILL, LAST_WEEK]), (ORANGE, GREEN, PURPLE), strict=False)
-    colours = {LAST_WEEK: GREY, **dict(rivals), NIGHTFILL: BLUE}
+    benchmarks = zip(ranked.drop([NIGHTFILL, LAST_WEEK]), (ORANGE, GREEN, PURPLE), strict=False)
+    colours = {LAST_WEEK: GREY, **dict(benchmarks), NIGHTFILL: BLUE}
     days = rmse.index * result.options.by.days
     layers = [
         kind(name, days, rmse[name], colour)
