@@ -99,9 +99,9 @@ def test_a_tiny_shop_with_a_gap_is_compared_without_the_extra(tmp_path, monkeypa
     sold[-21:-14] = 0
     home = write_home(tmp_path, sales=daily("tea", sold))
     result = run_comparison(home, ComparisonOptions(By.WEEK, Per.TOTAL), lambda *_: None)
-    assert result.absent == ["XGBoost", "ETS", "ARIMA", "Gaussian process"]
+    assert result.absent == ["XGBoost", "ETS", "ARIMA"]
     ranking = result.ranking("all")
-    assert (len(ranking), set(ranking.cases), set(ranking.actual)) == (8, {4}, {sold[-35:].sum()})
+    assert (len(ranking), set(ranking.cases), set(ranking.actual)) == (9, {4}, {sold[-35:].sum()})
     assert ranking.wape.max() < 0.2
     assert "left out: XGBoost" in render(result)
 

@@ -15,7 +15,7 @@ METHODS = {
     "ETS": "statsmodels",
     "TSB": None,
     "ARIMA": "statsmodels",
-    "Gaussian process": "george",
+    "Gaussian process": None,
     NIGHTFILL: None,
 }
 """Each method, and the library of the extra `compare` that it needs."""

@@ -4,11 +4,16 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve, toeplitz
+from scipy.optimize import minimize
 
 from nightfill.core.arrays import Floats
 from nightfill.evaluation.compare.methods.simple import WEEK_DAYS
 
-FITTED_DAYS, FEWEST_DAYS = 182, 28
+FITTED_DAYS = 182  # A Gaussian process costs the cube of its days.
+FEWEST_DAYS = 28  # Four of each weekday, to fit a weekly season.
+GP_START = np.log([0.7, 0.2, 28**2, 0.1])
+"""The variances of noise and drift, the drift's squared time scale in days, the wave's variance."""
 
 
 def ets(sales: Floats, days: int) -> Floats:
@@ -36,26 +41,30 @@ def arima(sales: Floats, days: int) -> Floats:
 
 def gaussian_process(sales: Floats, days: int) -> Floats:
     """Return the mean of a drifting level, a weekly wave and noise, sized by maximum likelihood."""
-    from george import GP, kernels
-    from scipy.optimize import minimize
+    lag, centred = np.arange(len(sales) + days), sales - sales.mean()
+    wave, known = np.exp(-2 * np.sin(np.pi * lag / WEEK_DAYS) ** 2), len(sales)
 
-    wave = kernels.ExpSine2Kernel(gamma=2, log_period=np.log(WEEK_DAYS))
-    wave.freeze_all_parameters()
-    drift = kernels.ExpKernel(metric=FEWEST_DAYS**2)
-    process = GP(0.2 * drift + 0.1 * wave, white_noise=np.log(0.7), fit_white_noise=True)
-    process.compute(np.arange(len(sales)))
-    centred, start = sales - sales.mean(), process.get_parameter_vector()
-    best = minimize(
-        process.nll,
-        start,
-        args=(centred,),
-        jac=process.grad_nll,
-        bounds=np.c_[start - 5, start + 3],
-        options={"ftol": 1e-4},
-    )
-    process.set_parameter_vector(best.x)
-    ahead = len(sales) + np.arange(days)
-    return np.asarray(sales.mean() + process.predict(centred, ahead, return_cov=False))
+    def kernel(logs: Floats) -> tuple[Floats, Floats]:
+        """Return the covariance by lag, and its derivative by each of the `logs`."""
+        noise, drift, squared_days, weekly = np.exp(logs)
+        age = lag / np.sqrt(squared_days)
+        white, level, season = noise * (lag == 0), drift * np.exp(-age), weekly * wave
+        return white + level + season, np.array([white, level, level * age / 2, season])
+
+    def loss(logs: Floats) -> tuple[float, Floats]:
+        """Return the negative log marginal likelihood, and its gradient."""
+        covariance, slopes = kernel(logs)
+        root = cho_factor(toeplitz(covariance[:known]))
+        inverse, weights = cho_solve(root, np.eye(known)), cho_solve(root, centred)
+        value = centred @ weights + np.log(2 * np.pi * root[0].diagonal() ** 2).sum()
+        terms = inverse - np.outer(weights, weights)
+        by_lag = np.bincount(toeplitz(lag[:known]).ravel(), terms.ravel())
+        return value / 2, slopes[:, :known] @ by_lag / 2
+
+    bounds = np.c_[GP_START - 5, GP_START + 3]
+    best = minimize(loss, GP_START, jac=True, bounds=bounds, options={"ftol": 1e-4})
+    past, ahead = np.vsplit(toeplitz(kernel(best.x)[0])[:, :known], [known])
+    return np.asarray(sales.mean() + ahead @ cho_solve(cho_factor(past), centred))
 
 
 STATISTICAL: dict[str, Callable[[Floats, int], Floats]] = {
