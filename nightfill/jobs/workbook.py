@@ -3,7 +3,7 @@
 import pandas as pd
 import pyarrow.compute as pc
 
-from nightfill.ordering.policy.evidence import EVIDENCE
+from nightfill.ordering.schemas import EVIDENCE
 from nightfill.reports.workbook import WorkbookContent, write_workbook
 from nightfill.runtime import proposed_orders
 from nightfill.runtime.runs import Facts, Run

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.schema import OrderKind, Status, SupplyOwner, lines, orders
 from nightfill.orderbook.supply import Pin
-from nightfill.ordering.explain.exception_rules import WITH_CAUSE
+from nightfill.ordering.schemas import EXCEPTIONS
 
 
 def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[OrderKind]) -> pd.DataFrame:
@@ -20,8 +20,8 @@ def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[OrderKind]
     `in_erp` are the kinds of order of which the shop provides the ERP's table.
     """
     parts = [_doubtful_matches(book, pin, day), _waiting_orders(pin, day, in_erp)]
-    both = pd.concat([part[WITH_CAUSE] for part in parts], ignore_index=True)
-    return both.astype({**dict.fromkeys(WITH_CAUSE, "str"), "money_at_risk": float})
+    both = pd.concat([part[EXCEPTIONS] for part in parts], ignore_index=True)
+    return both.astype({**dict.fromkeys(EXCEPTIONS, "str"), "money_at_risk": float})
 
 
 def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:

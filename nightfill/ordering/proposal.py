@@ -11,17 +11,17 @@ from nightfill.core.arrays import Floats
 from nightfill.history import correlation
 from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import Demand
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.lots import Lots
 from nightfill.ordering.inventory.open_transfers import delivered_to_stock, with_commitments
-from nightfill.ordering.inventory.position import NEVER, Supply, lay_out, supply_of
+from nightfill.ordering.inventory.position import Supply, lay_out, supply_of
 from nightfill.ordering.inventory.superseded_stock import superseded_stock
 from nightfill.ordering.inventory.supersession import Supersession, supersession_of
 from nightfill.ordering.network.echelons import Echelons
 from nightfill.ordering.network.pooling import pool, pooled_prices
 from nightfill.ordering.network.routes import stock_costs, transfer_offers
 from nightfill.ordering.network.topology import Network, network_of
-from nightfill.ordering.network.transfer_planning import FIGURES, TransferPlanner
-from nightfill.ordering.network.transshipment import NO_MOVES
+from nightfill.ordering.network.transfer_planning import TransferPlanner
 from nightfill.ordering.policy.buying import Orders, buy
 from nightfill.ordering.policy.guard import guarded, stock_limits
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
@@ -32,30 +32,27 @@ from nightfill.ordering.terms import Terms, describe_series
 
 @dataclass(frozen=True)
 class Proposal:
-    """The proposal for some series."""
+    """Tonight's orders and transfers for some series. `schemas` declares each of its tables."""
 
     series: pd.DataFrame
-    """What is known of each series, with the parts of its stock and its place in the network."""
     lines: pd.DataFrame
-    """A line for each series that has an offer or a source (a `transfer`), and a `gap` line where
-    a faster supplier helps."""
+    """One for each series with an offer or a source, and a `gap` line where a faster supplier
+    helps. The index is the position of the line's offer."""
     steps: pd.DataFrame
-    """The steps of the lines that still have to be settled."""
+    """Of the lines that joint replenishment may still change."""
     offers: Offers
-    """Every valid offer and transfer. `regular` marks those that the series are supplied by."""
+    """Every valid offer of a supplier, and then every transfer route."""
     supply: Supply
-    """The supply of each offer's series. For a regular offer it includes the gap line, and for a
-    source the stock below it that it counts on."""
+    """By supplier's offer. A regular offer's includes the gap line, and a source's includes the
+    usable stock below it."""
     demand: Demand
-    """What each series orders for: a source, for all below it."""
+    """What each series orders for. A source's includes that of all the locations below it."""
     deliveries: pd.DataFrame
-    """The open lines that count as supply, each with the `row` of its series."""
+    """The open lines that count as supply."""
     moves: pd.DataFrame
-    """Between stores: from `donor_row` to `row`."""
     network: Network
     sales: SalesRecord
     lots: Lots | None
-    """By series."""
     volumes: pd.DataFrame
     """What could be bought from whom, as `basket_costs.volumes_of` returns it."""
 
@@ -85,7 +82,7 @@ def propose(
     parts, own, deliveries = supply_of(facts, offers, stock, under_way, record)
 
     supersession = supersession_of(network, facts, offers, own, demand)
-    facts, demand = _with_turns(network, facts, supersession), supersession.demand_of(demand)
+    facts, demand = _with_turns(facts, supersession), supersession.demand_of(demand)
     last_day = facts.ends_in_days.to_numpy(float)
     offers = offers.changed(ends_in_days=last_day[offers.days("row")])
     inherited, left, deliveries = superseded_stock(
@@ -101,6 +98,7 @@ def propose(
 
     shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
     pools = pool(network, demand, shared, (facts.max_stock != 0).to_numpy(), last_day)
+    is_free = offers.tier_costs.min(axis=1) == 0
     facts = facts.join(parts).assign(
         owed=owed,
         predecessor_stock=inherited,
@@ -111,9 +109,9 @@ def propose(
         outlook=pools.total.total_mean(OUTLOOK_DAYS),
         stale=stock.held,
         source_stale=stock.held.to_numpy()[network.source] & (network.source >= 0),
-        costs_nothing=np.isin(np.arange(len(facts)), offers["row"][offers["lowest_cost"] == 0]),
+        costs_nothing=np.isin(np.arange(len(facts)), offers["row"][is_free]),
         stock_cost=stock_costs(network, offers),
-        **dict.fromkeys(FIGURES, 0.0),
+        **dict.fromkeys(schemas.NETWORK_FLOWS, 0.0),
     )
 
     stated = facts.min_stock.fillna(0) + (-own.stock).clip(0) + series.override_units.to_numpy()
@@ -122,7 +120,7 @@ def propose(
     limits[facts.successor_row >= 0] = np.inf
     offers = guarded(completed(offers), limits)
 
-    sent, moves = [], NO_MOVES
+    sent, moves = [], schemas.empty(schemas.MOVES)
     if network.tiers():
         routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
         routes = guarded(completed(routes), limits)
@@ -134,14 +132,14 @@ def propose(
         facts = facts.assign(**flow.figures, spare=flow.spare)
     facts = facts.assign(stock=facts.own_stock + facts.downstream_stock - facts.stuck_stock)
     held = (facts.stale | facts.costs_nothing).to_numpy()
-    bought, steps, volumes = buy(terms, offers, pools.total, supply, held)
+    bought, by_offer, steps, volumes = buy(terms, offers, pools.total, supply, held)
     orders = reduce(Orders.followed_by, sent, bought)
     return Proposal(
-        facts,
+        facts[schemas.SERIES],
         orders.lines,
         steps,
         orders.offers,
-        orders.supply,
+        by_offer,
         pools.total,
         deliveries,
         moves,
@@ -175,17 +173,12 @@ def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> pd.Data
     )
 
 
-def _with_turns(network: Network, facts: pd.DataFrame, supersession: Supersession) -> pd.DataFrame:
+def _with_turns(facts: pd.DataFrame, supersession: Supersession) -> pd.DataFrame:
     """Return the facts with each series' turn. It is `replaced` if a successor ends its life."""
-    heirs, turns = supersession.heirs, np.array([supersession.starts, supersession.ends])
-    days = np.where(turns < NEVER, turns, np.nan).astype("timedelta64[D]")
-    starts, ends = np.datetime64(network.day) + days
+    heirs = supersession.heirs
     return facts.assign(
-        starts_in_days=supersession.starts,
-        turn_ends_in_days=supersession.ends,
-        takes_turns=supersession.divided,
-        starts_on=starts,
-        turn_ends_on=ends,
+        active_from_days=supersession.starts,
+        active_until_days=supersession.ends,
         replaced=supersession.ends < facts.ends_in_days,
         ends_in_days=np.minimum(facts.ends_in_days, supersession.ends),
         successor=facts.sku.array.take(heirs, allow_fill=True, fill_value=""),

@@ -9,15 +9,11 @@ import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.settings.ordering import Budget, Costs, Ordering
 
 BASKET = ["supplier", "location"]
 """Minimum order values and order costs apply to a supplier's lines for one location."""
-FACTS = [
-    "name", "category", "net_price", "shelf_life_days", "ends_in_days", "min_stock", "max_stock",
-    "service_target", "marked_down",
-]  # fmt: skip
-"""What `describe_series` says of a series."""
 TABLES = ("offers", "suppliers", "products", "locations", "limits", "closures")
 
 
@@ -147,4 +143,4 @@ def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFra
         "max_stock": limits.max_stock,
         "service_target": limits.service_level.fillna(terms.costs.service_level or np.nan),
     }
-    return pd.DataFrame({**keys, **facts})
+    return pd.DataFrame({**keys, **facts})[schemas.SERIES_FACTS]

@@ -59,6 +59,7 @@ def exceptions_of(issues: Sequence[QualityIssue], money_at_risk: Iterable[float]
             "supplier": issue.supplier,
             "message": issue.message,
             "money_at_risk": round(money, 2),
+            "cause": "",
         }
         for issue, money in zip(issues, money_at_risk, strict=True)
     ]

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.inventory.lots import Lots
 from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.inventory.supersession import has_window
 from nightfill.ordering.policy.quotes import LinePricer
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.sourcing.offers import Offers
@@ -59,11 +60,12 @@ class LineLookup(LinePricer):
 
 def offers_table(proposal: Proposal) -> pa.Table:
     """Return the rows that `LineLookup` reads: the offers of suppliers."""
-    bought = ~proposal.offers.table.transfer.to_numpy()
-    offers, supply = proposal.offers.take(bought), proposal.supply.take(bought)
+    offers = proposal.offers.take(~proposal.offers.table.transfer.to_numpy())
+    series, supply = proposal.series, proposal.supply
     rows = offers.table.drop(columns=["row", "name", "category"])
     table = pa.Table.from_pandas(rows.assign(stock=supply.stock), preserve_index=False)
-    pooled = (proposal.series.supplies | proposal.series.takes_turns).to_numpy()[offers.days("row")]
+    pooled = series.supplies | has_window(series.active_from_days, series.active_until_days)
+    pooled = pooled.to_numpy()[offers.days("row")]
     pools, every = proposal.demand.take(offers.days("row")[pooled]), np.ones(len(offers), bool)
     for source, names, among in (
         (offers, _OF_OFFERS, every),

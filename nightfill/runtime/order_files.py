@@ -9,35 +9,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.core.csv_text import as_csv
-from nightfill.ordering.decisions import DECISION_COLUMNS, ORDER_COLUMNS, TRANSFER_COLUMNS
-from nightfill.ordering.explain import exception_rules
+from nightfill.ordering import schemas
 from nightfill.ordering.explain.shared_causes import by_cause
-from nightfill.ordering.risk import actions
 from nightfill.runtime.runs import Run
 
 ROWS_PER_GROUP = 8_192
 """Small enough that the desk finds one series without reading much else."""
-_TEXT = {
-    "kind", "sku", "location", "supplier", "gap_supplier", "supplier_sku", "currency", "name",
-    "category", "rules", "reason", "message", "method", "action", "action_supplier",
-    "action_order_id", "advice", "source", "cause",
-}  # fmt: skip
+_ARROW = {"str": pa.string(), "float64": pa.float64(), "datetime64[s]": pa.date32()}
 _EXCEPTIONS = ("exceptions", "exception_lines")
-_ORDER = {
-    "orders": "supplier, location, sku, expected_on",
-    "transfers": "source, location, sku",
-    "decisions": "sku, location",
-    "risks": "sku, location",
-    **dict.fromkeys(_EXCEPTIONS, "money_at_risk desc, kind, sku, location, supplier, message"),
-    "offers": "sku, location, regular desc, supplier, unit_cost, lead_time_days, pack_size",
+_LARGEST_FIRST = "money_at_risk desc, kind, sku, location, supplier, message"
+_FILES = {
+    "orders": (schemas.ORDERS, "supplier, location, sku, expected_on"),
+    "transfers": (schemas.TRANSFERS, "source, location, sku"),
+    "decisions": (schemas.DECISIONS, "sku, location"),
+    "risks": (schemas.RISKS, "sku, location"),
+    **dict.fromkeys(_EXCEPTIONS, (schemas.EXCEPTIONS, _LARGEST_FIRST)),
+    "offers": ([], "sku, location, regular desc, supplier, unit_cost, lead_time_days, pack_size"),
 }
-_PUBLISHED = {
-    "orders": ORDER_COLUMNS,
-    "transfers": [*TRANSFER_COLUMNS, "reason"],
-    "decisions": DECISION_COLUMNS,
-    "risks": actions.COLUMNS,
-    **dict.fromkeys(_EXCEPTIONS, exception_rules.WITH_CAUSE),
-}
+"""Each file's published columns, if it is published, and the order of its rows."""
 _ALSO_AS_CSV = ("orders", "transfers", *_EXCEPTIONS)
 
 
@@ -54,17 +43,31 @@ def offers_path(run: Run) -> Path:
 def write_part(run: Run, name: str, part: int, rows: pd.DataFrame | pa.Table) -> None:
     """Store a task's rows of a file."""
     if isinstance(rows, pd.DataFrame):
-        rows = rows.assign(cause=rows.get("cause", "")) if name in _EXCEPTIONS else rows
-        rows = pa.Table.from_pandas(rows, preserve_index=False).cast(_schema(name))
+        rows = as_arrow(rows, _FILES[name][0])
     path = part_path(run, name, part)
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(rows, path, compression="lz4", use_dictionary=False, write_statistics=False)
 
 
-def gather(run: Run, name: str, parts: list[Path]) -> int:
+def gather(run: Run, shards: int) -> dict[str, int]:
+    """Write each file from its parts, and return the files' numbers of rows.
+
+    The exceptions have one more part, for the whole shop, and those that other jobs have left.
+    """
+    names = ["orders", "transfers", "decisions", "risks", *(["offers"] if shards else [])]
+    parts = {name: [part_path(run, name, part) for part in range(shards)] for name in names}
+    parts["exception_lines"] = [part_path(run, "exceptions", part) for part in range(shards + 1)]
+    parts["exception_lines"] += sorted(run.folder.glob("exceptions/*.parquet"))
+    rows = {name: _write_sorted(run, name, paths) for name, paths in parts.items()}
+    causes = by_cause(pd.read_parquet(run.outputs / "exception_lines.parquet"))
+    write_part(run, "causes", 0, as_arrow(causes, schemas.EXCEPTIONS))
+    return rows | {"exceptions": _write_sorted(run, "exceptions", [part_path(run, "causes", 0)])}
+
+
+def _write_sorted(run: Run, name: str, parts: list[Path]) -> int:
     """Write the parts as one sorted file, and return its rows. Memory does not grow with them."""
-    published = name in _PUBLISHED
-    schema = _schema(name) if published else pq.read_schema(parts[0])
+    published, order = _FILES[name]
+    schema = arrow_schema(published) if published else pq.read_schema(parts[0])
     path = run.outputs / f"{name}.parquet" if published else offers_path(run)
     rows = 0
     with ExitStack() as files:
@@ -75,20 +78,12 @@ def gather(run: Run, name: str, parts: list[Path]) -> int:
                 path.with_suffix(".csv").open("w", encoding="utf-8", newline="")
             )
             csv.write(",".join(schema.names) + "\n")
-        for batch in _sorted(run, parts, schema, _ORDER[name]):
+        for batch in _sorted(run, parts, schema, order):
             rows += len(batch)
             writer.write_batch(batch)
             if csv:
                 csv.write(as_csv(batch.to_pandas(), header=False))
     return rows
-
-
-def gather_exceptions(run: Run, parts: list[Path]) -> int:
-    """Write the exceptions line by line, and then one for each cause. Return how many those are."""
-    gather(run, "exception_lines", parts)
-    lines = pd.read_parquet(run.outputs / "exception_lines.parquet")
-    write_part(run, "causes", 0, pa.Table.from_pandas(by_cause(lines), _schema("exceptions")))
-    return gather(run, "exceptions", [part_path(run, "causes", 0)])
 
 
 def _sorted(run: Run, parts: list[Path], schema: pa.Schema, order: str) -> Iterator[pa.RecordBatch]:
@@ -102,7 +97,11 @@ def _sorted(run: Run, parts: list[Path], schema: pa.Schema, order: str) -> Itera
             yield batch.cast(schema)
 
 
-def _schema(name: str) -> pa.Schema:
-    kinds = {**dict.fromkeys(_TEXT, pa.string()), "expected_on": pa.date32()}
-    kinds["runs_out_on"] = pa.date32()
-    return pa.schema([(column, kinds.get(column, pa.float64())) for column in _PUBLISHED[name]])
+def arrow_schema(table: list[str]) -> pa.Schema:
+    """Return the Arrow types of a published table of `schemas`."""
+    return pa.schema([(name, _ARROW[schemas.COLUMNS[name].dtype]) for name in table])
+
+
+def as_arrow(rows: pd.DataFrame, table: list[str]) -> pa.Table:
+    """Return the columns of a published table in their Arrow types."""
+    return pa.Table.from_pandas(rows[table], preserve_index=False).cast(arrow_schema(table))

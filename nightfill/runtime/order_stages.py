@@ -16,35 +16,17 @@ import pandas as pd
 from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Shard
 from nightfill.data.terms import read_terms, shop_currencies
-from nightfill.ordering.inventory.counts import (
-    latest_counts,
-    with_estimated_sales,
-    with_new_locations,
-    with_web_shops,
-)
-from nightfill.ordering.joint.budgets import NO_BUDGETS
-from nightfill.ordering.joint.joint_replenishment import (
-    NEEDS,
-    as_settled,
-    coupled,
-    couples_lines,
-    settle,
-)
+from nightfill.ordering import schemas
+from nightfill.ordering.inventory import counts as stock_counts
+from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, couples_lines, settle
 from nightfill.ordering.proposal import Proposal, propose
 from nightfill.ordering.sourcing.basket_costs import net_premium, savings_of
-from nightfill.ordering.terms import BASKET, Terms
+from nightfill.ordering.terms import BASKET
+from nightfill.runtime import order_inputs as inputs
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import SHOP, SUPPLIER_PERFORMANCE
 from nightfill.runtime.held_lines import held_by, issues_of
-from nightfill.runtime.order_inputs import (
-    batches,
-    load_unsettled,
-    read_booked,
-    read_forecast,
-    read_sales_record,
-    read_stock,
-    read_transfers,
-)
+from nightfill.runtime.order_inputs import batches
 from nightfill.runtime.runs import Run
 from nightfill.runtime.spark import map_tasks
 from nightfill.settings.ordering import Currencies
@@ -71,7 +53,6 @@ class Decided:
     """A shard's proposal, and what it was made from."""
 
     shard: Shard
-    terms: Terms
     series: pd.DataFrame
     purchases: pd.DataFrame
     """The open purchase lines, and the open transfers."""
@@ -89,7 +70,8 @@ def decide_shards(
     """Return what `finish` makes of each shard's final lines, and the state of the budgets."""
     run = morning.run
     if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
-        return map_tasks(partial(_decide_alone, morning, finish), batches(run)), NO_BUDGETS
+        results = map_tasks(partial(_decide_alone, morning, finish), batches(run))
+        return results, schemas.empty(schemas.BUDGETS)
     # A budget ranks packs across baskets, so under budgets one task settles them all.
     groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
     volumes = map_tasks(partial(_propose_for_groups, morning, groups, None), batches(run))
@@ -109,18 +91,18 @@ def _propose(morning: OrderingContext, shard: Shard, savings: pd.Series | None =
     run = morning.run
     terms = read_terms(run.view, run.settings, shard, morning.currencies)
     terms = replace(terms, basket_savings=savings)
-    series, demand = read_forecast(run, shard)
-    listed, booked = load_unsettled(run, terms, shard), read_booked(run, terms)
+    series, demand = inputs.read_forecast(run, shard)
+    listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
-    stock = read_stock(run, shard, series, morning.counts)
-    stock = with_estimated_sales(stock, series, demand, SHOP.load(run))
+    stock = inputs.read_stock(run, shard, series, morning.counts)
+    stock = stock_counts.with_estimated_sales(stock, series, demand, SHOP.load(run))
     in_doubt = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | in_doubt)
-    transfers = read_transfers(run, terms, shard, series.sku)
-    record, sales = SUPPLIER_PERFORMANCE.load(run), read_sales_record(run, shard)
+    transfers = inputs.read_transfers(run, terms, shard, series.sku)
+    record, sales = SUPPLIER_PERFORMANCE.load(run), inputs.read_sales_record(run, shard)
     proposal = propose(terms, run.date, series, demand, sales, stock, purchases, record, transfers)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
-    return Decided(shard, terms, series, purchases[purchases.outstanding > 0], proposal)
+    return Decided(shard, series, purchases[purchases.outstanding > 0], proposal)
 
 
 def _decide_alone(
@@ -136,7 +118,7 @@ def _propose_for_groups(
     run, decided = morning.run, _propose(morning, shard, savings)
     lines, steps = decided.proposal.lines, decided.proposal.steps
     offset = shard.index * LINES_PER_SHARD
-    tied = lines.loc[coupled(lines, run.settings.budgets), NEEDS]
+    tied = lines.loc[coupled(lines, run.settings.budgets), schemas.COUPLED_LINES]
     tied, steps = tied.set_axis(tied.index + offset), steps.assign(line=steps.line + offset)
     group_of = pd.util.hash_pandas_object(tied[BASKET], index=False) % groups
     for group in range(groups):
@@ -177,12 +159,13 @@ def morning_of(run: Run) -> OrderingContext | None:
     if not view.has("offers"):
         return None
     shop = SHOP.load(run)
-    counts = latest_counts(shop, run.date, view.count_dates())
+    counts = stock_counts.latest_counts(shop, run.date, view.count_dates())
     if not counts.empty and (counts.age > limit).all():
         raise NightfillError(
             f"No location's stock is fresh enough to order from: the last count is of "
             f"{counts.date.max():%Y-%m-%d}. Bring in the count of {run.date - timedelta(1)} and "
             f"run again. The limit is checks.max_age_days = {limit}."
         )
-    counts = with_web_shops(with_new_locations(counts, shop), view.read("locations"))
+    counts = stock_counts.with_new_locations(counts, shop)
+    counts = stock_counts.with_web_shops(counts, view.read("locations"))
     return OrderingContext(run, counts, shop_currencies(view, run.settings))

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.core.csv_text import as_csv
+from nightfill.ordering import schemas
+from nightfill.ordering.decisions import dates
 from nightfill.ordering.plan.start import GROUP, Start, start_of
-from nightfill.ordering.plan.table import COLUMNS, FIGURES
 from nightfill.runtime.artifact_store import Artifact
+from nightfill.runtime.order_files import arrow_schema, as_arrow
 from nightfill.runtime.order_stages import Decided
 from nightfill.runtime.runs import Run
 
@@ -19,17 +20,9 @@ START = Artifact[Start]("plan-start")
 """By batch."""
 _FIGURES = Artifact[pd.DataFrame]("plan-figures")
 PLAN, ORDERS = "plan.parquet", "plan_orders.parquet"
-ORDER_COLUMNS = [
-    "made_on", "week", "supplier", "location", "sku", "supplier_sku", "name", "quantity", "packs",
-    "expected_on", "value", "currency", "supplier_value",
-]  # fmt: skip
-SHARED = [name for name in ORDER_COLUMNS if name != "value"]
+SHARED = [name for name in schemas.PLAN_ORDERS if name != "value"]
 """What a supplier would learn from the orders themselves. The value in the shop's own currency
 would give away its rate of exchange."""
-_DATES, _TEXT = (
-    {"made_on", "week", "expected_on"},
-    {*GROUP, "sku", "supplier_sku", "name", "currency"},
-)
 
 
 def keep_start(run: Run, decided: Decided) -> None:
@@ -41,40 +34,33 @@ def clear(run: Run) -> None:
     """Make room for a plan, and leave a part that gives the orders their columns."""
     shutil.rmtree(run.outputs / ORDERS, ignore_errors=True)
     (run.outputs / ORDERS).mkdir()
-    pq.write_table(_schema(ORDER_COLUMNS).empty_table(), _orders_part(run, 0))
+    pq.write_table(arrow_schema(schemas.PLAN_ORDERS).empty_table(), _orders_part(run, 0))
 
 
 def write_parts(run: Run, part: int, figures: pd.DataFrame, orders: pd.DataFrame) -> None:
     """Store a batch's figures, and write its orders to the outputs."""
     today = np.datetime64(run.date, "s")
-
-    def dates(days: pd.Series) -> pd.Series:
-        return pd.Series(today + days.to_numpy(int).astype("m8[D]"), days.index)
-
-    _FIGURES.save(run, figures.assign(made_on=today, week=dates(7 * figures.week)), part)
+    _FIGURES.save(run, figures.assign(made_on=today, week=dates(run.date, 7 * figures.week)), part)
     orders = orders.assign(
         made_on=today,
-        week=dates(7 * orders.week),
-        expected_on=dates(orders.arrives),
+        week=dates(run.date, 7 * orders.week),
+        expected_on=dates(run.date, orders.arrives),
         quantity=orders.quantity.round(2),
         packs=(orders.quantity / orders.pack_size).round(2),
         value=orders.value.round(2),
         supplier_value=(orders.value / orders.rate).round(2),
     )
-    pq.write_table(_as_table(orders, ORDER_COLUMNS), _orders_part(run, part))
+    pq.write_table(as_arrow(orders, schemas.PLAN_ORDERS), _orders_part(run, part))
 
 
 def gather(run: Run, parts: int) -> tuple[int, float]:
     """Add the batches up into the plan's files. Return their rows, and the value ordered."""
-    keys, plan = (
-        ["made_on", "week", *GROUP],
-        _schema(COLUMNS).empty_table().to_pandas(date_as_object=False),
-    )
+    keys, plan = ["made_on", "week", *GROUP], schemas.empty(schemas.PLAN)
     for part in range(parts):
         plan = pd.concat([plan, _FIGURES.load(run, part)]).groupby(keys, as_index=False).sum()
     # Rounding twice forgets the order in which the batches were added, even on a half cent.
-    plan = plan.assign(**plan[FIGURES].round(6).round(2) + 0.0)
-    pq.write_table(_as_table(plan, COLUMNS), run.outputs / PLAN)
+    plan = plan.assign(**plan[schemas.PLAN_FIGURES].round(6).round(2) + 0.0)
+    pq.write_table(as_arrow(plan, schemas.PLAN), run.outputs / PLAN)
     (run.outputs / "plan.csv").write_text(as_csv(plan), "utf-8")
     return len(plan), round(float(plan.ordered_value.sum()), 2)
 
@@ -87,12 +73,3 @@ def supplier_share(outputs: Path, supplier: str) -> pd.DataFrame:
 
 def _orders_part(run: Run, part: int) -> Path:
     return run.outputs / ORDERS / f"part-{part:05}.parquet"
-
-
-def _as_table(rows: pd.DataFrame, columns: list[str]) -> pa.Table:
-    return pa.Table.from_pandas(rows[columns], preserve_index=False).cast(_schema(columns))
-
-
-def _schema(columns: list[str]) -> pa.Schema:
-    kinds = {**dict.fromkeys(_TEXT, pa.string()), **dict.fromkeys(_DATES, pa.date32())}
-    return pa.schema([(name, kinds.get(name, pa.float64())) for name in columns])

@@ -28,7 +28,7 @@ SNAPSHOTS_A_NIGHT = 2_000
 
 def assess_shard(run: Run, decided: Decided) -> pd.DataFrame:
     """Return a shard's rows of `risks.parquet`. A live run also leaves a sample of snapshots."""
-    assessment = assess(decided.terms, run.date, decided.proposal, SUPPLIER_PERFORMANCE.load(run))
+    assessment = assess(decided.proposal, SUPPLIER_PERFORMANCE.load(run))
     risks, learner = assessment.risks, _pinned_learner(run)
     if run.live or learner:
         first, eve = run.date - timedelta(max(SALES_DAYS)), run.date - timedelta(1)
@@ -40,7 +40,7 @@ def assess_shard(run: Run, decided: Decided) -> pd.DataFrame:
                 sample(snapshots).to_parquet(draft, index=False)
         if learner:
             assessment = Assessment(learner.revise(risks, snapshots), assessment.deliveries)
-    return advise(run.date, assessment, decided.proposal, run.settings.risk.alert_probability)
+    return advise(assessment, decided.proposal, run.settings.risk.alert_probability)
 
 
 def sample(*snapshots: pd.DataFrame) -> pd.DataFrame:

@@ -11,16 +11,16 @@ from nightfill.data.schema import ColumnKind
 from nightfill.data.tables import TABLES
 from nightfill.history.sales_record import WEEKS, SalesRecord
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.ordering import terms
-from nightfill.ordering.decisions import by_series, order_lines, published, transfer_lines
-from nightfill.ordering.explain import exception_rules
-from nightfill.ordering.explain.reasons import reasons, transfer_reasons
+from nightfill.ordering import schemas, terms
+from nightfill.ordering.decisions import by_series
+from nightfill.ordering.explain.exception_rules import margin_at_risk, of_totals
+from nightfill.ordering.explain.summary import totals_of
 from nightfill.ordering.inventory.counts import counted_stock, with_web_shops
 from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on, unsettled
 from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, settle
-from nightfill.ordering.policy.evidence import with_evidence
 from nightfill.ordering.proposal import Proposal, propose
+from nightfill.ordering.results import results_of
 from nightfill.ordering.sourcing.basket_costs import savings_of
 from nightfill.ordering.sourcing.lead_time_learning import observe
 from nightfill.ordering.sourcing.offers import in_shop_terms
@@ -54,6 +54,18 @@ def table(name, rows=()):
         else:
             columns[column.name] = pd.Series([text or "" for text in values], dtype="str")
     return pd.DataFrame(columns)
+
+
+def check(rows, schema):
+    """Fail unless a table has a schema's columns, in their order, types and ranges."""
+    assert list(rows.columns) == schema, "columns"
+    for name, dtype in rows.dtypes.items() if len(rows) else ():
+        declared = schemas.COLUMNS[name]
+        is_whole = (declared.dtype, dtype.kind) == ("float64", "i")
+        assert dtype == declared.dtype or is_whole, f"{name} is {dtype}, not {declared.dtype}"
+        if (declared.dtype, declared.unit) == schemas.SHARE:
+            assert not (abs(rows[name].to_numpy() - 0.5) > 0.5 + 1e-9).any(), f"{name} is no share"
+    return rows
 
 
 def poisson(daily_means):
@@ -152,17 +164,26 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
         proposal = propose(replace(shop, basket_savings=savings), *given)
     tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
     settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
-    lines = as_settled(proposal.lines, settlement.changes)
-    decided = with_evidence(by_series(proposal.series, lines, day), proposal.network, sold)
-    late = exception_rules.of_purchases(day, pd.concat([purchases, under_way], ignore_index=True))
-    exceptions = pd.concat([exception_rules.of_series(shop, decided), late])
-    unusual = exception_rules.of_totals(
-        exception_rules.order_totals(order_lines(lines, day), decided)
-    )
-    decisions = published(decided, reasons(decided))
-    orders, transfers = order_lines(lines, day), transfer_lines(proposal, day)
-    transfers = transfers.assign(reason=transfer_reasons(transfers, decisions.reason))
-    return Outcome(orders, transfers, decisions, exceptions, settlement.budgets, proposal, unusual)
+    final = replace(proposal, lines=as_settled(proposal.lines, settlement.changes))
+    decided = by_series(final)
+    results = results_of(final, decided, pd.concat([purchases, under_way], ignore_index=True))
+    totals = totals_of(results["orders"], decided, margin_at_risk(shop, decided))
+    for rows, schema in [
+        (stock.drop(columns="held"), schemas.STOCK_COUNTS),
+        (purchases, schemas.PURCHASE_LINES),
+        (final.series, schemas.SERIES),
+        (final.offers.table, schemas.OFFERS),
+        (final.lines, schemas.LINES),
+        (final.steps, schemas.STEPS),
+        (final.deliveries, schemas.DELIVERIES),
+        (final.moves, schemas.MOVES),
+        (decided, schemas.SERIES_DECISIONS),
+        (settlement.budgets, schemas.BUDGETS),
+        *((rows, getattr(schemas, name.upper())) for name, rows in results.items()),
+    ]:
+        check(rows, schema)
+    unusual = of_totals(totals.by_basket)
+    return Outcome(**results, budgets=settlement.budgets, proposal=final, unusual=unusual)
 
 
 def needing(units, **more):

@@ -8,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.purchases import purchases_on
 from nightfill.ordering.risk import actions
 from nightfill.ordering.risk.assessment import assess
 from nightfill.ordering.sourcing.lead_time_learning import observe
-from tests.ordering.shop import MONDAY, deliveries, on, order, poisson, table
+from tests.ordering.shop import MONDAY, check, deliveries, on, order, poisson, table
 
 NEXT_IN_10_DAYS = [{"lead_time_days": 9, "order_days": "Tue"}]
 QUICK = {"supplier": "Quick", "unit_cost": 12, "lead_time_days": 2, "pack_size": 6, "priority": 2}
@@ -34,7 +35,10 @@ def advice(proposal, purchase_orders=()):
     terms = proposal.network.terms
     purchases = purchases_on(terms, MONDAY, table("purchase_orders", purchase_orders))
     record = observe(terms, MONDAY, purchases).record(terms.ordering.quote_weight)
-    return actions.advise(MONDAY, assess(terms, MONDAY, proposal, record), proposal, 0.3)
+    assessment = assess(proposal, record)
+    check(assessment.risks, schemas.ASSESSED_SERIES)
+    check(assessment.deliveries, schemas.ARRIVALS)
+    return check(actions.advise(assessment, proposal, 0.3), schemas.RISKS)
 
 
 def withheld(proposal):

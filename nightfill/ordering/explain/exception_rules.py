@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.explain.sentences import say
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.sourcing.offers import in_packs
-from nightfill.ordering.terms import BASKET, Terms
+from nightfill.ordering.terms import Terms
 
-COLUMNS = ["kind", *KEY, "supplier", "message", "money_at_risk"]
-WITH_CAUSE = [*COLUMNS, "cause"]
-NONE = pd.DataFrame(columns=WITH_CAUSE, dtype="str").astype({"money_at_risk": float})
+NONE = schemas.empty(schemas.EXCEPTIONS)
 _CAUSES = {
     "no_offer": "no valid offer {lapsed_offer}",
     "zero_cost": "a cost of 0 for {sku}",
@@ -43,7 +42,7 @@ def finding(
         money_at_risk=money[where].fillna(0).round(2),
         cause=say(rows, where, _CAUSES.get(kind, "")),
     )
-    return found[WITH_CAUSE]
+    return found[schemas.EXCEPTIONS]
 
 
 def order_names(order_ids: pd.Series, suppliers: pd.Series) -> pd.Series:
@@ -234,7 +233,7 @@ def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
 
 def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
     """Return an exception for each location whose lines are held because its count is stale."""
-    rows, money = locations.reset_index(), locations.at_risk.reset_index(drop=True)
+    rows = locations.reset_index()
     held = ", so its lines are held."
     stock = "The location's stock was last counted on {date:%Y-%m-%d}"
     no_count = "The location has no stock count before this date (an empty file is none)"
@@ -243,23 +242,13 @@ def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
         "location, name that in supplied_by and set holds_stock to no."
     )
     return pd.concat([
-        finding(rows, "stale_stock", rows.age > max_age_days, money, stock + held),
-        finding(rows, "stale_stock", rows.age.isna(), money, no_count + held + remedy),
+        finding(rows, "stale_stock", rows.age > max_age_days, rows.at_risk, stock + held),
+        finding(rows, "stale_stock", rows.age.isna(), rows.at_risk, no_count + held + remedy),
     ])  # fmt: skip
 
 
-def order_totals(orders: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """Return each basket's `value`, the `routine_value` of its lines, and their `sold_value`."""
-    lines = orders.merge(rows[[*KEY, "routine_quantity", "sold_91_days"]], on=KEY, how="left")
-    lines = lines.assign(
-        routine_value=lines.routine_quantity * lines.unit_cost,
-        sold_value=lines.sold_91_days * lines.unit_cost,
-    )
-    return lines.groupby(BASKET)[["value", "routine_value", "sold_value"]].sum()
-
-
 def of_totals(totals: pd.DataFrame) -> pd.DataFrame:
-    """Return an exception for each of the `order_totals` that is far above its products' sales."""
+    """Return an exception for each basket that is worth far more than its products' sales."""
     rows = totals.reset_index()
     return finding(
         rows,

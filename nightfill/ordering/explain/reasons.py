@@ -1,21 +1,26 @@
 """Why each quantity is what it is, in a buyer's words."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 import pandas as pd
 
+from nightfill.ordering.decisions import dates
 from nightfill.ordering.explain.sentences import paragraphs
+from nightfill.ordering.inventory.position import NEVER
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import cover_weeks
 
 _BARRED = Rule.NO_OFFER | Rule.HELD | Rule.NOT_ORDER_DAY | Rule.DRAWS_ON_SOURCE
 
 
-def reasons(rows: pd.DataFrame) -> pd.Series:
+def reasons(rows: pd.DataFrame, day: date) -> pd.Series:
     """Return the reason for each row that `decisions.by_series` gives."""
     decided = ~_BARRED.moved(rows) & ~rows.ended
-    rows = rows.assign(spoiled=-rows.lost_before_arrival)
+    window = rows.active_from_days, rows.active_until_days
+    starts, ends = (dates(day, days.where(days < NEVER)) for days in window)
+    rows = rows.assign(spoiled=-rows.lost_before_arrival, starts_on=starts, ends_on=ends)
     return paragraphs(
         rows,
         [
@@ -118,8 +123,8 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 
 
 def _turns(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
-    later = (rows.successor != "") & (rows.successor_row < 0) & (rows.turn_ends_in_days > 0)
-    waits = (rows.starts_in_days > 0) & (rows.successor_row < 0)
+    later = (rows.successor != "") & (rows.successor_row < 0) & (rows.active_until_days > 0)
+    waits = (rows.active_from_days > 0) & (rows.successor_row < 0)
     return [
         (rows.successor_row >= 0, "Its demand and its stock count for its successor, {successor}."),
         (
@@ -129,8 +134,8 @@ def _turns(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         ),
         (waits & rows.starts_on.isna(), "Its demand stays with the rest of its product line."),
         (
-            later & rows.turn_ends_on.notna(),
-            "It is bought only for the demand before {turn_ends_on:%Y-%m-%d}, as {successor} "
+            later & rows.ends_on.notna(),
+            "It is bought only for the demand before {ends_on:%Y-%m-%d}, as {successor} "
             "replaces it.",
         ),
     ]
@@ -138,7 +143,7 @@ def _turns(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 
 def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     wanted, sells = rows.ideal_quantity > 0, rows.forecast >= 0.05
-    clearance = rows.clearance.eq(True)
+    clearance = rows.clearance
     return [
         (clearance, "It is marked down to its cost or less, so no more is bought for the shelf."),
         (
@@ -212,7 +217,7 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         ),
         (Rule.OWED.moved(rows), "Customers are owed {need:exact} more than there is."),
         (
-            (rows.passed_over > "") & some,
+            (rows.passed_over != "") & some,
             "{passed_over} is cheaper, but not with its minimum order value and order cost.",
         ),
         (

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from nightfill.history.series import KEY
-from nightfill.ordering.explain.exception_rules import WITH_CAUSE
+from nightfill.ordering import schemas
 from nightfill.ordering.explain.sentences import paragraphs
 
 
@@ -36,4 +36,4 @@ def by_cause(lines: pd.DataFrame) -> pd.DataFrame:
         message=paragraphs(rows, sentences).to_numpy(),
         money_at_risk=groups.money_at_risk.sum().round(2),
     )
-    return pd.concat([lines[~shared].assign(cause=""), merged.reset_index()])[WITH_CAUSE]
+    return pd.concat([lines[~shared].assign(cause=""), merged.reset_index()])[schemas.EXCEPTIONS]

@@ -9,6 +9,7 @@ from nightfill.core.arrays import Floats
 from nightfill.history.series import positions
 from nightfill.history.shop import Shop
 from nightfill.models.demand import Demand
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.position import NEVER
 from nightfill.ordering.terms import days_until, look_up, plain_text, totals_by_series
 
@@ -66,7 +67,8 @@ def counted_stock(
     counted_on = look_up(counts, series.location.astype("str")).date
     started_empty = series.location.isin(counts.location[counts.date.isna()])
     count_day = np.where(started_empty, -NEVER, days_until(counted_on, day))
-    return count.assign(sold_since_count=sold.quantity, count_day=count_day, estimated=False)
+    count = count.assign(sold_since_count=sold.quantity, count_day=count_day, estimated=False)
+    return count[schemas.STOCK_COUNTS]
 
 
 def with_estimated_sales(

@@ -5,29 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import ByRow, Floats
 
 LIVES_FOLLOWED = 2
 """A delivery older than so many shelf lives is not on the shelf: later ones went unrecorded."""
 
 
 @dataclass(frozen=True)
-class Lots:
+class Lots(ByRow):
     """The deliveries that each series' stock is left from: series by lot, the newest first."""
 
     received_days: Floats
     """Before the run date, so negative. Padded with NaN."""
     newer_units: Floats
     """The units that came after each."""
-
-    def take(self, rows: Ints | Bools) -> "Lots":
-        """Return the lots of some of the series."""
-        return Lots(self.received_days[rows], self.newer_units[rows])
-
-    def followed_by(self, others: "Lots") -> "Lots":
-        """Return the lots of these series and then of the others, from the same `lots_of`."""
-        pairs = zip(vars(self).values(), vars(others).values(), strict=True)
-        return Lots(*map(np.vstack, pairs))
 
 
 def lots_of(stock: Floats, shelf_life_days: Floats, lines: pd.DataFrame) -> Lots | None:

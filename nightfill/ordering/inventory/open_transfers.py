@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.inventory.vanished_lines import as_orders
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.terms import Terms, days_until, look_up, plain_text, rows_of
 
@@ -22,11 +23,8 @@ def transfers_on(
     rows = rows[rows.source != delivered_to_stock(terms, rows).location].reset_index(drop=True)
     lead_days = look_up(terms.locations, rows.location).lead_time_days.fillna(0)
     usually_on = rows.shipped_on.fillna(rows.ordered_on) + pd.to_timedelta(lead_days, unit="D")
-    as_orders = rows.rename(columns={"source": "supplier", "transfer_id": "order_id"}).assign(
-        ordered_on=rows.ordered_on.fillna(rows.shipped_on),
-        expected_on=rows.expected_on.fillna(usually_on),
-    )
-    lines = purchases_on(terms, day, as_orders, rewind=rewind)
+    orders = as_orders(rows).assign(expected_on=rows.expected_on.fillna(usually_on))
+    lines = purchases_on(terms, day, orders, rewind=rewind)
     shipped_day = pd.Series(days_until(rows.shipped_on, day)).reindex(lines.index)
     # Goods that have arrived, or are too late to be awaited, are not at the source any more.
     gone = (lines.received > 0) | (lines.outstanding == 0) | lines.lapsed

@@ -1,13 +1,13 @@
 """The stock position: what is on the shelf, and what is on its way."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.lots import Lots, lots_of
 from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
 from nightfill.ordering.sourcing.offers import Offers
@@ -18,7 +18,7 @@ NEVER = 10**6
 
 
 @dataclass(frozen=True)
-class Supply:
+class Supply(ByRow):
     """Each series' stock and the deliveries that are still to come."""
 
     stock: Floats
@@ -32,44 +32,27 @@ class Supply:
     lots: Lots | None = None
     """The age of the stock, where it perishes and its deliveries are known."""
 
-    def take(self, rows: Ints | Bools) -> "Supply":
-        """Return the supply of some of the series."""
-        lots = self.lots.take(rows) if self.lots else None
-        return Supply(
-            self.stock[rows], self.due_days[rows], self.ordered[rows], self.expected[rows], lots
-        )
-
     def on_order(self, days: Ints) -> Floats:
         """Return the units outstanding that are due within each series' first `days`."""
         units: Floats = (self.ordered * (self.due_days < days[:, None])).sum(axis=1).round(9)
         return units
+
+    def position(self, days: Ints) -> Floats:
+        """Return the inventory position: the net stock plus what is `on_order` within `days`."""
+        return self.stock + self.on_order(days)
 
     def available(self, days: Ints) -> Floats:
         """Return the stock plus the units expected within each series' first `days`."""
         units: Floats = (self.expected * (self.due_days < days[:, None])).sum(axis=1).round(9)
         return self.stock + units
 
-    def followed_by(self, others: "Supply") -> "Supply":
-        """Return the supply of these series and then of the others."""
-        width = max(self.due_days.shape[1], others.due_days.shape[1])
-        first, second = self._widened(width), others._widened(width)
-        stock, due_days, ordered, expected = map(np.concatenate, zip(first, second, strict=True))
-        lots = self.lots.followed_by(others.lots) if self.lots and others.lots else None
-        return Supply(stock, due_days, ordered, expected, lots)
-
-    def _widened(self, width: int) -> tuple[Any, ...]:
-        spare = (0, 0), (0, width - self.due_days.shape[1])
-        due_days = np.pad(self.due_days, spare, constant_values=NEVER)
-        return self.stock, due_days, np.pad(self.ordered, spare), np.pad(self.expected, spare)
-
     def with_delivery(self, due_days: Ints, ordered: Floats, expected: Floats) -> "Supply":
         """Return this supply with one more delivery for each series."""
-        return Supply(
-            self.stock,
-            np.column_stack([self.due_days, np.where(ordered > 0, due_days, NEVER)]),
-            np.column_stack([self.ordered, ordered]),
-            np.column_stack([self.expected, expected]),
-            self.lots,
+        return replace(
+            self,
+            due_days=np.column_stack([self.due_days, np.where(ordered > 0, due_days, NEVER)]),
+            ordered=np.column_stack([self.ordered, ordered]),
+            expected=np.column_stack([self.expected, expected]),
         )
 
 
@@ -113,11 +96,12 @@ def supply_of(
     likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
     coming = coming.assign(
         promised_day=coming.due_day,
+        superseded_share=0.0,
         due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
         expected=coming.outstanding * record.fill_rate(coming.supplier),
     )
     lots = lots_of(own.round(9), facts.shelf_life_days.to_numpy(float), lines)
-    return parts, replace(lay_out(own.round(9), coming), lots=lots), coming
+    return parts, replace(lay_out(own.round(9), coming), lots=lots), coming[schemas.DELIVERIES]
 
 
 def _as_lines(facts: pd.DataFrame, offers: Offers, units: pd.Series) -> pd.DataFrame:

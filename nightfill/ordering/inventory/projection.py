@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, ByRow, Floats, Ints
 from nightfill.core.curves import Curves
 from nightfill.models.demand import LEVEL_WEIGHTS, LEVELS, Demand
 from nightfill.ordering.inventory.position import NEVER, Supply
@@ -32,7 +32,7 @@ _STRIDES = np.sqrt([5, 2, 3, 7, 11, 13, 19, 23, 29, 31, 43, 47, 53, 59, 61, 71])
 
 
 @dataclass(frozen=True)
-class UnmetDemand:
+class UnmetDemand(ByRow):
     """The demand, from an order's arrival on, that the other supply leaves unmet.
 
     It is negative by the stock that is left over. Unit q of the order sells if it exceeds q.
@@ -53,11 +53,6 @@ class UnmetDemand:
         later = (days >= self.cover_days)[:, None]
         unmet = np.where(later, np.maximum(unmet, self.in_cover), unmet)
         return np.maximum.accumulate(unmet, axis=1)
-
-    def take(self, rows: Ints) -> "UnmetDemand":
-        """Return that of some of the series."""
-        arrays = (self.cover_days[rows], self.in_cover[rows], self.lost_earlier[rows])
-        return UnmetDemand(self.demand.take(rows), self.supply.take(rows), *arrays)
 
 
 def project(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.inventory.lots import LIVES_FOLLOWED
 from nightfill.ordering.terms import Terms, days_until, look_up, match, plain_text, valid_on
@@ -17,15 +18,10 @@ _CASE = [*KEY, "supplier", "units"]
 def purchases_on(
     terms: Terms, day: date, purchase_orders: pd.DataFrame, *, rewind: bool = False
 ) -> pd.DataFrame:
-    """Return the placed lines in selling units, with days counted from `day`.
+    """Return the `PURCHASE_LINES` that have been placed. The index is each one's position.
 
     A receipt dated `day` or later has not happened yet, so its line is open. With `rewind`,
     lines ordered from `day` on do not exist yet either.
-
-    The columns are order_id, sku, location, supplier, `ordered_day`, `due_day`, `received_day`,
-    `units`, `received`, `outstanding`, `delivered_share` (closed lines only), `quoted_days`,
-    `promised_days` (up to its expected date), `unit_cost`, `value`, and `lapsed`: so long overdue
-    that it is no longer supply. The index is each line's position in `purchase_orders`.
     """
     ordered_day = days_until(purchase_orders.ordered_on, day)
     recent = np.fmax(ordered_day, days_until(purchase_orders.expected_on, day)) >= -MEMORY_DAYS
@@ -67,7 +63,7 @@ def purchases_on(
         value=rows["value"].fillna(value) if "value" in rows else value,
         lapsed=(outstanding > 0) & (-due_day > quoted_days + terms.ordering.overdue_days),
     )
-    return lines.set_axis(kept)
+    return lines[schemas.PURCHASE_LINES].set_axis(kept)
 
 
 def unsettled(

@@ -43,11 +43,8 @@ class InventorySimulator:
         self._shelf_life_days = shelf_life_days
         self._last_day = np.broadcast_to(last_day, count)
         self._sells_from = np.arange(count) if sells_from is None else sells_from
-        self._inbound, self._transit, self._expiries = (
-            ScheduledQuantities(count),
-            ScheduledQuantities(count),
-            ScheduledQuantities(count),
-        )
+        self._inbound, self._transit = ScheduledQuantities(count), ScheduledQuantities(count)
+        self._expiries = ScheduledQuantities(count)
         self._still_in_date: Floats = np.zeros(count)
         self._date_stamp(np.arange(count), self.on_hand, np.nan)
 

@@ -1,7 +1,5 @@
 """What a replaced product leaves to its successor: the supply that its own turn does not need."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -12,25 +10,16 @@ from nightfill.ordering.inventory.supersession import Supersession
 from nightfill.ordering.network.topology import Network
 
 
-class SupersededStock(NamedTuple):
-    """The stock that each series gets and leaves, and the open lines."""
-
-    inherited: Floats
-    left: Floats
-    coming: pd.DataFrame
-    """With the share of each line that is `left` to a successor, which has a line for it too."""
-
-
 def superseded_stock(
     network: Network,
     supersession: Supersession,
     demand: Demand,
     stock: Floats,
     coming: pd.DataFrame,
-) -> SupersededStock:
+) -> tuple[Floats, Floats, pd.DataFrame]:
     """Pass stock and open lines down each line, oldest product first. What comes first is kept."""
     heirs, (inherited, left) = supersession.heirs, np.zeros((2, len(stock)))
-    coming = coming.assign(left=0.0).reset_index(drop=True)
+    coming = coming.reset_index(drop=True)
     for generation in np.unique(supersession.generation[heirs >= 0]):
         gives = (heirs >= 0) & (supersession.generation == generation)
         lines = coming[gives[coming.row]].sort_values(
@@ -47,12 +36,12 @@ def superseded_stock(
 
         before = in_time.groupby(lines.row).cumsum() - in_time
         share = 1 - (lacking[lines.row] - before).clip(0, in_time) / lines.expected
-        coming.loc[lines.index, "left"] = share
+        coming.loc[lines.index, "superseded_share"] = share
         passed = lines.assign(
             row=heirs[lines.row], **lines[["outstanding", "expected"]].mul(share, axis=0)
         )
         coming = pd.concat([coming, passed[share > 0]], ignore_index=True)
-    return SupersededStock(inherited, left, coming)
+    return inherited, left, coming
 
 
 def _needed(

@@ -33,14 +33,9 @@ class Supersession:
     generation: Ints
     """How many series come before it in its line."""
 
-    @property
-    def divided(self) -> Bools:
-        """Whether each series leaves some days to another."""
-        return (self.starts > 0) | np.isfinite(self.ends)
-
     def demand_of(self, forecast: Demand) -> Demand:
         """Return the demand that falls in each series' turn."""
-        if not (rows := np.flatnonzero(self.divided)).size:
+        if not (rows := np.flatnonzero(has_window(self.starts, self.ends))).size:
             return forecast
         daily, quantiles = forecast.daily_mean.copy(), forecast.quantiles.copy()
         ends = np.where(self.complete, 0, self.ends)
@@ -49,6 +44,11 @@ class Supersession:
         for rung, days in enumerate(forecast.horizons):
             quantiles[rows, rung] = _quantiles_around(running[:, days - 1], whole)
         return replace(forecast, daily_mean=daily, quantiles=quantiles)
+
+
+def has_window(starts: Floats, ends: Floats) -> Bools:
+    """Return whether each series leaves the demand of some days to another."""
+    return (starts > 0) | np.isfinite(ends)
 
 
 def in_turn(starts: Floats, ends: Floats, days: int) -> Bools:

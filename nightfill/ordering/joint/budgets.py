@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats
+from nightfill.ordering import schemas
 from nightfill.ordering.joint.pack_steps import portion, ranked, split_at
 from nightfill.settings.ordering import Budget
 
 SCOPES = ("category", "supplier", "location")
-COLUMNS = {"name": "str", "period": "str", **dict.fromkeys(["amount", "spent", "allowed"], float)}
-NO_BUDGETS = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS).assign(ordered=0.0)
 
 
 def covered(budget: Budget, rows: pd.DataFrame) -> pd.Series:
@@ -45,8 +44,8 @@ def allowances(
         paced_days = np.average(until, weights=value) if value.sum() > 0 else gone_days + 1
         allowed = max(budget.amount * paced_days / period_days - spent, 0)
         name = ", ".join(f"{key} {text}" for key, text in scope_of(budget).items()) or "the shop"
-        rows.append((name, budget.period, budget.amount, round(spent, 6), round(allowed, 6)))
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+        rows.append((name, budget.period, budget.amount, round(spent, 6), round(allowed, 6), 0.0))
+    return pd.DataFrame(rows, columns=schemas.BUDGETS).astype(schemas.empty(schemas.BUDGETS).dtypes)
 
 
 def keep_to_budgets(
@@ -77,10 +76,12 @@ def _bundled(steps: pd.DataFrame, minimum: pd.Series) -> pd.DataFrame:
     """Rank steps, with the best of each basket up to its minimum as one that cannot be split."""
     steps = split_at(ranked(steps), minimum)
     worth = steps.units * steps.unit_cost * steps.within
-    bundle = steps.assign(worth=worth, gain=worth * steps.rate, price=steps.money * steps.within)
+    bundle = steps.assign(
+        worth=worth, gain=worth * steps.gain_rate, price=steps.money * steps.within
+    )
     bundle = bundle.groupby("basket")[["worth", "gain", "price"]].transform("sum")
     steps = steps.assign(
-        rank=(bundle.gain / bundle.worth + 1e-9).round(9).where(steps.within, steps.rate),
+        rank=(bundle.gain / bundle.worth + 1e-9).round(9).where(steps.within, steps.gain_rate),
         least=bundle.price.where(steps.within, steps.money * steps.part / steps.units),
         bundle=steps.basket.where(steps.within, -1),
     )
@@ -117,6 +118,16 @@ def _best_within(steps: pd.DataFrame, money: float) -> pd.DataFrame:
 def scope_of(budget: Budget) -> dict[str, str]:
     """Return the category, supplier and location that a budget names."""
     return budget.model_dump(include=set(SCOPES), exclude_none=True)
+
+
+def unknown_scopes(budgets: tuple[Budget, ...], known: dict[str, set[str]]) -> list[str]:
+    """Warn of budgets that name something unknown, as a misspelt one would limit nothing."""
+    return [
+        f'The budget for {scope} "{name}" limits nothing: the shop has no such {scope}.'
+        for budget in budgets
+        for scope, name in scope_of(budget).items()
+        if name not in known[scope]
+    ]
 
 
 def _period(budget: Budget, day: date) -> tuple[int, int]:

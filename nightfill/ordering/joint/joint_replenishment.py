@@ -6,19 +6,12 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.ordering import schemas
 from nightfill.ordering.joint.budgets import allowances, covered, keep_to_budgets
 from nightfill.ordering.joint.minimum_order import fill_baskets
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.terms import BASKET
 from nightfill.settings.ordering import Budget
-
-NEEDS = [
-    "sku", "location", "supplier", "category", "gap", "quantity", "unit_cost", "gain", "need",
-    "rules", "daily_demand", "lead_time_days", "cover_days", "next_order_days", "min_order_value",
-    "order_cost",
-]  # fmt: skip
-"""The columns of the lines that a settlement reads."""
-BASKET_FIGURES = ["proposed_value", "topped_up_value", "ordering_cost", "waiting_cost"]
 
 
 @dataclass(frozen=True)
@@ -35,9 +28,9 @@ def as_settled(lines: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
     changes = changes.reindex(lines.index)
     revised = {
         column: changes[column].fillna(lines[column]).astype(lines[column].dtype)
-        for column in changes.columns.difference(BASKET_FIGURES)
+        for column in changes.columns
     }
-    return lines.assign(**revised, **changes[BASKET_FIGURES])
+    return lines.assign(**revised)
 
 
 def couples_lines(suppliers: pd.DataFrame, budgets: tuple[Budget, ...]) -> bool:
@@ -59,7 +52,7 @@ def settle(
     spending: pd.DataFrame,
 ) -> JointReplenishment:
     """Meet minimums and budgets by ranking packs. `lines` must hold whole baskets and budgets."""
-    lines = lines[NEEDS].sort_values([*BASKET, "sku", "gap"])
+    lines = lines[schemas.COUPLED_LINES].sort_values([*BASKET, "sku", "gap"])
     names = lines.index
     lines = lines.reset_index(drop=True).assign(basket=lambda rows: rows.groupby(BASKET).ngroup())
     steps = steps.assign(line=names.get_indexer(steps.line)).query("line >= 0")
@@ -71,16 +64,14 @@ def settle(
 
     before_budget, quantity = (_total(kept.units, kept, lines) for kept in (filled, funded))
     basket = baskets.iloc[lines.basket].set_axis(lines.index)
-    moved, too_small = (
-        (before_budget < lines.quantity) | (quantity > lines.quantity),
-        basket.proposed_value < basket.minimum,
-    )
+    moved = (before_budget < lines.quantity) | (quantity > lines.quantity)
+    too_small = basket.proposed_value < basket.minimum
     last_step = funded.sort_values("step").groupby("line").unit_cost.last()
-    changes = basket[BASKET_FIGURES].assign(
+    changes = basket[schemas.BASKET_FIGURES].assign(
         quantity=quantity,
         unit_cost=last_step.reindex(lines.index).fillna(lines.unit_cost),
-        gain=_total(funded.rate * funded.units * funded.unit_cost, funded, lines),
-        rules=lines.rules
+        gain=_total(funded.gain_rate * funded.units * funded.unit_cost, funded, lines),
+        rule_flags=lines.rule_flags
         | Rule.SUPPLIER_MINIMUM.where(moved & too_small)
         | Rule.ORDER_COST.where(moved & ~too_small)
         | Rule.BUDGET.where(quantity < np.minimum(before_budget, lines.quantity)),

@@ -19,13 +19,15 @@ def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame
     baskets = _describe(lines)
     extra = ranked(steps[steps.extra & (steps.basket.map(baskets.proposed_value) > 0)])
     extra = split_at(extra, baskets.minimum - baskets.proposed_value)
-    extra["loss"] = -extra.rate * extra.units * extra.unit_cost
+    extra["loss"] = -extra.gain_rate * extra.units * extra.unit_cost
 
     before = extra.groupby("basket")[["money", "loss"]].cumsum() - extra[["money", "loss"]]
     value = extra.basket.map(baskets.proposed_value) + before.money
     cost_rate = (extra.basket.map(baskets.order_cost) + before.loss) / value
     # A cheaper tier must not take the basket back below its minimum.
-    pays = (-extra.rate < cost_rate) & (value + extra.money >= extra.basket.map(baskets.minimum))
+    pays = (-extra.gain_rate < cost_rate) & (
+        value + extra.money >= extra.basket.map(baskets.minimum)
+    )
     pays &= extra.basket.map(baskets.order_cost) > 0
     top_up = extra[(extra.within | pays).groupby(extra.basket).cummin().astype(bool)]
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats
+from nightfill.ordering import schemas
 from nightfill.ordering.policy.constraints import gain_of
 from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import in_packs
@@ -11,25 +12,17 @@ from nightfill.ordering.sourcing.offers import in_packs
 STEPS_UP_TO_PROPOSAL = 10
 STEPS_BEYOND_PROPOSAL = 14
 TOP_UP_DAYS = 365
-_COLUMNS = {
-    **dict.fromkeys(["line", "step"], int),
-    **dict.fromkeys(["units", "part", "unit_cost", "money", "rate"], float),
-    "extra": bool,
-}
-NO_STEPS = pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
 def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
-    """Return the steps of `lines`, up to each one's quantity and on to a possible top-up.
+    """Return the `STEPS` of `lines`, up to each one's quantity and on to a possible top-up.
 
-    A step adds `units` to its `line` for `money`, and earns `rate` for each unit of money. It can
-    be taken in multiples of `part` units. `unit_cost` holds once it is reached; `extra` steps lie
-    beyond the proposal. A line's rates never rise, so ranking keeps its steps in order.
+    A line's `gain_rate` never rises, so ranking keeps its steps in order.
     """
     offers = valuation.offers
     pack, quantity = offers["pack_size"][:, None], lines.quantity.to_numpy()[:, None]
     smallest = offers.round_up(np.full(len(offers), 1e-6))[:, None]
-    top = quantity + _most_extra(lines)[:, None]
+    top = quantity + _most_extra(lines, offers.tier_costs.min(axis=1))[:, None]
     top = np.minimum(in_packs(top, pack), lines.most.to_numpy()[:, None])
     growth = np.linspace(0, 1, STEPS_BEYOND_PROPOSAL)
     tiers = in_packs(offers.tier_units, pack)
@@ -60,15 +53,15 @@ def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
             "part": np.where(edges[:, :-1] == 0, units, pack)[real],
             "unit_cost": unit_cost[:, 1:][real],
             "money": money[real].round(6),
-            "rate": rate[real].round(9),
+            "gain_rate": rate[real].round(9),
             "extra": extra[real],
         }
-    )
+    )[schemas.STEPS]
 
 
 def ranked(steps: pd.DataFrame) -> pd.DataFrame:
     """Return steps with the best first. Lines must be numbered in the order of their keys."""
-    return steps.sort_values(["rate", "line", "step"], ascending=[False, True, True])
+    return steps.sort_values(["gain_rate", "line", "step"], ascending=[False, True, True])
 
 
 def split_at(steps: pd.DataFrame, target: pd.Series) -> pd.DataFrame:
@@ -94,9 +87,9 @@ def portion(steps: pd.DataFrame, shares: Floats) -> pd.DataFrame:
     return scaled[scaled.units > 0]
 
 
-def _most_extra(lines: pd.DataFrame) -> Floats:
+def _most_extra(lines: pd.DataFrame, lowest_cost: Floats) -> Floats:
     """Return the most that a top-up could add: the whole minimum, or a year's demand."""
-    for_minimum = lines.min_order_value / lines.lowest_cost.clip(lower=1e-9)
+    for_minimum = lines.min_order_value / lowest_cost.clip(1e-9)
     for_order_cost = lines.daily_demand * TOP_UP_DAYS * (lines.order_cost > 0)
     extra = np.maximum(for_minimum, for_order_cost)
     extra = np.maximum(extra, lines.min_quantity * (extra > 0))

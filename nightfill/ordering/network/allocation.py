@@ -77,7 +77,9 @@ def share_out(requests: Requests, heirs: Ints, spare: Floats, scarcity: Scarcity
     return lines.assign(
         quantity=quantity,
         lacking=lacking,
-        rules=lines.rules | Rule.OLD_STOCK_FIRST.where(old_first) | Rule.SOURCE_SHORT.where(short),
+        rule_flags=lines.rule_flags
+        | Rule.OLD_STOCK_FIRST.where(old_first)
+        | Rule.SOURCE_SHORT.where(short),
     )
 
 

@@ -46,7 +46,7 @@ def downstream_of(
         days[rows], level[rows] = network.reach(days[network.source])[rows], level[source]
         mean[rows], alone = _needs(demand.take(rows), days[rows], level[rows])
         safety[rows] = alone * ratio(safety, network.add_up(rows, alone), 0).clip(max=1)[source]
-    return counted_on(network, tiers, supply.stock + supply.on_order(days), mean, safety, limits)
+    return counted_on(network, tiers, supply.position(days), mean, safety, limits)
 
 
 def counted_on(

@@ -47,7 +47,7 @@ class Echelons:
         usable, most = below.usable[rows], offers["max_stock"]
         # A source that does not sell can do nothing with less than an inner pack.
         inner_pack = np.where(self.network.supplies & ~sells, self.network.inner_pack, 0)[rows]
-        own = supply.stock + supply.on_order(self._usual.cover_days.to_numpy(int))
+        own = supply.position(self._usual.cover_days.to_numpy(int))
         to_fill = (inner_pack - loose_units(self.network, own, sells)[rows]).round(9)
         is_raised = to_fill > np.maximum(offers["min_quantity"], offers["pack_size"])
         offers = offers.changed(

@@ -1,6 +1,5 @@
 """Transfers as offers: a store orders from its source as it would from a supplier."""
 
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -17,10 +16,8 @@ from nightfill.ordering.terms import Terms, describe_series
 def all_offers(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
     """Return the series' valid offers and then their transfers, were all to come on time."""
     facts = describe_series(terms, day, series)
-    network, offers = (
-        network_of(terms, day, facts),
-        offers_for(terms, day, facts, SupplierPerformance()),
-    )
+    network = network_of(terms, day, facts)
+    offers = offers_for(terms, day, facts, SupplierPerformance())
     if not network.tiers():
         return offers
     return offers.followed_by(transfer_offers(network, facts, stock_costs(network, offers)))
@@ -61,4 +58,4 @@ def transfer_offers(network: Network, facts: pd.DataFrame, unit_cost: Floats) ->
     tiers = np.zeros((len(rows), 1)), unit_cost[rows, None]
     offers = scheduled(network.routes, network.day, facts, SupplierPerformance(), table, *tiers)
     sources = facts.location.array.take(network.source[rows])
-    return replace(offers, table=offers.table.assign(supplier=sources))
+    return offers.changed(supplier=sources)

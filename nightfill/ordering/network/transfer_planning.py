@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.network.allocation import Requests, share_out
 from nightfill.ordering.network.echelons import Echelons
 from nightfill.ordering.network.marginal_value import Chances
-from nightfill.ordering.network.transshipment import NO_MOVES, suggest_moves
+from nightfill.ordering.network.transshipment import suggest_moves
 from nightfill.ordering.policy.buying import Orders
 from nightfill.ordering.policy.constraints import Rule, decide, gain_of
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.offers import Offers
-
-FIGURES = ["sent", "moved_in", "moved_out", "downstream_stock", "stuck_stock"]
 
 
 class TransferPlanner:
@@ -29,8 +28,8 @@ class TransferPlanner:
         self._supply, self._heirs = supply, facts.successor_row.to_numpy()
         self._held = (facts.stale | facts.source_stale).to_numpy()
         self.spare = facts.spare.to_numpy()
-        self.figures = facts[FIGURES].copy()
-        self.moves = NO_MOVES
+        self.figures = facts[schemas.NETWORK_FLOWS].copy()
+        self.moves = schemas.empty(schemas.MOVES)
 
     def send(self, routes: Offers) -> list[Orders]:
         """Decide the transfers, and the moves between stores. Return each tier's transfers."""
@@ -60,7 +59,7 @@ class TransferPlanner:
         self.figures["sent"] += self._ship(lines, requests.source)[1]
         valuation = requests.valuation
         gain = gain_of(valuation, lines.need.to_numpy(), lines[["quantity"]].to_numpy())[:, 0]
-        return Orders(lines.assign(gain=gain), valuation.offers, valuation.unmet.supply)
+        return Orders(lines.assign(gain=gain)[schemas.LINES], valuation.offers)
 
     def _requests(self, depth: int, routes: Offers) -> Requests:
         network, rows = self._network, routes.days("row")
@@ -81,7 +80,7 @@ class TransferPlanner:
         until = np.maximum(until, valuation.unmet.cover_days).astype(int)
         unit_costs = routes["shortage_cost"], self._echelons.holding_cost[rows]
         chances = Chances(demand, until, valuation.unmet.until(until), *unit_costs)
-        return Requests(valuation, lines.assign(gap=False), source, relief[rows], chances)
+        return Requests(valuation, lines, source, relief[rows], chances)
 
     def _move(self, requests: Requests) -> pd.DataFrame:
         """Move stock from the stores above their target, and return the lines that remain."""

@@ -4,13 +4,10 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats
+from nightfill.ordering import schemas
 from nightfill.ordering.network.allocation import Requests
 from nightfill.ordering.sourcing.offers import whole_packs
 from nightfill.settings.ordering import Costs
-
-NO_MOVES = pd.DataFrame(
-    {"row": 0, "donor_row": 0, "quantity": 0.0, "lead_time_days": 0, "gain": 0.0}, index=[]
-)
 
 
 def suggest_moves(
@@ -54,7 +51,7 @@ def suggest_moves(
         }
     )
     keys = ["row", "donor_row", "lead_time_days"]
-    return pairs[gain > 1e-9].groupby(keys, as_index=False).sum().round(6)[NO_MOVES.columns]
+    return pairs[gain > 1e-9].groupby(keys, as_index=False).sum().round(6)[schemas.MOVES]
 
 
 def _cost_of_keeping(requests: Requests, steps: pd.DataFrame, costs: Costs) -> Floats:

@@ -36,7 +36,6 @@ def prebought(
 
     line, covered, until = orders[["line", "covered", "until"]].to_numpy(int).T
     rows, usual_end = start.rows[line], np.maximum(until - closed_days, covered)
-    seasonal = plain * busier.astype(plain.dtype).take(week, axis=1)
     extras = (PlanTotals(start, extra, reach) for extra in (daily - plain, seasonal))
     parts = [extra.before(usual_end, rows) - extra.before(covered, rows) for extra in extras]
     demand = PlanTotals(start, daily, reach)

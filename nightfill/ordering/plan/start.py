@@ -70,9 +70,9 @@ class Start:
     def on_sale(self, daily: Floats) -> Floats:
         """Return daily demand, without that after a product's end or outside its turn."""
         series, days = self.series, daily.shape[1]
-        ends = np.minimum(series.ends_in_days + 1, series.turn_ends_in_days)
+        ends = np.minimum(series.ends_in_days + 1, series.active_until_days)
         ends = np.where(series.successor_row < 0, ends, 0)
-        wanted: Floats = daily * in_turn(series.starts_in_days.to_numpy(float), ends, days)
+        wanted: Floats = daily * in_turn(series.active_from_days.to_numpy(float), ends, days)
         return wanted
 
     def shelves(self) -> InventorySimulator:
@@ -104,8 +104,8 @@ def start_of(proposal: Proposal, price: pd.Series) -> Start:
     tonights = extras.assign(
         due_day=extras.lead_time_days, expected=extras.quantity * extras.fill_rate
     )
-    kept = proposal.deliveries[proposal.deliveries.left < 1]
-    open_lines = kept.assign(expected=kept.expected * (1 - kept.left))
+    kept = proposal.deliveries[proposal.deliveries.superseded_share < 1]
+    open_lines = kept.assign(expected=kept.expected * (1 - kept.superseded_share))
     columns = ["row", "supplier", "due_day", "expected", "transfer", "unit_cost"]
     return Start(
         series.assign(

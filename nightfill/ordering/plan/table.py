@@ -5,17 +5,12 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.ordering.plan.forward_buy import CAUSES
 from nightfill.ordering.plan.roll import PlannedFlows
 from nightfill.ordering.plan.start import GROUP, Start
 from nightfill.ordering.terms import look_up
 
-FIGURES = [
-    "ordered_units", "ordered_value", *CAUSES, "received_units", "received_value",
-    "transferred_in_value", "transferred_out_value", "sold_value", "lost_value", "wasted_value",
-    "stock_units", "stock_value", "cash_out", "cash_in",
-]  # fmt: skip
-COLUMNS = ["made_on", "week", *GROUP, *FIGURES]
 ORDER_TERMS = ["supplier", *KEY, "supplier_sku", "name", "pack_size", "currency"]
 _VALUED = ("transferred_in", "transferred_out", "sold", "lost", "wasted", "stock")
 
@@ -57,7 +52,7 @@ def weekly_orders(start: Start, course: PlannedFlows) -> pd.DataFrame:
 def weekly_figures(
     start: Start, course: PlannedFlows, causes: pd.DataFrame, unpaid: pd.DataFrame
 ) -> pd.DataFrame:
-    """Return the `FIGURES` by `GROUP` and `week`, counted from 0.
+    """Return the `PLAN_FIGURES` by `GROUP` and `week`, counted from 0.
 
     `unpaid` are earlier deliveries: `row`, `supplier`, `due_day`, `expected` and `unit_cost`.
     """
@@ -77,7 +72,12 @@ def weekly_figures(
     flows |= {"stock_units": course.weeks["stock"], "cash_in": course.weeks["paid_for"] * price}
     figures |= {name: by_series.of_all(values) for name, values in flows.items()}
     table = pd.concat(figures, axis=1).fillna(0.0)
-    return table[table.any(axis=1)].stack().rename_axis([*GROUP, "week"])[FIGURES].reset_index()
+    return (
+        table[table.any(axis=1)]
+        .stack()
+        .rename_axis([*GROUP, "week"])[schemas.PLAN_FIGURES]
+        .reset_index()
+    )
 
 
 def _receipts(

@@ -1,15 +1,16 @@
 """The purchases of the series that buy: from the regular supplier, and from a faster one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Ints
 from nightfill.models.demand import Demand
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.joint.joint_replenishment import coupled
-from nightfill.ordering.joint.pack_steps import NO_STEPS, steps_of
+from nightfill.ordering.joint.pack_steps import steps_of
 from nightfill.ordering.policy.constraints import Rule, decide
 from nightfill.ordering.policy.dual_sourcing import cover_gaps, faster_offers
 from nightfill.ordering.policy.safety_stock import Valuation, value_units
@@ -24,23 +25,17 @@ class Orders:
 
     lines: pd.DataFrame
     offers: Offers
-    supply: Supply
-    """By offer."""
 
     def followed_by(self, others: "Orders") -> "Orders":
         """Return these orders and then the others."""
         later = others.lines.set_axis(others.lines.index + len(self.offers))
-        return Orders(
-            pd.concat([self.lines, later]),
-            self.offers.followed_by(others.offers),
-            self.supply.followed_by(others.supply),
-        )
+        return Orders(pd.concat([self.lines, later]), self.offers.followed_by(others.offers))
 
 
 def buy(
     terms: Terms, offers: Offers, demand: Demand, supply: Supply, held: Bools
-) -> tuple[Orders, pd.DataFrame, pd.DataFrame]:
-    """Return the purchases, the steps still to be settled, and the volumes of the baskets."""
+) -> tuple[Orders, Supply, pd.DataFrame, pd.DataFrame]:
+    """Return the purchases, each offer's supply, the coupled lines' steps, and the volumes."""
     rows = offers.days("row")
     by_offer = supply.take(rows)
     offers, regular, volumes = _choose(offers, demand, by_offer, terms)
@@ -65,12 +60,11 @@ def buy(
     )
     lines = decide(valuation, held[rows[chosen]]).set_axis(chosen)
     lines = lines.assign(
-        gap=False,
         position=lines.position - gap_units[chosen],
-        rules=lines.rules | Rule.GAP_COVER.where(gap_units[chosen] > 0),
+        rule_flags=lines.rule_flags | Rule.GAP_COVER.where(gap_units[chosen] > 0),
     )
     steps = pd.concat([_steps(terms, valuation, lines, ~lines.gap), *gap_steps], ignore_index=True)
-    return Orders(pd.concat([lines, *gaps]), offers, by_offer), steps, volumes
+    return Orders(pd.concat([lines, *gaps]), offers), by_offer, steps, volumes
 
 
 def _choose(
@@ -81,16 +75,14 @@ def _choose(
     `passed_over` names a cheaper supplier whose minimum or order cost lost it the series.
     """
     rows = offers.days("row")
-    position = supply.stock + supply.on_order(offers.days("cover_days"))
+    position = supply.position(offers.days("cover_days"))
     choice = choose_offers(offers, demand, offers.need(position), terms)
     series = np.searchsorted(rows[choice.regular], rows)
     regular, preferred = choice.regular[series], choice.preferred[series]
     cheaper = offers.table.supplier.iloc[preferred].set_axis(offers.table.index)
-    table = offers.table.assign(
-        regular=regular == np.arange(len(offers)),
-        passed_over=cheaper.where(regular != preferred, ""),
-    )
-    return replace(offers, table=table), regular, choice.volumes
+    passed_over = cheaper.where(regular != preferred, "")
+    offers = offers.changed(regular=regular == np.arange(len(offers)), passed_over=passed_over)
+    return offers, regular, choice.volumes
 
 
 def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
@@ -104,4 +96,8 @@ def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
 
 def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame, among: Bools) -> pd.DataFrame:
     rows = np.flatnonzero(among & coupled(lines, terms.budgets))
-    return steps_of(valuation.take(rows), lines.iloc[rows]) if rows.size else NO_STEPS
+    return (
+        steps_of(valuation.take(rows), lines.iloc[rows])
+        if rows.size
+        else schemas.empty(schemas.STEPS)
+    )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.models.demand import LEVEL_WEIGHTS, quantile_at
+from nightfill.ordering import schemas
 from nightfill.ordering.policy.guard import guard_room
 from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import Offers, in_packs, whole_packs
@@ -51,14 +52,14 @@ class Rule(IntFlag):
 
     def moved(self, lines: pd.DataFrame) -> pd.Series:
         """Return whether this rule, or any of these, moved each line."""
-        return lines.rules & self.value > 0
+        return lines.rule_flags & self.value > 0
 
 
 def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     """Return the offers' table with each line's quantity, and the figures behind it."""
     offers, supply = valuation.offers, valuation.unmet.supply
     cover = offers.days("cover_days")
-    position = supply.stock + supply.on_order(cover)
+    position = supply.position(cover)
     need = offers.need(position)
     ended = offers["lead_time_days"] >= offers["ends_in_days"]
     can_order = offers.table.order_day.to_numpy() & ~held & ~ended
@@ -72,7 +73,8 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
 
     lines = offers.table.assign(
         need=need, wanted=wanted, most=most, quantity=quantity,
-        proposed=quantity, ended=ended, guard_cut=guard_cut,
+        proposed=quantity, ended=ended, guard_cut=guard_cut, gap=False,
+        **dict.fromkeys(schemas.BASKET_FIGURES, np.nan),
         unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
         gain=gain_of(valuation, need, quantity[:, None])[:, 0],
         daily_demand=valuation.unmet.demand.total_mean(cover) / cover,
@@ -82,7 +84,7 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     moved |= Rule.PRICE_TIER.where(quantity > allowed) | Rule.GUARD.where(guard_cut > 0)
     barred = Rule.HELD.where(held) | Rule.END_OF_LIFE.where(ended)
     barred |= Rule.NOT_ORDER_DAY.where(~offers.table.order_day)
-    return lines.assign(rules=np.where(can_order, moved, barred))
+    return lines.assign(rule_flags=np.where(can_order, moved, barred))[schemas.LINES]
 
 
 def _is_afterthought(valuation: Valuation) -> Bools:
@@ -91,9 +93,7 @@ def _is_afterthought(valuation: Valuation) -> Bools:
     A last pack that the first run only just declined could otherwise come back in a rerun.
     """
     offers, quantity = valuation.offers, valuation.quantity
-    is_placed = np.asarray(offers.table.get("ordered_today", False)) & np.isnan(
-        offers["service_target"]
-    )
+    is_placed = offers.table.ordered_today.to_numpy() & np.isnan(offers["service_target"])
     if not is_placed.any():
         return np.zeros(len(offers), bool)
     least = LEAST_FURTHER_GAIN * quantity * offers["unit_cost"]
@@ -175,7 +175,7 @@ def _rules(valuation: Valuation, need: Floats, wanted: Floats) -> Ints:
     refused = (wanted == 0) & (valuation.ideal > 0) & (in_life < offers.round_up(units))
     rounded = ~np.isclose(wanted, np.where(cut, np.maximum(in_life, need), units), atol=0.999)
     for_need, supply = offers.round_up(need) > valuation.quantity, valuation.unmet.supply
-    is_owed = need <= offers.owed(supply.stock + supply.on_order(offers.days("cover_days")))
+    is_owed = need <= offers.owed(supply.position(offers.days("cover_days")))
     too_few = (units > 0) & (in_packs(units, offers["pack_size"]) < offers["min_quantity"])
     return (
         Rule.SERVICE_LEVEL.where(by_target & (valuation.ideal > 0))

@@ -8,8 +8,6 @@ from nightfill.history.windows import ratio
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import in_packs
 
-EVIDENCE = ["sold_28_days", "sold_91_days", "sold_last_year", "weeks_of_cover"]
-"""What is shown beside every quantity."""
 ROUTINE_WEEKS = 4
 """A shorter cover is judged as this long, as its safety stock and packs outweigh its sales."""
 

@@ -67,5 +67,5 @@ def guard_room(offers: Offers, supply: Supply, need: Floats) -> Floats:
         .expired(cover)
         .clip(0)
     )
-    stock = supply.stock + supply.on_order(arrival + 1) - spoiled
+    stock = supply.position(arrival + 1) - spoiled
     return offers.round_up(np.maximum(offers["guard_limit"] - stock, need))

@@ -57,7 +57,7 @@ class LinePricer:
         """Return the terms of a quantity from a supplier, by default the regular one."""
         offer, supply = self._choose(supplier)
         row = offer.table.iloc[0]
-        position = supply.stock + supply.on_order(offer.days("cover_days"))
+        position = supply.position(offer.days("cover_days"))
         ended = row.lead_time_days >= row.ends_in_days
         most = 0.0 if ended else room_for(offer, position)[0]
         smallest = offer.round_up(np.array([1e-6]))[0]
@@ -98,7 +98,7 @@ class LinePricer:
             valuation = value_units(offer, demand, supply, self._costs)
         else:
             valuation = value_instead(offer, regular, demand, supply, self._costs)
-        position = supply.stock + supply.on_order(offer.days("cover_days"))
+        position = supply.position(offer.days("cover_days"))
         need, quantities = offer.need(position), np.array([[quantity]], float)
         tier_saving = quantity * (offer["unit_cost"] - offer.unit_cost(quantities))
         return float((gain_of(valuation, need, quantities) + tier_saving)[0, 0])

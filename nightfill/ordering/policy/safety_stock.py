@@ -16,7 +16,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.core.curves import Curves
 from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
@@ -39,7 +39,7 @@ MOST_OVERLAPPING_ORDERS = 64
 
 
 @dataclass(frozen=True)
-class Valuation:
+class Valuation(ByRow):
     """The value of each unit that an offer could deliver, by the unit's number in the order."""
 
     offers: Offers
@@ -55,19 +55,6 @@ class Valuation:
     """The day on which what is unsold spoils, is discontinued or is written off."""
     service_level: Floats
     unmet: UnmetDemand
-
-    def take(self, rows: Ints) -> "Valuation":
-        """Return the valuation of some of the offers."""
-        return Valuation(
-            self.offers.take(rows),
-            self.in_cycle.take(rows),
-            self.in_life.take(rows),
-            self.surplus.take(rows),
-            self.ideal[rows],
-            self.last_day[rows],
-            self.service_level[rows],
-            self.unmet.take(rows),
-        )
 
     @cached_property
     def quantity(self) -> Floats:

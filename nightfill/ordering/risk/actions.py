@@ -8,6 +8,7 @@ import pandas as pd
 from nightfill.core.arrays import Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.models.demand import Demand
+from nightfill.ordering import schemas
 from nightfill.ordering.decisions import dates
 from nightfill.ordering.explain.exception_rules import finding, order_names
 from nightfill.ordering.explain.sentences import paragraphs
@@ -16,11 +17,6 @@ from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.risk.assessment import Assessment
 from nightfill.ordering.sourcing.offers import Offers
 
-COLUMNS = [
-    *KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_at_risk",
-    "margin_at_risk", "days_of_cover", "method", "action", "action_supplier", "action_order_id",
-    "action_quantity", "advice",
-]  # fmt: skip
 FEWEST_UNITS = 1
 """Selling the last unit just before the next delivery is good buying, and needs nobody."""
 LEAST_SHARE = 0.5
@@ -31,11 +27,9 @@ CYCLE_DAYS = 7
 """A supplier whose next order is this far off is closed, and takes no extra one."""
 
 
-def advise(
-    day: date, assessment: Assessment, proposal: Proposal, alert_probability: float
-) -> pd.DataFrame:
+def advise(assessment: Assessment, proposal: Proposal, alert_probability: float) -> pd.DataFrame:
     """Return the rows of `risks.parquet`. Those that a person can mend have an `action`."""
-    risks = assessment.risks
+    risks, day = assessment.risks, proposal.network.day
     risks = risks.assign(
         runs_out_on=dates(day, risks.day),
         units_at_risk=risks.lost_units.round(3),
@@ -43,7 +37,7 @@ def advise(
         days_of_cover=risks.days_of_cover.round(2),
     )
     # A missing or faulty offer is an exception of its own, and what ends is meant to run out.
-    kept = risks.offered & ~risks.costs_nothing & (risks.successor_row < 0)
+    kept = risks.offer.notna() & ~risks.costs_nothing & (risks.successor_row < 0)
     kept &= (risks.max_stock != 0) & (risks.ends_in_days > risks.lead_time_days)
     serious = (risks.probability >= alert_probability) & (risks.lost_units >= FEWEST_UNITS)
     accepted = risks.probability <= 1 - risks.service_level
@@ -52,7 +46,7 @@ def advise(
     flagged = flagged.join(_faster(flagged, proposal).add_prefix("faster_"))
     actions, quantity = _actions(day, flagged.assign(early=_early(flagged, proposal)))
     risks = risks.assign(action_quantity=quantity.reindex(risks.index, fill_value=0))
-    return risks.join(actions.reindex(risks.index, fill_value=""))[COLUMNS]
+    return risks.join(actions.reindex(risks.index, fill_value=""))[schemas.RISKS]
 
 
 def exceptions(risks: pd.DataFrame) -> pd.DataFrame:

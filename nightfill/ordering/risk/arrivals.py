@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Ints
+from nightfill.ordering import schemas
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
@@ -20,22 +21,13 @@ from nightfill.ordering.sourcing.lead_time_learning import (
 from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
 from nightfill.ordering.terms import Terms
 
-_OF_LINES = [
-    "row", "location", "supplier", "lead_time_days", "quoted_days", "usual_days", "quantity",
-    "fill_rate", "transfer",
-]  # fmt: skip
-_COLUMNS = [
-    "row", "location", "order_id", "supplier", "ordered_day", "promised_day", "quoted_days",
-    "outstanding", "expected", "transfer",
-]  # fmt: skip
-
 
 def deliveries_of(proposal: Proposal) -> pd.DataFrame:
     """Return the open lines, and tonight's lines and moves, which are `new` and have no id.
 
     What is sent of a replaced product also counts for its successor.
     """
-    places, moves = proposal.series.location.to_numpy(), proposal.moves
+    places, moves = proposal.series.location.array, proposal.moves
     days = dict.fromkeys(["quoted_days", "usual_days"], moves.lead_time_days)
     moves = moves.assign(
         location=places[moves.row.to_numpy(int)],
@@ -44,9 +36,7 @@ def deliveries_of(proposal: Proposal) -> pd.DataFrame:
         transfer=True,
         **days,
     )
-    lines = pd.concat(
-        [proposal.lines.loc[proposal.lines.quantity > 0, _OF_LINES], moves[_OF_LINES]]
-    )
+    lines = pd.concat([proposal.lines[proposal.lines.quantity > 0], moves], join="inner")
     tonight = lines.assign(
         order_id="",
         ordered_day=0,
@@ -56,8 +46,8 @@ def deliveries_of(proposal: Proposal) -> pd.DataFrame:
     )
     heirs = proposal.series.successor_row.to_numpy()[tonight.row.to_numpy(int)]
     tonight = pd.concat([tonight, tonight.assign(row=heirs)[heirs >= 0]])
-    parts = [proposal.deliveries[_COLUMNS].assign(new=False), tonight[_COLUMNS].assign(new=True)]
-    return pd.concat(parts, ignore_index=True).astype({"row": int})
+    parts = [proposal.deliveries.assign(new=False), tonight.assign(new=True)]
+    return pd.concat(parts, ignore_index=True)[[*schemas.UNDER_WAY, "new"]].astype({"row": int})
 
 
 def arrival_days(

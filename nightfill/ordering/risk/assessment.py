@@ -1,42 +1,35 @@
 """Each series as it stands tonight, and its risk by the distributions."""
 
 from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from nightfill.history.windows import ratio
+from nightfill.ordering import schemas
 from nightfill.ordering.explain.exception_rules import unit_margin
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.risk.arrivals import arrival_days, deliveries_of, horizon_days
 from nightfill.ordering.risk.run_outs import run_outs
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS, MEDIAN, SupplierPerformance
 from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
-from nightfill.ordering.terms import Terms
 
 LATE = int(np.searchsorted(LEAD_LEVELS, 0.9))
 """The level of lead time at which a delivery counts as late, but not freakishly so."""
-_OF_LINE = [
-    "supplier", "order_in_days", "lead_time_days", "cover_days", "quoted_days", "usual_days",
-    "slowest_days", "fill_rate", "unit_cost", "shortage_cost", "service_level", "wanted",
-]  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """The risks of a proposal's series, were its lines ordered."""
+    """The `ASSESSED_SERIES` of a proposal and their `ARRIVALS`, if its lines are ordered."""
 
     risks: pd.DataFrame
-    """By series: its facts, `probability`, `day`, `lost_units` and the `method` behind them."""
     deliveries: pd.DataFrame
-    """As `deliveries_of` returns them, with a `likely_day` and a `late_day`."""
 
 
-def assess(terms: Terms, day: date, proposal: Proposal, record: SupplierPerformance) -> Assessment:
+def assess(proposal: Proposal, record: SupplierPerformance) -> Assessment:
     """Return the risks. A series without a shelf, or whose stock is not known, has none."""
-    deliveries, demand = deliveries_of(proposal), proposal.demand
-    days = arrival_days(terms, day, deliveries, record)
+    deliveries, demand, terms = deliveries_of(proposal), proposal.demand, proposal.network.terms
+    days = arrival_days(terms, proposal.network.day, deliveries, record)
     deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
     series = _describe(proposal, deliveries)
     found = run_outs(series, demand, deliveries, days, proposal.lots)
@@ -53,13 +46,13 @@ def assess(terms: Terms, day: date, proposal: Proposal, record: SupplierPerforma
         days_of_cover=ratio(series.stock.clip(lower=0).to_numpy() * horizon, forecast),
         unit_margin=unit_margin(terms, series).fillna(0),
     )
-    return Assessment(risks, deliveries)
+    return Assessment(risks[schemas.ASSESSED_SERIES], deliveries[schemas.ARRIVALS])
 
 
 def _describe(proposal: Proposal, deliveries: pd.DataFrame) -> pd.DataFrame:
     """Return each series with its regular line, its first delivery and its horizon."""
     lines, network = proposal.lines[~proposal.lines.gap], proposal.network
-    regular = lines[_OF_LINE].assign(offer=lines.index).set_axis(lines.row)
+    regular = lines[schemas.RISK_LINE].assign(offer=lines.index).set_axis(lines.row)
     first = deliveries.groupby("row")[["promised_day", "likely_day"]].min().astype(float)
     series = proposal.series.join(regular).join(first.add_prefix("first_"))
     of_predecessors = series.spare.groupby(series.successor_row).sum()
@@ -67,7 +60,6 @@ def _describe(proposal: Proposal, deliveries: pd.DataFrame) -> pd.DataFrame:
     series["starved"] = (network.source >= 0) & (spare.to_numpy()[network.source] <= 0)
     return series.assign(
         stock=series.stock - series.moved_out,
-        offered=series.supplier.notna(),
         supplier=series.supplier.fillna(""),
         horizon_days=horizon_days(series, network),
         lead_time_days=series.lead_time_days.fillna(OUTLOOK_DAYS),

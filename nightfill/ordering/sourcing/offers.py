@@ -9,10 +9,10 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.core.errors import InputError
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
 from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
 from nightfill.ordering.terms import (
-    FACTS,
     Terms,
     are_few,
     days_until,
@@ -31,6 +31,13 @@ OUTLOOK_DAYS = 28
 _OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
 """Rows that agree in these are the price tiers of one offer."""
 _STATED_ONCE = ["pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku"]
+_UNDECIDED = {
+    **dict.fromkeys(["for_inner_pack", "regular", "ordered_today"], False),
+    "owed": 0.0,
+    "guard_limit": np.inf,
+    "passed_over": "",
+}
+"""The columns that `propose` fills in once it knows the stock."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,7 @@ class Offers:
         table = self.table.iloc[rows].reset_index(drop=True)
         return Offers(table, self.tier_units[rows], self.tier_costs[rows], self.covers[rows])
 
-    def changed(self, **columns: Floats | Bools | bool) -> "Offers":
+    def changed(self, **columns: object) -> "Offers":
         """Return the offers with other values in some columns."""
         return replace(self, table=self.table.assign(**columns))
 
@@ -192,7 +199,7 @@ def scheduled(
     tier_costs: Floats,
 ) -> Offers:
     """Return a `table` of offers with their dates, and with what a lost sale costs."""
-    table = table.join(facts[FACTS], on="row")
+    table = table.join(facts[schemas.SERIES_FACTS].drop(columns=KEY), on="row")
     supplier = look_up(terms.suppliers, table.supplier)
     quoted_days = table.lead_time_days.to_numpy()
     leads = record.lead_days(table.supplier, quoted_days)
@@ -208,8 +215,7 @@ def scheduled(
     priced = (table.net_price > table.unit_cost) | clearance
     table = table.assign(
         min_quantity=tier_units[:, 0],
-        for_inner_pack=False,
-        lowest_cost=tier_costs.min(axis=1),
+        **_UNDECIDED,
         min_order_value=supplier.min_order_value.fillna(0),
         order_cost=supplier.order_cost.fillna(0),
         fill_rate=record.fill_rate(table.supplier),
@@ -228,7 +234,7 @@ def scheduled(
             priced | table.service_target.notna(), DEFAULT_SERVICE_LEVEL
         ).mask(clearance),
     )
-    return Offers(table, tier_units, tier_costs, covers)
+    return Offers(table[schemas.OFFERS], tier_units, tier_costs, covers)
 
 
 def lost_sale_cost(
