@@ -22,9 +22,10 @@ def explain(
     home: HomeOption = HERE,
 ) -> None:
     """Show the arithmetic behind a product's order, or behind its not being ordered."""
-    import pyarrow.parquet as pq
+    import pyarrow.compute as pc
 
-    from nightfill.runtime.proposed_orders import bundle_notes, exception_lines_path
+    from nightfill.runtime.output_migration import read_migrated
+    from nightfill.runtime.proposed_orders import bundle_notes
     from nightfill.runtime.runs import published_run
 
     day = day or newest_day(home)
@@ -33,8 +34,10 @@ def explain(
         raise InputError(
             f"There are no orders for {day}. Make them with `nightfill run --date {day}`."
         )
-    key = [("sku", "=", sku), *([("location", "=", location)] if location is not None else [])]
-    decisions = pq.read_table(outputs / "decisions.parquet", filters=key).to_pylist()
+    key = pc.field("sku") == sku
+    if location is not None:
+        key &= pc.field("location") == location
+    decisions = read_migrated(outputs, "decisions", key).to_pylist()
     run = published_run(home, day)
     notes = bundle_notes(run.view, sku) if run else []
     for note in notes:
@@ -46,7 +49,7 @@ def explain(
             "where it has been sold or stocked, where an offer or a limit names the location, or "
             "when it is launched, and only in a shop with `offers`."
         )
-    exceptions = pq.read_table(exception_lines_path(outputs), filters=key).to_pylist()
+    exceptions = read_migrated(outputs, "exception_lines", key).to_pylist()
     for decision in decisions:
         _print_decision(decision, day)
         if run:
@@ -88,7 +91,7 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
             f"due on {decision['expected_on']}."
             + (f" A lost sale costs {lost:,.2f}." if lost and lost > 0 else "")
         )
-    elif decision.get("transfer_quantity"):
+    elif decision["transfer_quantity"]:
         console.print(
             f"\nIt leaves {decision['source']} today, and is due on {decision['expected_on']}."
         )

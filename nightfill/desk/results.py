@@ -4,19 +4,18 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import cached_property, lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from nightfill.desk.listing import Listing
 from nightfill.history.series import KEY
 from nightfill.ordering.plan.start import GROUP
 from nightfill.runtime import proposed_orders
 from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.output_migration import read_migrated
 from nightfill.runtime.runs import Run
 from nightfill.runtime.series_lookup import SeriesLookup
 from nightfill.runtime.what_if import read_tax_rates
@@ -37,15 +36,21 @@ class Results:
         self.series = lru_cache(SERIES_KEPT)(partial(SeriesLookup, run))
         self.line = lru_cache(SERIES_KEPT)(partial(LineLookup, run))
 
-        decisions = _with_origins(_read(run.outputs / "decisions.parquet"))
+        read = partial(read_migrated, run.outputs)
+        decisions = read("decisions")
+        # Where a series' goods come from and how many, whether they are bought or transferred.
+        supplier = decisions["supplier"]
+        origin = pc.if_else(pc.equal(supplier, ""), decisions["source"], supplier)
+        incoming = pc.add(decisions["quantity"], decisions["transfer_quantity"])
+        decisions = decisions.append_column("origin", origin).append_column("incoming", incoming)
         text = ["sku", "name", "location", "origin", "category"]
         figures = ["position", "forecast", "safety_stock", "incoming", "value"]
         self.decisions = Listing(decisions, searched=text, sortable=[*text, *figures])
 
-        exceptions = self._named(_read(run.outputs / "exceptions.parquet"))
+        exceptions = self._named(read("exceptions"))
         text = ["sku", "name", "location", "supplier", "kind"]
         self.exceptions = Listing(exceptions, searched=text, sortable=[*text, "money_at_risk"])
-        by_line = self._named(_read(proposed_orders.exception_lines_path(run.outputs)))
+        by_line = self._named(read("exception_lines"))
         self.exception_lines = Listing(by_line, searched=text, sortable=[*text, "money_at_risk"])
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
         self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
@@ -98,11 +103,10 @@ class Results:
         return row if row < len(skus) and key_at(row) == key else None
 
     def _listing(self, name: str, text: list[str], figures: list[str]) -> Listing | None:
-        """Return an output that the nights of earlier releases lack."""
-        path = self.run.outputs / f"{name}.parquet"
-        if not path.exists():
+        """Return an output, or None if the night did not write it."""
+        if not (self.run.outputs / f"{name}.parquet").exists():
             return None
-        return Listing(self._named(_read(path)), text, sortable=[*text, *figures])
+        return Listing(self._named(read_migrated(self.run.outputs, name)), text, [*text, *figures])
 
     def _named(self, table: pa.Table) -> pa.Table:
         """Add each row's product `name`, and whether it `is_series` of the decisions."""
@@ -111,22 +115,6 @@ class Results:
         return table.append_column("name", names).append_column("is_series", rows.is_valid())
 
 
-def _with_origins(decisions: pa.Table) -> pa.Table:
-    """Add each series' `origin` and its `incoming` units, whether they are bought or sent."""
-    origin, incoming = decisions["supplier"], decisions["quantity"]
-    if "source" in decisions.column_names:  # The nights of earlier releases have no transfers.
-        origin = pc.if_else(pc.equal(origin, ""), decisions["source"], origin)
-        incoming = pc.add(incoming, decisions["transfer_quantity"])
-    return decisions.append_column("origin", origin).append_column("incoming", incoming)
-
-
 def _keys(table: pa.Table) -> pa.ChunkedArray:
     """Join each row's sku and location by a line break, which neither may hold."""
     return pc.binary_join_element_wise(*(table[name].cast(pa.string()) for name in KEY), "\n")
-
-
-def _read(path: Path) -> pa.Table:
-    """Read a column at a time, so that joining its chunks never takes twice the table's memory."""
-    with pq.ParquetFile(path) as file:
-        names = file.schema_arrow.names
-        return pa.table({name: file.read([name])[name].combine_chunks() for name in names})

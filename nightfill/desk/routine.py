@@ -32,8 +32,7 @@ def _raised_far(book: Reader, results: Results) -> list[int]:
     is_raised = (orders.c.edited_count > 0) & (lines.c.quantity > lines.c.proposed)
     raised = book.frame(_WAITING.where(is_raised))
     decisions = results.decided(zip(raised.sku, raised.location, strict=True))
-    # The nights of earlier releases do not say what is routine.
-    routine = pd.Series([(each or {}).get("routine_quantity") or 0 for each in decisions])
+    routine = pd.Series([(each and each["routine_quantity"]) or 0 for each in decisions])
     multiple = raised.proposed * results.run.settings.ordering.unusual_factor
     far = (raised.quantity > routine) | ((multiple > 0) & (raised.quantity > multiple))
     return list(raised.order_id[far])

@@ -17,6 +17,7 @@ from nightfill.orderbook.sending import exported_references
 from nightfill.orderbook.supply import Pin
 from nightfill.runtime import proposed_orders
 from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.output_migration import read_migrated
 from nightfill.runtime.runs import Facts, Run, newest_live_run
 
 
@@ -49,7 +50,7 @@ def run(run: Run) -> Facts:
 
 def _proposal(run: Run) -> ProposedOrders:
     lines = proposed_orders.read_lines(run, ["name"])
-    exceptions = pd.read_parquet(proposed_orders.exception_lines_path(run.outputs))
+    exceptions = read_migrated(run.outputs, "exception_lines").to_pandas()
     # A risk of running out is no doubt about a line, and holding its order back would add to it.
     exceptions = exceptions[exceptions.kind != "backorder_risk"]
     troubled = exceptions[KEY].drop_duplicates().assign(flagged=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -88,12 +87,6 @@ def transfer_terms(inner_pack: float | pd.Series, unit_cost: float | pd.Series) 
 def read_exceptions(run: Run) -> pd.DataFrame:
     """Return what needs a person, largest first."""
     return pd.read_parquet(run.outputs / "exceptions.parquet")
-
-
-def exception_lines_path(outputs: Path) -> Path:
-    """Return the file of a night's exceptions line by line. Earlier releases joined none."""
-    path = outputs / "exception_lines.parquet"
-    return path if path.exists() else outputs / "exceptions.parquet"
 
 
 def read_suppliers(run: Run) -> pd.DataFrame:

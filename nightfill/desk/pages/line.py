@@ -78,7 +78,7 @@ class Subject:
     @property
     def source(self) -> str:
         """The location that supplies it, or "" if it is bought."""
-        return str(self.decision.get("source", ""))
+        return str(self.decision["source"])
 
     @property
     def holds_stock(self) -> bool:

@@ -18,7 +18,7 @@ def exceptions(visit: Visitor, choice: Chosen, cause: str = "") -> Response:
     results = visit.results
     listing = results.exception_lines if cause or choice.q else results.exceptions
     keep = pc.equal(listing.table["kind"], choice.show) if choice.show else None
-    if cause and "cause" in listing.table.column_names:
+    if cause:
         keep = pc.equal(listing.table["cause"], cause).fill_null(False)
     page = listing.page(choice, keep)
     views = [

@@ -1,0 +1,44 @@
+"""Read a night's outputs in today's shape, whichever release wrote them.
+
+Published files are a record of what was ordered, so they are migrated in memory and never on disk.
+"""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+_TRANSFER_UNITS = ("transfer_quantity", "spare", "committed", "downstream_stock", "stuck_stock")
+_SALES_FIGURES = (
+    "sold_28_days", "sold_91_days", "sold_last_year", "weeks_of_cover", "weekly_sales",
+    "routine_quantity",
+)  # fmt: skip
+_ADDED_COLUMNS = {
+    "decisions": {
+        "source": "",
+        **dict.fromkeys(_TRANSFER_UNITS, 0.0),
+        **dict.fromkeys(_SALES_FIGURES, pa.scalar(None, pa.float64())),
+    },
+    "exceptions": {"cause": ""},
+}
+"""The columns that readers need and that release 0.1 or 0.2 did not write, with their values."""
+
+
+def read_migrated(outputs: Path, name: str, which: pc.Expression | None = None) -> pa.Table:
+    """Return an output's rows, or those that `which` selects."""
+    if name == "exception_lines" and not (outputs / f"{name}.parquet").exists():
+        name = "exceptions"  # Before 0.3, each line had an exception of its own.
+    path = outputs / f"{name}.parquet"
+    table = _read_whole(path) if which is None else pq.read_table(path, filters=which)
+    for column, value in _ADDED_COLUMNS.get(name, {}).items():
+        if column not in table.column_names:
+            table = table.append_column(column, pa.repeat(value, len(table)))
+    return table
+
+
+def _read_whole(path: Path) -> pa.Table:
+    """Read a column at a time, so that joining its chunks never takes twice the table's memory."""
+    with pq.ParquetFile(path) as file:
+        names = file.schema_arrow.names
+        return pa.table({name: file.read([name])[name].combine_chunks() for name in names})
