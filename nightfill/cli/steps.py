@@ -28,7 +28,7 @@ def start(
 
 def arrived(run_id: RunOption, home: HomeOption = HERE) -> None:
     """Exit 0 if the eve's sales and stock have arrived for a run, and 1 if not yet."""
-    from nightfill.jobs.ingest import has_arrived
+    from nightfill.runtime.data_arrival import has_arrived
     from nightfill.runtime.runs import load_run
 
     run = load_run(home, run_id)

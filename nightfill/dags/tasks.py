@@ -16,7 +16,7 @@ from airflow.timetables.trigger import CronTriggerTimetable
 from nightfill.dags.alerts import task_failed
 from nightfill.dags.shop import load_shop
 from nightfill.data.tables import TABLES
-from nightfill.runtime.night import Job
+from nightfill.runtime.night import SUPPLY_READERS, Job
 
 HOME, SETTINGS = load_shop()
 RUN = "--run {{ quote(ti.xcom_pull(task_ids='start')) }}"
@@ -130,4 +130,5 @@ def job_tasks(jobs: Iterable[Job]) -> list[TaskGroup]:
 def _job_task(job: Job) -> BashOperator:
     operator = PublishOperator if job.name == "publish" else BashOperator
     command = _command(f"job {job.name} {RUN}")
-    return operator(task_id=job.name, bash_command=command, doc_md=job.doc)
+    note = f" If buyers have changed orders, it runs these again: {', '.join(SUPPLY_READERS)}."
+    return operator(task_id=job.name, bash_command=command, doc_md=job.doc + note * job.reruns)

@@ -1,31 +1,22 @@
 """Pull what changed into the lake, and pin its version for the run."""
 
 import shutil
-import tempfile
-from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from nightfill.core.errors import InputError
 from nightfill.core.files import write_text
 from nightfill.data.ingest import ingest
 from nightfill.data.ingest.pull import Pull, pull_table
-from nightfill.data.ingest.reading import Notice, Occasion, span_of
+from nightfill.data.ingest.reading import Notice, Occasion
 from nightfill.data.lake import Lake, View
-from nightfill.data.lake.buckets import BUCKETS, Shard
 from nightfill.data.lake.parts import Staging
 from nightfill.data.quality.review import find_issues
 from nightfill.data.tables import TABLES
-from nightfill.history.days import Days
-from nightfill.history.periods import find_totals
-from nightfill.home import Home
 from nightfill.runtime.held_lines import record_issues
-from nightfill.runtime.runs import Facts, Run, RunKind, shard_count
-from nightfill.runtime.spark import Item, Result, map_tasks
-from nightfill.settings import Settings
+from nightfill.runtime.runs import Facts, Run, RunKind
+from nightfill.runtime.spark import map_if_several
 
 
 def run(run: Run) -> Facts:
@@ -37,7 +28,7 @@ def run(run: Run) -> Facts:
     run.pin_view(ingested.view.version)
     _leave_findings(run, ingested.notices)
     orders = run.kind is not RunKind.TRAINING
-    issues = find_issues(run.view, run.settings, run.date, _map) if orders else []
+    issues = find_issues(run.view, run.settings, run.date, map_if_several) if orders else []
     record_issues(run, "ingest", issues)
     pulls = {name: pull for name, pull in ingested.pulls.items() if pull.holdings}
     return {
@@ -57,51 +48,13 @@ def pull(run: Run, table: str) -> Facts:
     return {"rows": pulled.rows_read, "read": pulled.read}
 
 
-def has_arrived(home: Home, settings: Settings, day: date) -> bool:
-    """Whether the sales, and the stock if the shop has any, reach the eve of `day`.
-
-    A shop whose sales come as totals has nothing to wait for.
-    """
-    base = Lake(home, settings.lake).view()
-    occasion = Occasion.live(home, settings, day)
-    with tempfile.TemporaryDirectory(prefix="nightfill-arrived-") as folder:
-        staging = Staging(Path(folder), base.store, base.manifest.roots)
-        for name in ("sales", "stock"):
-            sources = settings.sources.get(name, ())
-            try:
-                pulled = pull_table(TABLES[name], sources, base, staging, occasion)
-            except InputError:
-                return False  # An export may be half written, or a database about to come back.
-            spans = [span_of(list(holding.parts)) for holding in pulled.holdings]
-            if name == "sales" and not spans:
-                return False
-            if any(span is None or span.last < occasion.clock.count_date for span in spans):
-                return _sales_are_totals(base, day)
-    return True
-
-
-def _sales_are_totals(view: View, day: date) -> bool:
-    """Whether the sales so far are weekly or monthly totals, going by a sample of the skus."""
-    days, sample = Days(day, 400, 0), Shard(0, min(shard_count(view.series_estimate()), BUCKETS))
-    sales = view.read("sales", sample, first=days.first, last=days.eve)
-    column = days.column(sales.date)
-    rows, units = (np.bincount(column, each, days.past) for each in (None, sales.quantity.abs()))
-    totals = find_totals(rows.astype(float), units.astype(float), days)
-    return totals is not None and totals.is_current
-
-
 def _occasion(run: Run) -> Occasion:
     shop = run.settings.shop
     today = max(shop.today(), run.date) if run.kind is RunKind.BACKFILL else run.date
     if run.kind is RunKind.TRAINING:
         # It follows the day's night, so a new count must not take the place of that night's.
         today += timedelta(1)
-    return Occasion(run.home, shop.timezone, run.date, today, not run.live, _map)
-
-
-def _map(task: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-    # One slice of dates, or one shard, is not worth the start of Spark.
-    return map_tasks(task, items) if len(items) > 1 else [*map(task, items)]
+    return Occasion(run.home, shop.timezone, run.date, today, not run.live, map_if_several)
 
 
 def _staging_folder(run: Run) -> Path:

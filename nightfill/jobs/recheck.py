@@ -1,4 +1,4 @@
-"""Order again if buyers changed the supply while the night ran, so that no file asks twice.
+"""Order again if buyers changed the supply while the night ran, so that nothing is bought twice.
 
 The new supply takes the place of the pinned one, so a replay is still exact. The overrides stay
 as the forecast used them.
@@ -26,13 +26,13 @@ def run(run: Run) -> Facts:
 def decide_again(run: Run, book: Reader) -> bool:
     """Decide the orders again if the book's supply has changed. Return whether it had."""
     require_whole(run, book)
-    # It outlasts a kill that leaves the new supply beside the old orders.
+    # If the process is killed between the new pin and the new orders, this file forces a rerun.
     unfinished = run.folder / "recheck.unfinished"
     if not unfinished.exists() and supply.is_current(book, run.folder / "book"):
         return False
     unfinished.touch()
     pin_supply(run, book)
-    night.run_jobs(run, ["suppliers", "order", "plan", "workbook"])
+    night.run_jobs(run, night.SUPPLY_READERS)
     unfinished.unlink()
     return True
 
@@ -41,5 +41,6 @@ def report(run: Run, rounds: int) -> Facts:
     """Return the facts of a job that has decided the orders again so many times."""
     if not rounds:
         return {}
-    note = "Buyers changed orders while the night ran, so it decided again:"
+    jobs = ", ".join(night.SUPPLY_READERS)
+    note = f"Buyers changed orders while the night ran, so these jobs ran again: {jobs}."
     return {"rounds": rounds, "summary": [note, *run.facts()["order"]["summary"]]}

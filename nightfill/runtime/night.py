@@ -42,6 +42,10 @@ class Job:
     training: bool = False
     """Whether it is also a step of the weekly training."""
     live_only: bool = False
+    reads_supply: bool = False
+    """Whether it depends on the order book's open orders, and so runs again if those change."""
+    reruns: bool = False
+    """Whether it runs those jobs again when buyers have changed the open orders meanwhile."""
     pins: tuple[str, ...] = ()
     """What it fetched from outside the run, as patterns. A replay copies these and skips it."""
 
@@ -57,18 +61,19 @@ NIGHT = (
     Job("train", Group.FORECASTING, "Train the models, unless the current ones fit.", training=True, pins=("model.json", "models")),
     Job("forecast", Group.FORECASTING, "Forecast each series' demand and its spread.", spark=True),
     Job("monitor", Group.FORECASTING, "Score an earlier forecast against what then sold.", live_only=True),
-    Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been."),
+    Job("suppliers", Group.ORDERING, "Learn how late and how short each supplier has been.", reads_supply=True),
     Job("risk", Group.ORDERING, "Learn from past nights which series run out.", pins=("risk/learner-*",)),
-    Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True),
-    Job("plan", Group.ORDERING, "Roll the policy forward into a plan for the months ahead.", spark=True),
-    Job("workbook", Group.DELIVERY, "Write the buyer's workbook."),
-    Job("recheck", Group.DELIVERY, "Order again if buyers approved anything meanwhile.", live_only=True),
-    Job("publish", Group.DELIVERY, "Make the outputs appear, whole."),
-    Job("propose", Group.DELIVERY, "Put the orders before the buyers.", live_only=True),
+    Job("order", Group.ORDERING, "Decide each order, and say why.", spark=True, reads_supply=True),
+    Job("plan", Group.ORDERING, "Roll the policy forward into a plan for the months ahead.", spark=True, reads_supply=True),
+    Job("workbook", Group.DELIVERY, "Write the buyer's workbook.", reads_supply=True),
+    Job("recheck", Group.DELIVERY, "Order again if buyers approved anything meanwhile.", live_only=True, reruns=True),
+    Job("publish", Group.DELIVERY, "Publish the outputs in one step.", reruns=True),
+    Job("propose", Group.DELIVERY, "Put the orders into the order book, for buyers to review.", live_only=True),
     Job("reorders", Group.DELIVERY, "Predict each customer's next basket, if the shop has baskets."),
-    Job("housekeep", Group.DELIVERY, "Delete the runs and lake files that are past keeping."),
+    Job("housekeep", Group.DELIVERY, "Delete the runs and lake files whose retention has ended."),
 )
 # fmt: on
+SUPPLY_READERS = tuple(job.name for job in NIGHT if job.reads_supply)
 
 
 def find_job(name: str) -> Job:

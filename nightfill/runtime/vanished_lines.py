@@ -3,7 +3,7 @@
 A night compares a table with the last live night's, and hands what it still awaits to the next.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,7 @@ from nightfill.ordering.inventory.open_transfers import delivered_to_stock
 from nightfill.ordering.terms import look_up, plain_text
 from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run, newest_live_run
-from nightfill.runtime.spark import map_tasks
+from nightfill.runtime.spark import map_if_several
 
 ROWS_PER_TASK = 1_000_000
 LOOK_BACK_DAYS = 92
@@ -59,10 +59,9 @@ def shards_for(view: View, table: str) -> list[Shard]:
     return Shard.split(1 + view.rows(table) // ROWS_PER_TASK)
 
 
-def gathered(task: Callable[[Shard], pd.DataFrame], shards: Sequence[Shard]) -> pd.DataFrame:
-    """Return the rows that a task finds in some shards. One is not worth the start of Spark."""
-    found = map_tasks(task, shards) if len(shards) > 1 else map(task, shards)
-    return pd.concat(found, ignore_index=True)
+def gathered(task: Callable[[Shard], pd.DataFrame], shards: list[Shard]) -> pd.DataFrame:
+    """Return the rows that a task finds in some shards."""
+    return pd.concat(map_if_several(task, shards), ignore_index=True)
 
 
 def _path(run: Run, table: str) -> Path:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.jobs.ingest import has_arrived
 from nightfill.runtime import night
+from nightfill.runtime.data_arrival import has_arrived
 from nightfill.runtime.runs import RunKind, start_run
 from nightfill.settings import load_settings
 from tests.data.shelf import DAY, ONE_SALE

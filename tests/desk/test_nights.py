@@ -80,6 +80,7 @@ def test_an_approval_made_while_the_night_runs_is_netted_out_of_every_file(desk,
         with pytest.raises(ZeroDivisionError):
             night.run_jobs(run, ["recheck"])
     night.run_jobs(run, ["recheck", "publish"])
+    assert "ran again: suppliers, order, plan, workbook." in run.facts()["recheck"]["summary"][0]
 
     assert desk.post("/approve-routine").status_code == 409, "only the newest night's count"
     assert f"nightfill job propose --run {run.id}" in desk.text("/")

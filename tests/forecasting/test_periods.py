@@ -12,8 +12,8 @@ from nightfill.data.ingest.reading import Problems
 from nightfill.data.quality.preflight import review
 from nightfill.history.days import Days
 from nightfill.history.periods import PeriodTotals, dealt_out, find_totals
-from nightfill.jobs.ingest import has_arrived
 from nightfill.runtime.artifacts import SHOP
+from nightfill.runtime.data_arrival import has_arrived
 from nightfill.settings import load_settings
 from tests.forecasting.shop import TODAY, daily, day, forecast_night, forecast_of, poisson
 from tests.support.homes import read_orders, run_night, write_home

@@ -64,7 +64,7 @@ def test_the_driver_starts_with_the_memory_and_the_options_that_are_set():
     conf = {"spark.driver.memory": "1536MB", "spark.driver.extraJavaOptions": "-Dshop='a b'"}
     script = (
         "from nightfill.settings.operations import Spark\n"
-        "from nightfill.spark.context import start_context\n"
+        "from nightfill.runtime.spark.context import start_context\n"
         f"lang = start_context(Spark(conf={conf}))._jvm.java.lang\n"
         "print(lang.Runtime.getRuntime().maxMemory() >> 20, lang.System.getProperty('shop'))"
     )
@@ -105,7 +105,7 @@ def test_the_machines_java_is_used_only_if_spark_supports_it(tmp_path, monkeypat
 
 
 def test_spark_needs_no_java_stays_quiet_on_loopback_and_does_not_outlive_a_kill(tmp_path):
-    script = "from nightfill import spark; print(spark.map_tasks(abs, [-2]), flush=True); input()"
+    script = "from nightfill.runtime.spark import map_tasks; print(map_tasks(abs, [-2]), flush=True); input()"
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     no_java = {"PATH": str(tmp_path), "TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], env=no_java, **pipes) as driver:

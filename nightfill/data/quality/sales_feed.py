@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats
+from nightfill.core.errors import StaleDataError
 from nightfill.core.spelling import of_location
 from nightfill.data.lake import Shard, View
 from nightfill.data.lake.quality_issue import QualityIssue
@@ -21,6 +22,8 @@ from nightfill.history.shop import Shop, build_calendar, marked_days, trading_da
 from nightfill.settings import Settings
 
 _STALE = "stale_sales"
+REPORTED_DAYS = 7  # An older fault was reported by the nights after it.
+MOST_WARNINGS = 20  # About a screenful, however many locations are at fault.
 
 
 def assess(
@@ -104,6 +107,43 @@ def stale_sales(shop: Shop, faults: feeds.Faults) -> list[QualityIssue]:
             QualityIssue(kind=_STALE, table="sales", day=eve, finding=finding, location=name)
         )
     return issues
+
+
+def require_fresh_location(
+    shop: Shop, faults: feeds.Faults, counts: pd.DataFrame, max_age_days: int
+) -> None:
+    """Stop the night if the sales of every location that sells are stale."""
+    has_sold = feeds.by_day(counts.sellers, shop.locations, shop.days).any(axis=1)
+    if shop.stale.any() and shop.stale[shop.sells & has_sold].all():
+        codes = " ".join(issue.code for issue in stale_sales(shop, faults))
+        remedy = (
+            f"Bring in the sales up to {shop.days.eve} and run again. If they are right as they "
+            f"are, run `nightfill confirm {codes}`. Days on which the shop is shut belong in "
+            "`closures`, and shop.country gives its public holidays. "
+            f"checks.max_age_days is {max_age_days}."
+        )
+        headline = "No location's sales are fit to order from."
+        raise StaleDataError("\n".join([headline, *recent_faults(shop, faults), remedy]))
+
+
+def recent_faults(shop: Shop, faults: feeds.Faults) -> list[str]:
+    """Return a warning for each location and kind of fault in the last days' sales."""
+    kinds = {
+        "are missing": faults.absent,
+        "look half loaded": faults.cut,
+        "look very quiet or half loaded": faults.partial & ~faults.cut,
+        "look loaded twice": faults.doubled,
+    }
+    dates = shop.days.dates[: shop.days.past][-REPORTED_DAYS:].strftime("%Y-%m-%d")
+    return [
+        f"The sales {of_location(name)}{fault} for {', '.join(dates[bad])}."
+        + (" Its lines are held." if name and stale else "")
+        for fault, days in kinds.items()
+        for name, stale, bad in zip(
+            shop.locations, shop.stale, days[:, -REPORTED_DAYS:], strict=True
+        )
+        if bad.any()
+    ][:MOST_WARNINGS]
 
 
 def _opening_day(listed: pd.DataFrame, sold: Bools, days: Days) -> Floats:

@@ -73,6 +73,11 @@ def map_tasks(function: Callable[[Item], Result], items: Iterable[Item]) -> list
     return results
 
 
+def map_if_several(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    """Do as `map_tasks`, but compute a single item here: it is not worth starting Spark for."""
+    return map_tasks(function, items) if len(items) > 1 else [*map(function, items)]
+
+
 def reduce_tasks(
     function: Callable[[Item], Result],
     items: Iterable[Item],
