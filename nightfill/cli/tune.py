@@ -25,7 +25,7 @@ def tune(
     ] = None,
 ) -> None:
     """Search for better model settings, and adopt the best if it wins on an unseen window."""
-    from nightfill.settings.tuning import LONGEST_BUDGET_MINUTES
+    from nightfill.settings.forecast import LONGEST_BUDGET_MINUTES
 
     if minutes is not None and not 0 < minutes <= LONGEST_BUDGET_MINUTES:
         raise InputError(

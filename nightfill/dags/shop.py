@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 from nightfill.core.errors import InputError
 from nightfill.home import Home
 from nightfill.settings.desk import Mail
+from nightfill.settings.forecast import Tuning
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow
 from nightfill.settings.shop import ShopSettings
-from nightfill.settings.tuning import Tuning
 
 
 class DagSettings(BaseModel):

@@ -4,13 +4,8 @@ from dataclasses import replace
 
 from nightfill.data.schema import Column, ColumnKind, Table
 
-TEXT, DATE, NUMBER, MONEY, WHOLE = (
-    ColumnKind.TEXT,
-    ColumnKind.DATE,
-    ColumnKind.NUMBER,
-    ColumnKind.MONEY,
-    ColumnKind.WHOLE,
-)
+TEXT, DATE, NUMBER = ColumnKind.TEXT, ColumnKind.DATE, ColumnKind.NUMBER
+MONEY, WHOLE = ColumnKind.MONEY, ColumnKind.WHOLE
 LONGEST_LEAD_TIME_DAYS = 365
 
 _SKU = Column("sku", TEXT, "The product's code.", required=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -92,15 +93,10 @@ def price_charts(table: pd.DataFrame, price: float, seen: Floats) -> list[Markup
         Line("Revenue", prices, table.revenue.to_numpy(), TEAL),
         Line("Profit", prices, table.profit.to_numpy(), GREEN),
     ]
+    draw = partial(chart, x_label="Price", width=360, height=220)
     return [
-        chart(demand, title="Demand across prices", x_label="Price", width=360, height=220),
-        chart(
-            earnings,
-            title="Revenue and profit across prices",
-            x_label="Price",
-            width=360,
-            height=220,
-        ),
+        draw(demand, title="Demand across prices"),
+        draw(earnings, title="Revenue and profit across prices"),
     ]
 
 

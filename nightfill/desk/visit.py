@@ -22,6 +22,7 @@ from nightfill.orderbook import accounts
 from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import Change, Reader, Row
 from nightfill.orderbook.schema import orders
+from nightfill.runtime.runs import newest_live_run
 
 SESSION_COOKIE, NOTICE_COOKIE = "nightfill_session", "nightfill_notice"
 MEDIA_TYPES = {
@@ -78,6 +79,10 @@ class Visit:
     def is_buyer(self) -> bool:
         """Whether the visitor may change anything."""
         return bool(self.session.role == accounts.Role.BUYER)
+
+    def newest_run_id(self) -> str:
+        """Return the newest published night's id. The order book may not hold its orders yet."""
+        return newest.id if (newest := newest_live_run(self.site.home)) else ""
 
     def change(self) -> AbstractContextManager[Change]:
         """Open a transaction in the visitor's name."""

@@ -44,17 +44,17 @@ def write_reorders(run: Run, *, may_search: bool) -> Facts:
 
     from nightfill.runtime import reorder_stages as stages
 
-    if not run.view.has("baskets") or (plan := stages.regroup(run)) is None:
+    if not run.view.has("baskets") or (grouped := stages.regroup(run)) is None:
         raise InputError(
             f"`baskets` has no purchase in the {run.settings.forecast.history_days} days before "
             f"{run.date}. Provide inputs/baskets with customer, order_id, date and sku."
         )
-    model, learned = _model(plan, may_search=may_search)
-    facts = {**stages.predict(plan, model), **learned}
+    model, learned = _model(grouped, may_search=may_search)
+    facts = {**stages.predict(grouped, model), **learned}
     text, flag = pa.string(), pa.bool_()
     schema = pa.schema({"customer": text, "sku": text, "probability": "f8", "predicted": flag})
     with pq.ParquetWriter(run.outputs / FILE, schema) as writer:
-        for group in range(plan.groups):
+        for group in range(grouped.groups):
             writer.write_table(pa.Table.from_pandas(stages.PREDICTED.load(run, group), schema))
     shutil.rmtree(run.folder / "work" / "reorders")
     return facts
@@ -69,20 +69,20 @@ def publish_reorders(run: Run) -> Path:
     return draft.replace(target)
 
 
-def _model(plan: "CustomerGroups", *, may_search: bool) -> tuple[str | None, Facts]:
+def _model(grouped: "CustomerGroups", *, may_search: bool) -> tuple[str | None, Facts]:
     """Return a live night's recent model, or else a new one, with the purchases described."""
     from nightfill.models.reorders.learning import DEFAULTS
     from nightfill.runtime import reorder_stages as stages
 
-    run = plan.run
+    run = grouped.run
     folder = run.home.state / "reorders" / f"format-{FORMAT}"
     searches, models = Dated(folder, ".json"), Dated(folder, ".txt")
     if kept := models.newest(run.date, run.settings.forecast.retrain_days):
-        stages.describe_today(plan)
+        stages.describe(grouped, mornings=[])
         return kept.read_text(encoding="utf-8"), {"model": kept.stem}
     search = searches.newest(run.date, RETUNE_DAYS - 1)
     standing = read_json(search) if search else DEFAULTS
-    model, facts = stages.learn(plan, None if may_search and not search else standing)
+    model, facts = stages.learn(grouped, None if may_search and not search else standing)
     if run.live:
         if facts["tuned"]:
             write_json(searches.path(run.date), facts["parameters"])

@@ -14,7 +14,7 @@ def run(run: Run) -> Facts:
     decided = ["name", "position", "forecast", "safety_stock", "reason", *EVIDENCE]
     lines = proposed_orders.read_lines(run, decided)
     risks = proposed_orders.read_output(run, "risks", pc.field("action") != "")
-    morning = WorkbookContent(
+    content = WorkbookContent(
         day=run.date,
         currency=run.settings.currencies.shop,
         service_level=run.facts()["order"]["service_level"],
@@ -27,4 +27,4 @@ def run(run: Run) -> Facts:
         risks=None if risks is None else proposed_orders.with_names(run, risks),
         plan=proposed_orders.read_output(run, "plan"),
     )
-    return {"rows": len(lines), "files": write_workbook(morning, run.outputs)}
+    return {"rows": len(lines), "files": write_workbook(content, run.outputs)}

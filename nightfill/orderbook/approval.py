@@ -64,39 +64,22 @@ def require_status(order: Row, action: str, *allowed: Status) -> None:
 
 
 def approve(
-    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
-) -> Sequence[Row]:
-    """Approve purchases of the newest live night, and return them."""
-    found = _proposals(change, which & IS_PURCHASE, seen, newest_run_id)
-    ids = [order.id for order in found]
-    change.set_orders(ids, "Approved", "Reviewed at the desk.", status=Status.APPROVED, problem="")
-    return found
-
-
-def confirm(
-    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
-) -> Sequence[Row]:
-    """Confirm transfers of the newest live night, and return them.
-
-    No message has to leave for a transfer, so it counts as sent at once.
-    """
-    found = _proposals(change, which & ~IS_PURCHASE, seen, newest_run_id)
-    ids = [order.id for order in found]
-    change.set_orders(ids, "Confirmed", "Reviewed at the desk.", status=Status.SENT)
-    return found
-
-
-def _proposals(
-    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str
-) -> Sequence[Row]:
+    change: Change, which: sa.ColumnElement[bool], seen: int, newest_run_id: str,
+    *, transfers: bool = False,
+) -> Sequence[Row]:  # fmt: skip
+    """Approve purchases of the newest live night, or confirm its `transfers`, and return them."""
     night = change.night()
     if night is None or night.run_id != newest_run_id:
         raise RefusedError("A newer night has been published. Only its proposals can be approved.")
-    found = orders_as_seen(change, which, seen)
+    found = orders_as_seen(change, which & (~IS_PURCHASE if transfers else IS_PURCHASE), seen)
     for order in found:
         require_status(order, "approved", Status.PROPOSED)
         if not order.line_count:
             raise RefusedError(f"Order {order.reference} has nothing in it to approve.")
+    # No message has to leave for a transfer, so it counts as sent at once.
+    what, status = ("Confirmed", Status.SENT) if transfers else ("Approved", Status.APPROVED)
+    ids = [order.id for order in found]
+    change.set_orders(ids, what, "Reviewed at the desk.", status=status, problem="")
     return found
 
 

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from nightfill.core.errors import InputError, NightfillError
 from nightfill.home import Home
-from nightfill.orderbook import sqlite_file, witness
+from nightfill.orderbook import checkpoint, sqlite_file
 from nightfill.orderbook.schema import MIGRATION, clock, events, lines, nights, orders
 
 Row = sa.Row[Any]
@@ -164,14 +164,14 @@ class OrderBook:
         tick = clock.update().values(revision=clock.c.revision + 1).returning(clock.c.revision)
         with self.engine.begin() as db:
             change = Change(db, who, db.execute(tick).scalar_one())
-            lost = witness.missing_from(db, self.home)
-            before = witness.newest_in(db) if lost else None
+            lost = checkpoint.missing_from(db, self.home)
+            before = checkpoint.newest_in(db) if lost else None
             yield change
-            newest = witness.newest_in(db)
+            newest = checkpoint.newest_in(db)
             if lost and newest != before:
                 raise RefusedError(f"{lost.loss} To go on without, see what `nightfill run` says.")
         if not lost:
-            witness.note(self.home, newest)
+            checkpoint.note(self.home, newest)
 
     def _migrate(self) -> None:
         with self.engine.begin() as db:

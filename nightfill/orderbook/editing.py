@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from nightfill.orderbook.approval import require_status
 from nightfill.orderbook.book import Change, Reader, RefusedError, Row, StaleError
-from nightfill.orderbook.proposal import open_orders
+from nightfill.orderbook.proposal import BASKET, open_orders
 from nightfill.orderbook.schema import (
     COMMITTED,
     Status,
@@ -54,6 +54,8 @@ def add_line(
     terms: Mapping[str, Any], seen: int, why: str,
 ) -> None:  # fmt: skip
     """Add a line to a basket's proposed order: kind, supplier, location and min_order_value."""
+    if quantity == 0:
+        raise RefusedError("A new line needs a quantity above 0.")
     night = change.night()
     if night is None:
         raise RefusedError("No night has proposed anything yet.")
@@ -63,23 +65,15 @@ def add_line(
         if (is_same and line.status == Status.PROPOSED) or line.revision > seen:
             raise StaleError(f"Order {line.reference} has a line for this product now. Edit that.")
 
-    query = sa.select(orders.c.id).order_by(orders.c.id).where(
-        orders.c.status == Status.PROPOSED,
-        orders.c.kind == basket["kind"],
-        orders.c.supplier == basket["supplier"],
-        orders.c.location == basket["location"],
-    )  # fmt: skip
+    same = {name: basket[name] for name in BASKET}
+    query = sa.select(orders.c.id).filter_by(status=Status.PROPOSED, **same).order_by(orders.c.id)
     if change.row(query) is None:
         rows = pd.DataFrame([{**basket, "unusual": False}])
         open_orders(change, rows, night.id, night.day, "A buyer added a line.")
     order_id = change.db.scalar(query)
     values = {"quantity": quantity, "proposed": 0, "proposed_at_edit": 0, "flagged": False}
-    change.db.execute(
-        lines.insert().values(
-            order_id=order_id, sku=sku, edited_by=change.who, revision=change.number,
-            **values, **terms,
-        )
-    )  # fmt: skip
+    new = lines.insert().values(order_id=order_id, sku=sku, edited_by=change.who, **values, **terms)
+    change.db.execute(new.values(revision=change.number))
     change.total_orders(orders.c.id == order_id)
     subject = {"order_id": order_id, "sku": sku, "location": basket["location"]}
     change.record(f"Added a line of {quantity:g}", why, subject)

@@ -7,7 +7,7 @@ import pandas as pd
 from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Shard
 from nightfill.data.lake.quality_issue import QualityIssue
-from nightfill.orderbook import supply, witness
+from nightfill.orderbook import checkpoint, supply
 from nightfill.orderbook.book import OrderBook, Reader
 from nightfill.orderbook.findings import findings
 from nightfill.orderbook.schema import OrderKind
@@ -26,7 +26,7 @@ def open_book(run: Run) -> OrderBook:
 
 def require_whole(run: Run, reader: Reader) -> None:
     """Stop if the book has lost orders, unless a person has confirmed that the night may go on."""
-    if (lost := witness.missing_from(reader.db, run.home)) is None:
+    if (lost := checkpoint.missing_from(reader.db, run.home)) is None:
         return
     issue = QualityIssue(
         kind="order_book_lost",
@@ -35,7 +35,7 @@ def require_whole(run: Run, reader: Reader) -> None:
         finding=lost.loss,
     )
     if issue.is_among(run.view.manifest.confirmed):
-        witness.note(run.home, witness.newest_in(reader.db))
+        checkpoint.note(run.home, checkpoint.newest_in(reader.db))
         return
     record_issues(run, "book", [issue])
     raise NightfillError(
@@ -58,9 +58,7 @@ def pin_supply(run: Run, reader: Reader) -> Facts:
     listed = _candidates(run, "transfers", ours[~is_bought])
     moved = pin_transfers(reader, ours[~is_bought], day, listed, counted_on)
     pin = bought + moved
-    in_erp = [
-        kind for kind in OrderKind if (has_erp if kind is OrderKind.PURCHASE else lists_transfers)
-    ]
+    in_erp = [OrderKind.PURCHASE] * has_erp + [OrderKind.TRANSFER, OrderKind.MOVE] * lists_transfers
     found = findings(reader, pin, day, in_erp=in_erp)
 
     folder, exceptions = run.folder / "book", run.folder / "exceptions"
@@ -68,10 +66,10 @@ def pin_supply(run: Run, reader: Reader) -> Facts:
     exceptions.mkdir(exist_ok=True)
     pin.save(folder)
     on_order = supply.as_purchase_orders(bought, day, has_erp=has_erp)
+    under_way = as_transfers(moved, day, has_erp=lists_transfers)
     with_carried(run, "purchase_orders", on_order).to_parquet(
         folder / "supply.parquet", index=False
     )
-    under_way = as_transfers(moved, day, has_erp=lists_transfers)
     with_carried(run, "transfers", under_way).to_parquet(folder / "transfers.parquet", index=False)
     found.to_parquet(exceptions / "book-0.parquet", index=False)
     rows = len(on_order) + len(under_way)

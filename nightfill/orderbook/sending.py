@@ -38,14 +38,9 @@ def take_sending_lock(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock 
 
 def catch_up(book: OrderBook) -> bool:
     """Do what the last sender left undone. Return False if one is at work, and will do it."""
-    lock = take_sending_lock(book)
-    if lock is None:
-        return False
-    try:
-        _clear_up(book)
-    finally:
-        lock.release()
-    return True
+    if lock := take_sending_lock(book):
+        _finish(book, lock)
+    return lock is not None
 
 
 def send_approved(
@@ -63,9 +58,8 @@ def send_approved(
                 message = _message(book, order, emails.get(order.supplier, ""), desk, settings)
             # Whatever is wrong with one order's documents, it must not hold up the others.
             except Exception as error:
-                _note_problem(
-                    book, who, orders.c.id == order.id, f"Its documents failed: {error!r}"
-                )
+                why = f"Its documents failed: {error!r}"
+                _note_problem(book, who, orders.c.id == order.id, why)
                 continue
             with mail.route(book.home, settings) as deliver:
                 if _claim(book, who, order):
@@ -73,10 +67,14 @@ def send_approved(
     except mail.NoRouteError as error:
         _note_problem(book, who, sa.true(), str(error))
     finally:
-        try:
-            _clear_up(book)
-        finally:
-            lock.release()
+        _finish(book, lock)
+
+
+def _finish(book: OrderBook, lock: BaseFileLock) -> None:
+    try:
+        _clear_up(book)
+    finally:
+        lock.release()
 
 
 def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:

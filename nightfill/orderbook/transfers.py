@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import date
 
-import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
@@ -62,14 +61,7 @@ def as_transfers(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
 
     What an ERP has not booked is still in its count of the source, and so has not been shipped.
     """
-    ours = pin.lines[pin.lines.supply == SupplyOwner.OPEN]
-    received = supply.taken_as_received(ours, day)
-    return ours[["sku", "location", "ordered_on", "quantity", "expected_on", "reference"]].assign(
-        transfer_id=ours.reference,
-        source=ours.supplier,
-        shipped_on=ours.ordered_on.where(received | (not has_erp)),
-        received=ours.quantity * received,
-        received_on=ours.expected_on.where(received),
-        status=np.where(received, "closed", "open"),
-        unit_size=1.0,
-    )
+    # A transfer is taken to arrive on its date, with or without an ERP: see `pin_transfers`.
+    rows = supply.as_purchase_orders(pin, day, has_erp=False).drop(columns="value")
+    rows["shipped_on"] = rows.ordered_on.where((rows.status == "closed") | (not has_erp))
+    return rows.rename(columns={"order_id": "transfer_id", "supplier": "source"})

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import date
-from io import BytesIO
 
 import pandas as pd
-import xlsxturbo
 
 from nightfill.reports import sheets
 from nightfill.reports.sheets import SheetColumn
@@ -45,10 +43,7 @@ class PickList:
     def xlsx(self) -> bytes:
         """Return the list as a workbook of one sheet."""
         cells = sheets.title(self.title) | sheets.facts({"Date": self.day, "From": self.source}, 2)
-        content = BytesIO()
-        sheet = sheets.table("Pick list", self.rows, COLUMNS, 4, cells=cells)
-        xlsxturbo.dfs_to_xlsx([sheet], content)
-        return content.getvalue()
+        return sheets.as_xlsx(sheets.table("Pick list", self.rows, COLUMNS, 4, cells=cells))
 
     def pdf(self) -> bytes:
         """Return the list of one transfer as a PDF, with a column to write in."""

@@ -8,7 +8,6 @@ from nightfill.ordering.plan.start import GROUP
 from nightfill.reports import sheets
 from nightfill.reports.sheets import WHOLE, Sheet, SheetColumn
 
-PRE_BUYING = ["for_promotions", "for_seasons", "for_closures"]
 FIGURES = (
     SheetColumn("Orders", "ordered_value", 12, WHOLE),
     SheetColumn("For promotions", "for_promotions", 15, WHOLE),

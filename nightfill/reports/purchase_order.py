@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from io import BytesIO
 
 import pandas as pd
-import xlsxturbo
 
 from nightfill.reports import sheets
 from nightfill.reports.sheets import SheetColumn
@@ -84,16 +82,10 @@ class PurchaseOrder:
         first_row = len(heading) + 2
         below_lines = first_row + len(self.rows) + 2
         for row, (currency, amount) in enumerate(self.totals.items(), below_lines):
-            cells[f"H{row}"] = {"value": "Total", "format": {"bold": True}}
-            cells[f"I{row}"] = {
-                "value": amount,
-                "format": {"bold": True, "num_format": sheets.MONEY},
-            }
+            cells[f"H{row}"] = sheets.styled("Total", bold=True)
+            cells[f"I{row}"] = sheets.styled(amount, bold=True, num_format=sheets.MONEY)
             cells[f"J{row}"] = str(currency)[: sheets.LONGEST_TEXT]
-        content = BytesIO()
-        sheet = sheets.table("Order", self.rows, COLUMNS, first_row, cells=cells)
-        xlsxturbo.dfs_to_xlsx([sheet], content)
-        return content.getvalue()
+        return sheets.as_xlsx(sheets.table("Order", self.rows, COLUMNS, first_row, cells=cells))
 
     def pdf(self) -> bytes:
         """Return the order as a PDF."""

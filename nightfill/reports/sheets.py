@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from io import BytesIO
 from string import ascii_uppercase
 from typing import Any
 
 import pandas as pd
+import xlsxturbo
 from xlsxturbo.types import HeaderFormat, SheetOptions
 
 # "_W" leaves the width of a letter between a figure and the text in the next column.
@@ -60,11 +62,9 @@ def table(
         | ({"bg_color": column.fill} if column.fill else {})
         for column in columns
     }
+    look = {**HEADER, "align_horizontal": "right", "num_format": "@_W"}
     headings = {
-        f"{letter}{first_row + 1}": {
-            "value": column.heading,
-            "format": {**HEADER, "align_horizontal": "right", "num_format": "@_W"},
-        }
+        f"{letter}{first_row + 1}": styled(column.heading, **look)
         for letter, column in zip(ascii_uppercase, columns, strict=False)
         if column.number_format != TEXT
     }
@@ -88,14 +88,26 @@ def _cells(rows: pd.DataFrame, column: SheetColumn) -> pd.Series:
     return values
 
 
+def as_xlsx(sheet: Sheet) -> bytes:
+    """Return a workbook of one sheet."""
+    content = BytesIO()
+    xlsxturbo.dfs_to_xlsx([sheet], content)
+    return content.getvalue()
+
+
+def styled(value: Any, **look: Any) -> dict[str, Any]:
+    """Return a cell with a format. Text is cut to what a cell can hold."""
+    return {"value": value[:LONGEST_TEXT] if isinstance(value, str) else value, "format": look}
+
+
 def title(text: str) -> dict[str, Any]:
     """Return the cell that heads a sheet."""
-    return {"A1": {"value": text[:LONGEST_TEXT], "format": {"bold": True, "font_size": 14}}}
+    return {"A1": styled(text, bold=True, font_size=14)}
 
 
 def hint(text: str) -> dict[str, Any]:
     """Return the cell below a sheet's title."""
-    return {"A2": {"value": text, "format": {"italic": True}}}
+    return {"A2": styled(text, italic=True)}
 
 
 def facts(
@@ -108,6 +120,6 @@ def facts(
         look = {"num_format": (formats or {}).get(label, usual), "align_horizontal": "left"}
         if isinstance(value, str):
             value = ", ".join(value.splitlines())[:LONGEST_TEXT]
-        cells[f"A{row}"] = {"value": label, "format": {"bold": True}}
+        cells[f"A{row}"] = styled(label, bold=True)
         cells[f"B{row}"] = {"value": value, **look}
     return cells

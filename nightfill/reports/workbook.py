@@ -97,21 +97,21 @@ class WorkbookContent:
     plan: pd.DataFrame | None = None
 
 
-def write_workbook(morning: WorkbookContent, folder: Path) -> int:
+def write_workbook(content: WorkbookContent, folder: Path) -> int:
     """Write `orders.xlsx`, and if that would be too large, `orders/` with a file per supplier.
 
     Return the number of files.
     """
     taken = {*map(str.casefold, FRONT_SHEETS), "history"}  # Excel reserves the last.
     by_supplier = {
-        supplier: list(_supplier_sheets(morning, str(supplier), lines, taken))
-        for supplier, lines in morning.lines.groupby("supplier")
+        supplier: list(_supplier_sheets(content, str(supplier), lines, taken))
+        for supplier, lines in content.lines.groupby("supplier")
     }
     names = {supplier: parts[0][1] for supplier, parts in by_supplier.items()}
     shutil.rmtree(folder / "orders", ignore_errors=True)
-    if len(morning.lines) <= MOST_LINES_IN_A_FILE and len(names) <= MOST_SHEETS_IN_A_FILE:
+    if len(content.lines) <= MOST_LINES_IN_A_FILE and len(names) <= MOST_SHEETS_IN_A_FILE:
         everything = [sheet for parts in by_supplier.values() for sheet in parts]
-        _save([*_front_sheets(morning, names, linked=True), *everything], folder / "orders.xlsx")
+        _save([*_front_sheets(content, names, linked=True), *everything], folder / "orders.xlsx")
         return 1
     (folder / "orders").mkdir()
     files = {
@@ -120,7 +120,7 @@ def write_workbook(morning: WorkbookContent, folder: Path) -> int:
     }
     for supplier, parts in by_supplier.items():
         _save(parts, folder / files[supplier])
-    _save(_front_sheets(morning, files, linked=False), folder / "orders.xlsx")
+    _save(_front_sheets(content, files, linked=False), folder / "orders.xlsx")
     return 1 + len(files)
 
 
@@ -148,7 +148,7 @@ def _sheet_name(supplier: str, taken: set[str]) -> str:
 
 
 def _supplier_sheets(
-    morning: WorkbookContent, supplier: str, lines: pd.DataFrame, taken: set[str]
+    content: WorkbookContent, supplier: str, lines: pd.DataFrame, taken: set[str]
 ) -> Iterator[Sheet]:
     hint = "Change the yellow Order column, save, and upload the file at the desk."
     cells = sheets.title(supplier) | sheets.hint(hint)
@@ -162,7 +162,7 @@ def _supplier_sheets(
         order, proposed, cost = (
             f"{c}{HEADER_ROW + 2}:{c}{HEADER_ROW + 1 + len(part)}" for c in "DEH"
         )
-        totals = {"Date": morning.day, "Lines": len(part), "Value": part.value.sum()}
+        totals = {"Date": content.day, "Lines": len(part), "Value": part.value.sum()}
         yield pd.DataFrame([totals]), name, {
             "startrow": 2,
             "header_format": {"bold": True, "align_horizontal": "right"},
@@ -171,62 +171,56 @@ def _supplier_sheets(
         }  # fmt: skip
 
 
-def _front_sheets(morning: WorkbookContent, where: dict[str, str], *, linked: bool) -> list[Sheet]:
-    exceptions = morning.exceptions.head(MOST_EXCEPTIONS)
+def _front_sheets(content: WorkbookContent, where: dict[str, str], *, linked: bool) -> list[Sheet]:
+    exceptions = content.exceptions.head(MOST_EXCEPTIONS)
     exceptions = exceptions.assign(kind=exceptions.kind.str.replace("_", " "))
     front = [
-        _summary(morning, where, linked=linked),
+        _summary(content, where, linked=linked),
         sheets.table("Exceptions", exceptions, EXCEPTION_COLUMNS, tab_color="#C2410C"),
     ]
-    if morning.risks is not None:
-        front.append(risk_sheet(morning.risks))
-    if morning.transfers is not None:
-        front += transfer_sheets(morning.transfers)
-    if morning.plan is not None:
-        front += plan_sheets(morning.plan, morning.currency)
-    if len(morning.budgets):
-        front.append(sheets.table("Budgets", morning.budgets, BUDGET_COLUMNS))
+    if content.risks is not None:
+        front.append(risk_sheet(content.risks))
+    if content.transfers is not None:
+        front += transfer_sheets(content.transfers)
+    if content.plan is not None:
+        front += plan_sheets(content.plan, content.currency)
+    if len(content.budgets):
+        front.append(sheets.table("Budgets", content.budgets, BUDGET_COLUMNS))
     return front
 
 
-def _summary(morning: WorkbookContent, where: dict[str, str], *, linked: bool) -> Sheet:
-    lines, exceptions = morning.lines, morning.exceptions
-    value = f"Value {morning.currency}".strip()
+def _summary(content: WorkbookContent, where: dict[str, str], *, linked: bool) -> Sheet:
+    lines, exceptions = content.lines, content.exceptions
+    value = f"Value {content.currency}".strip()
+    at_risk, service = "Money at risk in them", "Service level that the costs imply"
     facts = {
         value: lines.value.sum(),
         "Lines": len(lines),
         "Suppliers": len(where),
         "Exceptions": len(exceptions),
-        "Money at risk in them": exceptions.money_at_risk.sum(),
+        at_risk: exceptions.money_at_risk.sum(),
     }
-    if morning.transfers is not None:
-        facts["Transfer lines"] = len(morning.transfers)
-    if morning.service_level is not None:
-        facts["Service level that the costs imply"] = morning.service_level
-    formats = {
-        value: MONEY,
-        "Money at risk in them": MONEY,
-        "Service level that the costs imply": SHARE,
-    }
-    cells = sheets.title(f"Orders for {morning.day:%A %d %B %Y}") | sheets.facts(facts, 3, formats)
+    if content.transfers is not None:
+        facts["Transfer lines"] = len(content.transfers)
+    if content.service_level is not None:
+        facts[service] = content.service_level
+    formats = {value: MONEY, at_risk: MONEY, service: SHARE}
+    cells = sheets.title(f"Orders for {content.day:%A %d %B %Y}") | sheets.facts(facts, 3, formats)
 
-    notes = list(morning.notes)
+    notes = list(content.notes)
     if len(exceptions) > MOST_EXCEPTIONS:
         notes.append(
             f"The {MOST_EXCEPTIONS:,} largest exceptions are here; exceptions.csv has all."
         )
     for row, note in enumerate(notes, len(facts) + 4):
-        cells[f"A{row}"] = {
-            "value": note[: sheets.LONGEST_TEXT],
-            "format": {"font_color": "#9A3412"},
-        }
+        cells[f"A{row}"] = sheets.styled(note, font_color="#9A3412")
     first_row = len(facts) + len(notes) + 3 + bool(notes)
 
     totals = lines.groupby("supplier").agg(
         value=("value", "sum"), lines=("sku", "size"), locations=("location", "nunique")
     )
     totals = totals.assign(
-        minimum=morning.minimums.reindex(totals.index),
+        minimum=content.minimums.reindex(totals.index),
         exceptions=exceptions.supplier.value_counts().reindex(totals.index, fill_value=0),
         where=pd.Series(where, dtype="str"),
     ).reset_index()

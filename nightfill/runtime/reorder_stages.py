@@ -51,23 +51,23 @@ def regroup(run: Run) -> CustomerGroups | None:
     return CustomerGroups(run, groups, sum(pairs), today, mornings)
 
 
-def learn(plan: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
+def describe(grouped: CustomerGroups, mornings: list[int]) -> None:
+    """Compute the features of some past mornings to train on, and of the run's own."""
+    map_tasks(partial(_describe, replace(grouped, mornings=mornings)), range(grouped.groups))
+
+
+def learn(grouped: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
     """Describe every morning, and return a new model's text. Without parameters, search first."""
-    map_tasks(partial(_describe, plan), range(plan.groups))
-    [learned] = map_tasks(partial(_learn, plan), [parameters])
+    describe(grouped, grouped.mornings)
+    [learned] = map_tasks(partial(_learn, grouped), [parameters])
     return learned
 
 
-def describe_today(plan: CustomerGroups) -> None:
-    """Describe only the run's own morning, which is all that a kept model needs."""
-    map_tasks(partial(_describe, replace(plan, mornings=[])), range(plan.groups))
-
-
-def predict(plan: CustomerGroups, model: str | None) -> Facts:
+def predict(grouped: CustomerGroups, model: str | None) -> Facts:
     """Leave each described group's predictions in `PREDICTED`."""
-    map_tasks(partial(_prepare, plan), [model])
-    customers = map_tasks(partial(_predict, plan), range(plan.groups))
-    return {"rows": plan.pairs, "customers": sum(customers)}
+    map_tasks(partial(_prepare, grouped), [model])
+    customers = map_tasks(partial(_predict, grouped), range(grouped.groups))
+    return {"rows": grouped.pairs, "customers": sum(customers)}
 
 
 def _regroup(run: Run, groups: int, shard: Shard) -> tuple[int, int, int] | None:
@@ -92,38 +92,38 @@ def _trimmed(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(**{name: rows[name].cat.remove_unused_categories() for name in PAIR})
 
 
-def _describe(plan: CustomerGroups, group: int) -> None:
-    parts = [_PURCHASES.load(plan.run, group, shard) for shard in range(plan.groups)]
+def _describe(grouped: CustomerGroups, group: int) -> None:
+    parts = [_PURCHASES.load(grouped.run, group, shard) for shard in range(grouped.groups)]
     keys = {
         name: union_categoricals([part[name] for part in parts], sort_categories=True)
         for name in PAIR
     }
     rows = pd.concat([part.drop(columns=PAIR) for part in parts]).assign(**keys)
     purchases = features.number_orders(rows)
-    for day in [*plan.mornings, plan.today]:
+    for day in [*grouped.mornings, grouped.today]:
         morning = features.morning_of(purchases, day)
-        is_today = day == plan.today
-        pairs = morning.pairs if is_today else learning.sample(morning.pairs, day, plan.pairs)
-        _PAIRS.save(plan.run, _trimmed(pairs), group, day)
-        _TALLIES.save(plan.run, morning.tallies, group, day)
+        is_today = day == grouped.today
+        pairs = morning.pairs if is_today else learning.sample(morning.pairs, day, grouped.pairs)
+        _PAIRS.save(grouped.run, _trimmed(pairs), group, day)
+        _TALLIES.save(grouped.run, morning.tallies, group, day)
 
 
-def _products(plan: CustomerGroups, day: int) -> pd.DataFrame:
-    tallies = (_TALLIES.load(plan.run, group, day) for group in range(plan.groups))
+def _products(grouped: CustomerGroups, day: int) -> pd.DataFrame:
+    tallies = (_TALLIES.load(grouped.run, group, day) for group in range(grouped.groups))
     return features.of_products(reduce(partial(pd.DataFrame.add, fill_value=0), tallies))
 
 
-def _examples(plan: CustomerGroups, day: int) -> pd.DataFrame:
+def _examples(grouped: CustomerGroups, day: int) -> pd.DataFrame:
     pairs = pd.concat(
-        [_PAIRS.load(plan.run, group, day) for group in range(plan.groups)], ignore_index=True
+        [_PAIRS.load(grouped.run, group, day) for group in range(grouped.groups)], ignore_index=True
     )
-    return features.matrix(pairs, _products(plan, day)).assign(
+    return features.matrix(pairs, _products(grouped, day)).assign(
         customer=pd.util.hash_pandas_object(pairs.customer, index=False), day=day, again=pairs.again
     )
 
 
-def _learn(plan: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
-    examples = pd.concat([_examples(plan, day) for day in plan.mornings], ignore_index=True)
+def _learn(grouped: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
+    examples = pd.concat([_examples(grouped, day) for day in grouped.mornings], ignore_index=True)
     examples = examples.sort_values("draw", ignore_index=True).head(learning.MOST_ROWS)
     labels = examples[["customer", "day", "again", "draw"]]
     rows = examples.drop(columns=labels.columns)
@@ -134,16 +134,16 @@ def _learn(plan: CustomerGroups, parameters: Parameters | None) -> tuple[str | N
     return model.model_to_string() if model else None, facts
 
 
-def _prepare(plan: CustomerGroups, model: str | None) -> None:
+def _prepare(grouped: CustomerGroups, model: str | None) -> None:
     booster = lightgbm.Booster(model_str=model) if model else None
-    _MODEL.save(plan.run, (booster, _products(plan, plan.today)))
+    _MODEL.save(grouped.run, (booster, _products(grouped, grouped.today)))
 
 
-def _predict(plan: CustomerGroups, group: int) -> int:
-    pairs = _PAIRS.load(plan.run, group, plan.today)
-    model, products = _MODEL.load(plan.run)
+def _predict(grouped: CustomerGroups, group: int) -> int:
+    pairs = _PAIRS.load(grouped.run, group, grouped.today)
+    model, products = _MODEL.load(grouped.run)
     chance = learning.probability(model, features.matrix(pairs, products))
     chosen = best_baskets(pairs.customer.cat.codes.to_numpy(), chance)
     rows = pairs[PAIR].astype(str).assign(probability=chance, predicted=chosen)
-    PREDICTED.save(plan.run, rows, group)
+    PREDICTED.save(grouped.run, rows, group)
     return int(pairs.customer.nunique())

@@ -4,16 +4,13 @@ from pydantic import Field
 
 from nightfill.home import Home
 from nightfill.settings.desk import Desk, Mail
-from nightfill.settings.forecast import Forecast
+from nightfill.settings.forecast import Forecast, Tuning
 from nightfill.settings.loading import read_settings
 from nightfill.settings.operations import Airflow, Retention, Spark
-from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering
-from nightfill.settings.plan import PlanSettings
-from nightfill.settings.risk import Risk
+from nightfill.settings.ordering import Budget, Costs, Currencies, Ordering, PlanSettings, Risk
 from nightfill.settings.section import Section
 from nightfill.settings.shop import Checks, ShopSettings
 from nightfill.settings.sources import LakeSettings, Source
-from nightfill.settings.tuning import Tuning
 
 
 class Settings(Section):

@@ -1,4 +1,4 @@
-"""Settings of the forecast."""
+"""Settings of the forecast, and of its tuning."""
 
 from typing import Annotated, Literal
 
@@ -8,6 +8,7 @@ from nightfill.settings.section import Section
 
 LONGEST_HORIZON_DAYS = 365
 LONGEST_HISTORY_DAYS = 2_000
+LONGEST_BUDGET_MINUTES = 1_440
 
 
 class Boosting(Section):
@@ -66,3 +67,16 @@ class Forecast(Section):
         needed = min(max(28, reach_days), LONGEST_HORIZON_DAYS)
         top = next((days for days in self.horizons_days if days >= needed), needed)
         return (*(days for days in self.horizons_days if days < top), top)
+
+
+class Tuning(Section):
+    """How long `nightfill tune` searches, and how much slower it may make the training."""
+
+    minutes: float = Field(default=30, gt=0, le=LONGEST_BUDGET_MINUTES)
+    """The time budget of one `nightfill tune`."""
+
+    most_slowdown: float = Field(default=2, ge=1, le=100)
+    """A trial is stopped once it takes so many times as long as the untuned settings."""
+
+    gain_per_doubling: float = Field(default=0.005, ge=0, le=0.5)
+    """The share of the error that a trial must save to be worth twice the training time."""

@@ -1,4 +1,4 @@
-"""The settings that turn a forecast into orders: costs, currencies and budgets."""
+"""Settings of the ordering: costs, currencies, budgets, the forward plan and the risk alerts."""
 
 from typing import Literal
 
@@ -59,3 +59,22 @@ class Ordering(Section):
     """No line lifts the stock beyond this many times its sales and plans. 0 turns the guard off."""
     unusual_factor: float = Field(default=3.0, gt=1)
     """An order of more than this many times its products' recent sales is not routine."""
+
+
+class PlanSettings(Section):
+    """How far ahead each night plans its orders, receipts, stock and cash."""
+
+    weeks: int = Field(default=13, ge=13, le=26)
+    """The length of the plan."""
+
+    @property
+    def days(self) -> int:
+        """The same in days."""
+        return 7 * self.weeks
+
+
+class Risk(Section):
+    """When the risk of running out needs a person."""
+
+    alert_probability: float = Field(default=0.3, gt=0, le=1)
+    """From this chance of running out, a series expected to lose a unit or more gets an action."""

@@ -1,5 +1,6 @@
 """A confirmed transfer is counted once: by the book, by the ERP, or by the stock counts."""
 
+from functools import partial
 import pandas as pd
 import pytest
 
@@ -19,7 +20,7 @@ LISTED = {
 
 
 def confirm(shop):
-    return shop.act(approval.confirm, approval.WAITING, shop.revision(), shop.run_id)
+    return shop.act(partial(approval.approve, transfers=True), approval.WAITING, shop.revision(), shop.run_id)
 
 
 def pin(shop, on, *listed, depot=None, north=None):

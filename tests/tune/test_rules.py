@@ -12,8 +12,7 @@ from nightfill.evaluation.tune.selection import ChallengerTest, ranked
 from nightfill.runtime.reruns import start_replay
 from nightfill.runtime.runs import RunKind, describe, start_run
 from nightfill.runtime.tuning_store import Adoption, Trial, adopt, tuning_folder
-from nightfill.settings.forecast import Boosting
-from nightfill.settings.tuning import Tuning
+from nightfill.settings.forecast import Boosting, Tuning
 from tests.support.homes import write_home
 
 DAY = date(2026, 6, 15)

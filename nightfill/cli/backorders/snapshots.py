@@ -12,11 +12,10 @@ from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Cells, Sheet, as_text
 from nightfill.data.reading.files import open_file
 from nightfill.data.reading.header import Layout, plain
-from nightfill.data.reading.values import BadValueError, UndecidedError, Values
+from nightfill.data.reading.values import FLAGS, BadValueError, UndecidedError, Values
 from nightfill.data.schema import LARGEST_NUMBER, Column, ColumnKind, Table
 from nightfill.settings.sources import Source
 
-FLAGS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 _ROW_NUMBERS = "__index_level_0__"
 """What pandas adds to a parquet file. In a file sorted by outcome it would give that away."""
 _SKU = Column("sku", ColumnKind.TEXT, "The product's code.")
@@ -78,7 +77,8 @@ class _Numbers:
     def __init__(self, sheet: Sheet, placeholders: Collection[str]) -> None:
         self._sheet = sheet
         self._values = Values(sheet, _LAYOUT, "UTC")
-        self._words = FLAGS | dict.fromkeys((text.lower() for text in placeholders), np.nan)
+        words = {word: flag for word, flag in FLAGS.items() if word.isalpha()}
+        self._words = words | dict.fromkeys((text.lower() for text in placeholders), np.nan)
         self._placeholders = pd.to_numeric(pd.Series(placeholders, dtype=object), errors="coerce")
 
     def read(self, name: str, cells: Cells, row_numbers: Ints) -> Floats:

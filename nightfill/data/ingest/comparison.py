@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightfill.core.arrays import Bools, Floats, Ints
-from nightfill.data.lake.buckets import BUCKETS, Shard
+from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.columns import (
     combine,
     day_number,
@@ -21,7 +21,7 @@ from nightfill.data.lake.columns import (
     last_of_each,
 )
 from nightfill.data.lake.manifest import DateRange, Part
-from nightfill.data.lake.parts import ROWS_IN_MEMORY, Staging, read_rows, stored_schema
+from nightfill.data.lake.parts import Staging, read_rows, steps_for, stored_schema
 from nightfill.data.schema import Table
 
 Choice = Callable[["Pairing"], Bools]
@@ -81,8 +81,7 @@ class Comparison:
         """Yield the rows in the span, some buckets at a time, but not the parts that are equal."""
         old, new = self._changed
         columns = columns or ["origin", *self.table.key, *self.table.totals[:1]]
-        steps = -(-sum(part.rows for part in (*old, *new)) // ROWS_IN_MEMORY) if old else 0
-        for shard in Shard.split(min(BUCKETS, steps)):
+        for shard in steps_for([*old, *new] if old else []):
             earlier, later = (self._read(parts, shard, columns) for parts in (old, new))
             counts = np.asarray(pc.equal(earlier["origin"], self.origin))
             counts = counts & is_within(earlier, self.span)

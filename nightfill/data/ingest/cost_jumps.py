@@ -1,6 +1,7 @@
 """Doubt a cost that is many times what the last price list said."""
 
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -30,19 +31,21 @@ def cost_jumps(draft: View, base: View, day: date) -> tuple[QualityIssue, ...]:
     risen = new[new.cost >= new.limit]
     risen = risen.assign(evidence=evidence_of(risen, risen.cost))
     risen = risen[~risen.evidence.isin(evidence_in(confirmed, KIND))]
+    finding = (
+        "The costs of {} from {} are {} times what they were, or more. Look for costs in cents, "
+        "or a missing price_per, and correct offers."
+    )
     return tuple(
-        QualityIssue(
-            kind=KIND,
-            table="offers",
-            day=day,
-            finding=f"The costs of {some(rows.sku)} from {supplier} are {_JUMP} times what they "
-            "were, or more. Look for costs in cents, or a missing price_per, and correct offers.",
-            supplier=supplier,
-            skus=tuple(sorted(set(rows.sku))),
-            evidence=tuple(sorted(set(rows.evidence))),
-        )
+        cost_issue(day, supplier, rows, finding.format(some(rows.sku), supplier, _JUMP))
         for supplier, rows in risen.groupby("supplier")
     )
+
+
+def cost_issue(day: date, supplier: str, offers: pd.DataFrame, finding: str) -> QualityIssue:
+    """Return the issue that holds the lines of a supplier's suspect offers."""
+    skus, evidence = (tuple(sorted(set(offers[name]))) for name in ("sku", "evidence"))
+    issue = partial(QualityIssue, kind=KIND, table="offers", day=day, supplier=supplier)
+    return issue(finding=finding, skus=skus, evidence=evidence)
 
 
 def evidence_of(offers: pd.DataFrame, cost: pd.Series) -> pd.Series:

@@ -44,7 +44,6 @@ def _suspects(view: View) -> dict[tuple[str, str], dict[str, set[str]]]:
 
 def _is_known(view: View, column: str, code: str) -> bool:
     if column == "location":
-        parts = (part for table in TABLES for part in view.manifest.parts(table))
-        return any(code in part.locations for part in parts)
+        return code in view.manifest.locations(*TABLES)
     shard = Shard(int(buckets_of([code], view.manifest.roots)[0]), BUCKETS)
     return any((view.read(name, shard, columns=["sku"]).sku == code).any() for name in _NAMING_SKUS)

@@ -29,16 +29,16 @@ def check_network(view: View) -> None:
 def outside_the_network(view: View) -> Iterator[Notice]:
     """Name the locations whose transfers, offers or limits can move no order."""
     locations = view.read("locations")
-    stockless = set(locations.location[locations.holds_stock == 0])
+    stockless = view.stockless_locations()
     for table in ("offers", "limits"):
-        if named := stockless & _named_in(view, table):
+        if named := stockless & view.manifest.locations(table):
             message = (
                 f"{files_of(view, table)}, column location: no stock is held at {some(named)}, so "
                 "its rows buy nothing, though a max_stock of 0 delists. Name its source instead."
             )
             yield Notice(kind="holds_no_stock", message=message)
 
-    known = set(locations.location) | _named_in(view, "sales") | _named_in(view, "stock")
+    known = set(locations.location) | view.manifest.locations("sales", "stock")
     transfers = view.read("transfers", columns=["source", "location", "status"])
     under_way = transfers[~transfers.status.isin(["draft", "closed", "cancelled"])]
     for column, effect in (("source", "come off no stock"), ("location", "are nobody's supply")):
@@ -49,10 +49,6 @@ def outside_the_network(view: View) -> Iterator[Notice]:
                 "location as locations does, or add it there."
             )
             yield Notice(kind="unknown_location", message=message)
-
-
-def _named_in(view: View, table: str) -> set[str]:
-    return {name for part in view.manifest.parts(table) for name in part.locations}
 
 
 def _cycles(sources: Mapping[str, str]) -> Iterator[str]:

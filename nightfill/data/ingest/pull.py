@@ -68,12 +68,11 @@ def pull_table(
 
 def _layout(table: Table, source: Source, manifest: Manifest) -> Layout:
     """Return a source's layout, with the shop's locations and its way of writing codes."""
-    parts = (part for name in manifest.tables for part in manifest.parts(name))
     sold = (code for part in manifest.parts("sales") for code in part.decimal_skus + part.locations)
     return Layout(
         table,
         source,
-        locations=frozenset(name for part in parts for name in part.locations if name),
+        locations=frozenset(manifest.locations(*manifest.tables) - {""}),
         keeps_decimal_codes=any(map(FLOATED_CODE.fullmatch, sold)),
     )
 

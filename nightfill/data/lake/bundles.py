@@ -71,12 +71,8 @@ def _in_units_of_parts(table: str, rows: pa.Table, units: pa.Array) -> dict[str,
             return {"quantity": pc.multiply(rows["quantity"], units), "price": no_price}
         case "stock":
             # A bundle that is packed to order is never booked in, so its count sinks below 0.
-            on_hand = pc.max_element_wise(rows["on_hand"], 0.0)
-            counts = {
-                "on_hand": on_hand,
-                "reserved": rows["reserved"],
-                "on_order": rows["on_order"],
-            }
+            counts = {name: rows[name] for name in TABLES["stock"].totals}
+            counts["on_hand"] = pc.max_element_wise(counts["on_hand"], 0.0)
             return {name: pc.multiply(count, units) for name, count in counts.items()}
         case "purchase_orders" | "transfers":
             return {"unit_size": pc.multiply(rows["unit_size"].fill_null(1), units)}

@@ -136,6 +136,10 @@ class Manifest(ManifestEntry):
         holdings = self.tables.get(table, ())
         return [part for holding in holdings for part in holding.parts if part.counted]
 
+    def locations(self, *tables: str) -> set[str]:
+        """The locations that these tables name, with "" if a row names none."""
+        return {name for table in tables for part in self.parts(table) for name in part.locations}
+
     def without_bundles(self) -> "Manifest":
         """The same tables, in which a bundle is a product like any other."""
         return self.model_copy(update={"bundles": (), "unbundled": {}})

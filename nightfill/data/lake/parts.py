@@ -93,6 +93,11 @@ def read_part(store: Store, part: Part, buckets: range, columns: Sequence[str]) 
     return rows.slice(start, stop - start).select([n for n in columns if n in rows.column_names])
 
 
+def steps_for(parts: Iterable[Part]) -> list[Shard]:
+    """Split the buckets so that each step's rows of these parts fit in memory."""
+    return Shard.split(min(BUCKETS, -(-sum(part.rows for part in parts) // ROWS_IN_MEMORY)))
+
+
 @dataclass(frozen=True)
 class Staging:
     """A folder in which new parts wait until every table has been accepted."""
@@ -119,18 +124,12 @@ class Staging:
 
     def read_in_steps(self, table: Table, parts: Sequence[Part]) -> Iterator[pa.Table]:
         """Yield the parts' rows together in the order of their buckets, some buckets at a time."""
-        return (rows for _, rows in self.read_by_buckets(table, parts))
-
-    def read_by_buckets(
-        self, table: Table, parts: Sequence[Part]
-    ) -> Iterator[tuple[range, pa.Table]]:
-        """Yield each step of `read_in_steps` with its buckets."""
-        steps = min(BUCKETS, -(-sum(part.rows for part in parts) // ROWS_IN_MEMORY))
         names = stored_schema(table).names
-        for step in range(steps):
-            buckets = Shard(step, steps).buckets
-            rows = combine(read_rows(self.store, table, part, buckets, names) for part in parts)
-            yield buckets, rows.take(np.argsort(rows["bucket"].to_numpy(), kind="stable"))
+        for step in steps_for(parts):
+            rows = combine(
+                read_rows(self.store, table, part, step.buckets, names) for part in parts
+            )
+            yield rows.take(np.argsort(rows["bucket"].to_numpy(), kind="stable"))
 
 
 class PartWriter:

@@ -59,6 +59,11 @@ class View:
         spans = [part.span for part in self.manifest.parts(table)]
         return DateRange.around(spans) if spans and TABLES[table].dated else None
 
+    def stockless_locations(self) -> set[str]:
+        """The locations that hold no stock, such as web shops."""
+        locations = self.read("locations", columns=["location", "holds_stock"])
+        return set(locations.location[locations.holds_stock == 0])
+
     def series_estimate(self) -> int:
         """About how many pairs of sku and location have sales or stock."""
         return self.manifest.series_estimate
@@ -131,8 +136,7 @@ class View:
 
     def _with_stock_holders(self, locations: pa.Table) -> pa.Table:
         """Settle each blank `holds_stock`: a web shop is supplied at once, and is never counted."""
-        parts = self.manifest.parts("stock")
-        counted = {name or self.only_location for part in parts for name in part.locations}
+        counted = {name or self.only_location for name in self.manifest.locations("stock")}
         is_counted = pc.is_in(locations["location"], pa.array(counted, pa.string()))
         is_away = pc.greater(locations["lead_time_days"].fill_null(0), 0)
         buys = pc.equal(locations["supplied_by"], "")

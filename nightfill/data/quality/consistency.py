@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from nightfill.core.spelling import some
@@ -32,6 +33,12 @@ Inconsistencies = Iterator[tuple[Inconsistency, Iterable[str]]]
 NO_MARGIN = Inconsistency(
     "Costs more than it sells for (is price_per missing?)", "no_margin", "offers"
 )
+_COUNTED_WITHOUT_STOCK = Inconsistency(
+    "Said to hold no stock, but counted", "holds_no_stock", "locations"
+)
+_UNLISTED_SOURCE = Inconsistency(
+    "Sources in transfers but not in locations", "unlisted", "locations"
+)
 
 
 def shard_inconsistencies(view: View, shard: Shard, last: date) -> Inconsistencies:
@@ -40,71 +47,43 @@ def shard_inconsistencies(view: View, shard: Shard, last: date) -> Inconsistenci
     lists = {"sku": "products", "location": "locations", "supplier": "suppliers"}
     for name, table in TABLES.items():
         # A supplier's price list may well be longer than the catalogue.
-        columns = [
-            column
-            for column, listing in lists.items()
-            if column in table.by_name
-            and view.has(listing)
-            and name != listing
-            and (name, column) != ("offers", "sku")
-        ]
+        listed = [each for each in lists if each in table.by_name and view.has(lists[each])]
+        columns = [c for c in listed if name != lists[c] and (name, c) != ("offers", "sku")]
         if columns and view.has(name):
             rows = given.read(name, shard, first=first, columns=columns)
             for column in columns:
                 known = given.read(lists[column], shard, columns=[column])[column].cat.categories
                 unknown = rows[column].cat.categories.difference(known)
-                inconsistency = Inconsistency(
-                    f"In {name} but not in {lists[column]}", "unlisted", lists[column]
-                )
-                yield inconsistency, set(unknown) - {"", *view.manifest.bundles}
+                text = f"In {name} but not in {lists[column]}"
+                names = set(unknown) - {"", *view.manifest.bundles}
+                yield Inconsistency(text, "unlisted", lists[column]), names
     if view.manifest.bundles:
         stock = view.read_bundled("stock", shard, first)
-        inconsistency = Inconsistency(
-            "Bundles whose stock is added to their parts'", "bundle", "stock"
-        )
-        yield inconsistency, stock.bundle[stock.on_hand > 0].unique()
+        text = "Bundles whose stock is added to their parts'"
+        yield Inconsistency(text, "bundle", "stock"), stock.bundle[stock.on_hand > 0].unique()
 
 
 def shop_inconsistencies(view: View) -> Inconsistencies:
     """Yield the locations and categories that do not fit."""
-    counted = stockless(view) & set(view.count_dates().location)
-    yield (
-        Inconsistency("Said to hold no stock, but counted", "holds_no_stock", "locations"),
-        counted,
-    )
+    counted = view.stockless_locations() & set(view.count_dates().location)
+    yield _COUNTED_WITHOUT_STOCK, counted
     if view.has("locations"):
         sources = view.read("transfers", columns=["source"]).source.unique()
         unknown = {*sources} - {*view.read("locations", columns=["location"]).location}
-        yield (
-            Inconsistency("Sources in transfers but not in locations", "unlisted", "locations"),
-            unknown,
-        )
+        yield _UNLISTED_SOURCE, unknown
     planned = view.read("growth", columns=["category"]).category.unique()
     unknown = {*planned} - {"", *view.read("products", columns=["category"]).category.unique()}
     yield Inconsistency("Categories in growth but not in products", "unlisted", "growth"), unknown
-
-
-def stockless(view: View) -> set[str]:
-    """Return the locations that hold no stock."""
-    locations = view.read("locations", columns=["location", "holds_stock"])
-    return set(locations.location[locations.holds_stock == 0])
 
 
 def as_issues(
     view: View, day: date, found: Mapping[Inconsistency, set[str]]
 ) -> Iterator[QualityIssue]:
     """Yield one issue for each cause, without the names that a person has confirmed."""
-
-    def cause(inconsistency: Inconsistency) -> tuple[str, str]:
-        return inconsistency.kind, inconsistency.table
-
-    for (kind, table), inconsistencies in groupby(sorted(found, key=cause), cause):
+    cause = attrgetter("kind", "table")
+    for (kind, table), group in groupby(sorted(found, key=cause), cause):
         confirmed = evidence_in(view.manifest.confirmed, kind)
-        names = {
-            inconsistency.text: new
-            for inconsistency in inconsistencies
-            if (new := found[inconsistency] - confirmed)
-        }
+        names = {each.text: new for each in group if (new := found[each] - confirmed)}
         if names:
             sentences = (f"{text}: {some(each, EXAMPLES)}." for text, each in names.items())
             yield QualityIssue(

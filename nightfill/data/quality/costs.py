@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pandas as pd
 
 from nightfill.core.spelling import some
-from nightfill.data.ingest.cost_jumps import KIND, evidence_of
+from nightfill.data.ingest.cost_jumps import KIND, cost_issue, evidence_of
 from nightfill.data.lake import Shard, View
 from nightfill.data.lake.quality_issue import QualityIssue, evidence_in
 from nightfill.ordering.terms import Terms, valid_on
@@ -51,15 +51,7 @@ def cost_issues(
             f"{example.sku} costs {example.unit_cost:,.2f} and sells for {example.net_price:,.2f}. "
             "Look for costs in cents, or a missing price_per or currency, and correct offers."
         )
-        yield QualityIssue(
-            kind=KIND,
-            table="offers",
-            day=day,
-            finding=finding,
-            supplier=supplier,
-            skus=tuple(rows.sku.unique()),
-            evidence=tuple(sorted(set(rows.evidence))),
-        )
+        yield cost_issue(day, supplier, rows, finding)
 
 
 def _highest(view: View, shard: Shard, terms: Terms, first: date | None, day: date) -> pd.Series:

@@ -18,7 +18,7 @@ from nightfill.data.ingest.reading import Occasion, Problems
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.quality_issue import QualityIssue
 from nightfill.data.quality import sales_feed
-from nightfill.data.quality.consistency import EXAMPLES, stockless
+from nightfill.data.quality.consistency import EXAMPLES
 from nightfill.data.quality.costs import RECENT_DAYS
 from nightfill.data.quality.review import find_issues, recent_sales, shards_to_review
 from nightfill.data.reading.header import plain
@@ -82,11 +82,8 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
         problems.messages.append(
             f"{_NO_LEAD_TIME}: {some(untimed, EXAMPLES)}. Give it in either table."
         )
-    return Review(
-        draft,
-        issues,
-        [f"{text}: {some(names, EXAMPLES)}." for text, names in found.items() if names],
-    )
+    messages = [f"{text}: {some(names, EXAMPLES)}." for text, names in found.items() if names]
+    return Review(draft, issues, messages)
 
 
 def _offers(terms: Terms, sales: pd.DataFrame, day: date) -> Warnings:
@@ -114,7 +111,7 @@ def _counts(view: View, shop: Shop, max_age_days: int) -> Warnings:
     names = pd.Series(sorted(selling | counted), dtype=str)
     yield "Locations that differ only in spelling", names[names.map(plain).duplicated(keep=False)]
     if view.has("stock"):
-        yield "Selling, but without a stock count", selling - counted - stockless(view)
+        yield "Selling, but without a stock count", selling - counted - view.stockless_locations()
         sources = view.read("locations", columns=["supplied_by"]).supplied_by
         yield "Supplying others, but without a stock count", {*sources} - {"", *counted}
 

@@ -23,22 +23,9 @@ from nightfill.data.reading.notation import (
 )
 from nightfill.data.schema import LARGEST_NUMBER, TEXT, Column, ColumnKind
 
-_NOTHING = {
-    "",
-    "-",
-    "\u2013",
-    "\u2014",
-    "na",
-    "n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "\\n",
-    "0000-00-00",
-}
 _UNKNOWN = {"na", "n/a", "nan"}
 """Blanks that say that nobody knows, and so never stand for 0."""
+_NOTHING = {"", "-", "\u2013", "\u2014", "nat", "null", "none", "\\n", "0000-00-00", *_UNKNOWN}
 _NULLS = {"NULL", "\\N"}
 """How databases export no value. Other words, such as NA, may well be names."""
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -46,7 +33,8 @@ _SCIENTIFIC = re.compile(r"\d[.,]\d+E\+\d\d")
 _PLAIN = re.compile(r"(?!NULL$|\d+[.,])[0-9A-Za-z][ -~]*(?<! )")
 """Text that no rule changes or refuses. Millions of order numbers are, and skip the rules."""
 _INVISIBLE = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None})
-_YES, _NO = {"yes", "y", "true", "1", "1.0"}, {"no", "n", "false", "0", "0.0"}
+FLAGS = dict.fromkeys(["yes", "y", "true", "1", "1.0"], 1.0)
+FLAGS |= dict.fromkeys(["no", "n", "false", "0", "0.0"], 0.0)
 _NAMING_CODES = {
     "sku", "location", "supplier", "replaces", "supplier_sku", "bundle", "source", "supplied_by",
 }  # fmt: skip
@@ -138,7 +126,9 @@ class Values:
                 month = month_reading(text) if column.takes_months else None
                 return month or self._date(column, cell, text)
             case ColumnKind.FLAG:
-                return float(_flag(text))
+                if text.lower() not in FLAGS:
+                    raise ValueError
+                return FLAGS[text.lower()]
             case _:
                 return self._number(column, cell, text)
 
@@ -245,12 +235,6 @@ def _code(cell: Any, text: str) -> str:
 def _as_it_looks(text: str) -> str:
     """Return one spelling for texts that differ only in what nobody can see."""
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-
-
-def _flag(text: str) -> bool:
-    if text.lower() not in _YES | _NO:
-        raise ValueError
-    return text.lower() in _YES
 
 
 def _weekdays(text: str) -> str:

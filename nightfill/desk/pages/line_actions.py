@@ -35,17 +35,10 @@ def add(
     insist: Tick = False,
 ) -> Response:  # fmt: skip
     """Add a line to a supplier's proposed order, which is opened if there is none."""
-    if quantity == 0:
-        raise RefusedError("A new line needs a quantity above 0.")
     results, sku, location = subject.results, subject.sku, subject.location
     terms = checked_terms(results, sku, location, supplier, quantity, insist=insist)
     minimum = results.suppliers.min_order_value.fillna(0).get(supplier, 0)
-    basket = {
-        "kind": OrderKind.PURCHASE.value,
-        "supplier": supplier,
-        "location": location,
-        "min_order_value": float(minimum),
-    }
+    basket = _basket(OrderKind.PURCHASE, supplier, location, float(minimum))
     with visit.change() as change:
         named = {"name": subject.decision["name"], **terms}
         editing.add_line(change, basket, sku, quantity, named, seen, why)
@@ -60,22 +53,20 @@ def add_transfer(
     results, decision, source = subject.results, subject.decision, subject.source
     if not (source and subject.holds_stock):
         raise RefusedError("This location gets no transfers of this product.")
-    if quantity == 0:
-        raise RefusedError("A new line needs a quantity above 0.")
+
     lead_time = timedelta(results.supplied.lead_time_days[subject.location])
     terms = transfer_terms(decision["pack_size"] or 1.0, decision["unit_cost"] or 0.0)
     terms |= {"name": decision["name"], "expected_on": results.run.date + lead_time}
     check_inner_packs(quantity, terms["pack_size"], insist=insist)
-    basket = {
-        "kind": OrderKind.TRANSFER.value,
-        "supplier": source,
-        "location": subject.location,
-        "min_order_value": 0.0,
-    }
+    basket = _basket(OrderKind.TRANSFER, source, subject.location, 0.0)
     with visit.change() as change:
         check_source(change, results, subject.sku, source, quantity)
         editing.add_line(change, basket, subject.sku, quantity, terms, seen, why)
     return visit.done(f"Added a line of {quantity:g}. Its transfer still has to be confirmed.")
+
+
+def _basket(kind: OrderKind, origin: str, location: str, least: float) -> dict[str, object]:
+    return {"kind": kind.value, "supplier": origin, "location": location, "min_order_value": least}
 
 
 @router.post("/amend")

@@ -16,7 +16,6 @@ from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import APPROVABLE, WAITING
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
-from nightfill.runtime.runs import newest_live_run
 from nightfill.settings import load_settings
 
 router = APIRouter()
@@ -92,8 +91,7 @@ def approve_routine(visit: Buyer, seen: Seen) -> Response:
 
 def _approve(visit: Visit, which: sa.ColumnElement[bool], seen: int) -> Response:
     with visit.change() as change:
-        newest = newest_live_run(visit.site.home)
-        approved = approval.approve(change, which, seen, newest.id if newest else "")
+        approved = approval.approve(change, which, seen, visit.newest_run_id())
     value = sum(order.value for order in approved)
     return visit.done(f"Approved {counted(len(approved), 'order')}, worth {money(value)}.")
 

@@ -11,8 +11,9 @@ from nightfill.core.csv_text import defuse
 from nightfill.desk import charts
 from nightfill.desk.listing import Chosen, Listing
 from nightfill.desk.visit import Visit, Visitor, download
+from nightfill.ordering.plan.forward_buy import CAUSES
 from nightfill.ordering.plan.start import GROUP
-from nightfill.reports.plan import FIGURES, PRE_BUYING, by_group, by_week
+from nightfill.reports.plan import FIGURES, by_group, by_week
 from nightfill.runtime.plan_files import supplier_share
 
 router = APIRouter(prefix="/plan")
@@ -41,7 +42,7 @@ def plan_page(visit: Visitor, choice: Chosen, focus: Annotated[Focus, Depends()]
         plan = plan[plan[column] == name] if name else plan
     weeks, group = by_week(plan), choice.show if choice.show in GROUP else None
     rows = by_group(plan, group) if group else weeks.assign(name=weeks.week.astype("str"))
-    rows = rows.assign(ahead=rows[PRE_BUYING].sum(axis=1))
+    rows = rows.assign(ahead=rows[CAUSES].sum(axis=1))
     listing = Listing(pa.Table.from_pandas(rows), ["name"], sortable=list(rows.columns))
     return visit.page(
         "plan.html",

@@ -20,7 +20,6 @@ from nightfill.orderbook.book import Reader, RefusedError
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import IS_PURCHASE, OrderKind, Status, lines, orders
 from nightfill.orderbook.transfers import pick_list
-from nightfill.runtime.runs import newest_live_run
 
 router = APIRouter(prefix="/transfers")
 FROM_SOURCES = WAITING & (orders.c.kind == OrderKind.TRANSFER)
@@ -99,7 +98,6 @@ def _confirm(visit: Visit, which: sa.ColumnElement[bool], seen: int) -> Response
         edited = LINES.where(which & ~IS_PURCHASE & WAITING, orders.c.edited_count > 0)
         for line in change.rows(edited.where(lines.c.quantity > lines.c.proposed)):
             check_source(change, results, line.sku, line.supplier)
-        newest = newest_live_run(visit.site.home)
-        confirmed = approval.confirm(change, which, seen, newest.id if newest else "")
+        confirmed = approval.approve(change, which, seen, visit.newest_run_id(), transfers=True)
     sending.catch_up(visit.site.book)
     return visit.done(f"Confirmed {counted(len(confirmed), 'transfer')}. Print the pick lists.")

@@ -10,7 +10,7 @@ from scipy.special import kl_div
 from nightfill.core.arrays import Floats
 from nightfill.models.scoring import FEWEST_CASES
 from nightfill.runtime.tuning_store import Trial
-from nightfill.settings.tuning import Tuning
+from nightfill.settings.forecast import Tuning
 
 STANDARD_ERRORS = 2
 LEAST_FORECAST = 1e-3

@@ -13,13 +13,17 @@ from nightfill.reports.charts.svg import add
 
 
 @dataclass(frozen=True)
-class Line:
-    """A line, which breaks where `y` is NaN."""
-
+class _Points:
     label: str
     x: ArrayLike
     y: ArrayLike
     colour: str
+
+
+@dataclass(frozen=True)
+class Line(_Points):
+    """A line, which breaks where `y` is NaN."""
+
     dashed: bool = False
     opacity: ClassVar[float] = 1
 
@@ -52,13 +56,9 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Bars:
+class Bars(_Points):
     """A bar from `foot` to `y` for each day, or for each week if it is wider."""
 
-    label: str
-    x: ArrayLike
-    y: ArrayLike
-    colour: str
     days_wide: float = 0.8
     foot: ArrayLike = 0
     opacity: ClassVar[float] = 0.75
@@ -85,13 +85,9 @@ class Spans:
 
 
 @dataclass(frozen=True)
-class Dots:
+class Dots(_Points):
     """Points."""
 
-    label: str
-    x: ArrayLike
-    y: ArrayLike
-    colour: str
     radius: float = 4
     opacity: ClassVar[float] = 0.9
 

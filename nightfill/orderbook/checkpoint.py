@@ -13,7 +13,7 @@ from nightfill.home import Home
 from nightfill.orderbook.schema import COMMITTED, events, orders
 
 
-class Witness(BaseModel):
+class Checkpoint(BaseModel):
     """The last thing that happened to an order whose goods are expected."""
 
     reference: str
@@ -33,8 +33,8 @@ class Witness(BaseModel):
 _EVENTS: sa.Select[Any] = sa.select(orders.c.reference, *events.c["what", "at"]).join(events)
 
 
-def newest_in(db: sa.Connection) -> Witness | None:
-    """Return the witness of a book as it stands, if it expects any goods."""
+def newest_in(db: sa.Connection) -> Checkpoint | None:
+    """Return the checkpoint of a book as it stands, if it expects any goods."""
     committed = sa.select(orders.c.id).where(orders.c.status.in_(COMMITTED))
     if db.execute(committed.limit(1)).first() is None:
         return None
@@ -47,27 +47,27 @@ def newest_in(db: sa.Connection) -> Witness | None:
         return None
     # SQLite keeps no time zone.
     at = row.at.astimezone(UTC) if row.at.tzinfo else row.at.replace(tzinfo=UTC)
-    return Witness(reference=row.reference, what=row.what, at=at)
+    return Checkpoint(reference=row.reference, what=row.what, at=at)
 
 
-def missing_from(db: sa.Connection, home: Home) -> Witness | None:
-    """Return the home's witness, if the book does not have what it speaks of."""
+def missing_from(db: sa.Connection, home: Home) -> Checkpoint | None:
+    """Return the home's checkpoint, if the book does not have what it speaks of."""
     try:
-        noted = Witness.model_validate_json(_path(home).read_bytes())
+        noted = Checkpoint.model_validate_json(_path(home).read_bytes())
     except FileNotFoundError:
         return None
     query = _EVENTS.where(orders.c.reference == noted.reference, events.c.at == noted.at)
     return None if db.execute(query).first() else noted
 
 
-def note(home: Home, witness: Witness | None) -> None:
-    """Replace the home's witness."""
-    if witness is None:
+def note(home: Home, checkpoint: Checkpoint | None) -> None:
+    """Replace the home's checkpoint."""
+    if checkpoint is None:
         _path(home).unlink(missing_ok=True)
         return
-    # The change is committed, and must not seem to have failed. An older witness stays true.
+    # The change is committed, and must not seem to have failed. An older checkpoint stays true.
     with suppress(OSError):
-        write_text(_path(home), witness.model_dump_json())
+        write_text(_path(home), checkpoint.model_dump_json())
 
 
 def _path(home: Home) -> Path:
