@@ -1,4 +1,4 @@
-"""`nightfill compare`: the forecast against a ladder of other methods."""
+"""`nightfill compare`: cross-validate the forecast against other methods."""
 
 import time
 from datetime import date

@@ -1,4 +1,4 @@
-"""`nightfill confirm`: say that data which a night issues is true."""
+"""`nightfill confirm`: say that data which a data quality gate has flagged is right."""
 
 from typing import Annotated
 
@@ -15,7 +15,7 @@ def confirm(
     home: HomeOption = HERE,
     day: DateOption = None,
 ) -> None:
-    """Confirm that data in doubt is true, so that its lines are no longer held."""
+    """Confirm that flagged data is right, so that its lines are no longer held."""
     from nightfill.data.ingest.reading import Problems
     from nightfill.data.lake import Lake
     from nightfill.data.quality.preflight import review
@@ -31,7 +31,7 @@ def confirm(
         raised |= {issue.code: issue for issue in found.issues}
     if unknown := [code for code in codes if code not in raised]:
         raise InputError(
-            f"Nothing is in doubt under the code {', '.join(unknown)}. Copy it from the newest "
+            f"No data quality issue has the code {', '.join(unknown)}. Copy it from the newest "
             "message. If that came from `check --date`, give the same date."
         )
     Lake(home, settings.lake).confirm([raised[code] for code in codes])

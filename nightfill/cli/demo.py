@@ -15,7 +15,7 @@ from nightfill.home import Home
 if TYPE_CHECKING:
     from nightfill.simulation.shop import GeneratedShop
 
-LONGEST_CSV_ROWS = 20_000
+LONGEST_CSV_ROWS = 20_000  # Nobody reads a longer table by eye, and parquet is quicker.
 SETTINGS = """\
 # A generated shop. `nightfill init` writes a file that lists every setting.
 

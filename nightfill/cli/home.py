@@ -45,7 +45,7 @@ def init(
             path.write_text(text, encoding="utf-8")
     source = f"the end of {home.settings_file.name}" if system else f"{templates.name}/"
     console.print(
-        f"{home.path} is a home now.\n"
+        f"{home.path} is set up as a shop's home folder.\n"
         f"1. Put sales, stock and offers in {home.inputs.name}/, as {source} shows.\n"
         f"2. Set the shop's time zone and country in {home.settings_file.name}.\n"
         "3. In that folder, run `nightfill check`, then `nightfill run`."

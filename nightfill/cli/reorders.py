@@ -21,8 +21,11 @@ def reorders(home: HomeOption = HERE, day: DateOption = None) -> None:
     if "model" in facts:
         console.print(f"Used the model of the night of {facts['model']}.")
     elif facts["examples"]:
-        kind = "newly tuned" if facts["tuned"] else "standing"
+        kind = "newly tuned" if facts["tuned"] else "the existing"
         console.print(f"Learned from {facts['examples']:,} examples, with {kind} parameters.")
     else:
-        console.print("Too few repeat orders to learn from: a chance is a share of past orders.")
+        console.print(
+            "There are too few repeat orders to train on, so each probability is the share of "
+            "the customer's past orders that had the product."
+        )
     console.print(f"{facts['rows']:,} products of {facts['customers']:,} customers: {path}")

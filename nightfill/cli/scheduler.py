@@ -26,8 +26,8 @@ from nightfill.core.files import write_json
 from nightfill.home import Home
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-START_TIMEOUT_SECONDS = 600
-STOP_TIMEOUT_SECONDS = 15
+START_TIMEOUT_SECONDS = 600  # Generous, since a busy machine starts Airflow slowly.
+STOP_TIMEOUT_SECONDS = 15  # Then the component is killed.
 _PR_SET_PDEATHSIG = 1
 
 

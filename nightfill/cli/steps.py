@@ -14,7 +14,7 @@ RunOption = Annotated[str, typer.Option("--run", metavar="ID", help="From `night
 def start(
     home: HomeOption = HERE,
     day: DateOption = None,
-    backfill: Annotated[bool, typer.Option("--backfill", help="Never a live night.")] = False,
+    backfill: Annotated[bool, typer.Option("--backfill", help="Open it as a backfill.")] = False,
     training: Annotated[bool, typer.Option("--training", help="Only train the models.")] = False,
 ) -> None:
     """Open a run for `nightfill job`, and print its id."""
@@ -27,7 +27,7 @@ def start(
 
 
 def arrived(run_id: RunOption, home: HomeOption = HERE) -> None:
-    """Exit 0 if the eve's sales and stock have arrived for a run, and 1 if not yet."""
+    """Exit 0 if the sales and stock of the day before a run's date have arrived, and 1 if not."""
     from nightfill.runtime.data_arrival import has_arrived
     from nightfill.runtime.runs import load_run
 

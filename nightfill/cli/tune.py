@@ -49,7 +49,7 @@ def _print_best(tuned: "Tuned") -> None:
     stopped = len(tuned.trials) - len(tuned.ranking)
     console.print(
         f"\nThe best of {len(tuned.trials)} trials ({stopped} too slow). "
-        "Error and time are shares of the untuned settings'.",
+        "Error and time are relative to the untuned settings.",
         style="bold",
     )
     # Printed as plain lines, since a narrow terminal would cut a table's names short.
@@ -67,7 +67,7 @@ def _print_best(tuned: "Tuned") -> None:
 def _verdict(tuned: "Tuned") -> str:
     holdout, windows = tuned.holdout, tuned.windows
     if holdout is None:
-        return "Nothing changes: no trial beat the settings in use. Run it again to search on."
+        return "Nothing changes: no trial beat the settings in use. Run it again to try more."
     found = (
         f"From {windows.origins[-1]} to {windows.last}, which the search did not see, the best "
         f"trial's error is {abs(holdout.gain):.2%} {'below' if holdout.gain > 0 else 'above'} "

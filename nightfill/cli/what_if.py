@@ -54,7 +54,7 @@ def what_if(
         name = f"{sku} at {place}" if place else sku
         console.print(f"{name}: 28 days from {run.date}, now at {series.price:,.2f}", style="bold")
         _print_table(table)
-    console.print("* History has seen prices around this one. The others are extrapolated.")
+    console.print("* Within the range of past prices. The other rows are extrapolated.")
     console.print("Revenue and profit are net of tax.")
 
 

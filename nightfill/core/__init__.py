@@ -1,1 +1,1 @@
-"""What every package uses and that knows nothing of shops: arrays, errors and files."""
+"""Helpers that know nothing of shops: array types, errors, files and piecewise-linear functions."""

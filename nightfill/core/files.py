@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all, whenever the process is killed."""
+"""Atomic writes: a file or a folder appears whole or not at all, even if the process is killed."""
 
 import ctypes
 import json

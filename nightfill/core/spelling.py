@@ -1,4 +1,4 @@
-"""Names in messages: help for one that was nearly right, and lists that stay short."""
+"""Helpers for messages: "did you mean" suggestions, and short lists of names."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -23,7 +23,7 @@ def of_location(name: str) -> str:
 
 
 def some(every: Iterable[str], listed: int = 3) -> str:
-    """Name the first few, and count the rest."""
+    """Return the first few names in order, and the count of the rest."""
     names = sorted(set(every))
     more = len(names) - listed
     return ", ".join(names[:listed]) + (f" and {more:,} more" if more > 0 else "")

@@ -18,7 +18,7 @@ def task_failed(context: Any) -> None:
         f"{task.task_id} failed in {task.dag_id}",
         f"{reason or 'The task was killed, or could not start.'}\n\n"
         f"Airflow run: {task.run_id}\nLog: {task.log_url}\n\n"
-        "Mend the cause and trigger the DAG again. What was published before is untouched.",
+        "Fix the cause and trigger the DAG again. What was published before is untouched.",
     )
 
 

@@ -1,6 +1,6 @@
 """### The night: sales in, purchase orders out
 
-Waits for the eve's data, reads each source, forecasts, orders, and publishes `outputs/<date>`.
+Waits for yesterday's data, reads each source, forecasts, orders, and publishes `outputs/<date>`.
 
 - A scheduled or manual run is for the shop's local date. Give a logical date to choose another.
 - A backfill never touches the order book, the current models or a supplier.

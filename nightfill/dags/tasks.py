@@ -20,8 +20,8 @@ from nightfill.runtime.night import SUPPLY_READERS, Job
 
 HOME, SETTINGS = load_shop()
 RUN = "--run {{ quote(ti.xcom_pull(task_ids='start')) }}"
-RETRY_DELAY = timedelta(minutes=5)
-POKE_INTERVAL = timedelta(minutes=5)
+RETRY_DELAY = timedelta(minutes=5)  # Time for a database or a disk to come back.
+POKE_INTERVAL = timedelta(minutes=5)  # Each look reads the sources, so it is not done more often.
 
 
 def local_date(dag_run: Any) -> date:
@@ -91,7 +91,7 @@ def wait_task() -> BashSensor:
         timeout=timedelta(minutes=SETTINGS.airflow.wait_minutes),
         retry_exit_code=1,
         soft_fail=True,
-        doc_md="Wait for the eve's sales and stock. If they never come, the checks decide.",
+        doc_md="Wait for yesterday's sales and stock. Without them, `check` judges the age.",
     )
 
 

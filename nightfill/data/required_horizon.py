@@ -10,7 +10,7 @@ from nightfill.ordering.terms import days_until, plain_text
 CYCLE_DAYS = 7
 """Order days repeat weekly, so no supplier's cycle is longer unless it closes."""
 LOOK_AHEAD_DAYS = 14
-"""Beyond the cover, the forecast shows whether demand is about to fall."""
+"""Beyond the protection interval, the forecast shows whether demand is about to fall."""
 SHORTEST_DAYS, LONGEST_DAYS = 28, 365
 
 

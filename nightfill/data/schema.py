@@ -1,4 +1,4 @@
-"""The terms in which an input table is declared."""
+"""The classes with which an input table is declared."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from functools import cached_property
 import pyarrow as pa
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
-LARGEST_NUMBER = 1e12
+LARGEST_NUMBER = 1e12  # A larger figure is a barcode or a placeholder.
 
 
 class ColumnKind(Enum):
@@ -96,7 +96,7 @@ class Table:
     skips_returns: bool = False
     """Whether a row with a negative `quantity` is left out."""
     holds_bad_rows: bool = False
-    """Whether a few bad rows hold their own lines, where in other tables they stop the night."""
+    """Whether a few bad rows only hold their order lines. In other tables they stop the night."""
 
     @cached_property
     def measure(self) -> Column | None:

@@ -28,7 +28,7 @@ from nightfill.reports.charts import (
 )
 from nightfill.reports.charts.layers import Layer
 
-PAST_DAYS, FUTURE_DAYS = 84, 28
+PAST_DAYS, FUTURE_DAYS = 84, 28  # Whole weeks. Every night forecasts at least 28 days.
 WEEK_BAR_DAYS = 5
 BAND_LEVELS = (0.1, 0.9)
 

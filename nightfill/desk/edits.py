@@ -1,4 +1,4 @@
-"""Checking a buyer's quantity against the offer or the source's stock, on its way into the book."""
+"""Check a buyer's quantity against the offer, or against the source's stock, before it is saved."""
 
 import math
 from typing import Any

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Form
 from pydantic import Field, StringConstraints
 
-LARGEST_QUANTITY = 10**9
-LARGEST_ID = 2**31 - 1
+LARGEST_QUANTITY = 10**9  # More is a scanned barcode or a typing error.
+LARGEST_ID = 2**31 - 1  # PostgreSQL's largest integer.
 NO_NUL = r"^[^\x00]*$"
 """PostgreSQL cannot hold that character in text."""
 

@@ -6,8 +6,8 @@ from fastapi import Request, Response
 
 from nightfill.desk.visit import refusal
 
-LARGEST_UPLOAD_BYTES = 25 * 2**20
-LARGEST_FORM_BYTES = 256 * 2**10
+LARGEST_UPLOAD_BYTES = 25 * 2**20  # For the workbook, the only file that is uploaded.
+LARGEST_FORM_BYTES = 256 * 2**10  # Ample for a page of order lines.
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"

@@ -15,8 +15,8 @@ from nightfill.core.arrays import Ints
 from nightfill.desk.fields import NO_NUL
 from nightfill.orderbook.book import Reader
 
-PAGE_SIZE = 100
-MOST_WORDS = 8
+PAGE_SIZE = 100  # Keeps a page quick, however large the shop is.
+MOST_WORDS = 8  # Each word of a search scans the list again.
 
 
 @dataclass

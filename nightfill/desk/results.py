@@ -20,7 +20,7 @@ from nightfill.runtime.runs import Run
 from nightfill.runtime.series_lookup import SeriesLookup
 from nightfill.runtime.what_if import read_tax_rates
 
-SERIES_KEPT = 256
+SERIES_KEPT = 256  # Bounds the cache of the series that buyers have opened.
 
 
 class Results:

@@ -1,4 +1,4 @@
-"""The orders that buyers' edits have made other than routine, which the night could not know."""
+"""Find the orders that need a review because of buyers' edits, made after the night judged them."""
 
 import pandas as pd
 import sqlalchemy as sa

@@ -39,8 +39,8 @@ def _unfinished(run: Run, zone: ZoneInfo) -> NightStatus:
             "bad", f"{name} failed at the step {failure['job']}.", failure["message"]
         )
     if run.published:
-        detail = f"If this stays, run `nightfill job propose --run {run.id}`."
-        return NightStatus("warn", f"{name} is published, and on its way here.", detail)
+        detail = f"If this message stays, run `nightfill job propose --run {run.id}`."
+        return NightStatus("warn", f"{name} is published, but not on the desk yet.", detail)
     done = list(run.facts())
     step = f"Its last finished step is {done[-1]}." if done else "It has finished no step."
     started = run.started_at.astimezone(zone)

@@ -15,8 +15,8 @@ from openpyxl.utils.escape import unescape
 from nightfill.orderbook.book import RefusedError
 from nightfill.reports.workbook import FRONT_SHEETS, HEADER_ROW, LINE_COLUMNS
 
-LARGEST_UNPACKED_BYTES = 150 * 2**20
-MOST_EDITS = 2_000
+LARGEST_UNPACKED_BYTES = 150 * 2**20  # Guards against a zip bomb.
+MOST_EDITS = 2_000  # Each is priced within the one request.
 HEADINGS = tuple(column.heading for column in LINE_COLUMNS[:5])
 """SKU, Product, Location, Order and Proposed."""
 _DAMAGE = (

@@ -52,7 +52,7 @@ class Visit:
 
     @cached_property
     def objections(self) -> dict[int, str]:
-        """What edits have brought about that keeps an order from being routine, by its id."""
+        """Why buyers' edits keep an order from being routine, by the order's id."""
         return objections(self.book, self.results)
 
     @property

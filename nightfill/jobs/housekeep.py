@@ -1,4 +1,4 @@
-"""Keep the home's state the same size from year to year. Published outputs are never deleted."""
+"""Apply the retention settings to runs, models and the lake. Published outputs stay for ever."""
 
 import shutil
 from datetime import UTC, datetime, timedelta

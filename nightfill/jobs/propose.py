@@ -1,4 +1,4 @@
-"""Put a published live night's orders before the buyers."""
+"""Put a published live night's orders into the order book, for buyers to review."""
 
 from functools import partial
 
@@ -51,7 +51,7 @@ def run(run: Run) -> Facts:
 def _proposal(run: Run) -> ProposedOrders:
     lines = proposed_orders.read_lines(run, ["name"])
     exceptions = read_migrated(run.outputs, "exception_lines").to_pandas()
-    # A risk of running out is no doubt about a line, and holding its order back would add to it.
+    # A stock-out risk does not flag a line: delaying its order would only raise the risk.
     exceptions = exceptions[exceptions.kind != "backorder_risk"]
     troubled = exceptions[KEY].drop_duplicates().assign(flagged=True)
     lines = lines.merge(troubled, on=KEY, how="left")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from nightfill.runtime.reorder_stages import CustomerGroups
 
 FILE = "reorders.parquet"
-RETUNE_DAYS = 28
+RETUNE_DAYS = 28  # The search takes many trainings, so it runs far less often than one.
 FORMAT = 1
 """Raise this when the features or the parameters change, so that nothing kept is used."""
 

@@ -13,11 +13,11 @@ from pwdlib import PasswordHash
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, RefusedError, Row
 from nightfill.orderbook.schema import login_attempts, sessions, users
 
-MIN_PASSWORD_LENGTH = 10
-SESSION_LENGTH = timedelta(hours=12)
-ATTEMPT_WINDOW = timedelta(minutes=15)
-MAX_ATTEMPTS_PER_NAME = 5
-MAX_ATTEMPTS_PER_ADDRESS = 50
+MIN_PASSWORD_LENGTH = 10  # With the limits on attempts, too long to guess.
+SESSION_LENGTH = timedelta(hours=12)  # A working day.
+ATTEMPT_WINDOW = timedelta(minutes=15)  # Slows guessing, and soon lets the real user in again.
+MAX_ATTEMPTS_PER_NAME = 5  # Allows for typing errors.
+MAX_ATTEMPTS_PER_ADDRESS = 50  # Higher, as an office shares one address.
 
 _hasher = PasswordHash.recommended()
 

@@ -105,7 +105,7 @@ def withdraw_approval(change: Change, order_id: int, seen: int) -> None:
         require_status(order, "reopened", Status.APPROVED)
         if night is None or order.night_id != night.id:
             raise RefusedError(
-                f"A later night has counted on order {order.reference}. Send it, or cancel it."
+                f"A later night counts order {order.reference} as supply. Send it, or cancel it."
             )
         note = f"{change.who} withdrew its approval."
         change.set_orders([order.id], "Reopened", note, status=Status.PROPOSED, problem=note)

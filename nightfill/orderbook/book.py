@@ -169,7 +169,9 @@ class OrderBook:
             yield change
             newest = checkpoint.newest_in(db)
             if lost and newest != before:
-                raise RefusedError(f"{lost.loss} To go on without, see what `nightfill run` says.")
+                raise RefusedError(
+                    f"{lost.loss} With no copy, follow the message of `nightfill run`."
+                )
         if not lost:
             checkpoint.note(self.home, newest)
 

@@ -1,4 +1,4 @@
-"""A note beside the book of its newest order. It shows that a book is lost, or is an old copy."""
+"""A file that records the book's newest order, to detect a lost book or a restored old copy."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from nightfill.orderbook.schema import COMMITTED, events, orders
 
 
 class Checkpoint(BaseModel):
-    """The last thing that happened to an order whose goods are expected."""
+    """The newest event of an approved or sent order."""
 
     reference: str
     what: str
@@ -22,11 +22,11 @@ class Checkpoint(BaseModel):
 
     @property
     def loss(self) -> str:
-        """What to tell a person whose book lacks it."""
+        """The message for an order book that lacks this event."""
         return (
             f"The order book is missing, empty or an older copy: it lacks order {self.reference} "
             f'as of {self.at:%Y-%m-%d %H:%M} UTC ("{self.what}"). What was ordered would be '
-            "ordered again. Restore the newest state/orderbook.db, or mend desk.database_url."
+            "ordered again. Restore the newest state/orderbook.db, or correct desk.database_url."
         )
 
 
@@ -51,7 +51,7 @@ def newest_in(db: sa.Connection) -> Checkpoint | None:
 
 
 def missing_from(db: sa.Connection, home: Home) -> Checkpoint | None:
-    """Return the home's checkpoint, if the book does not have what it speaks of."""
+    """Return the home's checkpoint if the book lacks its event, and otherwise None."""
     try:
         noted = Checkpoint.model_validate_json(_path(home).read_bytes())
     except FileNotFoundError:

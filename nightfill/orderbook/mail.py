@@ -18,7 +18,7 @@ from nightfill.core.files import write_text
 from nightfill.home import Home
 from nightfill.settings.desk import Mail
 
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS = 60  # For each answer of the server. A silent one must not block all sending.
 ADDRESS = re.compile(r"[\w.!#$%&'*+/=^`{|}~-]+@[\w.-]+")
 _POLICY = SMTP.clone(cte_type="7bit")
 
@@ -72,7 +72,7 @@ def compose(
 
 @contextmanager
 def route(home: Home, settings: Mail) -> Iterator[Deliver]:
-    """Open the way out for a message. Failing to is a `NoRouteError`."""
+    """Connect to the mail server or the outbox, or raise `NoRouteError`."""
     if settings.host is None:
         yield partial(_to_folder, outbox(home))
         return

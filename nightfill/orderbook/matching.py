@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 WINDOW_DAYS = 3
-"""How far an ERP line's order date may be from ours, and its quantity still differ."""
+"""An order may be typed into the ERP a weekend later. Within this, its quantity may differ too."""
 ERP_KEY = ["order_id", "sku", "location"]
 MATCH_COLUMNS = ["id", "erp_order_id", "doubt"]
 

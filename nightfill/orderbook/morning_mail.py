@@ -9,8 +9,8 @@ from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.schema import OrderKind, Status, nights, orders, users
 from nightfill.runtime.runs import Run
 
-LARGEST_ATTACHMENT_BYTES = 10 * 2**20
-LISTED_EXCEPTIONS = 5
+LARGEST_ATTACHMENT_BYTES = 10 * 2**20  # Mail servers often refuse more.
+LISTED_EXCEPTIONS = 5  # The largest ones. The desk has the rest.
 
 
 def mail_buyers(book: OrderBook, run: Run, exceptions: pd.DataFrame, notes: list[str]) -> list[str]:

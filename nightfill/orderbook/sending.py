@@ -27,7 +27,7 @@ from nightfill.settings.desk import Desk, Mail
 
 
 def take_sending_lock(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
-    """Return the lock that a sender holds, or None if another has it. A death frees it."""
+    """Return the sender's lock, or None if another holds it. It is freed if the process dies."""
     lock = FileLock(book.home.state / "sending.lock", thread_local=False)
     try:
         lock.acquire(timeout=wait_seconds)
@@ -90,7 +90,7 @@ def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:
     late = change.frame(query.where(which, waited))
     expected_on = late.expected_on + (pd.Timestamp(night.day) - late.ordered_on)
     change.update(lines, late[["id"]].assign(expected_on=expected_on, revision=change.number))
-    why = "It was not sent on its day, so its deliveries come as much later."
+    why = "It was sent late, so its delivery dates moved by the same number of days."
     order_ids = late.order_id.unique().tolist()
     change.set_orders(order_ids, f"Moved to {night.day}", why, ordered_on=night.day)
 
@@ -202,7 +202,7 @@ def exported_references(home: Home, day: date) -> set[str]:
 
 
 def mark_sent(change: Change, order_id: int, seen: int, why: str) -> None:
-    """Record that the supplier has an order: a doubt was cleared, or it went by another way."""
+    """Record that the supplier has an order: they confirmed it, or it was placed another way."""
     for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "marked as sent", Status.APPROVED, Status.UNCERTAIN)
         _bring_up_to_date(change, orders.c.id == order.id)

@@ -1,4 +1,4 @@
-"""What the shop has ordered through the book and must not order again."""
+"""The order book's open orders: the part of the inventory position that no ERP lists yet."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -38,7 +38,7 @@ def open_lines(book: Reader) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Pin:
-    """A run's view of the book. What it learns enters the book only once the run is published."""
+    """A run's snapshot of the book. Its matches are written back only once the run is published."""
 
     lines: pd.DataFrame
     """The open lines, with what the run made of each: `supply`, `erp_order_id` and `doubt`."""

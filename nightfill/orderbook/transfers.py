@@ -1,4 +1,4 @@
-"""Confirmed transfers: their pick lists, and how they count as supply once and only once."""
+"""Confirmed transfers: pick lists, and matching with the ERP so that none counts twice."""
 
 from collections.abc import Sequence
 from datetime import date

@@ -5,8 +5,8 @@ import pandas as pd
 from nightfill.reports import sheets
 from nightfill.reports.sheets import CHANCE, DATE, MONEY, UNITS, Sheet, SheetColumn
 
-MOST_TRANSFER_LINES = 100_000
-MOST_RISKS = 10_000
+MOST_TRANSFER_LINES = 100_000  # Keeps the workbook quick to open.
+MOST_RISKS = 10_000  # More than a buyer can read.
 _FIRST_ROW = 3
 
 _ROUTE = (

@@ -19,10 +19,10 @@ from nightfill.reports.plan import plan_sheets
 from nightfill.reports.sheets import DATE, ESTIMATE, MONEY, PRICE, SHARE, UNITS, Sheet, SheetColumn
 from nightfill.reports.supply_sheets import risk_sheet, transfer_sheets
 
-MOST_LINES_IN_A_FILE = 100_000
-MOST_SHEETS_IN_A_FILE = 250
-MOST_LINES_IN_A_SHEET = 1_000_000
-MOST_EXCEPTIONS = 10_000
+MOST_LINES_IN_A_FILE = 100_000  # Keeps a file quick to open.
+MOST_SHEETS_IN_A_FILE = 250  # More tabs cannot be navigated.
+MOST_LINES_IN_A_SHEET = 1_000_000  # Under Excel's limit of 1,048,576 rows.
+MOST_EXCEPTIONS = 10_000  # More than a buyer can read.
 FRONT_SHEETS = (
     "Summary", "Exceptions", "Risks", "Transfers", "Transfer lines", "Plan", "Plan totals",
     "Budgets",

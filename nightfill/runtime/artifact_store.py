@@ -1,4 +1,4 @@
-"""Arrays that one job leaves for the next, in the run's scratch folder."""
+"""Artifacts: the values that one job leaves for later ones, in the run's scratch folder."""
 
 import pickle
 import shutil
@@ -15,7 +15,7 @@ from nightfill.runtime.runs import Run
 
 T = TypeVar("T")
 RELEASE = __version__
-"""Pickles fit only the code that wrote them, so no other release may find them."""
+"""Part of each file's name, because only the release that wrote a pickle can read it safely."""
 
 
 @dataclass(frozen=True)

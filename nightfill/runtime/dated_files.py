@@ -1,4 +1,4 @@
-"""What a live night learns and keeps for later ones: a folder of files named after their nights."""
+"""Models and parameters that live nights keep for later ones, in files named after their dates."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,7 +7,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Dated:
-    """A file holds nothing from its date on, so a run for any date can tell which it may use."""
+    """A file uses only data from before its date, so a backfill can pick one without look-ahead."""
 
     folder: Path
     suffix: str

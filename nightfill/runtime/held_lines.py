@@ -1,4 +1,4 @@
-"""The issues that a run's jobs have raised, and the series that they hold."""
+"""The data quality issues that a run's jobs have recorded, and the order lines that they hold."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,6 +15,7 @@ from nightfill.runtime.runs import Run
 
 _ISSUES = TypeAdapter(list[QualityIssue])
 _OF_THE_POSITION = ("stock", "purchase_orders", "transfers")
+"""The tables that make up the inventory position."""
 
 
 def record_issues(run: Run, job: str, issues: Iterable[QualityIssue]) -> None:
@@ -29,7 +30,7 @@ def issues_of(run: Run) -> list[QualityIssue]:
 
 
 def held_by(issues: Sequence[QualityIssue], terms: Terms, series: pd.DataFrame) -> Bools:
-    """Return which series each issue holds: issue by series.
+    """Return a matrix, issue by series, of the series that each issue holds.
 
     A position also counts towards the orders of the location's sources and of the sku's
     successors, so an issue about it holds those too.

@@ -1,4 +1,4 @@
-"""Reorders on Spark: regroup by customer, describe each group, learn once, and predict."""
+"""Next-basket prediction on Spark: regroup by customer, compute features, train, and predict."""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import map_tasks
 
-LINES_PER_TASK = 250_000
+LINES_PER_TASK = 250_000  # Bounds a task's memory.
 
 _PURCHASES = Artifact[pd.DataFrame]("reorders/purchases")
 _PAIRS = Artifact[pd.DataFrame]("reorders/pairs")
@@ -30,7 +30,7 @@ PREDICTED = Artifact[pd.DataFrame]("reorders/predicted")
 
 @dataclass(frozen=True)
 class CustomerGroups:
-    """The purchases, once they lie by group of customers."""
+    """A run's purchases, repartitioned into groups of customers."""
 
     run: Run
     groups: int
@@ -57,7 +57,7 @@ def describe(grouped: CustomerGroups, mornings: list[int]) -> None:
 
 
 def learn(grouped: CustomerGroups, parameters: Parameters | None) -> tuple[str | None, Facts]:
-    """Describe every morning, and return a new model's text. Without parameters, search first."""
+    """Compute the features, and return a new model's text. Without parameters, tune them first."""
     describe(grouped, grouped.mornings)
     [learned] = map_tasks(partial(_learn, grouped), [parameters])
     return learned

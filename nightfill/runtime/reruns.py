@@ -1,4 +1,4 @@
-"""Dates again: a backfill from today's data, a replay of what a night saw, or a scratch run."""
+"""Running a date again: a backfill from today's data, an exact replay, or a scratch run."""
 
 import shutil
 from collections.abc import Iterator
@@ -12,11 +12,11 @@ from nightfill.runtime.night import NIGHT, Group
 from nightfill.runtime.runs import Run, RunKind, delete_runs, home_lock, list_runs, start_run
 from nightfill.settings import Settings, load_settings
 
-LONGEST_BACKFILL_DAYS = 1_100
+LONGEST_BACKFILL_DAYS = 1_100  # Three years. A longer range is probably a mistyped year.
 FORECASTING_JOBS = [
     job.name for job in NIGHT if job.group is Group.FORECASTING and not job.live_only
 ]
-"""Those that take a backfill from its `check` to its forecast."""
+"""The jobs that a backfill runs after `check`, up to its forecast."""
 
 
 @contextmanager

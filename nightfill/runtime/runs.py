@@ -1,4 +1,4 @@
-"""A run: one attempt at one date, with a folder of its own and everything that it saw pinned."""
+"""A run: one attempt at one date. Its folder pins the settings, data and models that it used."""
 
 import math
 import secrets
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from nightfill.data.lake import Shard, View
 
 FORMAT = 1
-SERIES_PER_SHARD = 4_000
-SERIES_WORTH_SPLITTING = 1_000
+SERIES_PER_SHARD = 4_000  # Bounds a task's memory: it holds every day of its series as arrays.
+SERIES_WORTH_SPLITTING = 1_000  # A smaller shop is not worth a second task.
 
 Facts = dict[str, Any]
 """What a job reports for `run.json`."""

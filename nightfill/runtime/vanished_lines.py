@@ -23,7 +23,7 @@ from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run, newest_live_run
 from nightfill.runtime.spark import map_if_several
 
-ROWS_PER_TASK = 1_000_000
+ROWS_PER_TASK = 1_000_000  # Bounds a task's memory. A smaller table needs no Spark.
 LOOK_BACK_DAYS = 92
 """How far back the stock is searched for the delivery of an overdue line."""
 KIND = "vanished_orders"
@@ -32,7 +32,7 @@ _STATE = ["vanished_on", "ordinary", "in_doubt"]
 
 
 def carry_over(run: Run) -> Facts:
-    """Pin the vanished lines that are still awaited, and raise an issue for each night's."""
+    """Pin the vanished lines that are still awaited, and record an issue for each night's."""
     last, issues = newest_live_run(run.home), []
     for table in _TABLES:
         if last and len(lines := _awaited(run, last, table)):

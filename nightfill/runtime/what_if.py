@@ -11,7 +11,7 @@ from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.runs import Run
 from nightfill.runtime.series_lookup import SeriesLookup
 
-STEPS = np.arange(70, 131, 5) / 100
+STEPS = np.arange(70, 131, 5) / 100  # Multiples of today's price, up to 30% either way.
 
 
 def read_tax_rates(run: Run) -> pd.Series:

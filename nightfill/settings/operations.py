@@ -1,4 +1,4 @@
-"""The settings of the machinery: Spark, Airflow and what is kept."""
+"""Settings of Spark, Airflow and the retention of past runs."""
 
 import os
 import re

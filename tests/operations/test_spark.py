@@ -105,7 +105,9 @@ def test_the_machines_java_is_used_only_if_spark_supports_it(tmp_path, monkeypat
 
 
 def test_spark_needs_no_java_stays_quiet_on_loopback_and_does_not_outlive_a_kill(tmp_path):
-    script = "import nightfill.runtime.spark as s; print(s.map_tasks(abs, [-2]), flush=True); input()"
+    script = (
+        "import nightfill.runtime.spark as s; print(s.map_tasks(abs, [-2]), flush=True); input()"
+    )
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     no_java = {"PATH": str(tmp_path), "TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], env=no_java, **pipes) as driver:

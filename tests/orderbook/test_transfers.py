@@ -1,6 +1,7 @@
 """A confirmed transfer is counted once: by the book, by the ERP, or by the stock counts."""
 
 from functools import partial
+
 import pandas as pd
 import pytest
 
@@ -20,7 +21,9 @@ LISTED = {
 
 
 def confirm(shop):
-    return shop.act(partial(approval.approve, transfers=True), approval.WAITING, shop.revision(), shop.run_id)
+    return shop.act(
+        partial(approval.approve, transfers=True), approval.WAITING, shop.revision(), shop.run_id
+    )
 
 
 def pin(shop, on, *listed, depot=None, north=None):

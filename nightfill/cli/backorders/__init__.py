@@ -10,6 +10,7 @@ from nightfill.cli.options import console
 from nightfill.core.errors import InputError
 
 MISS_COST, FALSE_ALARM_COST = 20.0, 1.0
+"""Only their ratio counts. A miss costs far more than a look."""
 
 
 def _option(metavar: str, description: str, default: str | bool = False) -> Any:
@@ -24,12 +25,12 @@ def backorders(
     missing: Annotated[
         list[str] | None, _option("VALUE", "A placeholder for no value, such as -99. Repeatable.")
     ] = None,
-    ignore: Annotated[list[str] | None, _option("COLUMN", "No feature. Repeatable.")] = None,
+    ignore: Annotated[list[str] | None, _option("COLUMN", "Leave it out. Repeatable.")] = None,
     miss_cost: Annotated[
-        float | None, _option("COST", "Of a backorder that was not flagged.", f"{MISS_COST:g}")
+        float | None, _option("COST", "The cost of a missed backorder.", f"{MISS_COST:g}")
     ] = None,
     false_alarm_cost: Annotated[
-        float | None, _option("COST", "Of a needless flag.", f"{FALSE_ALARM_COST:g}")
+        float | None, _option("COST", "The cost of a false alarm.", f"{FALSE_ALARM_COST:g}")
     ] = None,
     recall: Annotated[
         float | None, _option("SHARE", "In place of costs: the share of backorders to flag.")

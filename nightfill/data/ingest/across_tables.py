@@ -1,4 +1,4 @@
-"""What can only be judged with every table at hand."""
+"""Checks and estimates that need several tables at once."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
@@ -13,7 +13,9 @@ from nightfill.data.lake.view import View
 
 _NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders")
 _MAY_NAME_THE_LOCATION = ("locations", "offers", "limits", "prices", "promotions", "closures")
-_ROWS_TO_SAMPLE = 200_000
+_ROWS_TO_SAMPLE = 200_000  # The estimate only sets the number of shards, so a sample does.
+_THINNEST_SAMPLE = 32  # At least one bucket in so many is read.
+_SAMPLED_DAYS = 800  # The history that a night reads by default.
 
 
 def successor_roots(view: View) -> dict[str, str]:
@@ -64,7 +66,7 @@ def only_location(manifest: Manifest, earlier: Manifest, pulls: Mapping[str, Pul
 
 
 def lagging_counts(view: View, day: date) -> Iterator[Notice]:
-    """Name the sources for which a location's newest count is still waiting."""
+    """Warn of each source that lacks its share of a location's newest stock count."""
     partial = view.partial_counts()
     if partial.empty:
         return
@@ -85,8 +87,9 @@ def estimate_series(view: View, day: date) -> int:
     counts = [0]
     for table in ("sales", "stock"):
         if span := view.span(table):
-            sample = Shard(0, min(32, 1 + view.rows(table) // _ROWS_TO_SAMPLE))
-            first = min(span.last, day) - timedelta(800)  # A mistyped year may lie far ahead.
+            sample = Shard(0, min(_THINNEST_SAMPLE, 1 + view.rows(table) // _ROWS_TO_SAMPLE))
+            # A mistyped year may lie far ahead.
+            first = min(span.last, day) - timedelta(_SAMPLED_DAYS)
             pairs = view.read(table, sample, first=first, columns=["sku", "location"])
             counts.append(len(pairs.drop_duplicates()) * sample.count)
     return max(counts)

@@ -1,4 +1,4 @@
-"""Stage every table, judge them together, and commit all of them or none."""
+"""Stage every table, validate them together, and commit all of them or none."""
 
 import shutil
 from collections.abc import Iterable, Mapping
@@ -31,7 +31,7 @@ from nightfill.settings import Settings
 
 @dataclass(frozen=True)
 class Ingested:
-    """The tables after an ingest, and what it took to bring each up to date."""
+    """The result of an ingest: the tables, what was read for each, and the warnings."""
 
     view: View
     pulls: dict[str, Pull]

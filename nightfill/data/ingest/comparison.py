@@ -1,4 +1,4 @@
-"""Set a new reading of a file or a query beside its earlier readings, key by key."""
+"""Compare the rows just read from a file or a query with its earlier rows, key by key."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from nightfill.data.lake.parts import Staging, read_rows, steps_for, stored_sche
 from nightfill.data.schema import Table
 
 Choice = Callable[["Pairing"], Bools]
-"""Marks the rows that stay."""
+"""A function that marks the rows to keep."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Pairing:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A new reading of an origin, and the parts that hold its earlier readings."""
+    """The new rows of one file or query, and the parts that hold its earlier rows."""
 
     staging: Staging
     table: Table
@@ -104,7 +104,7 @@ class Comparison:
 
     @cached_property
     def _changed(self) -> tuple[list[Part], list[Part]]:
-        """A part is named by its content, so the quarters that stay as they were are not read."""
+        """The old and new parts that differ. Equal parts have equal names, and are not read."""
         spans = ((part, part.origins.get(self.origin)) for part in self.old)
         old = [
             part

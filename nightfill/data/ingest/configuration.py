@@ -12,7 +12,7 @@ from nightfill.settings import Settings
 
 
 def check_configuration(home: Home, settings: Settings) -> list[Notice]:
-    """Raise every mistake that can be seen without reading a row, and return the lesser ones."""
+    """Raise the mistakes that show without reading a row, and return the mere warnings."""
     mistakes, notices = list(_source_mistakes(home, settings)), []
     provided = {*map(stem, input_entries(home)), *settings.sources}
     for name, table in _misnamed_inputs(home, settings):

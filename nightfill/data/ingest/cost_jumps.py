@@ -1,4 +1,4 @@
-"""Doubt a cost that is many times what the last price list said."""
+"""Data quality check: a cost that is many times what the last price list said."""
 
 from datetime import date
 from functools import partial
@@ -11,7 +11,8 @@ from nightfill.data.lake import View
 from nightfill.data.lake.quality_issue import QualityIssue, evidence_in
 
 KIND = "doubtful_cost"
-_JUMP = 5
+_JUMP = 5  # Far beyond a normal price rise, yet it catches the cost of a case of 6.
+_CLEARED_AT = 0.5  # A suspect cost must halve, so that a small change does not clear it.
 _OFFER = ["sku", "supplier", "currency"]
 
 
@@ -24,9 +25,8 @@ def cost_jumps(draft: View, base: View, day: date) -> tuple[QualityIssue, ...]:
         return ()
     new, old = _costs(draft), _costs(base)
     suspect = evidence_in(earlier, KIND) - evidence_in(confirmed, KIND)
-    # A cost that was in doubt has to come down to be cleared.
     was_suspect = evidence_of(old, old.cost).isin(suspect) if earlier else False
-    old = old.assign(limit=old.cost * np.where(was_suspect, 0.5, _JUMP))
+    old = old.assign(limit=old.cost * np.where(was_suspect, _CLEARED_AT, _JUMP))
     new = new.join(old.groupby(_OFFER).limit.max(), _OFFER)
     risen = new[new.cost >= new.limit]
     risen = risen.assign(evidence=evidence_of(risen, risen.cost))

@@ -12,7 +12,7 @@ from nightfill.data.lake.view import View
 from nightfill.data.tables import TABLES
 
 _NAMING_SKUS = ("products", "offers", "stock", "sales")
-_MOST_TRIED = 3
+_MOST_TRIED = 3  # Each try reads a bucket of four tables, and one example is enough.
 
 
 def decimal_codes(view: View) -> Iterator[Notice]:

@@ -1,4 +1,4 @@
-"""Date a count that bears the day of its export to the day before, whose close it shows."""
+"""Move a stock count that is dated on its export day to the day before, whose close it shows."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Read a source's query: whole, or those slices of dates that the lake lacks or must refresh."""
+"""Read a source's query: all of it, or only the date ranges that are new or may be corrected."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -13,7 +13,7 @@ from nightfill.data.reading.database import Query
 from nightfill.data.reading.header import Layout
 
 ORIGIN = "the query"
-_PLAN_AHEAD = timedelta(731)
+_PLAN_AHEAD = timedelta(731)  # Future prices and events are read for two years, past any horizon.
 _DAY = timedelta(1)
 
 

@@ -102,7 +102,7 @@ def _with_evening_count_renewed(file: _File, occasion: Occasion) -> _File:
 
 
 def _recounted(files: list[_File]) -> list[_File]:
-    """Treat undated files that made one count of a location as changed, if one of them is.
+    """If one of the undated files that make up a location's count changed, read them all again.
 
     Otherwise the stock in an unchanged back room would be absent from the new count, and so 0.
     """

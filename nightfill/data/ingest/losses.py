@@ -1,4 +1,4 @@
-"""Tell a correction from an export that lacks a location or some products."""
+"""Data quality check: an export that lacks a location or products, and would erase history."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -11,12 +11,12 @@ from nightfill.data.lake.quality_issue import QualityIssue
 
 GUARDED_TABLES = ("sales", "stock", "availability")
 CONFIRMED_DAYS = 7
-"""For so long, a confirmation covers later exports with the same loss."""
+"""A confirmation covers later exports with the same loss for this long, as they roll forward."""
 
-_KEYS_OF_EMPTIED_DAYS = 5
-_DAYS_OF_A_SERIES = 8
-_DAYS_OF_A_VANISHED_SERIES = 3
-_SHRUNK_KEYS, _SHRUNK_SHARE = 10, 0.2
+_KEYS_OF_EMPTIED_DAYS = 5  # Fewer keys lost from half-emptied days may be voided sales.
+_DAYS_OF_A_SERIES = 8  # A correction does not remove over a week of one series.
+_DAYS_OF_A_VANISHED_SERIES = 3  # Fewer suffice where none of the series is left.
+_SHRUNK_KEYS, _SHRUNK_SHARE = 10, 0.2  # Both must hold, so that a small shop can correct a few.
 
 
 def find_losses(

@@ -1,4 +1,4 @@
-"""Whether goods can move through the network that `locations` describes, as other tables say."""
+"""Validate the supply network in `locations`, and the locations that other tables name."""
 
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -12,7 +12,7 @@ from nightfill.data.ingest.across_tables import files_of
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.lake.view import View
 
-_MOST_PROBLEMS = 10
+_MOST_PROBLEMS = 10  # One wrong warehouse name would otherwise be listed for every store.
 
 
 def check_network(view: View) -> None:
@@ -27,7 +27,7 @@ def check_network(view: View) -> None:
 
 
 def outside_the_network(view: View) -> Iterator[Notice]:
-    """Name the locations whose transfers, offers or limits can move no order."""
+    """Warn of the locations whose transfers, offers or limits have no effect on any order."""
     locations = view.read("locations")
     stockless = view.stockless_locations()
     for table in ("offers", "limits"):

@@ -1,4 +1,4 @@
-"""Find the days that a rewritten file gives in full, and keep the earlier rows of the others."""
+"""Find the days that a rewritten file covers in full, so that outlier dates erase no history."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -10,29 +10,29 @@ from nightfill.core.arrays import Bools
 from nightfill.data.ingest.comparison import Comparison, Pairing
 from nightfill.data.lake.columns import day_number
 
-_MOST_VOIDED_DAYS = 7
-_FEW_ROWS = 20
-_MANY_KEYS = 5
+_MOST_VOIDED_DAYS = 7  # A longer gap in an export is a mistyped date, not voided sales.
+_FEW_ROWS = 20  # So many rows may be voided however small the export is.
+_MANY_KEYS = 5  # Fewer changed keys in a day are ordinary corrections.
 _SHARE_CORRECTED = 0.1
-"""Where more of a first day's keys shrink, the export starts in the middle of that day."""
-_SHARE_OF_LATE_ROWS = 0.25
+"""If more of a first day's keys shrink, the export starts in the middle of that day."""
+_SHARE_OF_LATE_ROWS = 0.25  # A day with at most this share of its keys holds late bookings.
 
 
 @dataclass(frozen=True)
 class CoveredDays:
-    """The days that a reading gives in full, and what it does on the others."""
+    """The days that new rows cover in full and replace, and the days that they only add to."""
 
     full: range
     """As days since 1970. Usually all of the reading's span."""
     late: frozenset[int] = frozenset()
-    """The other days with so few rows that those were booked late, and add to the day."""
+    """The other days whose few new rows are late bookings, which add to the earlier rows."""
     continued: int | None = None
-    """The day that it takes up where the last reading left off."""
+    """The day on which the last export ended and this one goes on. Both sets of rows count."""
 
     def stays(self, pairing: Pairing) -> Bools:
         """Mark the rows that stay on the days that are not given in full.
 
-        A key whose rows grew is given anew. Otherwise its earlier rows stay, and a late row or
+        A key whose rows grew takes its new rows. Otherwise its earlier rows stay, and a late row or
         a return is added to them, unless it is among them.
         """
         keys, is_new = pairing.keys, pairing.is_new
@@ -48,7 +48,7 @@ class CoveredDays:
 def find_covered_days(
     comparison: Comparison, eve: date, *, may_start_late: bool, continued: int | None
 ) -> CoveredDays:
-    """Return the stretch of a reading that has earlier rows in its span.
+    """Return the days that the new rows cover, where the lake has earlier rows in their span.
 
     It `may_start_late` if its rows have times of day and its first day has moved on.
     """

@@ -117,7 +117,7 @@ def _pull_source(
 
 
 def _with_confirmed_forgotten(held: Holding, base: Manifest) -> Holding:
-    """Make each file with an issue that has since been confirmed look changed."""
+    """Mark each file whose issue has since been confirmed as changed, so that it is read again."""
     origins = {
         name: origin.model_copy(update={"stamp": "", "digest": "", "doubts": ()})
         for name, origin in held.origins.items()

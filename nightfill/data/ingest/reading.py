@@ -1,4 +1,4 @@
-"""What the pulling of files and of databases have in common."""
+"""The types and the staging that the readers of files and of databases share."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,13 +20,13 @@ from nightfill.data.reading.values import Moments
 from nightfill.home import Home
 from nightfill.settings import Settings
 
-WRITERS = 2
+WRITERS = 2  # Threads. Each holds up to `ROWS_IN_MEMORY` rows.
 TaskMapper = Callable[[Callable[[DateRange], list[Part]], list[DateRange]], Iterable[list[Part]]]
 
 
 @dataclass(frozen=True)
 class Occasion:
-    """The run for which the sources are read."""
+    """The context of an ingest: the home, and the dates of the run that reads the sources."""
 
     home: Home
     shop_zone: str
@@ -35,7 +35,7 @@ class Occasion:
     today: date
     """The morning that the sources are taken to show. For a backfill, later than `day`."""
     is_trial: bool
-    """Whether this is no live night, so that its idea of `today` must not last."""
+    """True unless this is a live night. The dates that it gives undated counts are provisional."""
     map_slices: TaskMapper = map
 
     @staticmethod
@@ -45,7 +45,7 @@ class Occasion:
 
     @property
     def clock(self) -> Clock:
-        """What readers need of it."""
+        """The time zone and the count date, which is all that the file readers need."""
         return Clock(self.shop_zone, self.today - timedelta(1))
 
 
@@ -58,7 +58,7 @@ class Notice(BaseModel):
 
 @dataclass
 class Reading:
-    """New rows of a dated origin, which are judged before they replace its earlier ones."""
+    """The new rows of a dated file or query. They are checked before they replace earlier ones."""
 
     parts: list[Part]
     moments: Moments = field(default_factory=dict)
@@ -91,7 +91,7 @@ class Changes:
         self.origins[name] = self.origins[name].model_copy(update={"last_moment": last_moment})
 
     def next_order(self, name: str) -> int:
-        """The place of a new reading of one origin: after those of all the others."""
+        """Return a precedence for new rows of this file or query, above that of all others."""
         others = (origin.order for other, origin in self.origins.items() if other != name)
         return 1 + max(others, default=0)
 

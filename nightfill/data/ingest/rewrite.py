@@ -1,4 +1,4 @@
-"""Judge a new reading of a dated file or query before it replaces the earlier ones."""
+"""Check the new rows of a dated file or query before they replace its earlier ones."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -23,7 +23,7 @@ def replace_span(
     eve: date,
     confirmed: Sequence[QualityIssue],
 ) -> list[Notice]:
-    """Let a reading replace the days that it gives in full, but not erase what it lacks."""
+    """Replace the days that the new rows cover in full, and keep the history that they lack."""
     name, span, reading = comparison.origin, comparison.span, changes.rewritten[comparison.origin]
     changes.replaced[name] = [*changes.replaced[name], span]
     if comparison.cells.empty:
@@ -60,7 +60,7 @@ def _covered_days(
 
 
 def _stays(covered: CoveredDays, suspect: list[str], last_old_day: int, pairing: Pairing) -> Bools:
-    """On the full days the new rows stay. A location in doubt takes only what adds to its past."""
+    """Mark the rows to keep: on full days the new ones, unless a suspect location loses any."""
     keys = pairing.keys
     is_full = keys.day.between(covered.full.start, covered.full.stop - 1).to_numpy()
     is_unheard_of = ~keys.old_keys & (keys.day < last_old_day)
@@ -72,7 +72,7 @@ def _stays(covered: CoveredDays, suspect: list[str], last_old_day: int, pairing:
 
 
 def _notices(comparison: Comparison, known: Origin | None, full: DateRange | None) -> list[Notice]:
-    """A first day that is given in part is what a rolling export does each night."""
+    """Warn of a cut export or outlier dates. A partial first day is normal in a rolling export."""
     name, span, table = comparison.origin, comparison.span, comparison.table.name
     if known and known.span and span.first <= known.span.first and span.last < known.span.last:
         message = (

@@ -56,7 +56,7 @@ def _contents(view: View) -> pd.DataFrame:
 def _brought_up_to_date(
     held: Holding, table: str, manifest: Manifest, contents: pd.DataFrame, staging: Staging
 ) -> Holding:
-    """Each part of the table is an origin. Its name is its content's, so it never changes."""
+    """Unbundle the table's new parts. A part is named by its content, so it never changes."""
     # Two pieces of one long file may hold the very same rows, and both count.
     given = {f"{Path(part.file).stem}-{copy}": part for part, copy in _copies(manifest, table)}
     parts = [part for part in held.parts if part.origins.keys() <= given.keys()]
@@ -78,7 +78,7 @@ def _copies(manifest: Manifest, table: str) -> Iterator[tuple[Part, int]]:
 
 
 def passed_over(view: View, day: date) -> Iterator[Notice]:
-    """Name the bundles with rows that would move the order of any other product."""
+    """Warn of bundles' offers, limits and promotions, which do not work as other products' do."""
     if not view.manifest.bundles:
         return
     given = view.as_given()

@@ -1,4 +1,4 @@
-"""Which skus are stored, and worked on, together."""
+"""Hash partitioning of skus into buckets, and of buckets into shards."""
 
 import zlib
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 
 from nightfill.core.arrays import Ints
 
-BUCKETS = 4096
+BUCKETS = 4096  # The most shards that a shop can have. Stored parts depend on it.
 
 
 @dataclass(frozen=True)

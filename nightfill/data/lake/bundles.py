@@ -16,7 +16,7 @@ from nightfill.data.tables import TABLES
 GOODS = ("sales", "stock", "purchase_orders", "transfers")
 """The tables in which a bundle's row is read as rows of its parts."""
 WITHOUT_BUNDLES = (*GOODS, "products", "offers", "limits")
-"""The tables in which it is not read as it stands: any of them would make it a series."""
+"""The tables from which a bundle's own rows are hidden, so that it never becomes a series."""
 UNBUNDLED: dict[str, Table] = {
     name: replace(
         TABLES[name],

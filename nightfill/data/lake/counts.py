@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 AWAITED = pd.Timedelta(days=28)
-"""So long before its first count of a location and after its last, a source is part of it."""
+"""A source is expected in a location's counts from this long before its first to after its last."""
 
 
 def awaited_sources(by_source: Sequence[pd.DataFrame]) -> pd.DataFrame:

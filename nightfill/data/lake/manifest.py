@@ -36,7 +36,7 @@ ALWAYS = DateRange(date.min, date.max)
 
 
 class ManifestEntry(BaseModel):
-    """A part of a manifest."""
+    """The immutable base of a manifest and its entries."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -69,7 +69,7 @@ class Part(ManifestEntry):
 
 
 class Origin(ManifestEntry):
-    """What is remembered of the last reading of a file or a query."""
+    """One file or query, as it was when it was last read."""
 
     order: int
     """Later readings have higher numbers, and win under `overlap = "replace"`."""
@@ -87,13 +87,13 @@ class Origin(ManifestEntry):
     last_moment: datetime | None = None
     """The shop's time of its last row, if its rows have times of day."""
     doubts: tuple[QualityIssue, ...] = ()
-    """Why the reading did not replace all that it would have. Once confirmed, it is read again."""
+    """The issues that kept earlier rows in place. Once they are confirmed, it is read again."""
     bad_rows: tuple[str, ...] = ()
-    """What is wrong with the few rows of a price list that hold their own lines."""
+    """The errors of a price list's few bad rows, whose lines are held."""
 
 
 class Holding(ManifestEntry):
-    """What the lake holds from one source."""
+    """The stored state of one source: its files or query, and the parts that hold their rows."""
 
     place: str
     settings_digest: str
@@ -115,16 +115,16 @@ class Manifest(ManifestEntry):
     unbundled: dict[str, Holding] = {}
     """For some tables, the bundles' rows again as rows of their parts, in those parts' buckets."""
     confirmed: tuple[QualityIssue, ...] = ()
-    """The issues of which a person has said that the data is true."""
+    """The issues whose data a person has confirmed as right."""
     cost_jumps: tuple[QualityIssue, ...] = ()
     """The costs that are many times what they were, until they are mended or confirmed."""
 
     def issues(self) -> list[QualityIssue]:
-        """What is in doubt about the last reading of each file and query."""
+        """The open data quality issues from the last ingest of each file and query."""
         return [*(issue for origin in self._origins() for issue in origin.doubts), *self.cost_jumps]
 
     def bad_rows(self) -> list[str]:
-        """What is wrong with the rows that hold their own lines."""
+        """The errors of the price list rows that were set aside, and whose lines are held."""
         return [problem for origin in self._origins() for problem in origin.bad_rows]
 
     def _origins(self) -> list[Origin]:

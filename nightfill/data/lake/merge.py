@@ -19,6 +19,7 @@ Replaced = Mapping[str, Sequence[DateRange]]
 """For each file that was read again, the days on which its earlier rows no longer count."""
 
 _MOST_PARTS_IN_QUARTER = 6
+"""More are compacted into one, as each is a file for every shard to open."""
 
 
 def merge(

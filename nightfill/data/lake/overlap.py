@@ -1,4 +1,4 @@
-"""Decide which rows count, where several speak of the same key."""
+"""Deduplication: which rows count when several have the same key."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -39,8 +39,8 @@ ROWS_IN_MEMORY = 3_000_000
 
 DECIMAL_CODE = r"^\d+[.,]0+$"
 
-_ROWS_IN_GROUP = 24_000
-_DECIMAL_SKUS_KEPT = 3
+_ROWS_IN_GROUP = 24_000  # Small, since a shard reads whole row groups to get at its own rows.
+_DECIMAL_SKUS_KEPT = 3  # Examples for a warning. The manifest must stay small.
 
 
 def stored_schema(table: Table) -> pa.Schema:

@@ -1,4 +1,4 @@
-"""An issue: data that can be read but may not be true, and the lines that it holds."""
+"""A data quality issue: data that is readable but may be wrong, and the order lines it holds."""
 
 import hashlib
 from collections.abc import Iterable
@@ -6,11 +6,11 @@ from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
-_SHARE_CONFIRMED = 0.9
+_SHARE_CONFIRMED = 0.9  # A confirmation still covers a later export with a few more skus.
 
 
 class QualityIssue(BaseModel):
-    """One cause. It holds its lines until the data is mended, or a person confirms it."""
+    """One suspected fault. It holds its lines until the data is corrected or confirmed."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -18,9 +18,9 @@ class QualityIssue(BaseModel):
     """The kind of its exception."""
     table: str
     day: date
-    """The day of the data in doubt."""
+    """The day of the suspect data."""
     finding: str
-    """What is odd and how to mend it, in sentences."""
+    """What looks wrong and how to correct it, in sentences."""
     location: str | None = None
     """The location whose lines it holds. None is all of them."""
     also_at: tuple[str, ...] = ()
@@ -31,11 +31,11 @@ class QualityIssue(BaseModel):
     holds: bool = True
     """False where the night can order from the data as it was before."""
     evidence: tuple[str, ...] = ()
-    """The names or costs in doubt, where a confirmation holds for each of them for good."""
+    """The suspect names or costs. Each of them stays confirmed for good."""
 
     @property
     def code(self) -> str:
-        """What `nightfill confirm` knows it by."""
+        """The code to pass to `nightfill confirm`."""
         return hashlib.sha256(self.model_dump_json(exclude={"finding"}).encode()).hexdigest()[:8]
 
     @property

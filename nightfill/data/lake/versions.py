@@ -27,7 +27,7 @@ from nightfill.settings.sources import LakeSettings
 
 _EMPTY = "empty"
 _GRACE = timedelta(hours=6)
-"""How long a version is kept unpinned: its run may be about to pin it."""
+"""An unpinned version is kept this long, because a run may be about to pin it."""
 
 
 class Lake:

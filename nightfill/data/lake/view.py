@@ -135,7 +135,7 @@ class View:
         return awaited.assign(source=[holdings[at].place for at in awaited.source])
 
     def _with_stock_holders(self, locations: pa.Table) -> pa.Table:
-        """Settle each blank `holds_stock`: a web shop is supplied at once, and is never counted."""
+        """Fill each blank `holds_stock`: no for a supplied location without lead time or count."""
         counted = {name or self.only_location for name in self.manifest.locations("stock")}
         is_counted = pc.is_in(locations["location"], pa.array(counted, pa.string()))
         is_away = pc.greater(locations["lead_time_days"].fill_null(0), 0)

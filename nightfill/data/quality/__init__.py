@@ -1,1 +1,1 @@
-"""The gates that hold lines whose data can be read but is not believable."""
+"""Data quality gates: they hold the order lines whose data is readable but not believable."""

@@ -1,4 +1,4 @@
-"""Tables that are each valid but do not fit together, in ways that hold no line."""
+"""Referential checks: tables that are each valid but do not match. These only warn."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
@@ -12,7 +12,7 @@ from nightfill.data.lake.quality_issue import QualityIssue, evidence_in
 from nightfill.data.quality.costs import RECENT_DAYS
 from nightfill.data.tables import TABLES
 
-EXAMPLES = 5
+EXAMPLES = 5  # Names in one warning: enough to see a pattern.
 _REMEDIES = {
     "unlisted": "Add them there, or spell them alike.",
     "bundle": "Leave out any that is only how many could be made.",
@@ -22,7 +22,7 @@ _REMEDIES = {
 
 
 class Inconsistency(NamedTuple):
-    """What is true of some skus, locations or suppliers, and the exception that says so."""
+    """A kind of mismatch: its wording, its exception's kind, and the table to correct."""
 
     text: str
     kind: str
@@ -42,7 +42,7 @@ _UNLISTED_SOURCE = Inconsistency(
 
 
 def shard_inconsistencies(view: View, shard: Shard, last: date) -> Inconsistencies:
-    """Yield the names of a shard's recent rows that their listing lacks, and stocked bundles."""
+    """Yield the names in recent rows that their master table lacks, and bundles with stock."""
     given, first = view.as_given(), last - timedelta(RECENT_DAYS)
     lists = {"sku": "products", "location": "locations", "supplier": "suppliers"}
     for name, table in TABLES.items():

@@ -1,4 +1,4 @@
-"""Doubt a cost that is far above its product's price, as one in cents or for a whole case is."""
+"""Data quality check: a cost far above the selling price, such as one in cents or per case."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -11,11 +11,11 @@ from nightfill.data.lake import Shard, View
 from nightfill.data.lake.quality_issue import QualityIssue, evidence_in
 from nightfill.ordering.terms import Terms, valid_on
 
-RECENT_DAYS = 91
+RECENT_DAYS = 91  # A quarter, so that slow sellers have sales in it too.
 _COLUMNS = {"sku": "str", "supplier": "str", "unit_cost": float, "rate": float, "net_price": float}
 NO_OFFERS = pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
 _TIMES_THE_PRICE = 2
-"""A loss leader may cost more than it fetches, but not so many times its highest price."""
+"""A loss leader may cost more than it sells for, but not this many times its highest price."""
 
 
 def priced_offers(view: View, shard: Shard, terms: Terms, day: date) -> pd.DataFrame:

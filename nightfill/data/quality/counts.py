@@ -1,6 +1,6 @@
 """Compare each stock count with the one before it, less sales, plus receipts.
 
-Only stock that vanishes is doubted, and a count loaded twice. A shop need not list its receipts,
+Only vanished stock and a count loaded twice are flagged. A shop need not list its receipts,
 so any other rise may be a delivery.
 """
 
@@ -21,17 +21,17 @@ from nightfill.history.series import KEY
 from nightfill.history.shop import marked_days
 from nightfill.ordering.terms import plain_text, rows_of
 
-COUNTS_COMPARED, DAYS_COMPARED = 28, 91
+COUNTS_COMPARED, DAYS_COMPARED = 28, 91  # Four weeks of daily counts, or a quarter of weekly ones.
 _SHARE_LEFT = 0.25
 """Stock has vanished where a count shows less than this share of what is expected."""
 _SLACK_PERIODS, _SOURCE_SLACK_DAYS = 2, 14
 """So many days of sales, or weekly totals, may not be booked yet. Transfers often never are."""
-_RATE_DAYS = 14
-_LARGE_UNITS, _LARGE_DAYS = 25, 7
+_RATE_DAYS = 14  # Short, so that a rising rate of sale widens the slack at once.
+_LARGE_UNITS, _LARGE_DAYS = 25, 7  # One series alone raises an issue only beyond both.
 _TRIGGERS = {"absent": (3, 0.05), "emptied": (5, 0.2), "large": (1, 0.0), "doubled": (10, 0.6)}
 """For each sign, the fewest series and the least share of those in stock that make an issue."""
 _TIMES_USUAL = 3
-"""A location that writes stock off every day is doubted only at so many times its usual."""
+"""A location that writes stock off daily is flagged only at this many times its usual count."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class CountAnomalies:
 def signs_in_counts(
     view: View, day: date, shard: Shard, sales: pd.DataFrame
 ) -> CountAnomalies | None:
-    """Return what a shard's counts show beside its recent `sales`, if any location has two."""
+    """Return the anomalies in a shard's counts, or None if no location has two counts."""
     counts = plain_text(view.count_dates())
     recent = counts.date.dt.date.between(day - timedelta(DAYS_COMPARED), day - timedelta(1))
     counts = counts[recent].groupby("location").tail(COUNTS_COMPARED + 1)

@@ -1,4 +1,4 @@
-"""What `nightfill check` foresees of a night: its issues, and what would leave orders out."""
+"""`nightfill check`: the data quality issues that a night would find, and what it would lack."""
 
 import tempfile
 from collections import defaultdict
@@ -34,7 +34,7 @@ from nightfill.settings import Settings
 _NO_LEAD_TIME = "Neither offers nor suppliers has a lead_time_days for"
 
 Warnings = Iterator[tuple[str, Iterable[str]]]
-"""What is amiss, and the skus, locations or suppliers of which it is true."""
+"""Pairs of a warning's text and the skus, locations or suppliers that it is about."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _gaps(shop: Shop, faults: feeds.Faults) -> Warnings:
         "No sales on a day that usually has many (if it was closed, add it to closures)": (
             faults.absent & ~shop.idle & is_recent
         ),
-        "Far fewer products sold than usual, so the day teaches nothing": (
+        "Far fewer products sold than usual, so the forecast ignores the day": (
             faults.partial & (np.arange(shop.days.past) == shop.days.past - 1)
         ),
     }

@@ -1,4 +1,4 @@
-"""Put a version of the lake through every gate. The night and `check` both call this."""
+"""Run every data quality gate on a version of the lake. The night and `check` both call this."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ from nightfill.history.series import KEY
 from nightfill.settings import Settings
 from nightfill.settings.ordering import Currencies
 
-_SERIES_IN_SHARD = 25_000
+_SERIES_IN_SHARD = 25_000  # More than a night's shard, as the gates read only a quarter's days.
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def recent_sales(view: View, day: date, shard: Shard) -> pd.DataFrame:
 def find_issues(
     view: View, settings: Settings, day: date, map_shards: ShardMapper = map
 ) -> list[QualityIssue]:
-    """Return all that is in doubt on the morning of `day`, but for the sales feed's age."""
+    """Return every data quality issue on the morning of `day`, except for stale sales."""
     examine = partial(_examine, view, settings, shop_currencies(view, settings), day)
     parts, manifest = list(map_shards(examine, shards_to_review(view))), view.manifest
     offers = pd.concat([part.offers for part in parts], ignore_index=True)

@@ -1,4 +1,4 @@
-"""Doubt a name that one table spells otherwise than the rest, so that its rows are lost."""
+"""Data quality check: a name that one table spells differently, so that its rows do not join."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -17,12 +17,12 @@ from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.terms import plain_text
 
 KIND = "misspelt"
-_CONFIRMED_DAYS = 36_500
+_CONFIRMED_DAYS = 36_500  # For good: a name does not change with the day.
 
 
 @dataclass(frozen=True)
 class Names:
-    """How the rows of some skus that tonight's positions rest on are named."""
+    """The skus and locations in one shard's newest stock count and open orders."""
 
     unknown: pd.DataFrame
     """The `table`, `sku` and `location` of those whose sku is not offered, sold or listed."""
@@ -116,7 +116,7 @@ def _suppliers(
 
 
 def _other_spellings(unknown: Iterable[str], known: Iterable[str]) -> dict[str, str]:
-    """Return the known name that each stranger is, but for its case, spaces or leading zeros."""
+    """Map each unknown name to the known one that differs only in case, spaces or leading zeros."""
 
     def bare(name: str) -> str:
         return name.casefold().replace(" ", "").lstrip("0")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from nightfill.core.arrays import Bools, Ints
 from nightfill.data.lake.columns import trimmed
 
-_FEW_VALUES = 50_000
+_FEW_VALUES = 50_000  # A smaller dictionary is not worth trimming.
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,14 @@ from nightfill.data.reading.values import BadValueError, Moments, UndecidedError
 from nightfill.data.reading.wide import unpivoted
 from nightfill.data.schema import TEXT, Column
 
-EARLIEST_DATE = date(1990, 1, 1)
-YEARS_AHEAD = 10
-_EXAMPLES_A_COLUMN = 3
+EARLIEST_DATE = date(1990, 1, 1)  # An earlier date is a placeholder, such as 1970-01-01.
+YEARS_AHEAD = 10  # A later date is a mistyped year.
+_EXAMPLES_A_COLUMN = 3  # Enough to see a pattern. The rest are counted.
 
 
 @dataclass(frozen=True)
 class Clock:
-    """What a reader must know of time."""
+    """The shop's time zone and the date of its last close."""
 
     shop_zone: str
     count_date: date
@@ -51,7 +51,7 @@ class Conversion:
         self.is_undated = False
         """Whether the rows give no date, and so are the eve's count. Known once they are read."""
         self.held_rows: list[str] = []
-        """What is wrong with the few rows that hold only their own lines. Known likewise."""
+        """The errors of a price list's few bad rows. Known once the rows are read."""
         self._examples: dict[str, list[str]] = {}
         self._bad_rows: dict[str, int] = {}
 

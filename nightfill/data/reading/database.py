@@ -1,4 +1,4 @@
-"""Queries on PostgreSQL, MySQL, MariaDB and SQLite: read-only, streamed, and discreet."""
+"""Read-only, streamed queries on PostgreSQL, MySQL, MariaDB and SQLite."""
 
 import os
 import re
@@ -20,9 +20,9 @@ from nightfill.data.reading import SourceDownError
 from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.settings.sources import Source
 
-_ROWS_IN_BATCH, _ROWS_IN_FETCH = 100_000, 5_000
-_CONNECT_SECONDS = 20
-_SQLITE_STEPS_BETWEEN_CHECKS = 1_000_000
+_ROWS_IN_BATCH, _ROWS_IN_FETCH = 100_000, 5_000  # They bound the memory of a large result.
+_CONNECT_SECONDS = 20  # After this, the database counts as down.
+_SQLITE_STEPS_BETWEEN_CHECKS = 1_000_000  # Each check of the timeout calls back into Python.
 _DATE_PARAMETER = re.compile(r"(?<![:\w]):(first|last)\b")
 
 
@@ -131,7 +131,7 @@ class Query:
 
 
 class _Wait:
-    """The time for which a query has given nothing."""
+    """A timeout that restarts whenever the query returns rows."""
 
     def __init__(self, most_seconds: int) -> None:
         self._most_seconds, self._deadline = most_seconds, float("inf")

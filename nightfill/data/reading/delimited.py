@@ -20,11 +20,11 @@ from nightfill.data.reading.header import Layout
 from nightfill.data.reading.heading import ROWS_ABOVE_HEADER, find_heading
 from nightfill.data.reading.rows import TOTAL
 
-MOST_PACKING_RATIO = 100
-_ALWAYS_UNPACKED_BYTES = 64 * 2**20
-MOST_COLUMNS = 5000
-_LONGEST_HEADER = 2**17
-_CELLS_IN_BATCH = 2_000_000
+MOST_PACKING_RATIO = 100  # Guards against a gzip bomb.
+_ALWAYS_UNPACKED_BYTES = 64 * 2**20  # Harmless, however well it was packed.
+MOST_COLUMNS = 5000  # Allows a column a day for over ten years.
+_LONGEST_HEADER = 2**17  # Characters. A file without line breaks is not read whole.
+_CELLS_IN_BATCH = 2_000_000  # Bounds the memory, however wide the file is.
 _TOO_MANY_CELLS = "more cells than the header has. Put quotes around a value that holds a {!r}."
 
 
@@ -95,7 +95,7 @@ def _refuse_swallowed_rows(rows: pd.DataFrame, delimiter: str, name: str, above:
 
 
 class _Guarded(io.TextIOBase):
-    """Text that ends with an error where it would mislead the parser or exhaust the machine."""
+    """A text stream that raises on zero bytes, and on more text than the file's size allows."""
 
     def __init__(self, file: IO[str], name: str, most_characters: int) -> None:
         self._file, self._name, self._left = file, name, most_characters

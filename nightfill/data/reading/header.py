@@ -1,4 +1,4 @@
-"""Which of a sheet's columns is which."""
+"""Map a sheet's column names to the table's columns."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from nightfill.data.reading.cells import Sheet, as_text
 from nightfill.data.schema import Column, Table
 from nightfill.settings.sources import Source
 
-_NEAR_MISS = 0.8
+_NEAR_MISS = 0.8  # The similarity from which a name is taken for a typing error.
 
 
 def plain(name: str) -> str:

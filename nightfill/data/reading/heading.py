@@ -9,8 +9,8 @@ from nightfill.data.reading.header import Layout, near_miss, plain
 from nightfill.data.reading.notation import CURRENCY, names_a_period, number_readings
 from nightfill.data.schema import TEXT, Column, ColumnKind
 
-ROWS_ABOVE_HEADER = 50
-MOST_HEADER_ROWS = 3
+ROWS_ABOVE_HEADER = 50  # Room for a report's title and its filters.
+MOST_HEADER_ROWS = 3  # A group, a name and a unit.
 
 Grid = list[list[str]]
 
@@ -47,7 +47,7 @@ def _known(names: list[str], layout: Layout) -> int:
 
 
 def _rank(name: str, layout: Layout) -> int:
-    """Return how surely a text names a column: 1 is a near miss, and 0 a stranger."""
+    """Return how surely a text names a column: 3 required, 2 known, 1 a near miss, 0 unknown."""
     if plain(name) in layout.names_of(layout.required):
         return 3
     if plain(name) in layout.known_names or name in layout.locations or names_a_period(name):

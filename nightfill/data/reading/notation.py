@@ -14,7 +14,7 @@ Value = TypeVar("Value")
 _ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = {name.lower(): number for number, name in enumerate(month_name) if name}
 _EXCEL_EPOCH = datetime.combine(date(1899, 12, 30), time())
-_FIRST_SERIAL = 20_000
+_FIRST_SERIAL = 20_000  # In 1954. A smaller number is no date.
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"

@@ -12,7 +12,7 @@ from nightfill.core.errors import InputError
 from nightfill.data.reading.cells import Batch, Cells, Sheet
 from nightfill.data.reading.header import Layout
 
-_ROWS_IN_BATCH, _CELLS_IN_BATCH = 1_000_000, 16_000_000
+_ROWS_IN_BATCH, _CELLS_IN_BATCH = 1_000_000, 16_000_000  # They bound the memory.
 
 
 def open_parquet(path: Path, name: str, _: Layout) -> Sheet:

@@ -17,7 +17,7 @@ from nightfill.ordering.terms import are_few
 _COSTS = ["unit_cost", "price_per"]
 _NEEDED = ["supplier", "lead_time_days", "currency"]
 """An offer that lacked one of these could stop the ordering."""
-_EXAMPLES = 3
+_EXAMPLES = 3  # Enough to see a pattern.
 
 
 def with_bad_rows_held(

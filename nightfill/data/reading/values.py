@@ -1,4 +1,4 @@
-"""Understand one cell as a value of its column."""
+"""Parse one cell as a value of its column."""
 
 import re
 import unicodedata

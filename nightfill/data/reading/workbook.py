@@ -18,10 +18,10 @@ from nightfill.data.reading.cells import Batch, Cells, Sheet, Unreadable
 from nightfill.data.reading.header import Layout, plain
 from nightfill.data.reading.heading import ROWS_ABOVE_HEADER, find_heading
 
-MOST_ROWS = 500_000
-MOST_UNPACKED_BYTES = 256 * 2**20
+MOST_ROWS = 500_000  # openpyxl parses cell by cell, so more would hold up the night.
+MOST_UNPACKED_BYTES = 256 * 2**20  # Guards against a zip bomb.
 _LAST_ROW_OF_EXCEL = 2**20
-_ROWS_IN_BATCH = 50_000
+_ROWS_IN_BATCH = 50_000  # Bounds the memory.
 _USE_CSV = "Save the table as CSV, which has no such limit."
 
 

@@ -31,7 +31,7 @@ from nightfill.runtime.series_lookup import SeriesLookup
 
 router = APIRouter(prefix="/line")
 LISTED_ORDERS, LISTED_EVENTS = 8, 20
-DAYS_AFTER_ARRIVAL = 21
+DAYS_AFTER_ARRIVAL = 21  # The stock chart runs on, to show how the order sells down.
 OFFER_COLUMNS = [
     "supplier", "regular", "order_day", "unit_cost", "pack_size", "min_quantity", "expected_on",
 ]  # fmt: skip

@@ -77,7 +77,7 @@ def amend(
     with visit.change() as change:
         line = editing.line_as_seen(change, line_id, seen)
         editing.amend(change, line, quantity, expected_on, why)
-    return visit.done("Recorded. The next run counts on it.")
+    return visit.done("Recorded. The next run uses the new quantity and date.")
 
 
 @router.post("/write-off")
@@ -85,7 +85,7 @@ def write_off(visit: Buyer, seen: Seen, line_id: Id, why: Why) -> Response:
     """Stop counting on a line."""
     with visit.change() as change:
         editing.write_off(change, editing.line_as_seen(change, line_id, seen), why)
-    return visit.done("Written off. The next run orders again if it must.")
+    return visit.done("Written off. The next run orders again if the stock needs it.")
 
 
 @router.post("/undo-match")

@@ -10,7 +10,7 @@ from nightfill.reports.charts import BLUE, GREY, ORANGE, Dots, Layer, Line, Vert
 from nightfill.reports.layout import render_page
 
 RECALLS = (0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
-POINTS = 200
+POINTS = 200  # Of a curve: about one for every two pixels.
 
 
 def render(

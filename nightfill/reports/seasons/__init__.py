@@ -12,7 +12,7 @@ from nightfill.history.days import Days
 from nightfill.reports.charts import BLUE, GREY, Line, chart
 from nightfill.reports.layout import render_page
 
-NAMED = 5
+NAMED = 5  # Examples that fit under a cluster's chart.
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_PARTIAL_RESULTS_PER_SLOT = 16
-FIRST_PAUSE_SECONDS = 0.25
+MOST_PARTIAL_RESULTS_PER_SLOT = 16  # Enough tasks to keep each core busy until the end.
+FIRST_PAUSE_SECONDS = 0.25  # Before a task's retry. It doubles each time.
 
 _settings: Spark | None = None
 _context: Future[SparkContext] | None = None
