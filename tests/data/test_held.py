@@ -30,10 +30,10 @@ def test_a_position_in_doubt_holds_its_sources_and_successors_too(table, expecte
     assert list((series.sku + " " + series.location)[held]) == expected
 
 
-def test_a_confirmation_lasts_and_covers_only_its_own_doubt(shelf):
+def test_a_confirmation_lasts_and_covers_only_its_own_issue(shelf):
     shelf.put("sales.csv", ONE_SALE)
     record_issues(start_run(shelf.home, DAY), "ingest", [ISSUE])
-    with pytest.raises(InputError, match="under the code 1234"):
+    with pytest.raises(InputError, match="has the code 1234"):
         confirm(["1234"], shelf.home)
     confirm([ISSUE.code], shelf.home)
     confirmed = shelf.ingest().view.manifest.confirmed
