@@ -72,7 +72,7 @@ def _verdict(tuned: "Tuned") -> str:
         f"From {windows.origins[-1]} to {windows.last}, which the search did not see, the best "
         f"trial's error is {abs(holdout.gain):.2%} {'below' if holdout.gain > 0 else 'above'} "
         f"that of the settings in use. Chance could give {holdout.margin:.2%}, "
-        f"over {holdout.products:,} products."
+        f"over {holdout.cases:,} products."
     )
     if holdout.won:
         return f"{found}\nAdopted: the next night trains with it."

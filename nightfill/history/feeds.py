@@ -67,7 +67,7 @@ def tally(tables: Tables, days: Days) -> pd.DataFrame:
 
 
 def add_tallies(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Return the counts of two shards together."""
+    """Return the sum of two tables of counts or totals, such as two shards' tallies."""
     return first.add(second, fill_value=0)
 
 

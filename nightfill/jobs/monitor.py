@@ -10,7 +10,7 @@ from nightfill.data.lake import Shard
 from nightfill.features.outlook import RECENT_DAYS
 from nightfill.history.feeds import add_tallies
 from nightfill.history.series import KEY, positions
-from nightfill.models.scoring import error_sums, scorecard
+from nightfill.models.drift import error_sums, scorecard
 from nightfill.runtime import model_versions
 from nightfill.runtime.artifacts import OUTLOOK, SHOP
 from nightfill.runtime.runs import Facts, Run, outputs_acted_on

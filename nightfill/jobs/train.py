@@ -13,11 +13,12 @@ from nightfill.core.arrays import Floats
 from nightfill.data.registry import ModelManifest, ModelVersion
 from nightfill.features.table import FeatureRows
 from nightfill.models.boosting import fit_mean
+from nightfill.models.challenger import ChallengerTest
 from nightfill.models.days import fit_days
 from nightfill.models.ensemble import fit_bucket_network, fit_weights
 from nightfill.models.forecaster import SHARED_POOL, bucket_factors
+from nightfill.models.metrics import deviance
 from nightfill.models.obsolescence import fit_courses
-from nightfill.models.scoring import is_worse
 from nightfill.models.spread import fit_spread
 from nightfill.runtime import model_versions
 from nightfill.runtime.artifact_store import Artifact
@@ -65,7 +66,8 @@ def _is_worse(run: Run, new: ModelVersion, current: ModelVersion) -> bool:
     age_days = (run.date - current.manifest.trained_for).days
     pools = range(len(new.manifest.pools) + 1)
     cases = map_tasks(partial(_forecast_both, run, (new, current), age_days), pools)
-    return is_worse(*np.hstack(cases))
+    sold, challenger, champion = np.hstack(cases)
+    return ChallengerTest.of(deviance(sold, champion), deviance(sold, challenger)).lost
 
 
 def _forecast_both(

@@ -1,4 +1,4 @@
-"""Forecast errors. They are kept as sums, so that nights and shards simply add up."""
+"""A backtest's forecast errors and quantile coverage, summed by series over its nights."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,7 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.metrics import extended_terms
 
 
 class Scorecard:
@@ -40,7 +41,7 @@ class Scorecard:
         self.times_below += np.append(below.sum(axis=0), len(days))
 
     def totals(self, names: list[str], history: Floats, weight: Floats) -> pd.DataFrame:
-        """Return each forecast's sums over all series, as `metrics` takes them.
+        """Return each forecast's sums over all series, as `extended_metrics` takes them.
 
         RMSSE = sqrt(a series' MSE / the mean squared day-to-day change since its first sale)
         """
@@ -49,7 +50,7 @@ class Scorecard:
         scale = ratio(changes.sum(axis=1), selling.sum(axis=1), 0)
 
         def total(sums: pd.DataFrame) -> pd.Series:
-            rmsse = np.sqrt(ratio(sums.squared.to_numpy(), sums.days.to_numpy() * scale))
+            rmsse = np.sqrt(ratio(sums.squared.to_numpy(), sums.cases.to_numpy() * scale))
             return sums.assign(
                 weight=weight * ~np.isnan(rmsse), weighted_rmsse=weight * rmsse
             ).sum()
@@ -57,45 +58,8 @@ class Scorecard:
         return pd.DataFrame({name: total(self._errors.get(name, self._blank)) for name in names}).T
 
 
-def metrics(totals: pd.DataFrame) -> pd.DataFrame:
-    """Return the metrics of each row of `Scorecard.totals`: f is forecast, a actual, e = f - a.
-
-    MAPE = mean |e| / a, on days with a > 0        wMAPE = sum |e| / sum a
-    sMAPE = mean 2 |e| / (f + a)                   bias = sum e / sum a
-    MSLE = mean (log(1 + f) - log(1 + a)) ** 2     NFM = mean e / (f + a)
-    """
-    actual = totals.actual.where(totals.actual > 0)
-    return pd.DataFrame(
-        {
-            "MAE": totals.absolute / totals.days,
-            "MSE": totals.squared / totals.days,
-            "RMSE": (totals.squared / totals.days) ** 0.5,
-            "MAPE": totals.relative / totals.selling_days,
-            "wMAPE": totals.absolute / actual,
-            "sMAPE": 2 * totals.absolute_normalised / totals.days,
-            "MSLE": totals.squared_log / totals.days,
-            "WRMSSE": totals.weighted_rmsse / totals.weight,
-            "bias": totals.error / actual,
-            "NFM": totals.normalised / totals.days,
-        }
-    )
-
-
 def _error_sums(forecast: Floats, actual: Floats, scored: Bools) -> pd.DataFrame:
     """Return each series' sums over its `scored` days. The arrays are series by day."""
     forecast, actual = (np.where(scored, values, 0).astype(float) for values in (forecast, actual))
-    error = forecast - actual
-    normalised = ratio(error, forecast + actual, 0)
-    terms = {
-        "days": scored,
-        "selling_days": actual > 0,
-        "actual": actual,
-        "error": error,
-        "absolute": abs(error),
-        "squared": error**2,
-        "relative": ratio(abs(error), actual, 0),
-        "normalised": normalised,
-        "absolute_normalised": abs(normalised),
-        "squared_log": (np.log1p(forecast) - np.log1p(actual)) ** 2,
-    }
+    terms = extended_terms(forecast, actual) | {"cases": scored}
     return pd.DataFrame({name: term.sum(axis=1) for name, term in terms.items()}, dtype=float)

@@ -13,8 +13,10 @@ from nightfill.core.errors import InputError
 from nightfill.evaluation.compare.cases import Cases, Observed, filled, make_cases
 from nightfill.evaluation.compare.decomposition import decompose
 from nightfill.evaluation.compare.options import Per
-from nightfill.evaluation.compare.scores import add_sums, error_sums, metrics
+from nightfill.evaluation.compare.scores import error_sums
 from nightfill.evaluation.compare.windows import plan_windows
+from nightfill.history.feeds import add_tallies
+from nightfill.models.metrics import metrics
 
 LAST = date(2026, 6, 14)
 
@@ -84,7 +86,7 @@ def test_the_metrics_and_the_cuts_match_a_worked_example():
 def test_a_shard_without_cases_adds_nothing():
     full, empty = (cases_of(Per.SERIES, [[sold]], [[2]]) for sold in (1, 0))
     sums = [error_sums(each, {"own": each.nightfill}, 1, LAST) for each in (full, empty)]
-    pd.testing.assert_frame_equal(add_sums(*sums).sort_index(), sums[0].sort_index())
+    pd.testing.assert_frame_equal(add_tallies(*sums).sort_index(), sums[0].sort_index())
 
 
 @settings(max_examples=25)

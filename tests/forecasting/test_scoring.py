@@ -7,11 +7,16 @@ import pandas as pd
 import pytest
 
 from nightfill.jobs import train
-from nightfill.models.scoring import is_worse
+from nightfill.models.challenger import ChallengerTest
+from nightfill.models.metrics import deviance
 from nightfill.runtime import model_versions
 from nightfill.runtime.runs import RunKind
 from tests.forecasting.shop import TODAY, daily, forecast_night, poisson
 from tests.support.homes import run_night, write_home
+
+
+def is_worse(sold, new, current):
+    return ChallengerTest.of(deviance(sold, current), deviance(sold, new)).lost
 
 
 def test_only_a_loss_beyond_chance_counts_as_worse():

@@ -7,8 +7,9 @@ from scipy.stats import poisson
 
 from nightfill.models.adjustments import last_week_again, rolled_forward, with_mean
 from nightfill.models.demand import LEVELS, Demand
+from nightfill.models.metrics import extended_metrics
 from nightfill.simulation import baseline_policies
-from nightfill.simulation.accuracy import Scorecard, metrics
+from nightfill.simulation.accuracy import Scorecard
 from nightfill.simulation.costs import decision_impact
 
 
@@ -75,7 +76,7 @@ def test_the_metrics_follow_their_formulas_and_skip_censored_and_uncovered_days(
     censored = np.array([[0, 0, 1, 0], [0, 0, 0, 0]], bool)
     card.add_errors("f", np.arange(2), forecast, actual, np.array([3, 2]), censored)
     history = np.array([[0.0, 1, 2, 1], [2, 4, 2, 4]])
-    found = metrics(card.totals(["f"], history, np.array([3.0, 1]))).loc["f"]
+    found = extended_metrics(card.totals(["f"], history, np.array([3.0, 1]))).loc["f"]
     assert found.to_dict() == pytest.approx(
         {
             "MAE": 7 / 4,

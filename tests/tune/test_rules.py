@@ -8,7 +8,8 @@ import pytest
 
 from nightfill.core.errors import NightfillError
 from nightfill.evaluation.tune import space
-from nightfill.evaluation.tune.selection import ChallengerTest, ranked
+from nightfill.evaluation.tune.selection import ranked
+from nightfill.models.challenger import ChallengerTest
 from nightfill.runtime.reruns import start_replay
 from nightfill.runtime.runs import RunKind, describe, start_run
 from nightfill.runtime.tuning_store import Adoption, Trial, adopt, tuning_folder

@@ -21,11 +21,12 @@ from nightfill.evaluation.backtest.options import (
     PLAN_DAYS,
     Backtest,
 )
+from nightfill.models.metrics import extended_metrics
 from nightfill.ordering.risk import scoring
 from nightfill.ordering.terms import plain_text
 from nightfill.runtime.spark import reduce_tasks
 from nightfill.settings import Settings
-from nightfill.simulation import accuracy, costs
+from nightfill.simulation import costs
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES, Textbook, recent_mean
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario
@@ -114,7 +115,7 @@ def collect(
         best_textbook=best,
         sums=sums["costs"].join(ordering).fillna(0),
         stock_value=sums["stock_value"],
-        errors=accuracy.metrics(sums["errors"].reindex(backtest.forecasts)),
+        errors=extended_metrics(sums["errors"].reindex(backtest.forecasts)),
         calibration=(below / below[1.0]).drop(1.0),
         risk=sums["risk"],
         planned=_planned_and_ordered(backtest, planned, sums["purchases"]),

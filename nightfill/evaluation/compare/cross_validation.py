@@ -18,10 +18,10 @@ from nightfill.evaluation.compare.methods import NIGHTFILL, installed
 from nightfill.evaluation.compare.methods.statistical import STATISTICAL
 from nightfill.evaluation.compare.options import FOLDS, ComparisonOptions
 from nightfill.evaluation.compare.result import ALL, SAMPLE, ComparisonResult
-from nightfill.evaluation.compare.scores import add_sums
 from nightfill.evaluation.compare.study import Study, advance, open_study
 from nightfill.evaluation.compare.training_folds import TRAINING_FOLD, store_training_folds
 from nightfill.evaluation.compare.windows import Windows, plan_windows
+from nightfill.history.feeds import add_tallies
 from nightfill.home import Home
 from nightfill.runtime import model_versions
 from nightfill.runtime.artifacts import HISTORY, SHOP
@@ -67,8 +67,8 @@ def _windows(study: Study, options: ComparisonOptions) -> Windows:
 
 
 def _sums(errors: list[Errors], methods: list[str]) -> dict[str, pd.DataFrame]:
-    sampled = reduce(add_sums, (each.sampled for each in errors))
-    everywhere = reduce(add_sums, (each.everywhere for each in errors))
+    sampled = reduce(add_tallies, (each.sampled for each in errors))
+    everywhere = reduce(add_tallies, (each.everywhere for each in errors))
     if sampled.empty:
         raise InputError(
             "None of the sampled series was open, reported and in stock on any day of the folds. "

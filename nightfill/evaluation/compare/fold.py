@@ -14,8 +14,9 @@ from nightfill.evaluation.compare.methods import NIGHTFILL, learners
 from nightfill.evaluation.compare.methods.simple import simple_forecasts
 from nightfill.evaluation.compare.methods.statistical import STATISTICAL, fit_each
 from nightfill.evaluation.compare.options import LARGEST_SAMPLE, By, ComparisonOptions, Per
-from nightfill.evaluation.compare.scores import add_sums, error_sums
+from nightfill.evaluation.compare.scores import error_sums
 from nightfill.evaluation.compare.study import forecast_of, outcome
+from nightfill.history.feeds import add_tallies
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import HISTORY
 from nightfill.runtime.runs import Run
@@ -73,7 +74,7 @@ def score(fold: Fold) -> Errors:
         )
     TRAINING_SAMPLE.save(fold.night, training)
     map_tasks(partial(_learn, fold), fold.learning)
-    everywhere = reduce_tasks(partial(_score_part, fold), range(parts), add_sums)
+    everywhere = reduce_tasks(partial(_score_part, fold), range(parts), add_tallies)
     sample = training.first(fold.options.sample)
     slow, unfitted = _slow_forecasts(fold, sample)
     [sampled] = map_tasks(partial(_score, fold, slow), [sample])

@@ -6,8 +6,8 @@ import pandas as pd
 
 from nightfill.evaluation.compare.methods import LAST_WEEK, METHODS
 from nightfill.evaluation.compare.options import ComparisonOptions, Per
-from nightfill.evaluation.compare.scores import metrics
 from nightfill.evaluation.compare.windows import Windows
+from nightfill.models.metrics import metrics
 
 SAMPLE, ALL = "sample", "all"
 _PLURALS = {Per.SERIES: "series", Per.PRODUCT: "products", Per.CATEGORY: "categories"}

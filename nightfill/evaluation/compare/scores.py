@@ -8,6 +8,7 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats
 from nightfill.evaluation.compare.cases import Cases
+from nightfill.models.metrics import error_terms
 
 SIZES = np.array([0, *(step * 10**power for power in range(12) for step in (1, 3))])
 """A case's size is the first of these that its actual sales do not exceed."""
@@ -28,7 +29,7 @@ def error_sums(
 
     unit, period = np.nonzero(by_period(cases.seen_weight) > 0)
     actual = by_period(cases.actual)[unit, period]
-    errors = {name: by_period(each)[unit, period] - actual for name, each in forecasts.items()}
+    terms = {name: error_terms(by_period(f)[unit, period], actual) for name, f in forecasts.items()}
     cuts = {
         "all": np.full(len(unit), ""),
         "fold": np.full(len(unit), origin.isoformat()),
@@ -39,38 +40,7 @@ def error_sums(
     sums = {}
     for cut, labels in cuts.items():
         group, names = pd.factorize(labels)
-        for method, error in errors.items():
-            terms = {
-                "cases": np.ones(len(unit)),
-                "actual": actual,
-                "error": error,
-                "absolute": abs(error),
-                "squared": error**2,
-            }
-            totals = {name: np.bincount(group, term) for name, term in terms.items()}
+        for method, own in terms.items():
+            totals = {name: np.bincount(group, term) for name, term in own.items()}
             sums[cut, method] = pd.DataFrame(totals, pd.Index(names).astype(str))
     return pd.concat(sums, names=["cut", "method", "group"]).reorder_levels(INDEX)
-
-
-def add_sums(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Return the sums of two shards or folds together."""
-    return first.add(second, fill_value=0)
-
-
-def metrics(sums: pd.DataFrame) -> pd.DataFrame:
-    """Return the metrics of each row, with e = forecast - actual.
-
-    RMSE = sqrt(mean e²)     WAPE = sum |e| / sum actual
-    MAE = mean |e|           bias = sum e / sum actual
-    """
-    actual = sums.actual.where(sums.actual > 0)
-    return pd.DataFrame(
-        {
-            "cases": sums.cases.astype(int),
-            "actual": sums.actual,
-            "rmse": np.sqrt(sums.squared / sums.cases),
-            "mae": sums.absolute / sums.cases,
-            "wape": sums.absolute / actual,
-            "bias": sums.error / actual,
-        }
-    )

@@ -7,7 +7,8 @@ import pandas as pd
 from nightfill.data.lake import Shard
 from nightfill.evaluation.compare.methods.simple import WEEK_DAYS
 from nightfill.evaluation.compare.study import forecast_of, outcome
-from nightfill.evaluation.tune.selection import ChallengerTest, deviance
+from nightfill.models.challenger import ChallengerTest
+from nightfill.models.metrics import deviance
 from nightfill.runtime.runs import Run
 from nightfill.runtime.spark import reduce_tasks
 

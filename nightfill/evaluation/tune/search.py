@@ -16,9 +16,10 @@ from nightfill.evaluation.compare.windows import Windows, plan_windows
 from nightfill.evaluation.tune import space
 from nightfill.evaluation.tune.holdout import score_holdout
 from nightfill.evaluation.tune.rounds import open_rounds
-from nightfill.evaluation.tune.selection import ChallengerTest, ranked
+from nightfill.evaluation.tune.selection import ranked
 from nightfill.evaluation.tune.trials import TrialFolds
 from nightfill.home import Home
+from nightfill.models.challenger import ChallengerTest
 from nightfill.runtime.tuning_store import (
     Adoption,
     Search,

@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 
 from nightfill.evaluation.compare.training_folds import TRAINING_FOLD
-from nightfill.evaluation.tune.selection import deviance
 from nightfill.models.boosting import factor, fit_mean
+from nightfill.models.metrics import deviance
 from nightfill.runtime.runs import Run
 from nightfill.settings.forecast import Boosting
 
