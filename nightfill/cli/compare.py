@@ -27,7 +27,7 @@ from nightfill.evaluation.compare.options import (
 
 if TYPE_CHECKING:
     from nightfill.evaluation.compare.result import ComparisonResult
-    from nightfill.evaluation.compare.windows import Windows
+    from nightfill.evaluation.windows import Windows
 
 
 def compare(

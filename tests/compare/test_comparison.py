@@ -9,11 +9,12 @@ from typer.testing import CliRunner
 
 from nightfill.cli import build_app
 from nightfill.core.errors import InputError
+from nightfill.evaluation.actuals import forecast_of
 from nightfill.evaluation.compare import methods
 from nightfill.evaluation.compare.cross_validation import run_comparison
 from nightfill.evaluation.compare.options import By, ComparisonOptions, Per
 from nightfill.evaluation.compare.report import render
-from nightfill.evaluation.compare.study import forecast_of, open_study
+from nightfill.evaluation.harness import open_replay
 from nightfill.runtime.runs import list_runs
 from nightfill.simulation.shop import Size, generate_shop
 from tests.forecasting.shop import daily, forecast_night, poisson
@@ -83,7 +84,7 @@ def test_a_fold_forecasts_as_a_night_that_had_no_later_sales(compared, tables, t
     origin, sales = TODAY - timedelta(14), tables["sales"]
     earlier = tables | {"sales": sales[sales.date < pd.Timestamp(origin)]}
     real = forecast_night(write_home(tmp_path, SETTINGS, **earlier), origin)
-    with open_study(compared[0]) as study, study.night(origin, until="forecast") as night:
+    with open_replay(compared[0]) as replay, replay.fold(origin, until="forecast") as night:
         series, forecast = forecast_of(night, night.shards[0], 14)
     published = pd.read_parquet(real.outputs / "forecast.parquet").pivot(
         index=["sku", "location"], columns="date", values="mean"

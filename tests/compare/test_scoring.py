@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightfill.core.errors import InputError
-from nightfill.evaluation.compare.cases import Cases, Observed, filled, make_cases
+from nightfill.evaluation.actuals import Observed
+from nightfill.evaluation.compare.cases import Cases, filled, make_cases
 from nightfill.evaluation.compare.decomposition import decompose
 from nightfill.evaluation.compare.options import Per
 from nightfill.evaluation.compare.scores import error_sums
-from nightfill.evaluation.compare.windows import plan_windows
+from nightfill.evaluation.windows import plan_windows
 from nightfill.history.feeds import add_tallies
 from nightfill.models.metrics import metrics
 

@@ -8,9 +8,10 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.evaluation.backtest.files import forecast_on
-from nightfill.evaluation.backtest.nights import SIMULATED, Night, night_of, simulated_nights
+from nightfill.evaluation.backtest.nights import SIMULATED, night_of, simulated_nights
 from nightfill.evaluation.backtest.opening_state import FILES, SCENARIO, STATE
 from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, Backtest
+from nightfill.evaluation.harness import ReplayRun
 from nightfill.history.series import KEY
 from nightfill.models.adjustments import last_week_again, rolled_forward, with_mean
 from nightfill.ordering.decisions import order_lines, transfer_lines
@@ -50,7 +51,7 @@ class BacktestMorning:
     """Whether it makes a forward plan."""
 
     @property
-    def forecast_night(self) -> Night:
+    def forecast_night(self) -> ReplayRun:
         """The run that made its forecast."""
         assert self.forecast_day is not None
         return night_of(self.backtest, self.forecast_day)
@@ -139,7 +140,7 @@ def _other_mean(
     return forecast_on(scenario.date(today.day), rows, scenario.series, days)
 
 
-def _decided(night: Night, scenario: BacktestScenario, shard: Shard) -> dict[str, pd.DataFrame]:
+def _decided(night: ReplayRun, scenario: BacktestScenario, shard: Shard) -> dict[str, pd.DataFrame]:
     """Return a shard's part of its batch's `DECISIONS`, each line with its `row`."""
     batch = next(each for each in batches(night) if shard.buckets.start in each.buckets)
     return {

@@ -9,7 +9,7 @@ from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.data.terms import read_terms
 from nightfill.evaluation.backtest.files import forecast_on
-from nightfill.evaluation.backtest.nights import hindsight
+from nightfill.evaluation.backtest.nights import actuals_night
 from nightfill.evaluation.backtest.options import Backtest
 from nightfill.ordering.inventory.counts import counted_stock, latest_counts, with_web_shops
 from nightfill.ordering.inventory.open_transfers import with_commitments
@@ -101,7 +101,7 @@ def _counts(
 
 
 def _scenario(backtest: Backtest, shard: Shard) -> BacktestScenario:
-    view, after = backtest.run.view, hindsight(backtest)
+    view, after = backtest.run.view, actuals_night(backtest)
     history, shop = HISTORY.load(after, shard.index), SHOP.load(after)
     terms = read_terms(view, backtest.run.settings, shard)
     network = network_of(terms, backtest.first, history.panel.series)
@@ -153,7 +153,7 @@ def _opening_stock(
 def _counted_stock(backtest: Backtest, scenario: BacktestScenario, shard: Shard) -> pd.Series:
     """Return the last count, brought up to the first morning. NaN where that cannot be done."""
     view, real, network = backtest.run.view, scenario.purchases, scenario.network
-    counts = latest_counts(SHOP.load(hindsight(backtest)), backtest.first, view.count_dates())
+    counts = latest_counts(SHOP.load(actuals_night(backtest)), backtest.first, view.count_dates())
     counts = with_web_shops(counts, scenario.terms.locations)
     if not view.has("purchase_orders") or (network.tiers() and not view.has("transfers")):
         # Nothing says what has arrived since an older count.

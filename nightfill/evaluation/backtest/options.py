@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from nightfill.core.errors import InputError
-from nightfill.runtime.runs import Run
+from nightfill.evaluation.harness import ReplayRun
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES
 
 NIGHTFILL, NAIVE, ORACLE, PLACED = "nightfill", "Naive forecast", "Oracle", "Orders placed"
@@ -35,7 +35,7 @@ class BacktestOptions:
 class Backtest:
     """A backtest under way. All that it writes lies in the scratch folder of `run`."""
 
-    run: Run
+    run: ReplayRun
     options: BacktestOptions
     first: date
     days: int
@@ -61,7 +61,7 @@ class Backtest:
         return self.first + timedelta(day)
 
 
-def plan_backtest(run: Run, options: BacktestOptions) -> Backtest:
+def plan_backtest(run: ReplayRun, options: BacktestOptions) -> Backtest:
     """Settle the period, and refuse what cannot be replayed."""
     sales = run.view.span("sales")
     if not sales or not run.view.rows("offers"):

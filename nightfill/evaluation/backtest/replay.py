@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nightfill.core.errors import InputError, StaleDataError
+from nightfill.core.errors import InputError
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.evaluation.backtest import files, morning
 from nightfill.evaluation.backtest.morning import BacktestMorning
-from nightfill.evaluation.backtest.nights import Night, hindsight, night_of, simulated_nights
+from nightfill.evaluation.backtest.nights import actuals_night, night_of, simulated_nights
 from nightfill.evaluation.backtest.opening_state import FILES, OPENING_STOCK, STATE, open_shard
 from nightfill.evaluation.backtest.options import (
     NIGHTFILL,
@@ -25,6 +25,7 @@ from nightfill.evaluation.backtest.options import (
 )
 from nightfill.evaluation.backtest.result import BacktestResult, collect
 from nightfill.evaluation.backtest.schedule import schedule_of
+from nightfill.evaluation.harness import ReplayRun, open_replay
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.jobs.plan import weekly_purchases
@@ -32,7 +33,6 @@ from nightfill.runtime import spark
 from nightfill.runtime.artifacts import SHOP
 from nightfill.runtime.night import find_job, run_jobs
 from nightfill.runtime.order_stages import decide_shards, morning_of
-from nightfill.runtime.reruns import FORECASTING_JOBS, scratch_run
 
 Progress = Callable[[Backtest, int], None]
 """Told of each day of the period once its orders are placed, while its runs still exist."""
@@ -40,10 +40,7 @@ Progress = Callable[[Backtest, int], None]
 
 def run_backtest(home: Home, options: BacktestOptions, progress: Progress) -> BacktestResult:
     """Replay a period. Apart from ingesting new inputs, it leaves the home as it was."""
-    # Tuned settings were chosen on the very days that are replayed.
-    with scratch_run(home, tuned=False) as run:
-        spark.warm_up(run.settings.spark)
-        run_jobs(run, ["ingest"])
+    with open_replay(home) as run:
         backtest = plan_backtest(run, options)
         _hand_out_files(backtest)
         return _replay(backtest, progress)
@@ -51,8 +48,7 @@ def run_backtest(home: Home, options: BacktestOptions, progress: Progress) -> Ba
 
 def _replay(backtest: Backtest, progress: Progress) -> BacktestResult:
     shards, schedule = backtest.run.shards, schedule_of(backtest)
-    _passes_check(hindsight(backtest))
-    run_jobs(hindsight(backtest), ["history"])
+    actuals_night(backtest).advance("history")
     stage = partial(open_shard, backtest, schedule.days[0], schedule.buying_days)
     counts = spark.reduce_tasks(stage, shards, operator.add)
     _refuse_idle_inputs(backtest, counts)
@@ -64,7 +60,8 @@ def _replay(backtest: Backtest, progress: Progress) -> BacktestResult:
     planned: dict[int, pd.Series] = {}
     for day, until in zip(schedule.days, [*schedule.days[1:], backtest.days], strict=True):
         night, due = night_of(backtest, day), schedule.needs_forecast(day, made)
-        if due and _passes_check(night):
+        # A night whose sales are all stale fails and orders nothing, as it would have then.
+        if due and night.passes_check():
             trained = _forecast(night, None if made is None else night_of(backtest, made))
             nights.loc[night.date, ["forecast", "trained"]], made = (True, trained), day
         today = BacktestMorning(backtest, day, until, day in schedule.buying_days)
@@ -108,24 +105,13 @@ def _refuse_idle_inputs(backtest: Backtest, counts: pd.Series) -> None:
             )
 
 
-def _passes_check(night: Night) -> bool:
-    """A night whose sales are all stale fails, and orders nothing. So it does in the replay."""
-    try:
-        run_jobs(night, ["check"])
-    except StaleDataError:
-        return False
-    return True
-
-
-def _forecast(night: Night, earlier: Night | None) -> bool:
+def _forecast(night: ReplayRun, earlier: ReplayRun | None) -> bool:
     """Forecast with the earlier night's models while they fit. Return whether it trained anew."""
     if earlier:
         for pin in find_job("train").pins:
             (earlier.folder / pin).rename(night.folder / pin)
         shutil.rmtree(earlier.folder)
-    night.outputs.mkdir()
-    run_jobs(night, FORECASTING_JOBS)
-    return bool(night.facts()["train"]["models"]["trained"])
+    return bool(night.advance().facts()["train"]["models"]["trained"])
 
 
 def _order(today: BacktestMorning) -> None:

@@ -1,37 +1,18 @@
 """What every method is shown and scored on in one fold. Arrays are unit by day."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
-from nightfill.history.cleaning import History
+from nightfill.evaluation.actuals import Observed
 from nightfill.history.windows import RunningTotal, ratio
 
 PAST_DAYS = 728
 ACTIVE_DAYS = 364
 """A series that has not sold for so long is no case."""
 FILL_DAYS, WEIGHT_DAYS = 28, 91
-
-
-class Observed(NamedTuple):
-    """Sales, and the days on which they are the whole demand."""
-
-    sold: Floats
-    seen: Bools
-
-
-def observed(history: History) -> Observed:
-    """Return a history's sales. A day is seen if it was open, reported, and in stock throughout.
-
-    A replaced product has none: they are part of its successor's, and would count twice.
-    """
-    own = ~history.panel.series[["superseded"]].to_numpy()
-    sold = history.panel.sold
-    whole = (history.exposure >= 1) & ~(history.on_shelf < 1) & ~(history.demand > sold)
-    return Observed(sold * own, whole & own)
 
 
 @dataclass(frozen=True)

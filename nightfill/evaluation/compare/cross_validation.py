@@ -1,4 +1,4 @@
-"""Cross-validate the ladder on a home's own sales, in one Spark session."""
+"""Cross-validate every method on a home's own sales, in one Spark session."""
 
 import operator
 from collections.abc import Callable
@@ -16,11 +16,11 @@ from nightfill.evaluation.compare.decomposition import decompose
 from nightfill.evaluation.compare.fold import TRAINING_SAMPLE, Errors, Fold, score
 from nightfill.evaluation.compare.methods import NIGHTFILL, installed
 from nightfill.evaluation.compare.methods.statistical import STATISTICAL
-from nightfill.evaluation.compare.options import FOLDS, ComparisonOptions
+from nightfill.evaluation.compare.options import ComparisonOptions
 from nightfill.evaluation.compare.result import ALL, SAMPLE, ComparisonResult
-from nightfill.evaluation.compare.study import Study, advance, open_study
-from nightfill.evaluation.compare.training_folds import TRAINING_FOLD, store_training_folds
-from nightfill.evaluation.compare.windows import Windows, plan_windows
+from nightfill.evaluation.harness import ReplayRun, open_replay
+from nightfill.evaluation.training_folds import TRAINING_FOLD, store_training_folds
+from nightfill.evaluation.windows import FOLDS, Windows, plan_windows, sales_range
 from nightfill.history.feeds import add_tallies
 from nightfill.home import Home
 from nightfill.runtime import model_versions
@@ -34,30 +34,27 @@ Progress = Callable[[Windows, date], None]
 
 def run_comparison(home: Home, options: ComparisonOptions, progress: Progress) -> ComparisonResult:
     """Score every installed method. Apart from ingesting, it leaves the home as it was."""
-    with open_study(home) as study:
-        windows, methods, errors = _windows(study, options), installed(), []
-        with study.hindsight(windows) as after:
-            for origin in windows.origins:
-                with study.night(origin, until="features") as night:
-                    newest = origin == windows.origins[-1]
-                    parts = (
-                        store_training_folds(night, after, night, windows.days, 1) if newest else []
-                    )
-                    advance(night, until="forecast")
-                    fold = Fold(night, after, windows.days, options, methods)
-                    errors.append(score(fold))
-                    if newest:
-                        curves, importances = _curves(fold, parts), _importances(fold)
-                progress(windows, origin)
-            sales = _sales(after)
+    with open_replay(home) as replay:
+        windows, methods, errors = _windows(replay, options), installed(), []
+        after = replay.night_after(windows.morning_after, FOLDS * windows.days).advance("history")
+        for origin in windows.origins:
+            with replay.fold(origin, until="features") as night:
+                if newest := origin == windows.origins[-1]:
+                    parts = store_training_folds(night, after, night, windows.days, most_pools=1)
+                fold = Fold(night.advance(), after, windows.days, options, methods)
+                errors.append(score(fold))
+                if newest:
+                    curves, importances = _curves(fold, parts), _importances(fold)
+            progress(windows, origin)
+        sales = _sales(after)
     sums, counts = _sums(errors, methods), sum(each.counts for each in errors)
     return ComparisonResult(
         home.path.name, options, windows, methods, sums, counts, curves, importances, sales
     )
 
 
-def _windows(study: Study, options: ComparisonOptions) -> Windows:
-    sales = study.sales
+def _windows(replay: ReplayRun, options: ComparisonOptions) -> Windows:
+    sales = sales_range(replay)
     last = options.last or sales.last
     if not sales.first <= last <= sales.last:
         raise InputError(

@@ -9,13 +9,13 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.core.errors import InputError
 from nightfill.data.lake import Shard
-from nightfill.evaluation.compare.cases import Cases, make_cases, observed
+from nightfill.evaluation.actuals import forecast_of, observed, outcome
+from nightfill.evaluation.compare.cases import Cases, make_cases
 from nightfill.evaluation.compare.methods import NIGHTFILL, learners
 from nightfill.evaluation.compare.methods.simple import simple_forecasts
 from nightfill.evaluation.compare.methods.statistical import STATISTICAL, fit_each
 from nightfill.evaluation.compare.options import LARGEST_SAMPLE, By, ComparisonOptions, Per
 from nightfill.evaluation.compare.scores import error_sums
-from nightfill.evaluation.compare.study import forecast_of, outcome
 from nightfill.history.feeds import add_tallies
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import HISTORY
@@ -46,7 +46,7 @@ class Errors:
 
 @dataclass(frozen=True)
 class Fold:
-    """A night that has forecast, and the hindsight run that knows what followed."""
+    """A night that has forecast, and the later run that knows what followed."""
 
     night: Run
     after: Run

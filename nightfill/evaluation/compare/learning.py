@@ -11,7 +11,7 @@ from nightfill.core.arrays import Floats
 from nightfill.data.registry import ModelVersion
 from nightfill.evaluation.compare.cases import Cases
 from nightfill.evaluation.compare.methods import learners
-from nightfill.evaluation.compare.training_folds import TrainingFold
+from nightfill.evaluation.training_folds import TrainingFold
 from nightfill.features.catalogue import FEATURES
 from nightfill.models.boosting import factor, fit_mean
 from nightfill.settings.forecast import Boosting

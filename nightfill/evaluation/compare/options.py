@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
-FOLDS = 5
 DEFAULT_SAMPLE, LARGEST_SAMPLE = 100, 2_000
 LONGEST_HORIZON_DAYS = 84
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from nightfill.evaluation.compare.methods import LAST_WEEK, METHODS
 from nightfill.evaluation.compare.options import ComparisonOptions, Per
-from nightfill.evaluation.compare.windows import Windows
+from nightfill.evaluation.windows import Windows
 from nightfill.models.metrics import metrics
 
 SAMPLE, ALL = "sample", "all"

@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 
 from nightfill.data.lake import Shard
+from nightfill.evaluation.actuals import forecast_of, outcome
 from nightfill.evaluation.compare.methods.simple import WEEK_DAYS
-from nightfill.evaluation.compare.study import forecast_of, outcome
 from nightfill.models.challenger import ChallengerTest
 from nightfill.models.metrics import deviance
 from nightfill.runtime.runs import Run

@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 
 from nightfill.core.errors import InputError
-from nightfill.evaluation.compare.study import Study
+from nightfill.evaluation.harness import ReplayRun
 from nightfill.evaluation.tune import space
 from nightfill.evaluation.tune.selection import ranked, score
 from nightfill.evaluation.tune.trials import Attempt, TrialFolds, attempt
@@ -18,7 +18,7 @@ from nightfill.runtime.tuning_store import Search, Trial, Values, with_tuned
 class Rounds:
     """A search under way."""
 
-    study: Study
+    replay: ReplayRun
     folds: TrialFolds
     search: Search
     reference: Attempt
@@ -27,18 +27,18 @@ class Rounds:
     @property
     def best(self) -> Trial:
         """The best trial so far."""
-        return ranked(self.search.trials, self.study.settings.tuning)[0]
+        return ranked(self.search.trials, self.replay.settings.tuning)[0]
 
     def play(self, deadline: float, most_trials: int | None) -> bool:
         """Run as many trials as Spark has slots. Return whether time and trials allowed any."""
-        tuning, trials = self.study.settings.tuning, self.search.trials
+        tuning, trials = self.replay.settings.tuning, self.search.trials
         count = min(slots(), most_trials - len(trials)) if most_trials else slots()
         if count <= 0 or time.time() > deadline:
             return False
         candidates = space.suggest([(each.values, score(each, tuning)) for each in trials], count)
         limits = [tuning.most_slowdown * seconds for seconds in self.reference.cpu_seconds]
         folds = replace(self.folds, most_cpu_seconds=limits, deadline=deadline)
-        attempts = _attempts(self.study, folds, candidates)
+        attempts = _attempts(self.replay, folds, candidates)
         self.record(candidates, attempts)
         return not all(each.out_of_time for each in attempts)
 
@@ -49,7 +49,7 @@ class Rounds:
             for values, done in zip(candidates, attempts, strict=True)
             if not done.out_of_time
         ]
-        self.search.save(self.study.run.home)
+        self.search.save(self.replay.home)
 
     def _trial(self, values: Values, done: Attempt) -> Trial:
         assert self.reference.deviance
@@ -61,11 +61,11 @@ class Rounds:
 
 
 def open_rounds(
-    study: Study, folds: TrialFolds, last: date, untuned: Values, current: Values
+    replay: ReplayRun, folds: TrialFolds, last: date, untuned: Values, current: Values
 ) -> Rounds:
     """Go on with the stored search if it is of the same problem, or else start one."""
     starts = [untuned] if current == untuned else [untuned, current]
-    attempts = _attempts(study, folds, starts)
+    attempts = _attempts(replay, folds, starts)
     reference = attempts[0]
     if not reference.models or not reference.deviance:
         raise InputError(
@@ -74,15 +74,15 @@ def open_rounds(
         )
     # Training is deterministic: other data, features or settings would give another deviance.
     problem = f"{', '.join(untuned)}: {reference.deviance:.10g}"
-    earlier = Search.load(study.run.home)
+    earlier = Search.load(replay.home)
     trials = earlier.trials if earlier and earlier.problem == problem else []
-    rounds = Rounds(study, folds, Search(last=last, problem=problem, trials=trials), reference)
+    rounds = Rounds(replay, folds, Search(last=last, problem=problem, trials=trials), reference)
     for values, done in zip(starts, attempts, strict=True):
         if all(values != trial.values for trial in trials):
             rounds.record([values], [done])
     return rounds
 
 
-def _attempts(study: Study, folds: TrialFolds, candidates: list[Values]) -> list[Attempt]:
-    boostings = [with_tuned(study.settings, values).forecast.boosting for values in candidates]
+def _attempts(replay: ReplayRun, folds: TrialFolds, candidates: list[Values]) -> list[Attempt]:
+    boostings = [with_tuned(replay.settings, values).forecast.boosting for values in candidates]
     return map_tasks(partial(attempt, folds), boostings)

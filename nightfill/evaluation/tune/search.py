@@ -1,38 +1,28 @@
-"""Search on five folds, then let the best settings holdout a sixth, newer window."""
+"""Search on five folds, then test the best settings on a sixth, newer window: the holdout."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 
 from filelock import FileLock, Timeout
 
 from nightfill.core.errors import InputError, NightfillError
-from nightfill.evaluation.compare.options import FOLDS
-from nightfill.evaluation.compare.study import Study, open_study
-from nightfill.evaluation.compare.training_folds import store_training_folds
-from nightfill.evaluation.compare.windows import Windows, plan_windows
+from nightfill.evaluation.harness import ReplayRun, open_replay
+from nightfill.evaluation.training_folds import store_training_folds
 from nightfill.evaluation.tune import space
 from nightfill.evaluation.tune.holdout import score_holdout
 from nightfill.evaluation.tune.rounds import open_rounds
 from nightfill.evaluation.tune.selection import ranked
 from nightfill.evaluation.tune.trials import TrialFolds
+from nightfill.evaluation.windows import FOLDS, Windows, plan_windows, sales_range
 from nightfill.home import Home
 from nightfill.models.challenger import ChallengerTest
-from nightfill.runtime.tuning_store import (
-    Adoption,
-    Search,
-    Trial,
-    Values,
-    adopt,
-    adoption_for,
-    tuning_folder,
-    with_tuned,
-)
+from nightfill.runtime import tuning_store
+from nightfill.runtime.tuning_store import Adoption, Search, Trial, Values, adopt, tuning_folder
 
-MOST_POOLS = 3
-RESUMABLE_DAYS = 7
+MOST_POOLS = 3  # Only the largest are trained on, which bounds the time of a trial.
+RESUMABLE_DAYS = 7  # The search runs weekly, so an older one has been overtaken.
 
 Progress = Callable[[str], None]
 
@@ -57,27 +47,24 @@ def run_tuning(
     started = time.time()
     home.require()
     try:
-        with FileLock(tuning_folder(home) / "lock", timeout=0), open_study(home) as study:
-            deadline = started + 60 * (minutes or study.settings.tuning.minutes)
-            return _tune(study, deadline, most_trials, progress)
+        with FileLock(tuning_folder(home) / "lock", timeout=0), open_replay(home) as replay:
+            deadline = started + 60 * (minutes or replay.settings.tuning.minutes)
+            return _tune(replay, deadline, most_trials, progress)
     except Timeout:
         raise NightfillError(f"Another `nightfill tune` is at work on {home.path}.") from None
 
 
-def _tune(study: Study, deadline: float, most_trials: int | None, progress: Progress) -> Tuned:
-    home, settings = study.run.home, study.settings
-    untuned, current = _starting_values(study)
-    windows = _windows(study)
-    rounds = open_rounds(
-        study, _training_folds(study, windows, progress), windows.last, untuned, current
-    )
+def _tune(replay: ReplayRun, deadline: float, most_trials: int | None, progress: Progress) -> Tuned:
+    home, settings = replay.home, replay.settings
+    untuned, current = _starting_values(replay)
+    windows = _windows(replay)
+    folds = _training_folds(replay, windows, progress)
+    rounds = open_rounds(replay, folds, windows.last, untuned, current)
     progress(f"trials done so far: {len(rounds.search.trials)}")
-    forecast_unseen = partial(study.night, windows.origins[-1], "forecast")
-    holdout = None
-    with (
-        study.hindsight(windows) as after,
-        forecast_unseen(with_tuned(settings, current)) as incumbent,
-    ):
+    after = replay.night_after(windows.morning_after, windows.count * windows.days)
+    after.advance("history")
+    origin, holdout = windows.origins[-1], None
+    with replay.fold(origin, "forecast", current) as incumbent:
         night_seconds = sum(job["seconds"] for job in incumbent.facts().values())
         # The challenger's night must fit in the budget too.
         while rounds.play(deadline - night_seconds * max(rounds.best.slowdown, 1), most_trials):
@@ -85,7 +72,7 @@ def _tune(study: Study, deadline: float, most_trials: int | None, progress: Prog
             progress(f"{count} trials; the best has {error:.2%} of the untuned error")
         best = rounds.best.values
         if best != current:
-            with forecast_unseen(with_tuned(settings, best)) as challenger:
+            with replay.fold(origin, "forecast", best) as challenger:
                 holdout = score_holdout(incumbent, challenger, after, windows.days)
     if holdout and holdout.won:
         today = settings.shop.today()
@@ -98,38 +85,38 @@ def _tune(study: Study, deadline: float, most_trials: int | None, progress: Prog
     return Tuned(windows, trials, ranked(trials, settings.tuning), untuned, current, holdout)
 
 
-def _starting_values(study: Study) -> tuple[Values, Values]:
+def _starting_values(replay: ReplayRun) -> tuple[Values, Values]:
     """Return the searched settings' defaults, and the values that tonight would use."""
-    if "lightgbm" not in study.settings.forecast.members:
+    if "lightgbm" not in replay.settings.forecast.members:
         raise InputError('Only LightGBM is tuned. Add "lightgbm" to forecast.members.')
-    untuned = space.free_values(study.settings.forecast.boosting)
+    untuned = space.free_values(replay.settings.forecast.boosting)
     if not untuned:
         raise InputError(
             "nightfill.toml sets all of [forecast.boosting], and what is set there is never "
             "tuned. Remove the settings that are to be searched."
         )
-    adoption = adoption_for(study.run.home, study.run.date, backfill=False)
+    adoption = tuning_store.adoption_for(replay.home, replay.date, backfill=False)
     adopted = adoption.values if adoption else {}
     return untuned, {name: adopted.get(name, usual) for name, usual in untuned.items()}
 
 
-def _windows(study: Study) -> Windows:
+def _windows(replay: ReplayRun) -> Windows:
     """Return the newest windows, or those of a recent search that was interrupted."""
-    sales, earlier = study.sales, Search.load(study.run.home)
+    sales, earlier = sales_range(replay), Search.load(replay.home)
     last = sales.last
     if earlier and not earlier.finished and 0 <= (last - earlier.last).days <= RESUMABLE_DAYS:
         last = earlier.last
     return plan_windows(sales.first, last, FOLDS + 1)
 
 
-def _training_folds(study: Study, windows: Windows, progress: Progress) -> TrialFolds:
+def _training_folds(replay: ReplayRun, windows: Windows, progress: Progress) -> TrialFolds:
     """Compute each fold's features, once for all trials."""
     parts = []
     # Not even the cleaning of the folds' sales may know the unseen window.
     searched = Windows(windows.last - timedelta(windows.days), windows.days, FOLDS)
-    with study.hindsight(searched) as known:
-        for number, origin in enumerate(searched.origins, 1):
-            with study.night(origin, until="features") as night:
-                parts += store_training_folds(night, known, study.run, windows.days, MOST_POOLS)
-            progress(f"fold {number} of {FOLDS}: {windows.days} days from {origin}")
-    return TrialFolds(study.run, parts)
+    known = replay.night_after(searched.morning_after, FOLDS * windows.days).advance("history")
+    for number, origin in enumerate(searched.origins, 1):
+        with replay.fold(origin, until="features") as night:
+            parts += store_training_folds(night, known, replay, windows.days, MOST_POOLS)
+        progress(f"fold {number} of {FOLDS}: {windows.days} days from {origin}")
+    return TrialFolds(replay, parts)

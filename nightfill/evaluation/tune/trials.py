@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from nightfill.evaluation.compare.training_folds import TRAINING_FOLD
+from nightfill.evaluation.training_folds import TRAINING_FOLD
 from nightfill.models.boosting import factor, fit_mean
 from nightfill.models.metrics import deviance
 from nightfill.runtime.runs import Run

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from nightfill.core.errors import InputError
+from nightfill.data.lake.manifest import DateRange
+from nightfill.runtime.runs import Run
 
-LEAST_HISTORY_DAYS = 28
-USUAL_HORIZONS_DAYS = (28, 14, 7)
+FOLDS = 5  # Each costs a night's training, and fewer would leave the ranking to chance.
+LEAST_HISTORY_DAYS = 28  # Before the first fold: four of each weekday.
+USUAL_HORIZONS_DAYS = (28, 14, 7)  # Whole weeks, so that every window has the same weekdays.
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,17 @@ class Windows:
     def origins(self) -> list[date]:
         """The morning on which each is forecast, oldest first."""
         return [self.morning_after - timedelta(self.days * n) for n in range(self.count, 0, -1)]
+
+
+def sales_range(run: Run) -> DateRange:
+    """Return the first and the last whole day with sales."""
+    span, eve = run.view.span("sales"), run.date - timedelta(1)
+    if not span or span.first > eve:
+        raise InputError(
+            f"There are no sales before {run.date} to learn from. "
+            f"Put them in {run.home.inputs / 'sales.csv'}."
+        )
+    return DateRange(span.first, min(span.last, eve))
 
 
 def plan_windows(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
-from nightfill.evaluation.compare.study import outcome
+from nightfill.evaluation.actuals import outcome
 from nightfill.features.sampling import uniform
 from nightfill.features.table import FeatureRows, horizon_buckets
 from nightfill.models.forecaster import pool_of
