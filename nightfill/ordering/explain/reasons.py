@@ -48,16 +48,16 @@ def transfer_reasons(transfers: pd.DataFrame, reasons: pd.Series) -> pd.Series:
 def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
     """Return the sum behind a row of `decisions.parquet`. Terms that are zero are left out."""
     # The files of earlier nights may lack the columns of transfers.
-    source = decision.get("source", "")
+    source = decision["source"]
     parts = {
         "On hand at the last count": max(decision["on_hand"], 0),
         "Reserved": -decision["reserved"],
         "Sold since the count": -decision["sold_since_count"],
         "Received since the count": decision["received_since_count"],
         "Stock of the product that it replaces": decision["predecessor_stock"],
-        "Promised to other locations": -decision.get("committed", 0),
-        "At or on its way to locations it supplies": decision.get("downstream_stock", 0),
-        "Cannot be used where it is": -decision.get("stuck_stock", 0),
+        "Promised to other locations": -decision["committed"],
+        "At or on its way to locations it supplies": decision["downstream_stock"],
+        "Cannot be used where it is": -decision["stuck_stock"],
         "On order, and due in time": decision["on_order"],
     }
     position = [(label, units) for label, units in parts.items() if units or "hand" in label]
@@ -90,7 +90,7 @@ def evidence(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         "sold_last_year": f"Sold in the coming {same_weeks} last year",
         "weeks_of_cover": "Weeks of cover after the proposal",
     }
-    return [(text, decision[name]) for name, text in labels.items() if pd.notna(decision.get(name))]
+    return [(text, decision[name]) for name, text in labels.items() if pd.notna(decision[name])]
 
 
 def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
