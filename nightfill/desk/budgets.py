@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from nightfill.desk.results import Results
+from nightfill.history.series import KEY
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, nights, orders
+from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, nights, orders, select_lines
 from nightfill.ordering.joint.budgets import covered
 
 
@@ -30,10 +29,8 @@ def budget_use(book: Reader, results: Results) -> list[BudgetUse]:
     """Return each budget's use: spent before + proposed + what edits and cancellations changed."""
     if results.budgets.empty:
         return []
-    query = sa.select(
-        *lines.c["sku", "quantity", "proposed", "unit_cost"],
-        *orders.c["supplier", "location", "status"],
-    ).select_from(lines.join(orders).join(nights))
+    query = select_lines(*KEY, "supplier", "status", "quantity", "proposed", "unit_cost")
+    query = query.join(nights, nights.c.id == orders.c.night_id)
     is_edited = (orders.c.edited_count > 0) & lines.c.edited_by.is_not(None)
     edited = book.frame(query.where(nights.c.run_id == results.run.id, IS_PURCHASE, is_edited))
     decisions = results.decided(zip(edited.sku, edited.location, strict=True))

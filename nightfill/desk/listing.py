@@ -59,12 +59,12 @@ class Page:
 class Listing:
     """A night's table in memory. Each sort order is worked out once."""
 
-    def __init__(self, table: pa.Table, searched: Sequence[str], sortable: Sequence[str]) -> None:
+    def __init__(self, table: pa.Table, searched: Sequence[str], figures: Sequence[str]) -> None:
         self.table = table.combine_chunks()
         text = [self.table[name].cast(pa.large_string()) for name in searched]
         space = pa.scalar(" ", pa.large_string())
         self._text = pc.utf8_lower(pc.binary_join_element_wise(*text, space))
-        self._sortable = sortable
+        self._sortable = [*searched, *figures]
         self._orders: dict[str, Ints] = {"": np.arange(len(table))}
 
     def page(self, choice: ListQuery, keep: pa.ChunkedArray | None = None) -> Page:

@@ -45,13 +45,14 @@ class Results:
         decisions = decisions.append_column("origin", origin).append_column("incoming", incoming)
         text = ["sku", "name", "location", "origin", "category"]
         figures = ["position", "forecast", "safety_stock", "incoming", "value"]
-        self.decisions = Listing(decisions, searched=text, sortable=[*text, *figures])
+        self.decisions = Listing(decisions, text, figures)
 
         exceptions = self._named(read("exceptions"))
         text = ["sku", "name", "location", "supplier", "kind"]
-        self.exceptions = Listing(exceptions, searched=text, sortable=[*text, "money_at_risk"])
-        by_line = self._named(read("exception_lines"))
-        self.exception_lines = Listing(by_line, searched=text, sortable=[*text, "money_at_risk"])
+        self.exceptions = Listing(exceptions, text, ["money_at_risk"])
+        self.exception_lines = Listing(
+            self._named(read("exception_lines")), text, ["money_at_risk"]
+        )
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
         self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
 
@@ -106,7 +107,7 @@ class Results:
         """Return an output, or None if the night did not write it."""
         if not (self.run.outputs / f"{name}.parquet").exists():
             return None
-        return Listing(self._named(read_migrated(self.run.outputs, name)), text, [*text, *figures])
+        return Listing(self._named(read_migrated(self.run.outputs, name)), text, figures)
 
     def _named(self, table: pa.Table) -> pa.Table:
         """Add each row's product `name`, and whether it `is_series` of the decisions."""

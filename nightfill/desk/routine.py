@@ -1,22 +1,16 @@
 """Find the orders that need a review because of buyers' edits, made after the night judged them."""
 
 import pandas as pd
-import sqlalchemy as sa
 
 from nightfill.desk.budgets import budget_use
 from nightfill.desk.results import Results
 from nightfill.orderbook.approval import APPROVABLE
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import lines, orders
+from nightfill.orderbook.schema import lines, orders, select_lines
 from nightfill.ordering.joint.budgets import covered
 
-_WAITING: sa.Select[tuple[object, ...]] = (
-    sa.select(
-        *lines.c["order_id", "sku", "quantity", "proposed"], *orders.c["supplier", "location"]
-    )
-    .join(orders)
-    .where(APPROVABLE, lines.c.quantity > 0)
-)
+_LINES = select_lines("order_id", "sku", "quantity", "proposed", "supplier", "location")
+_WAITING = _LINES.where(APPROVABLE, lines.c.quantity > 0)
 
 
 def objections(book: Reader, results: Results) -> dict[int, str]:

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sa
 
+from nightfill.orderbook import frames
 from nightfill.orderbook.approval import require_status
 from nightfill.orderbook.book import Change, Reader, RefusedError, Row, StaleError
 from nightfill.orderbook.proposal import BASKET, open_orders
@@ -155,5 +156,5 @@ def remove_override(change: Change, override_id: int) -> None:
 
 def current_overrides(book: Reader, day: date) -> pd.DataFrame:
     """Return the overrides that reach `day` or later."""
-    columns = overrides.c["sku", "location", "starts_on", "ends_on", "daily_units"]
+    columns = overrides.c[*frames.OVERRIDES]
     return book.frame(sa.select(*columns).where(overrides.c.ends_on >= day))

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import sqlalchemy as sa
 
+from nightfill.orderbook import frames
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import OrderKind, Status, SupplyOwner, lines, orders
+from nightfill.orderbook.schema import OrderKind, Status, SupplyOwner, lines, select_lines
 from nightfill.orderbook.supply import Pin
 from nightfill.ordering.schemas import EXCEPTIONS
 
@@ -25,15 +25,10 @@ def findings(book: Reader, pin: Pin, day: date, *, in_erp: Collection[OrderKind]
 
 
 def _doubtful_matches(book: Reader, pin: Pin, day: date) -> pd.DataFrame:
-    # A rerun repeats the doubts of the morning's first run, whose matches are in the book by now.
-    earlier = book.frame(
-        sa.select(
-            *lines.c["sku", "quantity", "unit_cost", "erp_order_id", "doubt"],
-            *orders.c["reference", "supplier", "location"],
-        )
-        .join(orders)
-        .where(lines.c.supply == SupplyOwner.LISTED, lines.c.settled_on == day, lines.c.doubt != "")
-    )
+    # A rerun repeats the doubtful matches of the day's first run, which are in the book by now.
+    query = select_lines(*frames.PINNED_LINES)
+    is_todays = (lines.c.supply == SupplyOwner.LISTED) & (lines.c.settled_on == day)
+    earlier = book.frame(query.where(is_todays, lines.c.doubt != ""))
     doubtful = pd.concat([earlier, pin.lines[pin.lines.doubt != ""]])
     return doubtful.assign(
         kind="doubtful_match",

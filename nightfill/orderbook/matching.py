@@ -46,7 +46,7 @@ def match_by_similarity(
 ) -> pd.DataFrame:
     """Match lines on supplier, sku and location, one to one.
 
-    Ours was placed between the `day` of its proposal and `ordered_on`. An ERP line dated in that
+    Ours was placed between `proposed_on` and `ordered_on`. An ERP line dated in that
     span, or within the window after it, may have any quantity. One dated later, or within the
     window before it, must have ours. The nearest date wins, then an equal quantity.
 
@@ -56,14 +56,14 @@ def match_by_similarity(
     pairs = ours.merge(
         erp[~erp.cancelled], on=["supplier", "sku", "location"], suffixes=("", "_erp")
     )
-    before = (pairs.day - pairs.ordered_on_erp).dt.days
+    before = (pairs.proposed_on - pairs.ordered_on_erp).dt.days
     after = (pairs.ordered_on_erp - pairs.ordered_on).dt.days
     pairs = pairs.assign(
         days_apart=np.maximum(before, after).clip(lower=0),
         differs=~np.isclose(pairs.units, pairs.quantity),
         far=(before > 0) | (after > WINDOW_DAYS),
     )
-    is_older = (pairs.night_id_erp <= pairs.night_id) | (pairs.received_on < pairs.day)
+    is_older = (pairs.night_id_erp <= pairs.night_id) | (pairs.received_on < pairs.proposed_on)
     is_alike = (before <= WINDOW_DAYS) & ~(pairs.far & pairs.differs)
     pairs = _without(rejected, pairs[is_alike & ~is_older])
     pairs = pairs.sort_values(["days_apart", "differs", "id", "order_id"])

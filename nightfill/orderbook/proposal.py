@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from nightfill.history.series import KEY
 from nightfill.orderbook import supply
 from nightfill.orderbook.book import Change
-from nightfill.orderbook.schema import OrderKind, Status, lines, nights, orders
+from nightfill.orderbook.schema import OrderKind, Status, lines, nights, orders, select_lines
 
 BASKET = ["kind", "supplier", "location"]
 TERMS = [
@@ -107,7 +107,7 @@ def _keep_decisions(
     Where a buyer has already set a product's quantity today, or cancelled its order, the new line
     comes in at 0 beside the proposed figure. Otherwise a rerun would bring back what was cut.
     """
-    query = sa.select(*lines.c["id", "sku", "edited_by"], *orders.c[*BASKET, "status"]).join(orders)
+    query = select_lines("id", "sku", "edited_by", *BASKET, "status")
     today = change.frame(query.where(orders.c.day == day).order_by(lines.c.id))
     is_open = today.status == Status.PROPOSED
     # The run counted on a line whose approval was withdrawn meanwhile, so it must stay as well.
@@ -118,12 +118,8 @@ def _keep_decisions(
         change.db.execute(statement, [{"line_id": line_id} for line_id in replaced.id.tolist()])
 
     line_key = [*BASKET, "sku"]
-    _refresh(
-        change,
-        kept.merge(wanted[[*line_key, "quantity", "flagged"]], on=line_key, how="left"),
-        pinned,
-        reprice,
-    )
+    proposed = kept.merge(wanted[[*line_key, "quantity", "flagged"]], on=line_key, how="left")
+    _refresh(change, proposed, pinned, reprice)
 
     decided = today[today.edited_by.notna()].drop_duplicates(KEY, keep="last")
     decided = decided.merge(replaced[KEY], on=KEY, how="left_anti")
@@ -143,7 +139,7 @@ def _refresh(change: Change, kept: pd.DataFrame, pinned: pd.Series, reprice: Rep
         proposed=kept.quantity.fillna(0) + kept.id.map(pinned).fillna(0),
         flagged=kept.flagged.eq(True),
     )
-    query = sa.select(*lines.c["id", "quantity", *TERMS]).join(orders)
+    query = select_lines("id", "quantity", *TERMS)
     standing = change.frame(query.where(orders.c.status == Status.PROPOSED))
     kept = reprice(kept.drop(columns="quantity").merge(standing, on="id"))
     change.update(lines, kept[["id", "proposed", "flagged", *TERMS]].assign(revision=change.number))

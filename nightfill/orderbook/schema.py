@@ -1,20 +1,10 @@
 """The order book's tables. A change here needs a migration in `migrations/versions`."""
 
 from enum import StrEnum
+from typing import Any
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Date,
-    DateTime,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-)
+import sqlalchemy as sa
+from sqlalchemy import Boolean, Column, Date, Double, ForeignKey, Index, Integer, Table, Text
 
 MIGRATION = "0003"
 """The newest migration. Knowing it spares every night the import of Alembic."""
@@ -58,7 +48,7 @@ class SupplyOwner(StrEnum):
     WRITTEN_OFF = "written off"
 
 
-metadata = MetaData()
+metadata = sa.MetaData()
 
 clock = Table(
     "clock",
@@ -170,7 +160,7 @@ events = Table(
     "events",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("at", DateTime(timezone=True), nullable=False),
+    Column("at", sa.DateTime(timezone=True), nullable=False),
     Column("who", Text, nullable=False),
     Column("what", Text, nullable=False),
     Column("why", Text, nullable=False),
@@ -195,7 +185,7 @@ sessions = Table(
     Column("name", Text, nullable=False),
     Column("role", Text, nullable=False),
     Column("csrf_token", Text, nullable=False),
-    Column("expires_at", DateTime(timezone=True), nullable=False),
+    Column("expires_at", sa.DateTime(timezone=True), nullable=False),
 )
 
 login_attempts = Table(
@@ -204,5 +194,12 @@ login_attempts = Table(
     Column("id", Integer, primary_key=True),
     Column("name", Text, nullable=False),
     Column("address", Text, nullable=False),
-    Column("at", DateTime(timezone=True), nullable=False),
+    Column("at", sa.DateTime(timezone=True), nullable=False),
 )
+
+
+def select_lines(*names: str) -> sa.Select[Any]:
+    """Select columns of lines and their orders. A name that both tables have is the line's."""
+    aliases = [lines.c.order_id.label("book_order_id"), orders.c.day.label("proposed_on")]
+    columns = {column.name: column for column in (*orders.c, *lines.c, *aliases)}
+    return sa.select(*(columns[name] for name in names)).select_from(lines.join(orders))

@@ -18,10 +18,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 from nightfill.core.csv_text import defuse
 from nightfill.core.files import write_text
 from nightfill.home import Home
-from nightfill.orderbook import mail
+from nightfill.orderbook import frames, mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
-from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders
+from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders, select_lines
 from nightfill.reports.purchase_order import PurchaseOrder
 from nightfill.settings.desk import Desk, Mail
 
@@ -86,7 +86,7 @@ def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:
     if night is None:
         return
     waited = (orders.c.status == Status.APPROVED) & (orders.c.ordered_on < night.day)
-    query = sa.select(*lines.c["id", "order_id", "expected_on"], orders.c.ordered_on).join(orders)
+    query = select_lines("id", "order_id", "expected_on", "ordered_on")
     late = change.frame(query.where(which, waited))
     expected_on = late.expected_on + (pd.Timestamp(night.day) - late.ordered_on)
     change.update(lines, late[["id"]].assign(expected_on=expected_on, revision=change.number))
@@ -97,11 +97,8 @@ def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:
 
 def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
     """Return an order as its supplier sees it."""
-    columns = lines.c[
-        "sku", "supplier_sku", "name", "quantity", "pack_size", "price", "price_per", "currency",
-        "expected_on",
-    ]  # fmt: skip
-    query = sa.select(*columns).where(lines.c.order_id == order.id, lines.c.quantity > 0)
+    is_ordered = (lines.c.order_id == order.id) & (lines.c.quantity > 0)
+    query = select_lines(*frames.PURCHASE_ORDER_LINES).where(is_ordered)
     return PurchaseOrder(
         reference=order.reference,
         day=order.ordered_on,
@@ -166,21 +163,16 @@ def _clear_up(book: OrderBook) -> None:
 
 def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> None:
     """Write files for the ERP. Each is named after its first order, so a repeat replaces it."""
-    purchases = sa.select(
-        *orders.c["reference", "supplier", "location", "ordered_on"],
-        *lines.c["sku", "supplier_sku", "quantity", "unit_cost", "price", "price_per", "currency"],
-        lines.c.expected_on,
-    ).where(IS_PURCHASE)
-    transfers = sa.select(
-        orders.c.reference,
-        orders.c.supplier.label("source"),
-        *orders.c["location", "ordered_on"],
-        *lines.c["sku", "quantity", "expected_on"],
-    ).where(~IS_PURCHASE)
+    heading = ("reference", "supplier", "location", "ordered_on", "sku")
+    terms = ("supplier_sku", "quantity", "unit_cost", "price", "price_per", "currency")
+    purchases = select_lines(*heading, *terms, "expected_on").where(IS_PURCHASE)
+    transfers = select_lines(*heading, "quantity", "expected_on").where(~IS_PURCHASE)
     # Transfers have a folder of their own, or an ERP that imports `erp` would buy them.
     for folder, query in {"erp": purchases, "transfers": transfers}.items():
-        ordered = query.join(lines).where(which, lines.c.quantity > 0)
+        ordered = query.where(which, lines.c.quantity > 0)
         rows = change.frame(ordered.order_by(orders.c.id, lines.c.id))
+        if folder == "transfers":
+            rows = rows.rename(columns={"supplier": "source"})
         if len(rows):
             path = mail.outbox(book.home) / folder / f"{rows.reference[0]}.csv"
             write_text(path, defuse(rows).to_csv(index=False, float_format="%.12g"))

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
+from numpy.typing import ArrayLike
 
-from nightfill.orderbook import matching
+from nightfill.orderbook import frames, matching
 from nightfill.orderbook.book import Change, Reader
 from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
 from nightfill.orderbook.schema import (
@@ -20,17 +21,13 @@ from nightfill.orderbook.schema import (
     lines,
     orders,
     rejected_matches,
+    select_lines,
 )
 
 
 def open_lines(book: Reader) -> pd.DataFrame:
     """Return the approved and sent lines that neither the ERP nor a count accounts for yet."""
-    query: sa.Select[Any] = sa.select(
-        *lines.c["id", "sku", "quantity", "unit_cost", "expected_on"],
-        orders.c.id.label("book_order_id"),
-        *orders.c["reference", "kind", "supplier", "location", "night_id", "status"],
-        *orders.c["day", "ordered_on"],
-    ).join(orders)
+    query = select_lines(*frames.OPEN_LINES)
     is_open = lines.c.settled_on.is_(None) & (lines.c.supply == SupplyOwner.OPEN)
     is_ordered = orders.c.status.in_(COMMITTED) & (lines.c.quantity > 0)
     return book.frame(query.where(is_open, is_ordered)).sort_values("id", ignore_index=True)
@@ -41,7 +38,7 @@ class Pin:
     """A run's snapshot of the book. Its matches are written back only once the run is published."""
 
     lines: pd.DataFrame
-    """The open lines, with what the run made of each: `supply`, `erp_order_id` and `doubt`."""
+    """`frames.PINNED_LINES`: the open lines, and who accounts for each now."""
     sightings: pd.DataFrame
     """The recent ERP lines that no earlier night saw."""
 
@@ -88,10 +85,7 @@ def pin_against_erp(
     ours = ours.merge(matches, on="id", how="left")
     supply = np.where(ours.erp_order_id.notna(), SupplyOwner.LISTED.value, SupplyOwner.OPEN.value)
     new = erp.night_id.isna() & (erp.ordered_on >= pd.Timestamp(day - timedelta(WINDOW_DAYS)))
-    return Pin(
-        ours.assign(supply=supply, doubt=ours.doubt.fillna("")),
-        erp.loc[new, [*ERP_KEY, "ordered_on"]],
-    )
+    return Pin(_pinned(ours, supply), erp.loc[new, [*ERP_KEY, "ordered_on"]])
 
 
 def candidates(ours: pd.DataFrame, day: date, listed: pd.DataFrame) -> pd.DataFrame:
@@ -108,10 +102,13 @@ def pin_against_counts(ours: pd.DataFrame, day: date, counted_on: pd.Series) -> 
     counted = counted_on.reindex(ours.location).to_numpy("datetime64[s]")
     arrived = (ours.expected_on <= counted) & taken_as_received(ours, day)
     supply = np.where(arrived, SupplyOwner.ARRIVED.value, SupplyOwner.OPEN.value)
-    return Pin(
-        ours.assign(supply=supply, erp_order_id=None, doubt=""),
-        pd.DataFrame(columns=ERP_KEY, dtype="str").assign(ordered_on=ours.ordered_on[:0]),
-    )
+    no_sightings = pd.DataFrame(columns=ERP_KEY, dtype="str").assign(ordered_on=ours.ordered_on[:0])
+    return Pin(_pinned(ours, supply), no_sightings)
+
+
+def _pinned(ours: pd.DataFrame, supply: ArrayLike) -> pd.DataFrame:
+    rows = ours.assign(supply=supply).reindex(columns=frames.PINNED_LINES)
+    return rows.astype({"erp_order_id": "str", "doubt": "str"}).fillna({"doubt": ""})
 
 
 def taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
@@ -124,7 +121,7 @@ def taken_as_received(ours: pd.DataFrame, day: date) -> pd.Series:
 
 def window_start(ours: pd.DataFrame, day: date) -> date:
     """Return the earliest order date of an ERP line that could pass for one of ours."""
-    earliest: date = min(day, ours.day.min().date()) if len(ours) else day
+    earliest: date = min(day, ours.proposed_on.min().date()) if len(ours) else day
     return earliest - timedelta(WINDOW_DAYS)
 
 
@@ -152,15 +149,14 @@ def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
     """Return the lines that only the book knows, as the `purchase_orders` table would list them."""
     ours = pin.lines[pin.lines.supply == SupplyOwner.OPEN]
     received = taken_as_received(ours, day) & (not has_erp)
-    kept = ["sku", "supplier", "ordered_on", "quantity", "location", "expected_on", "reference"]
-    return ours[kept].assign(
+    return ours.assign(
         order_id=ours.reference,
         received=ours.quantity * received,
         received_on=ours.expected_on.where(received),
         status=np.where(received, "closed", "open"),
         unit_size=1.0,
         value=ours.quantity * ours.unit_cost,
-    )
+    )[frames.BOOKED_PURCHASES]
 
 
 def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:

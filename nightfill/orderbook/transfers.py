@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from datetime import date
 
 import pandas as pd
-import sqlalchemy as sa
 
-from nightfill.orderbook import supply
+from nightfill.orderbook import frames, supply
 from nightfill.orderbook.book import Reader, Row
-from nightfill.orderbook.schema import Status, SupplyOwner, lines, orders
+from nightfill.orderbook.schema import Status, SupplyOwner, lines, orders, select_lines
 from nightfill.orderbook.supply import Pin
 from nightfill.reports.pick_list import PickList
 
@@ -18,11 +17,8 @@ ERP_PREFIX = "transfer "
 
 def pick_list(book: Reader, transfers: Sequence[Row]) -> PickList:
     """Return the list for some transfers of one source and day."""
-    query = sa.select(
-        *orders.c["reference", "location"],
-        *lines.c["sku", "name", "quantity", "pack_size", "expected_on"],
-    ).join(lines)
-    picked = query.where(orders.c.id.in_([each.id for each in transfers]), lines.c.quantity > 0)
+    is_picked = orders.c.id.in_([each.id for each in transfers]) & (lines.c.quantity > 0)
+    picked = select_lines(*frames.PICK_LINES).where(is_picked)
     is_confirmed = all(each.status == Status.SENT for each in transfers)
     return PickList(transfers[0].supplier, transfers[0].day, is_confirmed, book.frame(picked))
 
@@ -62,6 +58,7 @@ def as_transfers(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:
     What an ERP has not booked is still in its count of the source, and so has not been shipped.
     """
     # A transfer is taken to arrive on its date, with or without an ERP: see `pin_transfers`.
-    rows = supply.as_purchase_orders(pin, day, has_erp=False).drop(columns="value")
-    rows["shipped_on"] = rows.ordered_on.where((rows.status == "closed") | (not has_erp))
-    return rows.rename(columns={"order_id": "transfer_id", "supplier": "source"})
+    rows = supply.as_purchase_orders(pin, day, has_erp=False)
+    shipped_on = rows.ordered_on.where((rows.status == "closed") | (not has_erp))
+    rows = rows.assign(transfer_id=rows.order_id, source=rows.supplier, shipped_on=shipped_on)
+    return rows[frames.BOOKED_TRANSFERS]

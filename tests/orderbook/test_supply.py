@@ -176,7 +176,7 @@ def test_matching_is_one_to_one_and_ignores_row_order(ours, theirs, random):
         book_lines = (lines(ours).reindex(columns=[*erp(), "id", "night_id"])).drop(
             columns=["order_id", "received_on"]
         )
-        book_lines["day"] = book_lines.ordered_on
+        book_lines["proposed_on"] = book_lines.ordered_on
         rejected = pd.DataFrame({"id": [0], "order_id": ["0"]})
         listed = matching.erp_lines(lines(theirs)).assign(night_id=float("nan"))
         return sorted(

@@ -43,7 +43,7 @@ def plan_page(visit: Visitor, choice: Chosen, focus: Annotated[Focus, Depends()]
     weeks, group = by_week(plan), choice.show if choice.show in GROUP else None
     rows = by_group(plan, group) if group else weeks.assign(name=weeks.week.astype("str"))
     rows = rows.assign(ahead=rows[CAUSES].sum(axis=1))
-    listing = Listing(pa.Table.from_pandas(rows), ["name"], sortable=list(rows.columns))
+    listing = Listing(pa.Table.from_pandas(rows), ["name"], list(rows.columns))
     return visit.page(
         "plan.html",
         made_on=whole.made_on.iloc[0].date(),
