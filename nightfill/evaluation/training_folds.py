@@ -1,4 +1,4 @@
-"""One fold as nightfill's models of the mean meet it, ready to be trained on again and again."""
+"""A fold's training and validation rows, stored so that many trials can train on them."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Floats
+from nightfill.core.arrays import Floats, Ints
 from nightfill.data.lake import Shard
 from nightfill.evaluation.actuals import outcome
 from nightfill.features.sampling import uniform
@@ -18,7 +18,7 @@ from nightfill.runtime.artifacts import OUTLOOK, TRAINING_SET, training_rows
 from nightfill.runtime.runs import Run
 from nightfill.runtime.spark import map_tasks
 
-MOST_SERIES = 50_000
+MOST_SERIES = 50_000  # Validation series sampled in a fold, which bounds the driver's memory.
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,14 @@ TRAINING_FOLD = Artifact[TrainingFold]("fold")
 def store_training_folds(
     night: Run, after: Run, owner: Run, days: int, most_pools: int
 ) -> list[tuple[int, int]]:
-    """Store the parts of a night's largest pools with `owner`, and return their parts.
+    """Store with `owner` a fold for each of a night's largest pools, and return their keys.
 
     The night must have computed its features, and not yet have trained.
     """
-    shards = map_tasks(partial(_morning, night, after, days), night.shards)
-    rows = FeatureRows.stack([shard[0] for shard in shards])
-    pool, baseline, actual = (np.concatenate([each[at] for each in shards]) for at in (1, 2, 3))
+    features, *others = zip(
+        *map_tasks(partial(_morning, night, after, days), night.shards), strict=True
+    )
+    rows, (pool, baseline, actual) = FeatureRows.stack(features), map(np.concatenate, others)
     order = np.argsort(rows.key)
     largest = pd.Series(pool).value_counts().sort_index().nlargest(most_pools).index
     members = {int(one): order[pool[order] == one] for one in largest}
@@ -55,7 +56,7 @@ def store_training_folds(
 
 def _morning(
     night: Run, after: Run, days: int, shard: Shard
-) -> tuple[FeatureRows, np.ndarray, Floats, Floats]:
+) -> tuple[FeatureRows, Ints, Floats, Floats]:
     outlook = OUTLOOK.load(night, shard.index)
     sampled = uniform(outlook.rows.key) * night.view.series_estimate() < MOST_SERIES
     outlook = outlook.take(np.flatnonzero(sampled & outlook.series.has_sold))
@@ -74,7 +75,6 @@ def _morning(
 def _store(
     night: Run, owner: Run, morning: tuple[int, FeatureRows, Floats, Floats]
 ) -> tuple[int, int]:
-    pool = morning[0]
-    part = night.date.toordinal(), pool
-    TRAINING_FOLD.save(owner, TrainingFold(training_rows(night, pool), *morning[1:]), *part)
-    return part
+    key = night.date.toordinal(), morning[0]
+    TRAINING_FOLD.save(owner, TrainingFold(training_rows(night, morning[0]), *morning[1:]), *key)
+    return key

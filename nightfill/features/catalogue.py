@@ -50,7 +50,7 @@ def _borrowed(others: s.Signal, short: int, long: int) -> Feature:
         change = ratio(origins.mean(others, -short, 0), origins.mean(others, -long, 0))
         return origins.mean(s.SALES, -long, 0) * change
 
-    doc = f"demand over the last {long} days, moved as `{others.name}` has in the last {short}"
+    doc = f"demand over the last {long} days, scaled by the change in `{others.name}` over {short}"
     return Formula(f"sales_{long}d_as_{others.name}_{short}d", doc, rate)
 
 
@@ -77,10 +77,12 @@ def _locations_of_sku(context: FeatureContext) -> Floats:
 
 
 LEVEL = Formula("level", "the level", level)
-LEVEL_UNITS = Formula("level_units", "the units that the level rests on", level_units)
+LEVEL_UNITS = Formula(
+    "level_units", "the weighted units sold from which the level is estimated", level_units
+)
 COLD_START_VARIANCE = Formula(
     "likes_doubt",
-    "how far a level may be from its likes', as a squared share",
+    "the relative variance of a new product's level around that of similar products",
     lambda origins: np.full(len(origins), origins.context.patterns.cold_start.variance),
     scope="category",
 )
@@ -91,7 +93,7 @@ LAST_RATE = Formula(
 )
 SALES_MISSED = Formula(
     "sales_missed",
-    "the days with a sale that were due since the last one",
+    "the days with a sale that were expected since the last sale",
     lambda origins: origins.since(s.SELLING, s.SEEN) * origins.mean_until_last_sale(s.SELLING, 91),
 )
 AGE = Formula(
@@ -246,7 +248,8 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         attribute("volume_litres", "length times width times height", _volume_litres),
         AGE,
         Versus(
-            attribute("likes_level", "the level of its likes", lambda s: s.similar_level), LEVEL
+            attribute("likes_level", "the level of similar products", lambda s: s.similar_level),
+            LEVEL,
         ),
         COLD_START_VARIANCE,
         Versus(Ahead(s.LAUNCH_AND_GROWTH), Mean(s.LAUNCH_AND_GROWTH, 7)),

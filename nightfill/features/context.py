@@ -1,4 +1,4 @@
-"""A shard's history in its setting: all that a feature may look at."""
+"""Everything that a feature may read: a shard's history, the calendar and the patterns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,7 +58,7 @@ class FeatureContext:
 
     @cached_property
     def elasticity(self) -> Floats:
-        """How each series' demand answers its price. Never above 0."""
+        """Each series' price elasticity. Never above 0."""
         return np.minimum(0, self._group_elasticity + self._sku_effects.elasticity)
 
     @property
@@ -85,7 +85,7 @@ class FeatureContext:
 
     @cached_property
     def similar_level(self) -> Floats:
-        """The level of products like each series."""
+        """Each series' cold-start level: that of similar products."""
         return self.patterns.cold_start.level(self.history)
 
     @cached_property

@@ -52,9 +52,8 @@ class Feature(ABC):
     @property
     def tables(self) -> set[str]:
         """The input tables that it needs."""
-        return {part.table for part in self.parts if isinstance(part, Signal | Formula)} or {
-            "sales"
-        }
+        named = {part.table for part in self.parts if isinstance(part, Signal | Formula)}
+        return named or {"sales"}
 
     @property
     def shop_wide(self) -> bool:
@@ -155,12 +154,8 @@ class SameWeekday(Feature):
     @override
     def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         days = range(bucket[0] % 7 - 7 * self.weeks, 0, 7)
-        return ratio(
-            *(
-                np.sum([part(self.signal, day, day + 1) for day in days], axis=0)
-                for part in (origins.total, origins.weight)
-            )
-        )
+        totals, weights = _blocks(origins, self.signal, days, length=1)
+        return ratio(totals.sum(axis=0), weights.sum(axis=0))
 
 
 @dataclass(frozen=True)
@@ -169,7 +164,7 @@ class SeasonAhead(Feature):
 
     @override
     def label(self) -> tuple[str, str]:
-        return "season_ahead", "log(its cluster's season over the days forecast / that of late)"
+        return "season_ahead", "log(its cluster's season over the days forecast / in recent weeks)"
 
     @override
     def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
@@ -242,9 +237,11 @@ class Dispersion(Feature):
         return ratio(error * weeks, sold * (weeks - 1))
 
 
-def _blocks(origins: ForecastOrigins, signal: Signal, starts: range) -> tuple[Floats, Floats]:
-    """Return a signal's totals and weights in spans that follow each other: span by origin."""
-    spans = [(start, start + starts.step) for start in starts]
+def _blocks(
+    origins: ForecastOrigins, signal: Signal, starts: range, length: int = 0
+) -> tuple[Floats, Floats]:
+    """Return a signal's totals and weights by span and origin. Spans default to back to back."""
+    spans = [(start, start + (length or starts.step)) for start in starts]
     return (
         np.array([origins.total(signal, *span) for span in spans]),
         np.array([origins.weight(signal, *span) for span in spans]),
@@ -253,7 +250,7 @@ def _blocks(origins: ForecastOrigins, signal: Signal, starts: range) -> tuple[Fl
 
 @dataclass(frozen=True)
 class Since(Feature):
-    """How long ago something last happened, in days that said something of demand."""
+    """How long ago something last happened, counting only days on which demand could be seen."""
 
     signal: Signal
 

@@ -15,9 +15,9 @@ WINDOW_WEIGHTS = {7: 0.4, 14: 0.3, 28: 0.2, 56: 0.07, 112: 0.025, 364: 0.005}
 SPARSE_GAP_DAYS = 30
 """For a series that sells this seldom, a whole year counts as much as the recent weeks."""
 PRIOR_SALES = 0.3
-"""How many sales' worth of evidence the level takes from similar series."""
+"""The weight of similar products' level, in sales. A product's first sales soon outweigh it."""
 LEAD_IN_DAYS = 4
-"""A series that begins with a sale was waiting for it. This counts less with each further sale."""
+"""A series that starts with a sale was probably on sale some days before. Later sales fade this."""
 
 
 def level(origins: ForecastOrigins) -> Floats:
@@ -67,7 +67,7 @@ def _prior_units(origins: ForecastOrigins) -> Floats:
 
 
 def _prior(origins: ForecastOrigins) -> Floats:
-    """The level of the series' similar, times how the sku does against its similar elsewhere."""
+    """The level of similar products, times how the sku sells against them at other locations."""
     context = origins.context
     similar = context.similar_level[origins.series]
     if len(context.shop.locations) < 2:

@@ -1,4 +1,4 @@
-"""The kernels: statistics of signals, as they stood on given mornings.
+"""Rolling statistics of signals at forecast origins: as they stood on given mornings.
 
 Training asks for many past mornings and forecasting for today's, through the same code.
 """
@@ -118,9 +118,10 @@ class ForecastOrigins:
     def ahead(self, signal: Signal, missed: Signal, start: int, end: int) -> Floats:
         """Return the total of a measure of the chance to sell, over a span after the morning.
 
-        A past morning counts only the days that have been seen since, less those `missed` in a
-        likely stock-out that it could not foresee, after which sales resumed. So the models learn
-        demand, not supply. A silence that had begun, or never ended, counts: so do products die.
+        A past origin counts only the days observed since. It leaves out those `missed` in a likely
+        stock-out that began later and after which sales resumed, so the models learn demand and
+        not supply. A run of zeros that had already begun, or that never ended, counts as zero
+        demand: that is how the models learn that products reach the end of their life.
         """
         history, past = self.context.history, self.context.shop.days.past
         seen_until = np.where(self.day < past, past, self.day + end)

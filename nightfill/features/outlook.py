@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, ByRow, Floats, Ints
 from nightfill.features.catalogue import LEVEL
 from nightfill.features.context import FeatureContext
 from nightfill.features.origins import ForecastOrigins
@@ -17,11 +17,11 @@ from nightfill.history.sales_record import SalesRecord, sales_record
 from nightfill.history.series import is_launching
 from nightfill.history.windows import ratio
 
-RECENT_DAYS = 91
+RECENT_DAYS = 91  # The quarter of sales that the desk draws and the monitor scores against.
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Outlook(ByRow):
     """The series as they stand on the run date."""
 
     series: pd.DataFrame
@@ -41,11 +41,6 @@ class Outlook:
     recently_on_shelf: Floats
     prices_seen: Floats
     """The lowest and the highest price of each four weeks of the history."""
-
-    def take(self, rows: Ints) -> "Outlook":
-        """Return the outlook of some of the series."""
-        arrays = (values[rows] for values in list(vars(self).values())[2:])
-        return Outlook(self.series.iloc[rows], self.rows.take(rows), *arrays)
 
 
 def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
@@ -68,6 +63,7 @@ def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
     past, prices = shop.days.past, panel.prices
     today = ForecastOrigins(context, np.arange(len(rows)), np.full(len(rows), past))
     recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
+    seen = [end.reduceat(prices.daily[:, :past], blocks, 1) for end in (np.minimum, np.maximum)]
     return Outlook(
         series,
         rows,
@@ -80,22 +76,17 @@ def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
         cell=np.where(is_settled(context.history), context.patterns.groups.cell(panel.series), -1),
         recently_sold=panel.sold[:, recent],
         recently_on_shelf=context.history.on_shelf[:, recent],
-        prices_seen=np.hstack(
-            [
-                end.reduceat(prices.daily[:, :past], blocks, axis=1)
-                for end in (np.minimum, np.maximum)
-            ]
-        ),
+        prices_seen=np.hstack(seen),
     )
 
 
 def sales_of(context: FeatureContext) -> SalesRecord:
-    """Return what the ordering holds its quantities against."""
+    """Return the sales and plans against which the guard checks order quantities."""
     sold, revenue, days = (
         context.patterns.market[f"category_{name}"][:, -RECENT_DAYS:].sum(axis=1)
         for name in ("demand", "revenue", "exposure")
     )
-    # A category that is new itself goes by the shop.
+    # A category that is new itself takes the shop's mean rate.
     daily = ratio(sold, days, sold.sum() / max(days.sum(), 1))
     usual_revenue = revenue.sum() / max(days.sum(), 1)
     return sales_record(

@@ -12,7 +12,7 @@ The models see {len(FEATURES)} features of a series on a morning. Each is declar
 - A **usual day** has no weekday, season, event, price or promotion effect. The **level** is the
   series' recent demand on such a day. See [forecasting](forecasting.md).
 - **a against b** is the ratio (a - b) / (a + b), which lies between -1 and 1.
-- The **days forecast** are those between two rungs of the ladder of horizons.
+- The **days forecast** are those of one horizon bucket: from one horizon to the next.
 - A feature is missing, not zero, where its table is absent or its window saw no day.
 """
 

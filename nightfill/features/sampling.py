@@ -9,10 +9,10 @@ from nightfill.history.cleaning import LAUNCH_RUSH_DAYS
 from nightfill.history.days import expand, first_true
 from nightfill.history.windows import RunningTotal, ratio
 
-HALF_LIFE_DAYS = 365
-HELD_OUT_SHARE = 0.25
-YOUNG_DAYS = 14
-MOST_IMPORTANCE = 5
+HALF_LIFE_DAYS = 365  # Recent mornings matter most, but last year's season must still be seen.
+HELD_OUT_SHARE = 0.25  # Of the series. The spread's far tail is read from them, and needs many.
+YOUNG_DAYS = 14  # Mornings this soon after a launch are rare, so they are sampled more.
+MOST_IMPORTANCE = 5  # Keeps the best sellers from filling the sample.
 
 
 def recency(days: int) -> Floats:
@@ -47,7 +47,7 @@ def origin_keys(context: FeatureContext, series: Ints, day: Ints) -> Ints:
 
 
 def held_out(context: FeatureContext) -> Bools:
-    """Return the series that no model learns from, so that their errors are honest."""
+    """Return the series that no model learns from, which give out-of-sample errors."""
     return uniform(_series_keys(context)) < HELD_OUT_SHARE
 
 

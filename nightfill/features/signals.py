@@ -28,7 +28,7 @@ class Signal:
     table: str = "sales"
     scope: Scope = "series"
     detected_late: bool = False
-    """Whether it marks runs of zeros, which a morning early in the run must not know of."""
+    """Whether it marks likely stock-outs, which must not leak to a morning early in the run."""
     others: "tuple[Signal, bool] | None" = None
     """The signal that it sums over the sku's other locations, and whether only those nearby."""
 
@@ -88,7 +88,7 @@ def _competitor_gap(context: FeatureContext) -> Floats | None:
 
 
 def _similar_sales(context: FeatureContext) -> Floats:
-    # A warehouse that holds a product and sells none says nothing against it.
+    # A warehouse that holds a product and sells none is no evidence of low demand.
     return np.asarray(
         context.past_opportunity
         * (context.similar_level * context.shop.sells[context.place])[:, None]
@@ -117,7 +117,7 @@ INTERRUPTED_OPPORTUNITY = Signal(
 )
 INTERRUPTED = Signal("interrupted", "", lambda s: s.history.interrupted)
 SEEN = Signal(
-    "seen", "the share of days that say something of demand", lambda s: s.history.exposure
+    "seen", "the share of days on which demand could be seen", lambda s: s.history.exposure
 )
 SALES = Signal("sales", "demand on a usual day", lambda s: s.history.capped, OPPORTUNITY)
 UNITS = Signal("units", "units a day, bulk sales included", lambda s: s.history.demand, SEEN)
@@ -174,7 +174,7 @@ PAID = Signal(
     SALES,
     "prices",
 )
-SIMILAR_ELSEWHERE = _elsewhere(Signal("likes", "what its likes sell", _similar_sales))
+SIMILAR_ELSEWHERE = _elsewhere(Signal("similar", "what similar products sell", _similar_sales))
 SELLING_ELSEWHERE = _elsewhere(SELLING, per=_elsewhere(SEEN))
 
 PAID_ELSEWHERE = _elsewhere(PAID, per=SALES_ELSEWHERE)

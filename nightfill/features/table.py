@@ -6,22 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, ByRow, Floats, Ints
+from nightfill.features import signals as s
 from nightfill.features.catalogue import DAILY, FEATURES
 from nightfill.features.kinds import YEAR, Feature, HorizonBucket
 from nightfill.features.level import level
 from nightfill.features.origins import AbsentError, ForecastOrigins
 from nightfill.features.sampling import held_out, origin_keys
 from nightfill.features.season import season_change
-from nightfill.features.signals import (
-    INTERRUPTED,
-    INTERRUPTED_OPPORTUNITY,
-    OPPORTUNITY,
-    SALES,
-    SEEN,
-    UNITS,
-    Signal,
-)
 
 WEEK = 7
 ALL = slice(None)
@@ -30,8 +22,8 @@ BY_BUCKET = tuple(feature for feature in FEATURES if feature.by_bucket)
 
 
 @dataclass(frozen=True)
-class FeatureRows:
-    """One row per origin. The last axis of the arrays by bucket follows the ladder of horizons."""
+class FeatureRows(ByRow):
+    """One row per forecast origin: its features, and the demand that followed as the target."""
 
     key: Ints
     """A hash of the series and the date, which orders and samples rows without regard to shards."""
@@ -54,7 +46,7 @@ class FeatureRows:
     year_demand: Floats
     """What was demanded in the year from the morning, as far as that has been seen."""
     year_days: Floats
-    """On how many of those days demand could be seen. A silence counts, whatever followed it."""
+    """On how many of those days demand could be seen. Likely stock-outs count as seen."""
     by_day: Floats
     """Row by feature of `DAILY` by day of the first week, if the shop `plans_by_day`."""
     daily_baseline: Floats
@@ -62,15 +54,6 @@ class FeatureRows:
 
     def __len__(self) -> int:
         return len(self.morning)
-
-    def take(self, rows: Ints | Bools) -> "FeatureRows":
-        """Return some of the rows."""
-        return FeatureRows(*(values[rows] for values in vars(self).values()))
-
-    @classmethod
-    def stack(cls, parts: Sequence["FeatureRows"]) -> "FeatureRows":
-        """Return the rows of several tables."""
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def matrix(self, bucket: int, among: Bools | slice = ALL) -> Floats:
         """Return the input of one bucket's model, in the order of `FEATURES`."""
@@ -82,22 +65,23 @@ class FeatureRows:
 
 
 def horizon_buckets(horizons: Sequence[int]) -> list[HorizonBucket]:
-    """Return the spans of days between the rungs of a ladder."""
+    """Return the spans of days from each horizon to the next."""
     return list(pairwise((0, *horizons)))
 
 
 def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRows:
     """Return the features of each origin, and what followed it."""
     spans = horizon_buckets(horizons)
-
     days = horizon_buckets(range(1, WEEK + 1)) if origins.context.patterns.plans_by_day else []
 
-    def over(spans: list[HorizonBucket], total: Callable[..., Floats], *signals: Signal) -> Floats:
+    def over(
+        spans: list[HorizonBucket], total: Callable[..., Floats], *signals: s.Signal
+    ) -> Floats:
         columns = np.array([total(*signals, *span) for span in spans], np.float32)
         return columns.reshape(len(spans), len(origins)).T.copy()
 
     def baseline(start: int, end: int) -> Floats:
-        opportunity = origins.ahead(OPPORTUNITY, INTERRUPTED_OPPORTUNITY, start, end)
+        opportunity = origins.ahead(s.OPPORTUNITY, s.INTERRUPTED_OPPORTUNITY, start, end)
         return level(origins) * opportunity * np.exp(season_change(origins, start, end))
 
     return FeatureRows(
@@ -109,14 +93,14 @@ def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRo
         morning=_compute(MORNING, origins, spans[0]),
         by_bucket=_by_span(BY_BUCKET, origins, spans),
         baseline=over(spans, baseline),
-        capped=over(spans, origins.total, SALES),
-        demand=over(spans, origins.total, UNITS),
-        seen_days=over(spans, origins.ahead, SEEN, INTERRUPTED),
-        year_demand=origins.total(UNITS, 0, YEAR),
-        year_days=origins.total(SEEN, 0, YEAR),
+        capped=over(spans, origins.total, s.SALES),
+        demand=over(spans, origins.total, s.UNITS),
+        seen_days=over(spans, origins.ahead, s.SEEN, s.INTERRUPTED),
+        year_demand=origins.total(s.UNITS, 0, YEAR),
+        year_days=origins.total(s.SEEN, 0, YEAR),
         by_day=_by_span(DAILY, origins, days),
         daily_baseline=over(days, baseline),
-        daily_capped=over(days, origins.total, SALES),
+        daily_capped=over(days, origins.total, s.SALES),
     )
 
 

@@ -1,1 +1,1 @@
-"""Pure: sparse rows to clean series-by-day arrays."""
+"""Pure: turns the input rows into clean demand, as arrays of series by day."""

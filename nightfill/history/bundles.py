@@ -3,7 +3,7 @@
 import pandas as pd
 
 LEAST_SHARE = 0.5
-"""A part that mostly sells in other ways would be lifted as a whole for the few that do not."""
+"""A part that sells mostly outside the bundle is not counted as promoted with it."""
 _PAIR = ["bundle", "sku"]
 
 

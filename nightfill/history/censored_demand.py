@@ -1,4 +1,4 @@
-"""The demand that an empty shelf hid."""
+"""Censored demand: estimating the sales that were lost while a product was out of stock."""
 
 import numpy as np
 from scipy.special import betainc
@@ -6,9 +6,9 @@ from scipy.special import betainc
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.windows import RunningTotal, ratio
 
-RADIUS_DAYS = 28
-ROUNDS = 6
-STEEPNESS = (1, 1.5, 2, 3, 5)
+RADIUS_DAYS = 28  # On either side: whole weeks, near enough to share the day's level.
+ROUNDS = 6  # Of expectation-maximisation. `recover_sold_out` says why they are few.
+STEEPNESS = (1, 1.5, 2, 3, 5)  # The values of k that `credit_part_days` tries.
 
 
 def credit_part_days(sold: Floats, in_stock: Floats, sold_out: Bools, sku: Ints) -> Floats:

@@ -15,11 +15,11 @@ from nightfill.history.windows import RunningTotal, ratio
 
 BULK_FACTOR = 4
 """A bulk sale is this many times the series' high days: the 90th percentile of those with sales."""
-BULK_FACTOR_ON_EVENTS = 20
-SALES_TO_JUDGE_BULK = 4
-LAUNCH_RUSH_DAYS = 7
+BULK_FACTOR_ON_EVENTS = 20  # A holiday's peak can be far higher, and it comes again.
+SALES_TO_JUDGE_BULK = 4  # With fewer days of sales, nothing shows what is usual.
+LAUNCH_RUSH_DAYS = 7  # A peak in a launch's first week is expected, so it is no bulk sale.
 PAST_DAYS, SETTLING_DAYS = 112, 56
-"""A settled series has sold in the first, and is older than the second."""
+"""A settled series has sold in the last `PAST_DAYS`, and is at least `SETTLING_DAYS` old."""
 IMPLAUSIBLE = 1e-3
 """A run of zeros less likely than this is taken for a stock-out."""
 RESUMED_SHARE = 0.5
@@ -36,7 +36,7 @@ class History:
     launch_day: Floats
     """The day on which its sku first went on sale anywhere; NaN if before the history."""
     exposure: Floats
-    """How much of a full day's demand could be seen: 0 on a day that teaches nothing."""
+    """How much of a full day's demand could be seen: 0 on a closed, missing or empty day."""
     demand: Floats
     """Sales, raised on days that sold out. The spread is learned from this."""
     capped: Floats
@@ -46,7 +46,7 @@ class History:
     likely_out: Bools
     """In a run of zeros too long for chance, though nothing says that the shelf was empty."""
     undetected: Bools
-    """The first days of such a run, on which nobody could have told yet."""
+    """The first days of such a run, while it was still too short to be told from chance."""
     interrupted: Bools
     """In such a run after which sales resumed, unlike after a rush or a decline."""
     weight: Floats
@@ -221,7 +221,7 @@ def _evidence_weight(demand: Floats, exposure: Floats) -> Floats:
 
 
 def is_settled(history: History) -> Bools:
-    """Return the series that make up the totals."""
+    """Mark the established series, which alone are reconciled with their category's total."""
     past = history.capped.shape[1]
     settled = (history.start <= max(0, past - SETTLING_DAYS)) & ~history.panel.series.superseded
     return np.asarray(settled & history.capped[:, -PAST_DAYS:].any(axis=1))

@@ -1,4 +1,4 @@
-"""How far the forecast errors of a sku's locations go together."""
+"""The correlation of a sku's forecast errors between its locations, for risk pooling."""
 
 from typing import TYPE_CHECKING
 
@@ -10,17 +10,17 @@ from nightfill.history.windows import adder, ratio
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SPAN_WEEKS, LEVEL_WEEKS, MEMORY_WEEKS = 3, 4, 104
-IDLE_DAYS = 14
+SPAN_WEEKS, LEVEL_WEEKS, MEMORY_WEEKS = 3, 4, 104  # `_while_selling` explains the first two.
+IDLE_DAYS = 14  # Without a sale for so long, a location counts as idle.
 USUAL = 0.1
 """The correlation of a sku without history."""
-USUAL_WEIGHT_WEEKS = 52
+USUAL_WEIGHT_WEEKS = 52  # After a year, the measured correlation counts as much as `USUAL`.
 
 
 def sku_correlation(demand: Floats, exposure: Floats, sku_code: Ints) -> Floats:
     """Return, for each series, the mean correlation between the locations of its sku.
 
-    Locations that have fallen silent together tend to start again together, as when a season or
+    Locations that have stopped selling together tend to start again together, as when a season or
     a supplier comes back. With `idle` the share of the sku's past demand that was theirs:
 
         correlation = idle + (1 - idle) * that of the locations while they sold

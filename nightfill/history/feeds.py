@@ -14,16 +14,16 @@ from nightfill.history.windows import ratio
 
 BUSY_UNITS = 5
 """A weekday that sells this much in three weeks of four does not pass without a sale."""
-RECENT_WEEKS = 8
+RECENT_WEEKS = 8  # What is usual follows the shop, with eight of each weekday to go by.
 ROWS_TO_JUDGE = 30
 """Fewer products a day than this say too little about the feed."""
-PARTIAL_SHARE = 0.6
-SHUT_SHARE = 0.1
+PARTIAL_SHARE = 0.6  # Of the usual number of products. A half-loaded feed falls under it.
+SHUT_SHARE = 0.1  # Of the same. An event day under it counts as closed.
 CUT_DEVIATIONS = 6
 """So many standard deviations below its usual number of products, a day is not just quiet."""
 CUT_PACE = 0.8
 """On a quiet day each product sells less. The rows left in a cut export hold this share or more."""
-ROWS_TO_SHOW_PACE = 10
+ROWS_TO_SHOW_PACE = 10  # With fewer, a partial day counts as absent.
 BRIDGE_DAYS = 2
 """Shops shut for so many days on either side of a public holiday."""
 
@@ -75,9 +75,8 @@ def by_day(counts: pd.Series, locations: pd.Index, days: Days) -> Floats:
     """Return one of a tally's columns as a location-by-day array."""
     table = np.zeros((len(locations), days.past))
     place = locations.get_indexer(counts.index.get_level_values("location"))
-    table[place[place >= 0], counts.index.get_level_values("day").to_numpy(int)[place >= 0]] = (
-        counts[place >= 0]
-    )
+    day = counts.index.get_level_values("day").to_numpy(int)
+    table[place[place >= 0], day[place >= 0]] = counts[place >= 0]
     return table
 
 
@@ -107,7 +106,7 @@ def find_faults(
     usual_units = np.fmax(
         _lower_quartile(units, active, None), _lower_quartile(units, active, RECENT_WEEKS)
     )
-    # Bare shelves explain the whole silence that they are part of.
+    # A count of no stock at all explains the whole run of days without sales around it.
     bare = counted & (stocked == 0) & ~sold
     bare_later = latest(bare[:, ::-1]) > latest(sold[:, ::-1])
     explained = (spoken_for > 0) | bare_later[:, ::-1]
@@ -147,7 +146,7 @@ def idle_days(sold: Bools, holiday: Bools, not_due: Bools) -> Bools:
 def shut_days(sold: Bools, counted: Bools, on_hand: Floats) -> Bools:
     """Return the days on which others traded, and a location's counts bear out that it did not.
 
-    Behind a dead feed the stock would go on falling.
+    If only the sales feed had failed, the stock would have gone on falling.
     """
     kept = counted[:, 1:] & counted[:, :-1] & (np.diff(on_hand) >= 0)
     return np.asarray(np.pad(kept, ((0, 0), (1, 0))) & ~sold & sold.any(axis=0))

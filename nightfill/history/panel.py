@@ -22,7 +22,7 @@ from nightfill.history.series import (
 from nightfill.history.shop import Shop
 
 TRAFFIC = ("views", "cart_adds", "favourites")
-REFUND_DAYS = 60
+REFUND_DAYS = 60  # How far back a refund is matched with its sale. Most return periods are shorter.
 ATTRIBUTES = ["length_cm", "width_cm", "height_cm", "weight_kg", "shelf_life_days"]
 
 
@@ -50,7 +50,7 @@ class Panel:
 
     @property
     def whole_units(self) -> Bools:
-        """Whether each series has only sold whole units. Until it sells, its sku speaks for it."""
+        """Whether each series has only sold whole units. One without sales follows its sku."""
         whole, sku = (self.sold == np.floor(self.sold)).all(axis=1), self.series.sku_code.to_numpy()
         return np.where(self.sold.any(axis=1), whole, ~np.isin(sku, sku[~whole]))
 
@@ -80,6 +80,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     )
     series["sold_earlier"] = series.sku.isin(tables["sold_earlier"].sku)
     series["superseded"] = grid.superseded(has_sold, sold)
+    baskets = tables["baskets"]
     return Panel(
         series=series,
         sold=sold,
@@ -92,9 +93,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
             name: _where_known(grid.add_up(traffic, name, shared=True), known)
             for name, known in shop.traffic_known.items()
         },
-        reorders={}
-        if tables["baskets"].empty
-        else expected_reorders(grid.lines(tables["baskets"]), grid.shape),
+        reorders={} if baskets.empty else expected_reorders(grid.lines(baskets), grid.shape),
         growth=planned_growth(tables["growth"], series, days),
     )
 
@@ -188,11 +187,11 @@ class _Grid:
         series, day, values = self._cells(rows, column, matched, row)
         cells = series.astype(np.int64) * self.days.past + day
         totals = np.bincount(cells, values, minlength=self.shape[0] * self.shape[1])
-        # Rounding forgets the order in which fractions were added, and a sale that was returned.
+        # Rounding removes float noise, which depends on row order and outlives a returned sale.
         return totals.round(6).astype(np.float32).reshape(self.shape)
 
     def highest(self, rows: pd.DataFrame, column: str) -> Floats:
-        """Return values, with NaN where there is no row. An successor takes its line's highest."""
+        """Return values, with NaN where there is no row. A successor takes its chain's highest."""
         row, matched = self.index.match(rows)
         series, day, values = self._cells(rows, column, matched, row)
         highest = np.full(self.shape, np.nan, np.float32)
@@ -201,7 +200,7 @@ class _Grid:
         return highest
 
     def lines(self, baskets: pd.DataFrame) -> pd.DataFrame:
-        """Return basket lines by series. An successor's customers include its predecessors'."""
+        """Return basket lines by series. A successor's customers include its predecessors'."""
         row, series = self.index.match(baskets)
         own = pd.DataFrame(
             {
@@ -227,7 +226,7 @@ class _Grid:
     def superseded(self, has_sold: Bools, sold: Floats) -> Bools:
         """Return the series whose successor has begun to sell, and so carries their demand.
 
-        A product that has given way anywhere is not brought to where it never sold.
+        A product that is superseded at any location is also superseded wherever it never sold.
         """
         superseded = np.zeros(len(sold), bool)
         superseded[self.predecessors[has_sold[self.successors]]] = True

@@ -14,13 +14,13 @@ GRACE_DAYS = 14
 """How long after its period's end a total may take to arrive."""
 EDGE_DAYS = 4
 """A month's total is dated on one of so many days at its start or its end."""
-FEWEST_MONTHS, FEWEST_WEEKS = 2, 4
+FEWEST_MONTHS, FEWEST_WEEKS = 2, 4  # Fewer could have sold on one day each by chance.
 FEWEST_UNITS = 5
 """A usual total. Fewer units may fall on one day by chance."""
-SHARE_ON_ONE_DAY = 0.8
+SHARE_ON_ONE_DAY = 0.8  # Of a period's rows. The rest may be corrections.
 STRAY_DAYS = 2
 """A period may have rows on so many other days, such as corrections or a total to date."""
-LONGEST_DAYS = 92
+LONGEST_DAYS = 92  # A quarter.
 _UNEVEN = 1.4
 """A period may be this much longer than usual, as in a calendar of 4, 4 and 5 weeks."""
 _MARGIN_DAYS = 2 * LONGEST_DAYS
@@ -42,7 +42,7 @@ class PeriodTotals:
         return int(np.median(self.stop - self.start))
 
     def within(self, past: int) -> "PeriodTotals":
-        """Return the whole periods. Of one that has not ended, nobody knows how much is in."""
+        """Return the whole periods. The total of one that has not ended is incomplete."""
         whole = (self.start >= 0) & (self.stop <= past)
         return PeriodTotals(self.start[whole], self.stop[whole], self.is_current)
 
@@ -56,7 +56,7 @@ class Periods:
     kept_weekly: Bools
     """By location: its weekly totals stay on the day that they are dated on."""
     covered: Bools
-    """The days that have no sales of their own, as only a total speaks of them."""
+    """The days that have no sales of their own, only a share of their period's total."""
     reported: Bools
     """Those whose total is in."""
     not_due: Bools
@@ -156,7 +156,7 @@ def dealt_out(sold: Floats, chance: Floats, totals: PeriodTotals, seeds: Ints) -
         share = drawn / drawn.sum(axis=1, keepdims=True)
         if (units == np.floor(units)).all():
             dealt = rng.multinomial(units.astype(int), share).astype(float)
-        else:  # In hundredths of the total: a speck would pass for a sale, and for a level.
+        else:  # In hundredths of the total: a tiny amount would count as a day with a sale.
             dealt = units[:, None] * np.diff(share.cumsum(axis=1).round(2), prepend=0)
         daily[row, day[within]] = dealt[within]
         daily[row, totals.stop - 1] += total.clip(max=0)  # More was returned than sold.

@@ -11,8 +11,8 @@ from nightfill.history.days import Days, first_true, latest
 from nightfill.history.series import SeriesIndex, Tables, positions
 from nightfill.history.shop import Shop
 
-REGULAR_DAYS = 91
-PLANNED_DAYS = 28
+REGULAR_DAYS = 91  # A quarter, so that its median price outlasts any promotion.
+PLANNED_DAYS = 28  # Every night forecasts at least this far.
 PAID_DAYS = 5
 """A price paid is the shop's price only if it holds on most of so many days with a sale."""
 MARKDOWN_SHARE, PAID_MARKDOWN_SHARE = 0.9, 0.5

@@ -13,7 +13,7 @@ from scipy.special import expit
 from nightfill.core.arrays import Floats
 from nightfill.history.days import first_true
 
-HORIZONS_DAYS = (7, 28)
+HORIZONS_DAYS = (7, 28)  # The first week, and the four weeks that every night forecasts.
 FIRST_GAP_DAYS = 91
 """The median wait for a second purchase, where there is one."""
 _AGES_DAYS = np.unique(np.rint(np.r_[0:8, 8 * 1.5 ** np.arange(16)]).astype(int))

@@ -1,12 +1,11 @@
 """What each series has sold and what is planned for it, with no model in between."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import Bools, ByRow, Floats, Ints
 from nightfill.history.cleaning import History
 from nightfill.history.series import LAUNCH_DAYS
 
@@ -14,11 +13,11 @@ YEAR_WEEKS = 52
 FEAST_WEEKS = 4
 """A season may come so many weeks earlier or later than it did last year, as Easter does."""
 WEEKS = YEAR_WEEKS + FEAST_WEEKS
-PRICE_CUT = 0.05
+PRICE_CUT = 0.05  # A smaller cut is taken for a price adjustment, not for a promotion.
 
 
 @dataclass(frozen=True)
-class SalesRecord:
+class SalesRecord(ByRow):
     """Sales net of returns, a successor's with its predecessors', and the stated plans."""
 
     weekly: Floats
@@ -33,12 +32,6 @@ class SalesRecord:
     """For a new series, what its product sells a week elsewhere, or its category's average."""
     shops_weekly: Floats
     """How many of its units are worth what the shop's average series sells in a week."""
-
-    @staticmethod
-    def stack(records: Sequence["SalesRecord"]) -> "SalesRecord":
-        """Return the record of all their series."""
-        fields = zip(*(vars(record).values() for record in records), strict=True)
-        return SalesRecord(*map(np.concatenate, fields))
 
     def sold(self, weeks: int) -> Floats:
         """Return the units sold in the last `weeks`."""

@@ -59,15 +59,14 @@ class SeriesIndex:
         first_series = counts.cumsum() - counts
         series = self.find(rows)
         exact = np.flatnonzero(~general & (series >= 0))
-        return np.r_[wide[owner], exact], np.r_[
-            first_series[sku[wide]][owner] + step, series[exact]
-        ]
+        spread = first_series[sku[wide]][owner] + step
+        return np.r_[wide[owner], exact], np.r_[spread, series[exact]]
 
 
 def existing_series(
     tables: Tables, shops: pd.Index, new_shops: pd.Index, days: Days
 ) -> SeriesIndex:
-    """Return the series that exist. A price list alone stocks nothing.
+    """Return the series that exist. An offer without a location does not create one.
 
     A launch reaches all the `shops`, and so does a `min_stock` on a sku that none of them has.
     One of the `new_shops` also gets those that half of the others sell.

@@ -15,7 +15,7 @@ from nightfill.history.periods import Periods
 from nightfill.history.series import positions
 
 WEATHER = ("temperature_c", "precipitation_mm")
-MOST_EVENT_NAMES = 100
+MOST_EVENT_NAMES = 100  # Bounds the memory of `Calendar.events`.
 
 
 @dataclass(frozen=True)
@@ -132,10 +132,8 @@ def trading_days(
         is_open[lately, same_weekday] = True
     own = closures[(closures.supplier == "")]
     span, day = days.spans(own.starts_on, own.ends_on)
-    place, everywhere = (
-        positions(own.location, locations)[span],
-        (own.location == "").to_numpy()[span],
-    )
+    place = positions(own.location, locations)[span]
+    everywhere = (own.location == "").to_numpy()[span]
     is_open[place[place >= 0], day[place >= 0]] = False
     is_open[:, day[everywhere]] = False
     is_open[:, : days.past] |= sold

@@ -68,12 +68,8 @@ def _compute(run: Run, training_set: TrainingSet | None, shard: Shard) -> Totals
     SALES_RECORD.save(run, sales_of(context), shard.index)
     if training_set:
         for one in range(len(training_set.share)):
-            SAMPLE.save(
-                run,
-                rows.take(count + np.flatnonzero(pool[earlier_series] == one)),
-                one,
-                shard.index,
-            )
+            own = count + np.flatnonzero(pool[earlier_series] == one)
+            SAMPLE.save(run, rows.take(own), one, shard.index)
     groups = context.patterns.groups
     cell = groups.cell(context.history.panel.series)
     totals = cell_totals(context.history, context.opportunity, cell, groups.cells)

@@ -53,11 +53,8 @@ def _mean(run: Run, cells: int, shard: Shard) -> Floats:
 
 
 def _forecast(run: Run, shard: Shard) -> int:
-    outlook, version, horizons = (
-        OUTLOOK.load(run, shard.index),
-        model_versions.used_by(run),
-        model_versions.horizons(run),
-    )
+    outlook, version = OUTLOOK.load(run, shard.index), model_versions.used_by(run)
+    horizons = model_versions.horizons(run)
     daily = reconciled_mean(run, shard, outlook, slice(None))
     series = outlook.series.assign(override_units=_override(run, outlook.series, daily))
     PLAN_FORECAST.save(

@@ -1,7 +1,8 @@
-"""Score the latest published forecast that has run its course against what then sold."""
+"""Score the latest published forecast whose first horizon has passed against what then sold."""
 
 from datetime import date, timedelta
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -55,11 +56,6 @@ def _score(run: Run, day: date, parts: list[Path], horizon_days: int, shard: Sha
     fair &= ~shop.missing[positions(outlook.series.location, shop.locations), span].any(axis=1)
     sold = outlook.series.assign(sold=outlook.recently_sold[:, span].sum(axis=1))[fair]
     then = [Shard(index, len(parts)).buckets for index in range(len(parts))]
-    forecasts = pd.read_parquet(
-        [
-            part
-            for part, buckets in zip(parts, then, strict=True)
-            if buckets.start < shard.buckets.stop and shard.buckets.start < buckets.stop
-        ]
-    )
+    overlaps = (old.start < shard.buckets.stop and shard.buckets.start < old.stop for old in then)
+    forecasts = pd.read_parquet(list(compress(parts, overlaps)))
     return error_sums(sold.merge(forecasts[forecasts.horizon_days == horizon_days], on=KEY))

@@ -27,8 +27,8 @@ from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import map_tasks, slots
 
 LONGEST_REPRIEVE_DAYS = 28
-"""Models older than this give way to new ones without a contest."""
-TASKS_PER_SLOT = 8
+"""Models older than this are replaced without a challenger test, as they have gone stale."""
+TASKS_PER_SLOT = 8  # Enough that no core idles for long while the last task ends.
 MOST_SPREAD_ROWS = 250_000
 """One task learns a spread from all pools, so this bounds its memory."""
 PREDICTED = Artifact[tuple[FeatureRows, Floats]]("predicted")
@@ -88,12 +88,8 @@ def _forecast_both(
 def _train(run: Run) -> tuple[ModelVersion, int]:
     """Return a new version, and how many rows it was trained and checked on."""
     training_set, horizons = TRAINING_SET.load(run), model_versions.horizons(run)
-    registry, pools, buckets = (
-        model_versions.registry(run),
-        range(len(training_set.share)),
-        range(len(horizons)),
-    )
-    version = registry.version(run.id)
+    pools, buckets = range(len(training_set.share)), range(len(horizons))
+    version = model_versions.registry(run).version(run.id)
     # A task gathers its pool's rows once, for as many buckets as leave every core enough to do.
     pieces = min(len(buckets), math.ceil(TASKS_PER_SLOT * slots() / len(pools)))
     _wave(run, version, product([_fit_means], pools, (buckets[at::pieces] for at in range(pieces))))
@@ -136,7 +132,7 @@ def _fit_days(run: Run, version: ModelVersion, pool: int) -> None:
 
 
 def _predict(run: Run, version: ModelVersion, pools: int, pool: int) -> int:
-    """Weigh a pool's ensembles, forecast the rows that teach the spread, and count all its rows."""
+    """Weigh a pool's ensembles, forecast the spread's training rows, and count all its rows."""
     settings, rows = run.settings.forecast, training_rows(run, pool)
     count, most = len(rows), min(settings.rows_per_model, MOST_SPREAD_ROWS) // pools
     # Rows that are held out are kept for longer, as the far tail is read from them.

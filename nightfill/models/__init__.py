@@ -1,1 +1,1 @@
-"""Pure: the baseline, LightGBM and the demand distribution."""
+"""Pure: the forecast models, the demand distribution, and their error metrics."""

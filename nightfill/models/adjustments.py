@@ -50,7 +50,7 @@ def rolled_forward(demand: Demand, days: int) -> Demand:
 def spread_growth(mean: Floats, other_mean: Floats) -> Floats:
     """Return the factor by which the spread of a total grows if its mean becomes another.
 
-    Half a unit on either side keeps the factor in bounds where next to nothing sells.
+    Half a unit is added to both means, which bounds the factor where next to nothing sells.
     """
     growth: Floats = ((other_mean + 0.5) / (mean + 0.5)) ** SPREAD_POWER
     return growth

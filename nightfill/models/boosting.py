@@ -15,7 +15,7 @@ from nightfill.settings.forecast import Boosting
 
 FEWEST_ROWS = 1_000
 """With fewer, the baseline stands alone."""
-BLANKED_SHARE = 0.03
+BLANKED_SHARE = 0.03  # Enough rows to learn each missing table from, and few enough to cost little.
 
 COMMON: dict[str, Any] = {
     # One thread a task, and a fixed order of summing, make a model the same on any machine.
@@ -27,7 +27,7 @@ COMMON: dict[str, Any] = {
     "bin_construct_sample_cnt": 10_000,
     "verbosity": -1,
 }
-DAYS_TO_RECUR = 540
+DAYS_TO_RECUR = 540  # By then half of the year's dates have been seen twice.
 
 
 def fit_mean(rows: FeatureRows, bucket: int, settings: Boosting) -> lightgbm.Booster | None:
@@ -47,7 +47,7 @@ def fit_mean(rows: FeatureRows, bucket: int, settings: Boosting) -> lightgbm.Boo
 
 
 def learnable(rows: FeatureRows, bucket: int) -> Bools | None:
-    """Mark the rows that teach a bucket's mean, or return None where they are too few."""
+    """Mark the training rows of a bucket's mean, or return None where they are too few."""
     usable: Bools = (
         (rows.baseline[:, bucket] > 0) & (rows.seen_days[:, bucket] > 0) & ~rows.held_out
     )

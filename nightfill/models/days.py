@@ -11,8 +11,8 @@ from nightfill.features.table import MORNING, WEEK, FeatureRows
 from nightfill.models.boosting import factor, parameters, training_matrix
 from nightfill.settings.forecast import Boosting
 
-MORNING_FEATURES = 50
-DAYS_PER_ROW = 4
+MORNING_FEATURES = 50  # The week's model's most important ones, which bounds the training time.
+DAYS_PER_ROW = 4  # Of each row's seven days, sampled to bound the memory.
 FEWEST_DAYS = 40_000
 """A single day is noisy, so with fewer the week's model stands alone."""
 TREES_FACTOR, STEP_FACTOR = 2.5, 2 / 3
@@ -21,7 +21,7 @@ TREES_FACTOR, STEP_FACTOR = 2.5, 2 / 3
 
 @dataclass(frozen=True)
 class DayModel:
-    """It sees the day's plans, and what the week's model found most telling of the morning."""
+    """It sees the day's plans, and the morning's most important features."""
 
     model: lightgbm.Booster
     columns: Ints
@@ -36,7 +36,7 @@ class DayModel:
 def fit_days(rows: FeatureRows, week: lightgbm.Booster, settings: Boosting) -> DayModel | None:
     """Return the model, or None where there is too little to learn from."""
     gain = week.feature_importance("gain")[: len(MORNING)]
-    # Each date recurs in many rows here, and its noise would be learned by heart.
+    # Each date recurs in many rows here, and its noise would be memorised.
     gain[[feature.follows_date for feature in MORNING]] = 0
     columns = np.sort(np.argsort(-gain, kind="stable")[:MORNING_FEATURES])
     drawn = np.column_stack([uniform(rows.key, 200 + day) for day in range(WEEK)])

@@ -33,7 +33,7 @@ class Demand:
     daily_mean: Floats
     """Series by day, as far as the longest horizon."""
     horizons: Ints
-    """The ladder, in days, ascending."""
+    """In days, ascending."""
     quantiles: Floats
     """Series by horizon by `LEVELS`: the total over the first so many days."""
     whole_units: Bools
@@ -41,7 +41,7 @@ class Demand:
     courses: Floats
     """Series by the courses of `life_cycle`: the chance of each, beyond the longest horizon."""
     dispersion: Floats
-    """The variance that chance adds with each unit of mean: about the size of a purchase."""
+    """Variance over mean: about the size of a purchase."""
 
     @classmethod
     def lasting(
@@ -75,12 +75,12 @@ class Demand:
 
     @cached_property
     def later_rate(self) -> Floats:
-        """The mean of a day beyond the ladder: that of the ladder's last week."""
+        """The mean of a day beyond the longest horizon: that of the last week forecast."""
         return np.asarray(self.daily_mean[:, -7:].mean(axis=1, dtype=float))
 
     @cached_property
     def _later_shares(self) -> Floats:
-        """Series by `LEVELS`: the demand of the year beyond the ladder, over its mean."""
+        """Series by `LEVELS`: the demand of the year after the longest horizon, over its mean."""
         noise = self.dispersion / np.maximum(self.later_rate * YEAR_DAYS, 1e-9)
         shares, chances = share_distribution(self.courses, noise)
         return Curves(chances, shares)(np.broadcast_to(LEVELS, (len(self), len(LEVELS))))
@@ -94,20 +94,20 @@ class Demand:
     def total_quantiles(self, days: Ints | int) -> Floats:
         """Return the quantiles of the total over each series' first `days`: series by `LEVELS`.
 
-        A quantile's distance from the mean is interpolated between the rungs on either side, on
-        the clock of expected demand, so a span in which nothing sells adds no spread. Squared
-        distances are interpolated, as variances add. Beyond the ladder each quantile goes on at a
-        rate of its own, as the series' `courses` say: a low total is one that fades or ends.
+        A quantile's distance from the mean is interpolated between the horizons on either side,
+        by expected demand and not by days, so a span in which nothing sells adds no spread. Squared
+        distances are interpolated, as variances add. Beyond the longest horizon each quantile has
+        its own rate, from the series' life-cycle `courses`: a low total is one that fades or ends.
         """
         days, later_days = np.minimum(days, self.horizons[-1]), days - self.horizons[-1]
         rows, mean = np.arange(len(self)), self.total_mean(days)
-        ladder = np.append(0, self.horizons)
-        upper = np.broadcast_to(np.searchsorted(ladder, days).clip(1, len(ladder) - 1), rows.shape)
-        mean_below, mean_above = self.total_mean(ladder[upper - 1]), self.total_mean(ladder[upper])
+        knots = np.append(0, self.horizons)
+        upper = np.broadcast_to(np.searchsorted(knots, days).clip(1, len(knots) - 1), rows.shape)
+        mean_below, mean_above = self.total_mean(knots[upper - 1]), self.total_mean(knots[upper])
         above = self.quantiles[rows, upper - 1] - mean_above[:, None]
         below = (self.quantiles[rows, upper - 2] - mean_below[:, None]) * (upper > 1)[:, None]
 
-        by_days = (days - ladder[upper - 1]) / (ladder[upper] - ladder[upper - 1])
+        by_days = (days - knots[upper - 1]) / (knots[upper] - knots[upper - 1])
         step = mean_above - mean_below
         share = np.divide(mean - mean_below, step, out=by_days, where=step > 1e-9).clip(0, 1)
         squared = (1 - share[:, None]) * below * abs(below) + share[:, None] * above * abs(above)

@@ -15,7 +15,7 @@ from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
 from nightfill.history.windows import ratio
 from nightfill.models.forecaster import Models, mean_by_bucket
 
-NOTABLE = 0.01
+NOTABLE = 0.01  # An effect under 1% is not worth a buyer's reading.
 LAUNCH_AND_GROWTH = "Launch and growth plan"
 OTHERS = "Category totals and other models"
 

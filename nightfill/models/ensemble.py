@@ -24,10 +24,10 @@ from nightfill.history.windows import ratio
 from nightfill.models.boosting import factor, learnable, training_matrix
 from nightfill.models.neural_network import NeuralNetwork, fit_network
 
-# Unlike trees, a network runs on in a straight line, and the dates ahead are new ground. It is
-# also kept from the planned price, so that demand never rises with it.
+# Unlike trees, a network extrapolates, so it sees no feature that follows the date. Nor does it
+# see the planned price, as it cannot be constrained to fall with it.
 NETWORK_COLUMNS = np.array([not (one.follows_date or price_slope(one)) for one in FEATURES])
-FEWEST_TO_WEIGH = 100
+FEWEST_TO_WEIGH = 100  # With fewer held-out rows, equal weights are safer than fitted ones.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Ensemble:
     weights: dict[str, float]
 
     def factor(self, rows: FeatureRows, bucket: int) -> Floats:
-        """Return the members' geometric mean, which one that is far too high cannot rule."""
+        """Return the members' geometric mean, which one far too high cannot dominate."""
         parts = [self.member(name, rows, bucket) ** weight for name, weight in self.weights.items()]
         return np.asarray(np.prod(parts, axis=0))
 

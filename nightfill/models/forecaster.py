@@ -54,7 +54,7 @@ def pool_of(categories: pd.Series | pd.Index, pools: Mapping[str, int]) -> Ints:
 def bucket_factors(models: Models, rows: FeatureRows, pool: Ints) -> Floats:
     """Return what the baseline is multiplied by: row by bucket.
 
-    A bucket beyond what the history could teach keeps the factor of the bucket before it.
+    A bucket for which the history is too short keeps the factor of the bucket before it.
     """
     factors = np.ones(rows.baseline.shape)
     for one in np.unique(pool):
@@ -78,7 +78,7 @@ def daily_mean(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[
 def mean_by_bucket(models: Models, outlook: Outlook, pool: Ints, horizons: Sequence[int]) -> Floats:
     """Return the baseline by series and day, times the factor of each day's bucket.
 
-    The last bucket's factor also serves the days beyond the ladder.
+    The last bucket's factor also serves the days beyond the longest horizon.
     """
     factors = bucket_factors(models, outlook.rows, pool)
     # The models learn from series that have sold, and know nothing of others.

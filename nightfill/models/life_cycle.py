@@ -1,4 +1,4 @@
-"""The courses that a product's demand can take over the next year: it may end, fade, last or grow.
+"""Life-cycle scenarios, or courses: over the next year demand may end, fade, last or grow.
 
 A course is a multiple of the forecast that halves at a fixed pace. Each series has a probability
 for each course, which `obsolescence` learns from the shop's own past.
@@ -21,7 +21,7 @@ HALF_LIFE_DAYS, MULTIPLES, PRIOR = _COURSES.T
 STEADY = ((HALF_LIFE_DAYS > 1e6) & (MULTIPLES == 1)).astype(float)
 """The probabilities of a demand that is sure to last."""
 LEVEL_DEVIATION = 0.35
-"""How far demand strays from its course, as a share. It closes the gaps between the courses."""
+"""The relative deviation of demand around its course. It closes the gaps between the courses."""
 _SHARES = np.r_[0, np.geomspace(0.005, 100, 48)]
 _NOISES = LEVEL_DEVIATION**2 * np.geomspace(1, 200, 64)
 

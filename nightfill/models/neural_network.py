@@ -7,13 +7,9 @@ import numpy as np
 from nightfill.core.arrays import Floats
 from nightfill.history.windows import ratio
 
-HIDDEN = 48
-EPOCHS = 6
-BATCH = 512
-STEP = 3e-3
-DECAY = 0.3
-"""Of the weights, per unit of step."""
-LARGEST_LOG = 3.0
+HIDDEN, EPOCHS, BATCH = 48, 6, 512  # Small, since it trains in NumPy on one core.
+STEP, DECAY = 3e-3, 0.3  # AdamW's peak learning rate, and its weight decay per unit of that.
+LARGEST_LOG = 3.0  # Bounds the factor to about 20 either way, as a network extrapolates.
 
 
 @dataclass(frozen=True)
@@ -29,7 +25,7 @@ class NeuralNetwork:
     def factor(self, matrix: Floats) -> Floats:
         """Return what each row's baseline is multiplied by."""
         logs = (self.inputs(matrix) @ self.hidden.astype(float)).clip(0) @ self.output
-        # Rounding forgets the order of summing, which depends on how many rows there are.
+        # Rounding removes float noise, which depends on how many rows there are.
         return np.asarray(np.exp(logs.clip(-LARGEST_LOG, LARGEST_LOG).astype(np.float32)))
 
     def inputs(self, matrix: Floats) -> Floats:

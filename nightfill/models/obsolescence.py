@@ -20,13 +20,13 @@ from nightfill.models.spread import is_silent
 
 SELLING_SHARES = (0.03, 0.2)
 """Of the days, which divide rare, slow and regular sellers."""
-YOUNG_DAYS = 91
+YOUNG_DAYS = 91  # In its first quarter, a product may fare unlike an established one.
 KINDS = 7
-"""Those three when established, the same when young, and what has gone silent."""
-FEWEST_DAYS = 14
+"""Rare, slow and regular sellers, each established or young, and those that stopped selling."""
+FEWEST_DAYS = 14  # A row followed for fewer days says nothing about its year.
 PRIOR_SERIES, SHOP_SERIES = 20, 10
-"""For how many series' years the prior counts in the shop, and the shop counts in each kind."""
-ROUNDS = 30
+"""In series-years: the weight of the prior in the shop's estimate, and of that in each kind's."""
+ROUNDS = 30  # Of expectation-maximisation. A fixed number keeps the time bounded.
 
 
 def kind_of(rows: FeatureRows) -> Ints:
@@ -36,7 +36,7 @@ def kind_of(rows: FeatureRows) -> Ints:
 
 
 def dispersion_of(rows: FeatureRows) -> Floats:
-    """Return the variance that chance adds with each unit of mean."""
+    """Return the variance-to-mean ratio of demand."""
     seen = np.fmin(rows.column(Dispersion(YEAR)), 2 * rows.column(Dispersion(91, weekly=True)))
     least = np.fmin(rows.column(Mean(s.SALE_SIZE, YEAR)), 1)
     return np.asarray(np.maximum(np.nan_to_num(seen, nan=1), least))

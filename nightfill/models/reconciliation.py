@@ -11,11 +11,11 @@ from nightfill.features.patterns.totals import Totals, group_sum
 from nightfill.history.cleaning import PAST_DAYS, History, is_settled
 from nightfill.history.windows import ratio
 
-COMPARED_DAYS = 28
-LEVEL_HALF_LIFE_DAYS, TREND_HALF_LIFE_DAYS = 7, 56
+COMPARED_DAYS = 28  # Every night forecasts at least this far.
+LEVEL_HALF_LIFE_DAYS, TREND_HALF_LIFE_DAYS = 7, 56  # A trend needs more days than a level.
 PURCHASES_TO_TRUST = 200
 """With so many recent purchases, a cell's total has half of its weight."""
-LARGEST_RATIO = 2
+LARGEST_RATIO = 2  # A wider gap is more likely a fault in the total than in all its series.
 
 
 def cell_totals(history: History, opportunity: Floats, cell: Ints, cells: int) -> Totals:

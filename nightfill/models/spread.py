@@ -26,14 +26,14 @@ from nightfill.history.windows import ratio
 from nightfill.models.boosting import COMMON, factor, training_matrix, trust
 from nightfill.models.demand import LEVELS
 
-FEWEST_ROWS = 1_000
-ROWS_PER_SIZE = 5_000
-MOST_SIZES = 10
+FEWEST_ROWS = 1_000  # With fewer, `plain_quantiles` stands in.
+ROWS_PER_SIZE = 5_000  # Enough errors in each size class to read its upper tail from.
+MOST_SIZES = 10  # Sizes in between are interpolated.
 UPSIDE_POWER = 3
 """The upside is this root of the mean of this power of the overshoot, so the tail decides it."""
-LARGEST_OVERSHOOT = 15
+LARGEST_OVERSHOOT = 15  # In first-guess deviations. Cubed, one outlier would dominate the fit.
 SILENT_SALES_MISSED = 5
-"""A series that has missed so many sales either stays silent or comes back in full."""
+"""After so many missed sales a series has either ended or will resume, so its errors differ."""
 LEVEL_DRIFT = 0.2
 """The share by which a level that is known exactly today is off over the coming weeks."""
 PARAMETERS = {
@@ -45,7 +45,7 @@ PARAMETERS = {
     "feature_fraction": 0.25,
     "lambda_l2": 10,
 }
-TREES = 60
+TREES = 60  # Few, as there is one model for each horizon.
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def plain_quantiles(rows: FeatureRows, mean: Floats) -> Floats:
 def launch_quantiles(rows: FeatureRows, mean: Floats) -> Floats:
     """Return the quantiles of what has not sold yet. Most launches are modest and a few are hits.
 
-    They are log-normal, with the variance by which products have differed from their likes.
+    They are log-normal, with the variance by which products have differed from similar ones.
     """
     half = rows.whole_units[:, None] / 2
     centre = mean[:, None] + half
@@ -120,15 +120,13 @@ def launch_quantiles(rows: FeatureRows, mean: Floats) -> Floats:
 
 
 def _plain_variance(rows: FeatureRows, mean: Floats) -> Floats:
-    """Daily noise, plus doubt about the level: from how little it rests on, and from drift."""
+    """Daily noise, plus the variance of the level: from its estimation, and from drift."""
     # Days also differ by their weekday, which is no noise. Weeks do not, but there are few of them.
     daily, weekly = (rows.column(Dispersion(91, weekly)) for weekly in (False, True))
     dispersion = np.nan_to_num(np.fmin(daily, 2 * weekly), nan=1)
     dispersion = np.maximum(dispersion, np.where(rows.whole_units, 1, 0.1 * mean.clip(1e-3, 1)))
-    doubt = LEVEL_DRIFT**2 + (dispersion / rows.column(LEVEL_UNITS)).clip(
-        max=rows.column(COLD_START_VARIANCE)
-    )
-    return np.asarray(dispersion * mean + doubt * mean**2)
+    estimation = (dispersion / rows.column(LEVEL_UNITS)).clip(max=rows.column(COLD_START_VARIANCE))
+    return np.asarray(dispersion * mean + (LEVEL_DRIFT**2 + estimation) * mean**2)
 
 
 def _first_guess(rows: FeatureRows, bucket: int, mean: Floats) -> Floats:
@@ -165,7 +163,7 @@ def _inputs(matrix: Floats, rows: FeatureRows, bucket: int, mean: Floats) -> Flo
 
 
 def _quantiles(errors: Floats) -> Floats:
-    """Return the quantiles at `LEVELS`. Past the last few cases, the tail goes on as it began."""
+    """Return the quantiles at `LEVELS`. Beyond the ten largest, the tail is exponential."""
     quantiles = np.quantile(errors, LEVELS)
     last = 10 / len(errors)
     inner, outer = np.quantile(errors, [1 - 10 * last, 1 - last])

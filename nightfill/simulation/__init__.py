@@ -1,1 +1,1 @@
-"""Pure: a shop replayed, its metrics, and the demo shop."""
+"""Pure: ordering policies simulated over a past period, their costs, and the demo shop."""

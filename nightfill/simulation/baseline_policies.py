@@ -1,4 +1,4 @@
-"""The rules of thumb that nightfill is compared with."""
+"""The baseline policies of a backtest: min/max, days of cover, and the textbook (T, S) policy."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,8 +7,8 @@ import numpy as np
 
 from nightfill.core.arrays import Bools, Floats
 
-MEAN_DAYS, SPREAD_DAYS = 28, 112
-Z_95 = 1.645
+MEAN_DAYS, SPREAD_DAYS = 28, 112  # Whole weeks. A deviation needs more days than a mean.
+Z_95 = 1.645  # The safety factor of a 95% cycle service level.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class SpreadsheetView:
     deviation: Floats
     """Of the last `SPREAD_DAYS`."""
     cover_days: Floats
-    """Until the order after today's arrives: the lead time L and the review period T."""
+    """The protection interval: the lead time L plus the review period T."""
     safety_days: Floats
     supplies: Bools
     """Whether it is the source of another."""

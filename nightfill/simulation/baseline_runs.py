@@ -1,4 +1,4 @@
-"""A period played through under the rules of thumb, and under the shop's own orders."""
+"""A period played through under the baseline policies, and under the shop's own orders."""
 
 from dataclasses import dataclass, replace
 
@@ -19,7 +19,7 @@ from nightfill.simulation.deliveries import LINE, delivery_outcomes, units_deliv
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario, usual_offers
 
-SAFE_SHARE_OF_SHELF_LIFE = 0.25
+SAFE_SHARE_OF_SHELF_LIFE = 0.25  # Caps the safety days, or the baselines would let goods spoil.
 _TERMS = ["row", "supplier", "pack_size", "min_quantity"]
 
 

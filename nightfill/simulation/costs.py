@@ -21,11 +21,7 @@ def stock_costs(scenario: BacktestScenario, run: PolicyRun) -> dict[str, Floats]
     shortage = lost units x margin x lost margin share
     waste    = spoiled and written-off units x unit cost x (1 - salvage share)
     """
-    unit_cost, units, costs = (
-        scenario.series.unit_cost.to_numpy(),
-        run.units,
-        scenario.terms.costs,
-    )
+    unit_cost, units, costs = scenario.series.unit_cost.to_numpy(), run.units, scenario.terms.costs
     return {
         "holding": units["held"] * unit_cost * costs.holding_rate / 365,
         "shortage": units["lost"] * scenario.series.shortage_cost.to_numpy(),

@@ -22,7 +22,7 @@ from nightfill.simulation.scenario import BacktestScenario
 
 LINE = ["row", "supplier", "ordered", "expected", "arrives", "quantity", "delivered", "unit_cost"]
 TRANSFER = ["source_row", "row", "leaves", "arrives", "quantity"]
-PRECEDENT_DAYS = 182
+PRECEDENT_DAYS = 182  # Orders this far before the period still show how late a supplier is.
 
 
 def real_lines(
@@ -46,8 +46,8 @@ def real_lines(
     lines = lines.sort_values(["ordered", "row", "supplier", "arrives", "quantity", "delivered"])
 
     quoted_days = lines.quoted_days.to_numpy(int)
-    reach = PRECEDENT_DAYS + days + int(quoted_days.max(initial=0))
-    calendar = DeliveryCalendar(terms, first - timedelta(PRECEDENT_DAYS), lines, reach)
+    span = PRECEDENT_DAYS + days + int(quoted_days.max(initial=0))
+    calendar = DeliveryCalendar(terms, first - timedelta(PRECEDENT_DAYS), lines, span)
     promised = calendar.arrival(lines.ordered.to_numpy() + PRECEDENT_DAYS, quoted_days)
     days_late = lines.arrives - (promised - PRECEDENT_DAYS)
     timed = (

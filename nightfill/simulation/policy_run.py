@@ -76,7 +76,7 @@ class PolicyRun:
         return self.shelves.on_hand + self.shelves.in_transit + self._promised.total()
 
     def trade_until(self, scenario: BacktestScenario, end: int) -> None:
-        """Live through the days before `end`."""
+        """Simulate the days before `end`."""
         shelves, unit_cost = self.shelves, scenario.series.unit_cost.to_numpy()
         for day in range(shelves.day, end):
             demand = self._old_stock_first(

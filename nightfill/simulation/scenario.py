@@ -1,4 +1,4 @@
-"""What every rule faces alike in a replayed period: its series, their costs and their demand."""
+"""What all policies share in a replayed period: its series, their costs and their demand."""
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -15,7 +15,7 @@ from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import Offers, lost_sale_cost, offers_on
 from nightfill.ordering.terms import Terms, describe_series, look_up
 
-NEIGHBOURING_DAYS = 28
+NEIGHBOURING_DAYS = 28  # Whole weeks on either side, near enough to share the day's level.
 
 
 @dataclass(frozen=True)

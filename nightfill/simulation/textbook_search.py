@@ -1,4 +1,4 @@
-"""The textbook rule that would have cost least, found with hindsight."""
+"""The search for the safety factors with which the textbook policy would have cost least."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,8 +6,8 @@ from itertools import product
 
 from nightfill.simulation.baseline_policies import Textbook
 
-FIRST_Z, STEPS = 2.0, (2.0, 1.0, 0.5, 0.25)
-LOWEST_Z, HIGHEST_Z = -4.0, 12.0
+FIRST_Z, STEPS = 2.0, (2.0, 1.0, 0.5, 0.25)  # Few steps, as each replays the period.
+LOWEST_Z, HIGHEST_Z = -4.0, 12.0  # They end the search where the cost keeps falling.
 
 Costs = Callable[[list[Textbook]], Sequence[float]]
 

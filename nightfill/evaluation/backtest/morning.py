@@ -62,12 +62,10 @@ def prepare(today: BacktestMorning, shard: Shard) -> None:
     backtest, day, run, made = today.backtest, today.day, today.backtest.run, today.forecast_night
     scenario, state = SCENARIO.load(run, shard.index), STATE.load(run, day, shard.index)
     series, demand = load_forecast(made, shard)
-    demand, rows = (
-        rolled_forward(demand, (backtest.date(day) - made.date).days),
-        rows_of(scenario.series, series),
-    )
+    demand = rolled_forward(demand, (backtest.date(day) - made.date).days)
+    rows = rows_of(scenario.series, series)
     sales = SALES_RECORD.load(made, shard.index)
-    # Closed lines teach lead times and use up budgets. Otherwise they only take time.
+    # Closed lines matter only for learning lead times and for budgets, and they slow the night.
     with_closed = run.view.has("purchase_orders") or bool(run.settings.budgets)
     for name, night in simulated_nights(backtest, day).items():
         policy_run, own = state.policy_runs[name], demand
@@ -105,15 +103,10 @@ def keep_orders(today: BacktestMorning, forecast: str, decided: Decided) -> None
 
 def trade(today: BacktestMorning, shard: Shard) -> None:
     """Carry out what each forecast's run has decided, and store the next morning's state."""
-    backtest, day = today.backtest, today.day
-    scenario, state = (
-        SCENARIO.load(backtest.run, shard.index),
-        STATE.load(backtest.run, day, shard.index),
-    )
+    backtest, day, run = today.backtest, today.day, today.backtest.run
+    scenario, state = SCENARIO.load(run, shard.index), STATE.load(run, day, shard.index)
     if today.forecast_day is not None:
-        offers = (
-            offers_on(scenario.terms, scenario.date(day), scenario.series) if today.buys else None
-        )
+        offers = today.buys and offers_on(scenario.terms, scenario.date(day), scenario.series)
         for name, night in simulated_nights(backtest, day).items():
             decided, policy_run = _decided(night, scenario, shard), state.policy_runs[name]
             _send(scenario, policy_run, decided["transfers"])
@@ -125,7 +118,7 @@ def trade(today: BacktestMorning, shard: Shard) -> None:
             _score(today, scenario, state.scorecard, orderable(usual_offers(offers)), shard)
     for policy_run in state.policy_runs.values():
         policy_run.trade_until(scenario, today.until)
-    STATE.save(backtest.run, state, today.until, shard.index)
+    STATE.save(run, state, today.until, shard.index)
 
 
 def _other_mean(
@@ -164,7 +157,7 @@ def _score(
     offers: Offers,
     shard: Shard,
 ) -> None:
-    """Judge each forecast on the days that this morning's purchases have to cover."""
+    """Score each forecast over the protection interval of this morning's purchases."""
     of_root = offers.table.set_index("row").cover_days.reindex(scenario.network.root)
     bought = np.flatnonzero(of_root.notna() & scenario.sells)
     for name, night in simulated_nights(today.backtest, today.day).items():

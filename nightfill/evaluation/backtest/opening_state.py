@@ -1,4 +1,4 @@
-"""Set a shard's stage: the demand that there was, and the stock that every rule starts with."""
+"""A shard's starting point: the period's demand, and the opening stock of every policy."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ from nightfill.simulation.deliveries import real_lines, real_transfers
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario, describe, estimate_demand, usual_offers
 
-LOOK_BACK_DAYS = 365
+LOOK_BACK_DAYS = 365  # Of sales before the period, for the baseline policies and the RMSSE's scale.
 
 
 @dataclass(frozen=True)
@@ -52,34 +52,27 @@ def open_shard(backtest: Backtest, day: int, buying_days: list[int], shard: Shar
     """Store a shard's scenario, and its state on the morning of `day`. Return counts to report."""
     scenario = _scenario(backtest, shard)
     opening, counted = _opening_stock(backtest, scenario, shard)
-    baselines = BaselineRunner(
-        scenario, opening, backtest.warm_up_days, backtest.options.safety_days, buying_days
-    )
-    BASELINES.save(backtest.run, baselines, shard.index)
-    policy_runs = {
-        name: PolicyRun(scenario, opening, backtest.warm_up_days) for name in backtest.forecasts
-    }
+    run, warm_up, safety_days = backtest.run, backtest.warm_up_days, backtest.options.safety_days
+    baselines = BaselineRunner(scenario, opening, warm_up, safety_days, buying_days)
+    BASELINES.save(run, baselines, shard.index)
+    policy_runs = {name: PolicyRun(scenario, opening, warm_up) for name in backtest.forecasts}
     for policy_run in policy_runs.values():
         policy_run.trade_until(scenario, day)
-    SCENARIO.save(backtest.run, scenario, shard.index)
-    STATE.save(
-        backtest.run, State(policy_runs, Scorecard(len(scenario.series)), {}), day, shard.index
-    )
+    SCENARIO.save(run, scenario, shard.index)
+    STATE.save(run, State(policy_runs, Scorecard(len(scenario.series)), {}), day, shard.index)
     return _counts(backtest, scenario, counted, shard)
 
 
 def _counts(
     backtest: Backtest, scenario: BacktestScenario, counted: pd.Series, shard: Shard
 ) -> pd.Series:
-    """Return what the report's notes count. Under a file's path stands how much of it applies."""
-    real = scenario.purchases
+    """Return the counts in the report's notes. A file's path is the key of its rows that apply."""
+    real, network = scenario.purchases, scenario.network
     costed = scenario.series.costed.to_numpy()
     scored = np.s_[costed, backtest.warm_up_days :]
     counts = {
         "series": costed.sum(),
-        "series_sent_to": (
-            costed & (scenario.network.source >= 0) & scenario.network.holds_stock
-        ).sum(),
+        "series_sent_to": (costed & (network.source >= 0) & network.holds_stock).sum(),
         "series_left_out": (~costed).sum(),
         "series_counted": (costed & counted).sum(),
         "censored_days": scenario.censored[scored].sum(),
@@ -90,42 +83,34 @@ def _counts(
     }
     for number, path in enumerate(backtest.options.forecast_files):
         rows = FILES.load(backtest.run, number, shard.index).assign(made_on=pd.NaT)
-        counts[str(path)] = np.isfinite(
-            forecast_on(backtest.first, rows, scenario.series, backtest.days)[costed]
-        ).sum()
-    if backtest.options.opening_file:
-        counts[str(backtest.options.opening_file)] = (
-            rows_of(scenario.series, OPENING_STOCK.load(backtest.run)) >= 0
-        ).sum()
+        forecast = forecast_on(backtest.first, rows, scenario.series, backtest.days)
+        counts[str(path)] = np.isfinite(forecast[costed]).sum()
+    if file := backtest.options.opening_file:
+        counts[str(file)] = (rows_of(scenario.series, OPENING_STOCK.load(backtest.run)) >= 0).sum()
     return pd.Series(counts, dtype=float)
 
 
 def _scenario(backtest: Backtest, shard: Shard) -> BacktestScenario:
-    view, after = backtest.run.view, actuals_night(backtest)
+    view, first, days = backtest.run.view, backtest.first, backtest.days
+    after = actuals_night(backtest)
     history, shop = HISTORY.load(after, shard.index), SHOP.load(after)
     terms = read_terms(view, backtest.run.settings, shard)
-    network = network_of(terms, backtest.first, history.panel.series)
-    series = describe(network, backtest.days, history)
-    is_open = shop.is_open[
-        history.panel.series.place, shop.days.past - backtest.days : shop.days.past
-    ]
-    day = np.arange(backtest.days)
-    demand, censored = estimate_demand(
-        history, is_open & (day < series[["ends_in_days"]].to_numpy())
-    )
+    network = network_of(terms, first, history.panel.series)
+    series, day = describe(network, days, history), np.arange(days)
+    is_open = shop.is_open[history.panel.series.place, shop.days.past - days : shop.days.past]
+    on_sale = is_open & (day < series[["ends_in_days"]].to_numpy())
+    demand, censored = estimate_demand(history, on_sale)
     sellable = series[["costed"]].to_numpy() & ~(day > series[["last_day"]].to_numpy())
     return BacktestScenario(
-        first=backtest.first,
+        first=first,
         terms=terms,
         series=series,
         network=network,
-        sold=history.panel.sold[:, -(backtest.days + LOOK_BACK_DAYS) :],
+        sold=history.panel.sold[:, -(days + LOOK_BACK_DAYS) :],
         demand=demand * sellable,
         censored=censored,
-        purchases=real_lines(
-            terms, backtest.first, backtest.days, series, view.read("purchase_orders", shard)
-        ),
-        transfers=real_transfers(network, backtest.days, view.read("transfers", shard)),
+        purchases=real_lines(terms, first, days, series, view.read("purchase_orders", shard)),
+        transfers=real_transfers(network, days, view.read("transfers", shard)),
     )
 
 

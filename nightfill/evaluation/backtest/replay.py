@@ -16,15 +16,9 @@ from nightfill.evaluation.backtest import files, morning
 from nightfill.evaluation.backtest.morning import BacktestMorning
 from nightfill.evaluation.backtest.nights import actuals_night, night_of, simulated_nights
 from nightfill.evaluation.backtest.opening_state import FILES, OPENING_STOCK, STATE, open_shard
-from nightfill.evaluation.backtest.options import (
-    NIGHTFILL,
-    PLAN_DAYS,
-    Backtest,
-    BacktestOptions,
-    plan_backtest,
-)
+from nightfill.evaluation.backtest.options import NIGHTFILL, Backtest, BacktestOptions
 from nightfill.evaluation.backtest.result import BacktestResult, collect
-from nightfill.evaluation.backtest.schedule import schedule_of
+from nightfill.evaluation.backtest.schedule import PLAN_DAYS, plan_backtest, schedule_of
 from nightfill.evaluation.harness import ReplayRun, open_replay
 from nightfill.history.shop import Shop
 from nightfill.home import Home
@@ -54,9 +48,8 @@ def _replay(backtest: Backtest, progress: Progress) -> BacktestResult:
     _refuse_idle_inputs(backtest, counts)
 
     made: int | None = None
-    nights = pd.DataFrame(
-        False, list(map(backtest.date, schedule.days)), ["ran", "forecast", "trained"]
-    )
+    dates = [backtest.date(day) for day in schedule.days]
+    nights = pd.DataFrame(False, dates, ["ran", "forecast", "trained"])
     planned: dict[int, pd.Series] = {}
     for day, until in zip(schedule.days, [*schedule.days[1:], backtest.days], strict=True):
         night, due = night_of(backtest, day), schedule.needs_forecast(day, made)

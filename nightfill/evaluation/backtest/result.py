@@ -13,19 +13,12 @@ from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.data.tables import TABLES
 from nightfill.evaluation.backtest.opening_state import BASELINES, STATE
-from nightfill.evaluation.backtest.options import (
-    NAIVE,
-    NIGHTFILL,
-    ORACLE,
-    PLACED,
-    PLAN_DAYS,
-    Backtest,
-)
+from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, PLACED, Backtest
+from nightfill.evaluation.backtest.schedule import PLAN_DAYS
 from nightfill.models.metrics import extended_metrics
 from nightfill.ordering.risk import scoring
 from nightfill.ordering.terms import plain_text
 from nightfill.runtime.spark import reduce_tasks
-from nightfill.settings import Settings
 from nightfill.simulation import costs
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES, Textbook, recent_mean
 from nightfill.simulation.policy_run import PolicyRun
@@ -41,11 +34,10 @@ class BacktestResult:
     """The outcome of a backtest."""
 
     backtest: Backtest
-    settings: Settings
     tables: list[str]
     """The input tables that the shop has."""
     counts: pd.Series
-    """As `stage.open_shard` returns them."""
+    """As `opening_state.open_shard` returns them."""
     nights: pd.DataFrame
     """For each date with orders or transfers: whether the night `ran`, `forecast` and `trained`."""
     best_textbook: Textbook
@@ -64,7 +56,7 @@ class BacktestResult:
 
     @property
     def best_textbook_words(self) -> str:
-        """What hindsight chose, as a phrase."""
+        """The safety factors that cost least, as a phrase."""
         rule = self.best_textbook
         if not self.counts.series_sent_to:
             return f"z = {rule.z:g}"
@@ -108,7 +100,6 @@ def collect(
     below = sums["times_below"]
     return BacktestResult(
         backtest=backtest,
-        settings=backtest.run.settings,
         tables=[name for name in TABLES if view.has(name)],
         counts=counts,
         nights=nights,
@@ -140,10 +131,8 @@ def _trial_costs(backtest: Backtest, rules: list[Textbook], shard: Shard) -> Flo
 
 
 def _shard_sums(backtest: Backtest, best: Textbook, placed: bool, shard: Shard) -> Sums:
-    baselines, state = (
-        BASELINES.load(backtest.run, shard.index),
-        STATE.load(backtest.run, backtest.days, shard.index),
-    )
+    baselines = BASELINES.load(backtest.run, shard.index)
+    state = STATE.load(backtest.run, backtest.days, shard.index)
     policy_runs = state.policy_runs | {
         name: baselines.play(rule) for name, rule in {**RULES, BEST_TEXTBOOK: best}.items()
     }
@@ -151,20 +140,17 @@ def _shard_sums(backtest: Backtest, best: Textbook, placed: bool, shard: Shard) 
         policy_runs[PLACED] = baselines.as_placed()
     scenario, ours = baselines.scenario, policy_runs[NIGHTFILL]
     before = scenario.sales_before(0)
-    sales_value = (
-        recent_mean(before) * scenario.series.price.fillna(scenario.series.unit_cost).to_numpy()
-    )
+    price = scenario.series.price.fillna(scenario.series.unit_cost).to_numpy()
 
     def by_rule(sums: Callable[[BacktestScenario, PolicyRun], Any]) -> Any:
-        return pd.concat(
-            {name: sums(scenario, one) for name, one in policy_runs.items()}, names=["rule"]
-        )
+        tables = {name: sums(scenario, one) for name, one in policy_runs.items()}
+        return pd.concat(tables, names=["rule"])
 
     return {
         "costs": by_rule(costs.group_costs),
         "order_values": by_rule(costs.order_values),
         "stock_value": pd.DataFrame({name: one.stock_value for name, one in policy_runs.items()}),
-        "errors": state.scorecard.totals(backtest.forecasts, before, sales_value),
+        "errors": state.scorecard.totals(backtest.forecasts, before, recent_mean(before) * price),
         "times_below": state.scorecard.times_below,
         "risk": _risk_tally(state.risks, ours),
         "purchases": costs.daily_purchases(scenario, ours),

@@ -1,1 +1,1 @@
-"""Cross-validation of the forecast against a ladder of other methods."""
+"""Cross-validation of the forecast against standard benchmark methods."""

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.evaluation.actuals import Observed
 from nightfill.history.windows import RunningTotal, ratio
 
-PAST_DAYS = 728
-ACTIVE_DAYS = 364
-"""A series that has not sold for so long is no case."""
-FILL_DAYS, WEIGHT_DAYS = 28, 91
+PAST_DAYS = 728  # Two years, so that a training row can look a year back.
+ACTIVE_DAYS = 364  # A series without a sale in so long is not scored: every method would say 0.
+FILL_DAYS, WEIGHT_DAYS = 28, 91  # Whole weeks, so that no weekday counts more than another.
 
 
 @dataclass(frozen=True)
-class Cases:
+class Cases(ByRow):
     """Units on one morning: series, or sums of them. Every array adds up over series."""
 
     key: Ints
@@ -36,10 +35,6 @@ class Cases:
     def __len__(self) -> int:
         return len(self.key)
 
-    def take(self, rows: Ints | Bools) -> "Cases":
-        """Return some of the units."""
-        return Cases(*(values[rows] for values in vars(self).values()))
-
     def first(self, count: int) -> "Cases":
         """Return the hash sample of so many units."""
         return self.take(np.argsort(self.key)[:count])
@@ -50,13 +45,12 @@ class Cases:
         keys, starts = np.unique(self.key[order], return_index=True)
         arrays = list(vars(self).values())[2:]
         sums = (np.add.reduceat(values[order], starts, dtype=float) for values in arrays)
-        # Rounding forgets the order in which the shards were added.
+        # Rounding makes the sums independent of the order in which the shards were added.
         return Cases(keys, self.category[order][starts], *(each.round(9) for each in sums))
 
     def merged(self, other: "Cases", most: int | None = None) -> "Cases":
         """Return the units of two shards, or the hash sample of `most` of them."""
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        both = Cases(*map(np.concatenate, pairs)).added_up()
+        both = Cases.stack([self, other]).added_up()
         return both.first(most) if most else both
 
     def as_seen(self, forecast: Floats) -> Floats:

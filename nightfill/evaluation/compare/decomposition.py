@@ -5,7 +5,7 @@ import pandas as pd
 
 from nightfill.evaluation.compare.methods.simple import WEEK_DAYS, YEAR_DAYS
 
-SMOOTH_DAYS = 28
+SMOOTH_DAYS = 28  # Whole weeks, so that the moving mean has no weekly season left in it.
 
 
 def decompose(sold: pd.Series) -> pd.DataFrame:

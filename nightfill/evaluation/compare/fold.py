@@ -22,13 +22,13 @@ from nightfill.runtime.artifacts import HISTORY
 from nightfill.runtime.runs import Run
 from nightfill.runtime.spark import map_tasks, reduce_tasks
 
-UNITS_PER_TASK = 25
+UNITS_PER_TASK = 25  # Small enough that the default sample is shared among several cores.
 
 CASES = Artifact[Cases]("cases")
 """In parts that share no unit."""
 TRAINING_SAMPLE = Artifact[Cases]("training")
 """The hash sample that the learners learn from."""
-LEARNER = Artifact[learners.Learner]("learner")
+LEARNER = Artifact[learners.Learner | None]("learner")
 """By the method's place in the fold's list."""
 
 
@@ -59,7 +59,7 @@ class Fold:
         """The methods that learn one model for all units."""
         return [name for name in self.methods if name in learners.LEARNERS]
 
-    def learner(self, method: str) -> learners.Learner:
+    def learner(self, method: str) -> learners.Learner | None:
         """Return a method's model, once the fold is scored."""
         return LEARNER.load(self.night, self.methods.index(method))
 
@@ -133,7 +133,7 @@ def _score(fold: Fold, slow: dict[str, Floats], cases: Cases) -> pd.DataFrame:
     benchmarks = slow | simple_forecasts(cases.past, fold.days, yearly=by is not By.DAY)
     inputs, level = learners.todays_inputs(cases.past, origin, fold.days)
     for method in fold.learning:
-        forecast = learners.predict(fold.learner(method), inputs, level) if len(cases) else level
+        forecast = learners.predict(fold.learner(method), inputs, level)
         benchmarks[method] = forecast.reshape(cases.actual.shape)
     forecasts = {name: cases.as_seen(forecast) for name, forecast in benchmarks.items()}
     return error_sums(cases, {**forecasts, NIGHTFILL: cases.nightfill}, by.days, origin)

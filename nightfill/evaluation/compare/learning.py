@@ -1,4 +1,4 @@
-"""What the models that learn have learned: learning curves, and the inputs that they lean on."""
+"""Learning curves and feature importances, of nightfill's trees and of the other learners."""
 
 from collections.abc import Callable
 from datetime import date
@@ -16,7 +16,7 @@ from nightfill.features.catalogue import FEATURES
 from nightfill.models.boosting import factor, fit_mean
 from nightfill.settings.forecast import Boosting
 
-SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)  # Of the training rows, doubling at each point.
 CURVE = ["rows", "training", "window"]
 """The last two are RMSEs, as shares of that of the level which the model corrects."""
 
@@ -29,9 +29,9 @@ def learner_curve(method: str, cases: Cases, origin: date) -> pd.DataFrame:
     seen_level = cases.as_seen(level.reshape(-1, days))
 
     def point(rows: int) -> tuple[float, float] | None:
-        table = whole.head(rows)
+        table = whole.take(np.arange(rows))
         model = learners.learn(method, table)
-        if isinstance(model, learners.Level):
+        if model is None:
             return None
         own = learners.predict(model, table.inputs, table.level)
         ahead = learners.predict(model, inputs, seen_level.ravel())
@@ -69,7 +69,7 @@ def own_importances(version: ModelVersion) -> pd.Series:
     return _shares(gains, [feature.name for feature in FEATURES])
 
 
-def forest_importances(forest: learners.Learner) -> pd.Series:
+def forest_importances(forest: learners.Learner | None) -> pd.Series:
     """Return each input's share of the random forest's gain."""
     gains = [forest.trees.feature_importance("gain")] if isinstance(forest, learners.Forest) else []
     return _shares(gains, list(learners.INPUTS))

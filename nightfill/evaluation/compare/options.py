@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
-DEFAULT_SAMPLE, LARGEST_SAMPLE = 100, 2_000
-LONGEST_HORIZON_DAYS = 84
+DEFAULT_SAMPLE, LARGEST_SAMPLE = 100, 2_000  # The slow methods fit each unit on its own.
+LONGEST_HORIZON_DAYS = 84  # Twelve weeks: three periods of `--by month`.
 
 
 class By(StrEnum):

@@ -1,4 +1,4 @@
-"""The last word: two whole forecasts of a window that the search did not see."""
+"""The holdout test: two full forecasts of a window that the search did not see."""
 
 from functools import partial
 
@@ -32,6 +32,5 @@ def _judge(current: Run, challenger: Run, after: Run, days: int, shard: Shard) -
     )
     # The locations of one product err together, so they count as one observation.
     scored = expected.any(axis=1)
-    return ChallengerTest.of(
-        *losses[scored].groupby(series.sku.to_numpy()[scored]).sum().to_numpy().T
-    )
+    by_product = losses[scored].groupby(series.sku.to_numpy()[scored]).sum()
+    return ChallengerTest.of(*by_product.to_numpy().T)

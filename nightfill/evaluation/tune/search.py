@@ -22,7 +22,7 @@ from nightfill.runtime import tuning_store
 from nightfill.runtime.tuning_store import Adoption, Search, Trial, Values, adopt, tuning_folder
 
 MOST_POOLS = 3  # Only the largest are trained on, which bounds the time of a trial.
-RESUMABLE_DAYS = 7  # The search runs weekly, so an older one has been overtaken.
+RESUMABLE_DAYS = 7  # An older search would miss too many of the newest sales.
 
 Progress = Callable[[str], None]
 

@@ -7,7 +7,7 @@ from typing import Any
 from nightfill.runtime.tuning_store import Values
 from nightfill.settings.forecast import Boosting
 
-RANDOM_TRIALS = 10
+RANDOM_TRIALS = 10  # The estimator needs some results to start from.
 _USUAL = Boosting()
 
 RANGES: dict[str, tuple[float, float]] = {

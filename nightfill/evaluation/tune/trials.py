@@ -12,7 +12,7 @@ from nightfill.settings.forecast import Boosting
 
 @dataclass(frozen=True)
 class Attempt:
-    """How far some settings came."""
+    """The error and the training time of some settings."""
 
     deviance: float | None
     """None if they were stopped."""
@@ -24,10 +24,10 @@ class Attempt:
 
 @dataclass(frozen=True)
 class TrialFolds:
-    """The parts of all folds, and the limits within which a trial must do them."""
+    """The stored training folds, and the time limits of a trial."""
 
     owner: Run
-    """The run in whose folder the parts are."""
+    """The run in whose folder they are stored."""
     parts: list[tuple[int, int]]
     most_cpu_seconds: list[float] | None = None
     """By the end of each fold."""
@@ -36,7 +36,7 @@ class TrialFolds:
 
 
 def attempt(folds: TrialFolds, boosting: Boosting) -> Attempt:
-    """Do the parts in turn, until they are done or a limit is passed."""
+    """Train and score on each fold in turn, until all are done or a limit is passed."""
     total, spent, models = 0.0, 0.0, 0
     cpu_seconds: list[float] = []
     for number, part in enumerate(folds.parts):

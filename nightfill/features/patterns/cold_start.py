@@ -1,4 +1,4 @@
-"""The level of a series that has not sold yet, from series like it.
+"""Cold start: the level of a series that has not sold yet, from similar products.
 
     log(level) = department + category + brand + location + slopes * (price, size, shelf life)
 
@@ -19,10 +19,10 @@ from nightfill.history.panel import ATTRIBUTES
 from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.windows import RunningTotal
 
-MOST_EXAMPLES = 20_000
-SETTLED_DAYS = 91
-FEWEST_DAYS = 5
-HALF_LIFE_DAYS = 270
+MOST_EXAMPLES = 20_000  # Bounds what the driver gathers and fits.
+SETTLED_DAYS = 91  # An established product's level is that of its last quarter.
+FEWEST_DAYS = 5  # A rate seen on fewer days is mostly noise.
+HALF_LIFE_DAYS = 270  # Older launches say less about the next one.
 EFFECTS = {"department": 0.5, "category": 0.5, "brand": 0.3, "place": 0.5}
 """How large an effect of each kind is expected to be, as a logarithm."""
 MEASURES = {"price": 0.6, **dict.fromkeys(ATTRIBUTES, 0.1)}
@@ -42,7 +42,7 @@ class ColdStart:
     """The variance of a level around its forecast, over the forecast squared."""
 
     def level(self, history: History) -> Floats:
-        """Return the level that each series' likes have."""
+        """Return the level of the products that are similar to each series."""
         return np.asarray(
             np.exp(_design(_profile(history), self.names, self.usual) @ self.coefficients)
         )
@@ -81,14 +81,11 @@ def sample_examples(*parts: pd.DataFrame) -> pd.DataFrame:
 
 def fit_cold_start(rows: pd.DataFrame, categories: pd.Index, trade: Floats) -> ColdStart:
     """Fit the regression. `trade` is how busy each category was on each past day."""
-    category, first, end = (
-        categories.get_indexer(rows.category),
-        rows["first"].to_numpy(),
-        rows.end.to_numpy(),
-    )
+    category = categories.get_indexer(rows.category)
+    first, end = rows["first"].to_numpy(), rows.end.to_numpy()
     busy = RunningTotal(trade).between(category, first, end) / (end - first)
     level = (rows.sold / rows.chance / busy.clip(1e-3)).to_numpy()
-    # A product is one example, more or less, at however many locations.
+    # A product's locations are not independent, so together they count for little more than one.
     weight = rows.groupby("sku").key.transform("size").to_numpy() ** -0.7
     weight = weight * 0.5 ** ((trade.shape[1] - end) / HALF_LIFE_DAYS)
     names = {name: pd.Index(sorted(rows[name].unique())) for name in EFFECTS}
@@ -108,16 +105,15 @@ def fit_cold_start(rows: pd.DataFrame, categories: pd.Index, trade: Floats) -> C
 
 
 def _mean_square(misses: Floats, weight: Floats) -> float:
-    """Few examples say little of the next miss, so three more are taken to be off by 1."""
+    """Return the weighted mean square, with a prior of three misses of size 1."""
     return float((weight @ misses**2 + 3) / (weight.sum() + 3))
 
 
 def _profile(history: History) -> pd.DataFrame:
     series, prices = history.panel.series, history.panel.prices
     launched = ~np.isnan(history.launch_day)
-    at_start = prices.daily[
-        np.arange(len(series)), history.start.clip(0, prices.daily.shape[1] - 1)
-    ]
+    start = history.start.clip(0, prices.daily.shape[1] - 1)
+    at_start = prices.daily[np.arange(len(series)), start]
     price = np.where(launched & prices.known, at_start, prices.regular)
     measures = series[ATTRIBUTES].assign(price=price)
     return series[list(EFFECTS)].join(np.log(measures[measures > 0])).assign(launched=launched)

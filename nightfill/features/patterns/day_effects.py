@@ -32,13 +32,14 @@ PRIOR_DEVIATION = {
     "wobble": 0.03,
     "day": 0.03,
 }
+"""The prior standard deviation of each term, in log units. The data then refines it."""
 PASSING = ("trend", "drift", "wobble", "day")
 """The terms that say nothing of days to come beyond what a series' level already does."""
 YEAR_DAYS = 365.25
-LEARNING_ROUNDS = 3
-DAYS_TO_TELL_A_MONTH = 120
+LEARNING_ROUNDS = 3  # Each inverts a matrix of days by days for every group.
+DAYS_TO_TELL_A_MONTH = 120  # Each day of the month must have come about four times.
 WEEKLY_SHARE = 0.7
-"""An event that so often comes again after a week has no run-up but that of the weekdays."""
+"""An event that recurs after a week this often gets no run-up: the weekday term covers that."""
 
 
 @dataclass(frozen=True)

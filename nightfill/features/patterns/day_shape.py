@@ -20,9 +20,9 @@ from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.shop import Shop
 from nightfill.history.windows import ratio
 
-MOST_GROUPS = 500
-FEWEST_PURCHASES = 200
-GROUPS_TO_LEARN_FROM = 3
+MOST_GROUPS = 500  # Of a tier, the largest first. Each costs a matrix factorisation.
+FEWEST_PURCHASES = 200  # A smaller group keeps the shape of the tier above it.
+GROUPS_TO_LEARN_FROM = 3  # Learning the variances is the slow part, so it uses a sample.
 ANY_REGION = -1
 
 

@@ -15,7 +15,7 @@ from nightfill.features.patterns.totals import Totals, group_sum
 from nightfill.history.cleaning import History
 
 FREQUENT_CHANGES = 0.05
-"""Of a series' price or promotion, per day."""
+"""Changes of price or promotion per series and day: about one in three weeks."""
 
 
 @dataclass(frozen=True)

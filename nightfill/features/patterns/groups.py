@@ -8,7 +8,7 @@ import pandas as pd
 from nightfill.core.arrays import Ints
 from nightfill.history.series import positions
 
-MOST_CELLS = 256
+MOST_CELLS = 256  # Each cell has daily totals that every shard sends to the driver.
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from nightfill.history.windows import ratio
 
 STAGES = np.array([0, 1, 2, 3, 5, 7, 10, 14, 21, 28, 42, 56, 84])
 """The age in days at which each stage of a launch begins. The last is the settled product."""
-FOLLOWED_DAYS = 112
-PRIOR_LAUNCHES = 3
-PRIOR_PURCHASES = 10
+FOLLOWED_DAYS = 112  # Four weeks into the last stage, which sets the settled rate.
+PRIOR_LAUNCHES = 3  # With so many launches, a group's own curve counts for half.
+PRIOR_PURCHASES = 10  # Added to both sides of a stage's ratio, to damp small counts.
 
 
 @dataclass(frozen=True)

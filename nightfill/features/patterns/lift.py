@@ -1,9 +1,9 @@
-"""How demand answers prices and promotions.
+"""Price elasticity, promotion lift, the post-promotion dip and cannibalisation.
 
     log(lift) = elasticity * log(price / regular price)
               + promotion                    on a promotion
               + dip                          in the week after one
-              + cross_effect * share promoted     otherwise, while others of its category are on one
+              + cross effect * share promoted   cannibalisation, while others of its category are
 
 The first three are read from contrasts within one series and four weeks, so that neither a
 product's size nor its season passes for an effect. Contrasts are pooled as Mantel-Haenszel rate
@@ -24,14 +24,14 @@ from nightfill.features.patterns.totals import Totals, group_sum
 from nightfill.history.cleaning import History
 from nightfill.history.windows import ratio, trailing_max
 
-BLOCK_DAYS = 28
-DIP_DAYS = 7
-PRIOR_ELASTICITY = -1.0
+BLOCK_DAYS = 28  # Whole weeks, and short enough that the season barely moves within one.
+DIP_DAYS = 7  # Shoppers who stocked up skip about one weekly shop.
+PRIOR_ELASTICITY = -1.0  # Revenue does not change with price, until the sales show otherwise.
 SUPPORT_FACTOR = 2.5
 """An elasticity holds up to this multiple of the mean change of price that it was read from."""
-LARGEST_PRICE_LIFT = 10
+LARGEST_PRICE_LIFT = 10  # Keeps a mistyped price from forecasting a rush.
 DAILY_DEVIATION = 0.15
-"""How far a cell's sales stray from the usual on any day, however many they are."""
+"""The relative deviation of a cell's daily sales that remains however much it sells."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Lift:
 
 
 def price_effect(log_price: Floats, elasticity: Floats, support: Floats) -> Floats:
-    """Return log(lift). Beyond the evidence, demand answers no more than the prior says."""
+    """Return log(lift). Beyond the evidence, the elasticity is at most the prior's."""
     within = log_price.clip(-support, support)
     effect = elasticity * within + np.maximum(elasticity, PRIOR_ELASTICITY) * (log_price - within)
     return np.asarray(np.minimum(effect, math.log(LARGEST_PRICE_LIFT)))

@@ -13,40 +13,35 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import softmax
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.features.patterns.totals import group_sum
 from nightfill.history.cleaning import History
 from nightfill.history.days import Days
 from nightfill.history.windows import RunningTotal, ratio
 
 YEAR_WEEKS = 52
-WEEKS_TO_CONFIRM = 26
-MOST_PRODUCTS = 4_000
-MOST_CLUSTERS = 16
-PRODUCTS_PER_CLUSTER = 15
-FEWEST_PURCHASES = 50
-"""In the latest year."""
+WEEKS_TO_CONFIRM = 26  # Of the year before the latest, in which a season must have recurred.
+MOST_PRODUCTS = 4_000  # Bounds what the driver gathers and clusters.
+MOST_CLUSTERS = 16  # Each cluster adds to the cost of every product's membership.
+PRODUCTS_PER_CLUSTER = 15  # On average. Fewer would give a curve made of noise.
+FEWEST_PURCHASES = 50  # In the latest year: about one a week.
 PRIOR_PRODUCTS = 5
-"""A category's shares of the clusters lean on the shop's as on so many products."""
+"""The weight, in products, with which a category's cluster shares are shrunk to the shop's."""
 FLAT = 0.05
 """A curve whose logarithm deviates less than this is no season."""
-STEP_WEEKS = 4
+STEP_WEEKS = 4  # Single weeks are too noisy to compare.
 STEP_DEVIATION = 0.3
-"""How far the logarithm of a product's sales strays from its cluster's in one such step."""
+"""The standard deviation of a product's log sales around its cluster's, in one such step."""
 
 
 @dataclass(frozen=True)
-class WeeklySales:
+class WeeklySales(ByRow):
     """Products' purchases by week, up to the eve, and what they would be without a season."""
 
     products: pd.DataFrame
     """key, sku, category."""
     sold: Floats
     expected: Floats
-
-    def take(self, rows: Ints) -> "WeeklySales":
-        """Return some of the products."""
-        return WeeklySales(self.products.iloc[rows], self.sold[rows], self.expected[rows])
 
 
 @dataclass(frozen=True)

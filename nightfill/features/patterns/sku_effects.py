@@ -1,7 +1,7 @@
 """How each product departs from its category: on weekdays and events, at a price, on promotion.
 
 It is a Bayesian regression on the product's daily totals over all locations. Each day is taken
-against the weeks around it, so a trend or a season passes for no habit. A product that has sold
+against the weeks around it, so a trend or a season is not mistaken for one. A product that has sold
 little stays with its category.
 """
 
@@ -19,9 +19,9 @@ from nightfill.history.windows import ratio
 PRIOR_DEVIATION = np.array([0.1, 0.5, 0.15, *[0.08] * 7])
 """Of an event, the elasticity, a promotion, and each weekday."""
 DAILY_DEVIATION = 0.2
-"""How far a product's sales stray on any day, however many they are."""
-AROUND_DAYS = 21
-FITTED_DAYS = 364
+"""The relative deviation of a product's daily sales that remains however much it sells."""
+AROUND_DAYS = 21  # Whole weeks, so that the local mean has no weekday effect in it.
+FITTED_DAYS = 364  # A year holds every event once.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class SkuEffects:
 def fit_sku_effects(
     history: History, opportunity: Floats, special: Bools, log_price: Floats
 ) -> SkuEffects:
-    """Return the habits that the categories' `opportunity` leaves unexplained."""
+    """Return the effects that the categories' `opportunity` leaves unexplained."""
     past, promoted = history.capped.shape[1], history.panel.prices.promoted
     days, sku = slice(max(0, past - FITTED_DAYS), past), history.panel.series.sku_code.to_numpy()
     chance = opportunity[:, days] * ~history.likely_out[:, days]

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from nightfill.core.arrays import Bools, Floats, Ints
 
 Totals = Mapping[str, Floats]
-GRAIN = 2.0**-16
+GRAIN = 2.0**-16  # Sums of its multiples are exact in a float64 up to 2 ** 37.
 
 
 def group_sum(values: Floats | Bools, group: Ints, groups: int) -> Floats:

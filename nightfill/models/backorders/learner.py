@@ -14,9 +14,9 @@ from nightfill.features.sampling import uniform
 from nightfill.models.backorders.curves import ThresholdCurves, reliability
 from nightfill.models.backorders.trees import Trees
 
-FOLDS = 5
-FEWEST_SKUS_TO_GROUP = 4 * FOLDS
-ROWS_A_BATCH = 50_000
+FOLDS = 5  # Each trains all the trees again.
+FEWEST_SKUS_TO_GROUP = 4 * FOLDS  # With fewer, folds of whole products would be too uneven.
+ROWS_A_BATCH = 50_000  # Scored by one thread at a time.
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ def _folds(skus: pd.Series, truth: Bools) -> Ints:
 def platt(log_odds: Floats, truth: Bools) -> Floats:
     """Return the a, one for each model, and the b of the likeliest P = expit(a · log odds + b).
 
-    So a model counts for as much as it has earned: the deep ones for little where labels are
-    mostly chance. A weak pull towards the plain mean keeps all finite where the classes separate.
+    So each model is weighed by its skill: the deep ones count for little where labels are
+    mostly noise. A weak pull towards the plain mean keeps all finite where the classes separate.
     """
     known, models = ~np.isnan(log_odds).any(axis=1), log_odds.shape[1]
     terms, truth = np.column_stack([log_odds[known], np.ones(known.sum())]), truth[known]

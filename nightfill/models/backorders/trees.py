@@ -40,9 +40,9 @@ _SHARED = {
 
 SAFE_SHARE_OF_RATE = 0.3
 """A row is safe if the scout puts its risk below this share of the average."""
-SCOUT_ROWS, SAFE_ROWS = 50_000, 10_000
-MOST_POSITIVE_WEIGHT = 15
-CONTRASTED, CONTRASTED_WITH_BEST = 6, 14
+SCOUT_ROWS, SAFE_ROWS = 50_000, 10_000  # Rows without a backorder that are sampled, for speed.
+MOST_POSITIVE_WEIGHT = 15  # Fully balancing a rare class would overfit its few rows.
+CONTRASTED, CONTRASTED_WITH_BEST = 6, 14  # Columns paired. Pairs grow with the square.
 _BOOSTERS = ("_scout", "_sharp", "_forest")
 
 
@@ -93,10 +93,10 @@ class Trees:
         is_risky = expit(scouted) >= SAFE_SHARE_OF_RATE * self._rate
         votes = _predict(self._forest, matrix[is_risky], raw_score=False).clip(0, 1)
         # A forest may vote 0 or 1, and no odds are that certain.
-        doubt = min(self._rate, 1 - self._rate) / 8
+        smoothing = min(self._rate, 1 - self._rate) / 8
         opinions[is_risky] = np.column_stack([
             _predict(self._sharp, matrix[is_risky]) - np.log(self._positive_weight),
-            np.log((votes * self._chance(scouted[is_risky]) + doubt) / (1 - votes + doubt)),
+            np.log((votes * self._chance(scouted[is_risky]) + smoothing) / (1 - votes + smoothing)),
         ])  # fmt: skip
         return np.column_stack([scouted, opinions])
 

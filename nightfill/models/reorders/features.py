@@ -8,7 +8,7 @@ import pandas as pd
 from nightfill.core.arrays import Floats, Ints
 from nightfill.models.reorders.purchases import PAIR
 
-WINDOWS_DAYS = (7, 21, 56, 182)
+WINDOWS_DAYS = (7, 21, 56, 182)  # This and the half-lives span weekly to seasonal buyers.
 HALF_LIVES_ORDERS = (1, 3, 10)
 HALF_LIVES_DAYS = (30, 120)
 PRIOR_CHANCES = 20
@@ -107,9 +107,8 @@ class _Past:
         orders, is_latest = self.orders[self.last], self.turn == self.orders
         latest_size = self._by_customer(is_latest)
         idle_days = self._by_customer(self.age * is_latest) / latest_size
-        tenure_days = self._by_customer(self.age * (self.turn == 1)) / self._by_customer(
-            self.turn == 1
-        )
+        is_oldest = self.turn == 1
+        tenure_days = self._by_customer(self.age * is_oldest) / self._by_customer(is_oldest)
         repeats = self._by_customer(~self.is_first)
         return {
             "customer_orders": orders,

@@ -13,11 +13,11 @@ from nightfill.models.reorders.purchases import PAIR
 
 Parameters = dict[str, float]
 
-MORNINGS, LEARNED_DAYS = 12, 364
+MORNINGS, LEARNED_DAYS = 12, 364  # About one a month, so that every season is seen.
 ROWS_AN_ORDER = 40
 """A wholesaler's thousand products must not drown out fifty small customers."""
-FEWEST_ROWS, MOST_ROWS = 1_000, 500_000
-TREES = 150
+FEWEST_ROWS, MOST_ROWS = 1_000, 500_000  # Fewer get a plain rule. More only cost time.
+TREES = 150  # Fixed, as the search varies the learning rate instead.
 DEFAULTS: Parameters = {
     "learning_rate": 0.1,
     "num_leaves": 31,
@@ -31,7 +31,7 @@ ROWS_A_TRIAL = 50_000
 """To learn from, and as many to score."""
 FEWEST_CUSTOMERS_TO_TUNE = 1_000
 """With fewer, a search would choose among its trials by noise."""
-HELD_OUT_SHARE = 0.4
+HELD_OUT_SHARE = 0.4  # Of the customers. Large, since only their newest mornings are scored.
 LEAST_GAIN = 0.01
 """The best of a dozen trials wins by luck too, so it must cut the defaults' loss by this share."""
 

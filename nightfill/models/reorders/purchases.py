@@ -20,7 +20,7 @@ def net_purchases(lines: pd.DataFrame) -> pd.DataFrame:
         .groupby([*PAIR, "day"], observed=True, as_index=False)
         .sum()
     )
-    # Float noise must not leave a crumb of a cancelled purchase.
+    # Float noise must not leave a remainder of a cancelled purchase.
     is_purchase = daily.units.round(6) > 0
     is_new_pair = daily.groupby(PAIR, observed=True).ngroup().diff() != 0
     left = daily.units.groupby((is_purchase | is_new_pair).cumsum()).transform("sum").round(6)

@@ -10,7 +10,7 @@ from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.network.rationing import fair_shares
 from nightfill.simulation.shop.market import DemoCalendar
 
-RATE_MEMORY_DAYS = 21
+RATE_MEMORY_DAYS = 21  # The made-up buyer's rule and suppliers. They shape only the demo's past.
 SAFETY_SHARE = 0.35
 STORE_SAFETY_DAYS = 3
 SHORT_LINE_SHARE = 0.04

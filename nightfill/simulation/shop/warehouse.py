@@ -27,11 +27,10 @@ def warehouse_tables(tables: dict[str, pd.DataFrame], records: Records) -> dict[
     holiday = pd.DataFrame(
         {"supplier": keeps.supplier[:1], "starts_on": starts_on, "ends_on": ends_on}
     )
+    offers = pd.concat([offers[~fresh].assign(location=""), direct])
     return {
         "closures": pd.concat([tables["closures"], holiday.assign(location="")], ignore_index=True),
-        "offers": pd.concat([offers[~fresh].assign(location=""), direct]).sort_values(
-            "sku", kind="stable", ignore_index=True
-        ),
+        "offers": offers.sort_values("sku", kind="stable", ignore_index=True),
         "products": tables["products"].assign(inner_pack=products.inner_pack),
         "transfers": records.transfers(),
         "bundles": bundles,

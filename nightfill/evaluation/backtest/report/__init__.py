@@ -13,7 +13,14 @@ from nightfill.reports.layout import render_page
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK
 from nightfill.simulation.costs import COSTS
 
-MOST_GROUPS = 200
+NAMES = {
+    "ours": NIGHTFILL,
+    "naive": NAIVE,
+    "oracle": ORACLE,
+    "placed": PLACED,
+    "best": BEST_TEXTBOOK,
+}
+MOST_GROUPS = 200  # Categories or suppliers shown, which bounds the size of the page.
 PLANS = ("prices", "promotions", "events", "weather")
 SELDOM = ("moving", "price")
 """The costs that are shown only where a rule has them."""
@@ -31,13 +38,7 @@ def render(result: BacktestResult) -> str:
         f"Backtest, {result.backtest.first} to {result.backtest.last}",
         result=result,
         backtest=result.backtest,
-        names={
-            "nightfill": NIGHTFILL,
-            "naive": NAIVE,
-            "oracle": ORACLE,
-            "placed": PLACED,
-            "best": BEST_TEXTBOOK,
-        },
+        names=NAMES,
         figures=figures,
         costs=[name for name in COSTS if name not in SELDOM or figures[name].any()],
         colours=colours,

@@ -8,22 +8,9 @@ from markupsafe import Markup
 
 from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, PLACED
 from nightfill.evaluation.backtest.result import BacktestResult
-from nightfill.reports.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    RED,
-    TEAL,
-    Bars,
-    Dots,
-    Layer,
-    Line,
-    Spans,
-    chart,
-    stacked_bars,
-)
+from nightfill.reports.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, chart
+from nightfill.reports.charts.layers import Bars, Dots, Layer, Line, Spans
+from nightfill.reports.charts.ranking import stacked_bars
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES
 
 WIDE, HALF = 1000, 490
@@ -82,10 +69,11 @@ def stock_against_fill_rate(figures: pd.DataFrame, colours: dict[str, str]) -> M
 def stock_over_time(result: BacktestResult, colours: dict[str, str]) -> Markup:
     """Draw the value of each rule's stock at the close of each day."""
     backtest, stock = result.backtest, result.stock_value
-    dates = np.datetime64(backtest.first) + np.arange(backtest.days)
-    warm_up = Spans(
-        "Warm-up" if backtest.warm_up_days else "", dates[: backtest.warm_up_days], GREY
+    dates, warm_up_days = (
+        np.datetime64(backtest.first) + np.arange(len(stock)),
+        backtest.warm_up_days,
     )
+    warm_up = Spans("Warm-up" if warm_up_days else "", dates[:warm_up_days], GREY)
     lines = [
         Line(rule, dates, stock[rule], colours[rule], dashed=rule in (ORACLE, NAIVE))
         for rule in reversed(stock.columns)

@@ -5,25 +5,26 @@ model serves slow and fast sellers alike, and its forecasts add up to what sold.
 """
 
 import calendar
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from typing import Protocol
+from functools import partial
 
 import lightgbm
 import numpy as np
 from scipy.linalg import lstsq
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.evaluation.compare.methods.simple import WEEK_DAYS, YEAR_DAYS
 from nightfill.history.days import first_true
 from nightfill.history.windows import RunningTotal, ratio
 from nightfill.models.boosting import COMMON
 
-MOST_ROWS = 60_000
+MOST_ROWS = 60_000  # Bounds the time that each method takes in each fold.
 LEAST_LEAF_WEIGHT = 100
-"""A day's sales are the target of many rows, one for each morning before it."""
-SPANS_DAYS = (1, 7, 14, 28, 91)
-SAME_WEEKDAYS = 8
+"""Large, because each day's sales are the target of many rows: one for each earlier morning."""
+SPANS_DAYS = (1, 7, 14, 28, 91)  # From the last day to the last quarter.
+SAME_WEEKDAYS = 8  # Enough to average out the noise of single days.
 INPUTS = (
     *(f"Mean of {days} days" if days > 1 else "The eve" for days in SPANS_DAYS),
     f"Mean of the last {SAME_WEEKDAYS} such weekdays",
@@ -37,16 +38,12 @@ INPUTS = (
 
 
 @dataclass(frozen=True)
-class TrainingTable:
+class TrainingTable(ByRow):
     """One row for a unit, a morning and a day ahead."""
 
     inputs: Floats
     level: Floats
     sold: Floats
-
-    def head(self, rows: int) -> "TrainingTable":
-        """Return the first rows."""
-        return TrainingTable(self.inputs[:rows], self.level[:rows], self.sold[:rows])
 
     @property
     def target(self) -> Floats:
@@ -96,10 +93,10 @@ def _inputs(
     rates = np.column_stack([*(mean(sold, days) for days in SPANS_DAYS), same_weekday, year_ago])
     weekday = (today.weekday() + morning - past.shape[1] + ahead) % WEEK_DAYS
     columns = [
-        # A rate that is not known is taken to be the level. A freak one must not bend a line.
+        # A rate that is not known is taken to be the level. An outlier must not sway the slopes.
         np.nan_to_num(rates / level[:, None], nan=1).clip(max=10),
         mean(RunningTotal(past > 0), 28),
-        # In coarse steps, or the trees would know the dates of a few units by them.
+        # In coarse steps, or the trees could use them to memorise single dates.
         np.log2(age_days.clip(1, YEAR_DAYS)).round(),
         np.log2(level).round(),
         ahead,
@@ -108,25 +105,16 @@ def _inputs(
     return np.column_stack(columns).astype(np.float32), level
 
 
-class Learner(Protocol):
-    """A fitted model."""
-
-    def predict(self, inputs: Floats) -> Floats:
-        """Return each row's forecast, as a multiple of its level."""
+Learner = Callable[[Floats], Floats]
+"""A fitted model: from rows of inputs to each row's forecast, as a multiple of its level."""
 
 
-class Linear:
-    """Weighted least squares. The weekdays' columns serve as the intercept."""
-
-    def __init__(self, table: TrainingTable) -> None:
-        root = np.sqrt(table.weight)
-        # A slope on the level, learned from the fast sellers, would be carried far to the slow.
-        inputs = table.inputs * (np.array(INPUTS) != "Level")
-        self.slopes = lstsq(inputs * root[:, None], table.target * root, cond=1e-6)[0]
-
-    def predict(self, inputs: Floats) -> Floats:
-        """Return each row's forecast, as a multiple of its level."""
-        return np.asarray(inputs @ self.slopes)
+def linear(table: TrainingTable) -> Learner:
+    """Fit weighted least squares. The weekdays' columns serve as the intercept."""
+    root = np.sqrt(table.weight)
+    # A slope on the level, learned from the fast sellers, would extrapolate badly to the slow.
+    inputs = table.inputs * (np.array(INPUTS) != "Level")
+    return partial(np.dot, b=lstsq(inputs * root[:, None], table.target * root, cond=1e-6)[0])
 
 
 class Forest:
@@ -146,51 +134,32 @@ class Forest:
         rows = lightgbm.Dataset(table.inputs, table.target - 1, weight=table.weight)
         self.trees = lightgbm.train(parameters, rows, 50)
 
-    def predict(self, inputs: Floats) -> Floats:
+    def __call__(self, inputs: Floats) -> Floats:
         """Return each row's forecast, as a multiple of its level."""
         return np.asarray(np.add(1, self.trees.predict(inputs, num_threads=1)))
 
 
-class Boosted:
-    """XGBoost's gradient-boosted trees."""
+def boosted(table: TrainingTable) -> Learner:
+    """Fit XGBoost's gradient-boosted trees."""
+    import xgboost
 
-    def __init__(self, table: TrainingTable) -> None:
-        import xgboost
-
-        parameters = {
-            "eta": 0.05,
-            "max_depth": 5,
-            "min_child_weight": LEAST_LEAF_WEIGHT,
-            "nthread": 1,
-        }
-        rows = xgboost.DMatrix(table.inputs, table.target, weight=table.weight, nthread=1)
-        self.trees = xgboost.train(parameters, rows, 100)
-
-    def predict(self, inputs: Floats) -> Floats:
-        """Return each row's forecast, as a multiple of its level."""
-        return np.asarray(self.trees.inplace_predict(inputs))
+    parameters = {"eta": 0.05, "max_depth": 5, "min_child_weight": LEAST_LEAF_WEIGHT, "nthread": 1}
+    rows = xgboost.DMatrix(table.inputs, table.target, weight=table.weight, nthread=1)
+    return xgboost.train(parameters, rows, 100).inplace_predict
 
 
-class Level:
-    """What stands in for a model where there is too little to learn from."""
-
-    def predict(self, inputs: Floats) -> Floats:
-        """Return 1 for each row."""
-        return np.ones(len(inputs))
-
-
-LEARNERS: dict[str, type[Linear | Forest | Boosted]] = {
-    "Linear regression": Linear,
+LEARNERS: dict[str, Callable[[TrainingTable], Learner]] = {
+    "Linear regression": linear,
     "Random forest": Forest,
-    "XGBoost": Boosted,
+    "XGBoost": boosted,
 }
 
 
-def learn(method: str, table: TrainingTable) -> Learner:
-    """Return a method's model of a table."""
-    return LEARNERS[method](table) if len(table.level) > len(INPUTS) else Level()
+def learn(method: str, table: TrainingTable) -> Learner | None:
+    """Return a method's model of a table, or None where there is too little to learn from."""
+    return LEARNERS[method](table) if len(table.level) > len(INPUTS) else None
 
 
-def predict(learner: Learner, inputs: Floats, level: Floats) -> Floats:
-    """Return the units that a model expects for each row."""
-    return np.asarray(learner.predict(inputs).clip(0) * level)
+def predict(learner: Learner | None, inputs: Floats, level: Floats) -> Floats:
+    """Return the units that a model expects for each row. Without a model, that is the level."""
+    return np.asarray(learner(inputs).clip(0) * level) if learner and len(level) else level

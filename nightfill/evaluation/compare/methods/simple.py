@@ -8,7 +8,7 @@ from nightfill.history.days import first_true
 from nightfill.history.windows import ratio
 
 WEEK_DAYS, YEAR_DAYS = 7, 364
-TSB_SMOOTHING = 0.05
+TSB_SMOOTHING = 0.05  # Low, as is usual for intermittent demand. The benchmarks are not tuned.
 
 
 def simple_forecasts(past: Floats, days: int, *, yearly: bool) -> dict[str, Floats]:

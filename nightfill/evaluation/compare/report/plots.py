@@ -5,20 +5,8 @@ from markupsafe import Markup
 
 from nightfill.evaluation.compare.methods import LAST_WEEK, NIGHTFILL
 from nightfill.evaluation.compare.result import ALL, ComparisonResult
-from nightfill.reports.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    RED,
-    TEAL,
-    Bars,
-    Dots,
-    Layer,
-    Line,
-    chart,
-)
+from nightfill.reports.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, chart
+from nightfill.reports.charts.layers import Bars, Dots, Layer, Line
 
 WIDE, HALF = 1040, 480
 WEEKS_SHOWN = 8
