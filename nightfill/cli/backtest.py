@@ -113,7 +113,7 @@ def backtest(
 
 def _print_costs(result: "BacktestResult") -> None:
     from nightfill.simulation.baseline_policies import BEST_TEXTBOOK
-    from nightfill.simulation.costs import COSTS
+    from nightfill.simulation.schemas import COSTS
 
     backtest, figures = result.backtest, result.figures().sort_values("total")
     money = [*(name for name in COSTS if figures[name].any()), "total"]

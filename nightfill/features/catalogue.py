@@ -50,7 +50,7 @@ def _borrowed(others: s.Signal, short: int, long: int) -> Feature:
         change = ratio(origins.mean(others, -short, 0), origins.mean(others, -long, 0))
         return origins.mean(s.SALES, -long, 0) * change
 
-    doc = f"demand over the last {long} days, scaled by the change in `{others.name}` over {short}"
+    doc = f"demand over the last {long} days, scaled by the {short}-day change in `{others.name}`"
     return Formula(f"sales_{long}d_as_{others.name}_{short}d", doc, rate)
 
 
@@ -61,8 +61,7 @@ def _age_days(origins: ForecastOrigins) -> Floats:
 
 def _volume_litres(context: FeatureContext) -> Floats:
     series = context.history.panel.series
-    litres: Floats = (series.length_cm * series.width_cm * series.height_cm / 1000).to_numpy()
-    return litres
+    return np.asarray(series.length_cm * series.width_cm * series.height_cm / 1000)
 
 
 def _price_in_category(context: FeatureContext) -> Floats:

@@ -34,8 +34,7 @@ class FeatureContext:
     @cached_property
     def place(self) -> Ints:
         """Each series' row in the arrays by location."""
-        place: Ints = self.history.panel.series.place.to_numpy()
-        return place
+        return np.asarray(self.history.panel.series.place)
 
     def rows(self, scope: Scope) -> Ints:
         """Return each series' row in a signal of this scope."""

@@ -14,6 +14,7 @@ from nightfill.features.table import WEEK, FeatureRows
 from nightfill.history.cleaning import is_settled
 from nightfill.history.correlation import sku_correlation
 from nightfill.history.sales_record import SalesRecord, sales_record
+from nightfill.history.schemas import OUTLOOK_SERIES
 from nightfill.history.series import is_launching
 from nightfill.history.windows import ratio
 
@@ -46,7 +47,7 @@ class Outlook(ByRow):
 def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
     """Return the outlook. A series that never sold has no demand, unless it is being launched."""
     panel, shop = context.history.panel, context.shop
-    series = panel.series[["sku", "location", "category", "department"]].assign(
+    series = panel.series.assign(
         price=panel.prices.regular,
         planned_price=panel.prices.planned,
         markdown_price=panel.prices.markdown,
@@ -54,7 +55,7 @@ def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
         launching=_launching(context),
         sales_age_days=shop.sales_age_days[context.place],
         stale=shop.stale[context.place],
-    )
+    )[OUTLOOK_SERIES]
     if shop.has_warehouses:
         history, sku = context.history, panel.series.sku_code.to_numpy()
         series["correlation"] = sku_correlation(history.capped, history.exposure, sku)

@@ -53,8 +53,7 @@ def held_out(context: FeatureContext) -> Bools:
 
 def uniform(keys: Ints, draw: int = 0) -> Floats:
     """Return a number from 0 to 1 for each hash. Different draws are independent."""
-    numbers: Floats = pd.util.hash_array(keys + np.uint64(draw)) / 2.0**64
-    return numbers
+    return np.asarray(pd.util.hash_array(keys + np.uint64(draw)) / 2.0**64)
 
 
 def _rush(context: FeatureContext, first_sale: Ints) -> Ints:
@@ -75,5 +74,4 @@ def _importance(context: FeatureContext, series: Ints, day: Ints) -> Floats:
 
 
 def _series_keys(context: FeatureContext) -> Ints:
-    keys: Ints = context.history.panel.series.key.to_numpy()
-    return keys
+    return np.asarray(context.history.panel.series.key)

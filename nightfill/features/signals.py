@@ -83,8 +83,7 @@ def _competitor_gap(context: FeatureContext) -> Floats | None:
     if asked is None:
         return None
     regular = np.where(prices.regular > 0, prices.regular, np.nan)[:, None]
-    gap: Floats = np.log((asked / regular).clip(0.1, 10))
-    return gap
+    return np.asarray(np.log((asked / regular).clip(0.1, 10)))
 
 
 def _similar_sales(context: FeatureContext) -> Floats:

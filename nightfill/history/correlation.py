@@ -53,8 +53,7 @@ def _while_selling(demand: Floats, exposure: Floats, add: "csr_array") -> Floats
     )
     measured = ratio(covariance.sum(axis=1), if_alike.sum(axis=1), USUAL).clip(0, 1)
     compared = (add @ seen.astype(float) >= 2).sum(axis=1)
-    shrunk: Floats = USUAL + (measured - USUAL) * compared / (compared + USUAL_WEIGHT_WEEKS)
-    return shrunk
+    return np.asarray(USUAL + (measured - USUAL) * compared / (compared + USUAL_WEIGHT_WEEKS))
 
 
 def _spans(daily: Floats) -> tuple[Floats, Floats]:

@@ -43,8 +43,7 @@ class Days:
     def column(self, dates: pd.Series) -> Ints:
         """Return the column of each date, which may lie outside the arrays."""
         seconds = dates.to_numpy("datetime64[s]").view(np.int64)
-        columns: Ints = seconds // 86_400 - np.datetime64(self.first, "D").astype(np.int64)
-        return columns
+        return np.asarray(seconds // 86_400 - np.datetime64(self.first, "D").astype(np.int64))
 
     def spans(self, starts_on: pd.Series, ends_on: pd.Series) -> tuple[Ints, Ints]:
         """Return (span, column) for each day of some spans of dates, both ends included."""
@@ -63,8 +62,7 @@ def expand(lengths: Ints) -> tuple[Ints, Ints]:
 def latest(happened: Bools) -> Ints:
     """Return, for each row and day, the latest column up to it that is true, or -1."""
     columns = np.arange(1, happened.shape[1] + 1, dtype=np.int16)
-    found: Ints = np.maximum.accumulate(happened * columns, axis=1) - 1
-    return found
+    return np.asarray(np.maximum.accumulate(happened * columns, axis=1) - 1)
 
 
 def first_true(happened: Bools) -> Ints:

@@ -155,8 +155,7 @@ def shut_days(sold: Bools, counted: Bools, on_hand: Floats) -> Bools:
 def age_in_days(missing: Bools, sound: Bools) -> Ints:
     """Return how many `missing` days each location has had since its last `sound` one."""
     since = np.arange(missing.shape[1]) > latest(sound)[:, -1:]
-    age: Ints = (missing & since).sum(axis=1)
-    return age
+    return np.asarray((missing & since).sum(axis=1))
 
 
 def _daily_totals(sales: pd.DataFrame, days: Days) -> pd.DataFrame:
@@ -187,8 +186,7 @@ def _lacks_rows(sellers: Floats, units: Floats, usual_sellers: Floats, ordinary:
     mean, deviation = (values.to_numpy()[:, None] for values in (known.mean(), known.std()))
     pace = ratio(units, sellers, 0)
     usual_pace = _lower_quartile(pace, ordinary, RECENT_WEEKS)
-    lacks: Bools = (share < mean - CUT_DEVIATIONS * deviation) & (pace >= CUT_PACE * usual_pace)
-    return lacks
+    return np.asarray((share < mean - CUT_DEVIATIONS * deviation) & (pace >= CUT_PACE * usual_pace))
 
 
 def _long_silence(units: Floats, sold: Bools, active: Bools, silent: Bools) -> Bools:

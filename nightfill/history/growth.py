@@ -30,8 +30,7 @@ def planned_growth(plan: pd.DataFrame, series: pd.DataFrame, days: Days) -> Floa
         closer = stated.reindex(pd.MultiIndex.from_frame(scope)).to_numpy()
         steps = np.where(np.isnan(closer), steps, closer)
     logs = steps.cumsum(axis=1)
-    size: Floats = np.exp(logs - logs[:, days.past - 1, None], dtype=np.float32)[row]
-    return size
+    return np.asarray(np.exp(logs - logs[:, days.past - 1, None], dtype=np.float32)[row])
 
 
 def idle_plans(plan: pd.DataFrame, categories: pd.Index, locations: pd.Index) -> list[str]:

@@ -11,6 +11,7 @@ from nightfill.history.growth import planned_growth
 from nightfill.history.periods import dealt_out
 from nightfill.history.prices import Prices, arrange_prices, competitor_prices
 from nightfill.history.reorders import expected_reorders
+from nightfill.history.schemas import PANEL_SERIES
 from nightfill.history.series import (
     KEY,
     SeriesIndex,
@@ -31,7 +32,7 @@ class Panel:
     """What the inputs say of each series on each past day. An absent table is None."""
 
     series: pd.DataFrame
-    """sku, location, their attributes, a hash `key`, and `place`: the location's row in `Shop`."""
+    """With the columns of `PANEL_SERIES`."""
     sold: Floats
     """Net of returns, and never below 0."""
     returned: Floats
@@ -82,7 +83,7 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     series["superseded"] = grid.superseded(has_sold, sold)
     baskets = tables["baskets"]
     return Panel(
-        series=series,
+        series=series[PANEL_SERIES],
         sold=sold,
         returned=(-net).clip(0),
         in_stock=in_stock,

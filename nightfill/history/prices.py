@@ -118,8 +118,7 @@ def competitor_prices(rows: pd.DataFrame, index: SeriesIndex, days: Days) -> Flo
     )
     lowest = np.full((len(index.skus), days.past), np.nan, np.float32)
     np.fmin.at(lowest, np.array([sku for sku, _ in listings], dtype=int), asked)
-    by_series: Floats = lowest[index.sku_code]
-    return by_series
+    return np.asarray(lowest[index.sku_code])
 
 
 def _paid(sales: pd.DataFrame) -> pd.DataFrame:

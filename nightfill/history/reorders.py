@@ -84,8 +84,7 @@ def _units_a_day(rows: pd.DataFrame, horizon_days: int, shape: tuple[int, int]) 
         cell = (rows.series * width + rows.day).to_numpy()
         np.add.at(changes, cell + start, units)
         np.subtract.at(changes, cell + np.minimum(rows.stands.to_numpy(), end), units)
-    daily: Floats = changes.reshape(-1, width)[:, :-1].cumsum(axis=1).round(6).clip(0)
-    return daily
+    return np.asarray(changes.reshape(-1, width)[:, :-1].cumsum(axis=1).round(6).clip(0))
 
 
 def _still_waiting(rows: pd.DataFrame, age_days: float) -> pd.Series:

@@ -20,8 +20,7 @@ RANGE_DAYS = 91
 def positions(text: pd.Series, among: pd.Index) -> Ints:
     """Return where each value stands in an index, or -1. Only distinct values are looked up."""
     values = text.astype("category").cat
-    found: Ints = among.get_indexer(values.categories)[values.codes.to_numpy()]
-    return found
+    return np.asarray(among.get_indexer(values.categories)[values.codes.to_numpy()])
 
 
 class SeriesIndex:

@@ -52,10 +52,8 @@ def spread_growth(mean: Floats, other_mean: Floats) -> Floats:
 
     Half a unit is added to both means, which bounds the factor where next to nothing sells.
     """
-    growth: Floats = ((other_mean + 0.5) / (mean + 0.5)) ** SPREAD_POWER
-    return growth
+    return np.asarray(((other_mean + 0.5) / (mean + 0.5)) ** SPREAD_POWER)
 
 
 def _totals(daily: Floats, demand: Demand) -> Floats:
-    totals: Floats = daily.cumsum(axis=1, dtype=float)[:, demand.horizons - 1, None]
-    return totals
+    return np.asarray(daily.cumsum(axis=1, dtype=float)[:, demand.horizons - 1, None])

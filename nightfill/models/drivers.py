@@ -78,5 +78,4 @@ def units_at_prices(
         mean_by_bucket(models, each, np.full(len(each.rows), pool), horizons)
         for each in (repriced, one)
     )
-    units: Floats = (daily * ratio(tried, planned, 0))[:, :PLANNED_DAYS].sum(axis=1)
-    return units
+    return np.asarray((daily * ratio(tried, planned, 0))[:, :PLANNED_DAYS].sum(axis=1))

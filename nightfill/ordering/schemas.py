@@ -5,36 +5,25 @@ that makes a table ends by selecting it. A series is one sku at one location. Da
 run date, and money is in the shop's currency. A number or a date that does not apply is missing.
 """
 
-from typing import NamedTuple
-
 import pandas as pd
 
+from nightfill.core.columns import (
+    DATE,
+    DAYS,
+    FLAG,
+    INTEGER,
+    MONEY,
+    NUMBER,
+    PER_UNIT,
+    SHARE,
+    TEXT,
+    UNITS,
+    ColumnCatalogue,
+)
 from nightfill.history.series import KEY
 
-
-class ColumnSpec(NamedTuple):
-    """One column. A `float64` column of whole numbers may also be held as integers."""
-
-    dtype: str
-    unit: str
-    meaning: str
-
-
-COLUMNS: dict[str, ColumnSpec] = {}
-TEXT, FLAG, DATE, INTEGER = ("str", ""), ("bool", ""), ("datetime64[s]", ""), ("int64", "")
-UNITS, DAYS, MONEY = ("float64", "selling units"), ("float64", "days"), ("float64", "money")
-PER_UNIT, SHARE, NUMBER = ("float64", "money a unit"), ("float64", "0 to 1"), ("float64", "")
-
-
-def declare(*columns: tuple[str, tuple[str, str], str]) -> list[str]:
-    """Add columns to `COLUMNS`, and return their names. Names with one meaning share an entry."""
-    specs = {
-        name: ColumnSpec(*kind, text) for names, kind, text in columns for name in names.split()
-    }
-    if twice := specs.keys() & COLUMNS.keys():
-        raise ValueError(f"These columns are declared twice: {sorted(twice)}.")
-    COLUMNS.update(specs)
-    return list(specs)
+COLUMNS = ColumnCatalogue()
+declare = COLUMNS.declare
 
 
 def empty(table: list[str]) -> pd.DataFrame:

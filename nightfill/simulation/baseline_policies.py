@@ -75,8 +75,7 @@ class Textbook:
 
 def recent_mean(sales: Floats) -> Floats:
     """Return each series' daily mean over the last four weeks."""
-    mean: Floats = sales[:, -MEAN_DAYS:].mean(axis=1, dtype=float)
-    return mean
+    return np.asarray(sales[:, -MEAN_DAYS:].mean(axis=1, dtype=float))
 
 
 BEST_TEXTBOOK = "Best textbook"

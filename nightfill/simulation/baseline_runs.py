@@ -15,9 +15,10 @@ from nightfill.simulation.baseline_policies import (
     SpreadsheetView,
     recent_mean,
 )
-from nightfill.simulation.deliveries import LINE, delivery_outcomes, units_delivered
+from nightfill.simulation.deliveries import delivery_outcomes, units_delivered
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario, usual_offers
+from nightfill.simulation.schemas import LINE
 
 SAFE_SHARE_OF_SHELF_LIFE = 0.25  # Caps the safety days, or the baselines would let goods spoil.
 _TERMS = ["row", "supplier", "pack_size", "min_quantity"]

@@ -8,9 +8,9 @@ from nightfill.history.windows import ratio
 from nightfill.ordering.terms import BASKET, look_up
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario
+from nightfill.simulation.schemas import COSTS
 
 GROUP = ["category", "usual_supplier"]
-COSTS = ["holding", "shortage", "waste", "ordering", "moving", "price"]
 _ORDER = [*BASKET, "ordered"]
 
 

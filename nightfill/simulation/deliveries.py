@@ -1,9 +1,4 @@
-"""When replayed orders arrive, and how much of them: as the shop's own orders did at the time.
-
-A line is a row of `row` (its series), supplier, the days `ordered`, `expected` and `arrives`,
-`quantity`, `delivered` and `unit_cost`. A transfer is a row of `source_row`, `row`, the days
-`leaves` and `arrives`, and `quantity`. Days count from the period's first.
-"""
+"""When replayed orders arrive, and how much of them: as the shop's own orders did at the time."""
 
 from datetime import date, timedelta
 
@@ -19,9 +14,8 @@ from nightfill.ordering.sourcing.calendars import DeliveryCalendar
 from nightfill.ordering.sourcing.offers import Offers
 from nightfill.ordering.terms import Terms, rows_of
 from nightfill.simulation.scenario import BacktestScenario
+from nightfill.simulation.schemas import LINE, TRANSFER
 
-LINE = ["row", "supplier", "ordered", "expected", "arrives", "quantity", "delivered", "unit_cost"]
-TRANSFER = ["source_row", "row", "leaves", "arrives", "quantity"]
 PRECEDENT_DAYS = 182  # Orders this far before the period still show how late a supplier is.
 
 
@@ -82,8 +76,7 @@ def deliver(
 def units_delivered(quantity: Floats, outcome: pd.DataFrame) -> Floats:
     """Return the whole packs that come of some quantities."""
     pack_size = outcome.pack_size.to_numpy()
-    units: Floats = (quantity / pack_size * outcome.share.to_numpy()).round() * pack_size
-    return units
+    return np.asarray((quantity / pack_size * outcome.share.to_numpy()).round() * pack_size)
 
 
 def delivery_outcomes(

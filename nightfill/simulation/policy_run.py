@@ -9,8 +9,8 @@ from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.ordering.inventory.scheduled_quantities import ScheduledQuantities
 from nightfill.ordering.inventory.simulator import InventorySimulator
-from nightfill.simulation.deliveries import LINE, TRANSFER
 from nightfill.simulation.scenario import BacktestScenario
+from nightfill.simulation.schemas import LINE, TRANSFER
 
 _UNITS = ("held", "sold", "lost", "wasted", "sent", "unsent", "moved")
 
@@ -48,7 +48,7 @@ class PolicyRun:
         return pd.concat(self._lines, ignore_index=True)[LINE]
 
     def place(self, lines: pd.DataFrame) -> None:
-        """Add lines, as `deliveries` describes them."""
+        """Add purchase lines, with the columns of `LINE`."""
         self._lines.append(lines)
         rows, arrives = lines.row.to_numpy(int), lines.arrives.to_numpy(int)
         self.shelves.expect(rows, arrives, lines.delivered.to_numpy(float))
@@ -66,7 +66,7 @@ class PolicyRun:
                 self.units[name] += np.bincount(rows, each, len(self.opening))
 
     def send_lines(self, lines: pd.DataFrame) -> None:
-        """Send transfers, as `deliveries` describes them."""
+        """Send transfers, with the columns of `TRANSFER`."""
         sources, rows, arrives = lines[["source_row", "row", "arrives"]].to_numpy(int).T
         self.send(sources, rows, arrives, lines.quantity.to_numpy(float))
 

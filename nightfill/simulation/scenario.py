@@ -14,6 +14,7 @@ from nightfill.ordering.inventory.successor_chains import heirs_of
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import Offers, lost_sale_cost, offers_on
 from nightfill.ordering.terms import Terms, describe_series, look_up
+from nightfill.simulation.schemas import SCENARIO_SERIES
 
 NEIGHBOURING_DAYS = 28  # Whole weeks on either side, near enough to share the day's level.
 
@@ -25,7 +26,7 @@ class BacktestScenario:
     first: date
     terms: Terms
     series: pd.DataFrame
-    """As `describe` returns them."""
+    """With the columns of `SCENARIO_SERIES`."""
     network: Network
     """As it stood on the first morning."""
     sold: Floats
@@ -48,8 +49,7 @@ class BacktestScenario:
     def sells(self) -> Bools:
         """Whether each series is costed, and more than a warehouse's stock."""
         has_customers = ~self.network.supplies | self.sold.any(axis=1)
-        flags: Bools = self.series.costed.to_numpy() & has_customers
-        return flags
+        return np.asarray(self.series.costed.to_numpy() & has_customers)
 
     def date(self, day: int) -> date:
         """Return the date of a day."""
@@ -63,9 +63,7 @@ class BacktestScenario:
 def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     """Return what the replay must know of the series of a history that ends with the period.
 
-    A series is valued by its root's usual offer, whether or not that was valid at the time. Without
-    an offer at a cost, no rule can buy it, and it is not `costed`. `successor` is the row of the
-    successor that can sell its stock, or -1, and after `last_day` stock is written off.
+    A series is valued by its root's usual offer, whether or not that was valid at the time.
     """
     terms, first = network.terms, network.day
     prices, past = history.panel.prices, history.demand.shape[1]
@@ -78,7 +76,7 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     successors = heirs_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
     costed = usual.unit_cost.notna() & ((facts.ends_in_days >= 0) | (successors >= 0))
     shortage_cost = lost_sale_cost(facts.net_price, usual.unit_cost, terms.costs)
-    return facts[[*KEY, "category", "shelf_life_days", "ends_in_days"]].assign(
+    return facts.assign(
         price=priced.price,
         planned_price=priced.planned_price,
         supplier=usual.supplier.fillna(""),
@@ -88,7 +86,7 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
         costed=costed,
         successor=successors,
         last_day=facts.ends_in_days.where(successors < 0),
-    )
+    )[SCENARIO_SERIES]
 
 
 def usual_offers(offers: Offers) -> Offers:

@@ -25,6 +25,7 @@ from nightfill.ordering.sourcing.basket_costs import savings_of
 from nightfill.ordering.sourcing.lead_time_learning import observe
 from nightfill.ordering.sourcing.offers import in_shop_terms
 from nightfill.settings import Settings
+from tests.support.schemas import check_table
 
 MONDAY = date(2026, 6, 1)
 DAYS = 56
@@ -57,15 +58,7 @@ def table(name, rows=()):
 
 
 def check(rows, schema):
-    """Fail unless a table has a schema's columns, in their order, types and ranges."""
-    assert list(rows.columns) == schema, "columns"
-    for name, dtype in rows.dtypes.items() if len(rows) else ():
-        declared = schemas.COLUMNS[name]
-        is_whole = (declared.dtype, dtype.kind) == ("float64", "i")
-        assert dtype == declared.dtype or is_whole, f"{name} is {dtype}, not {declared.dtype}"
-        if (declared.dtype, declared.unit) == schemas.SHARE:
-            assert not (abs(rows[name].to_numpy() - 0.5) > 0.5 + 1e-9).any(), f"{name} is no share"
-    return rows
+    return check_table(rows, schema, schemas.COLUMNS)
 
 
 def poisson(daily_means):

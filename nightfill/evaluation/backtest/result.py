@@ -23,6 +23,7 @@ from nightfill.simulation import costs
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES, Textbook, recent_mean
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario
+from nightfill.simulation.schemas import SUMS
 from nightfill.simulation.textbook_search import best_textbook
 
 Sums = dict[str, Any]
@@ -104,7 +105,7 @@ def collect(
         counts=counts,
         nights=nights,
         best_textbook=best,
-        sums=sums["costs"].join(ordering).fillna(0),
+        sums=sums["costs"].join(ordering).fillna(0)[SUMS],
         stock_value=sums["stock_value"],
         errors=extended_metrics(sums["errors"].reindex(backtest.forecasts)),
         calibration=(below / below[1.0]).drop(1.0),

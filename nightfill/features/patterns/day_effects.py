@@ -158,8 +158,7 @@ def _among(kernel: Floats, day: Ints) -> Floats:
 
 def _bell(distance: Floats | Ints, width: float) -> Floats:
     # The floor keeps out subnormal numbers, on which arithmetic is a hundred times slower.
-    bell: Floats = np.exp(-0.5 * np.square(distance / width).clip(max=60))
-    return bell
+    return np.asarray(np.exp(-0.5 * np.square(distance / width).clip(max=60)))
 
 
 def _with_any(events: Floats) -> Floats:
@@ -171,5 +170,4 @@ def _standardised_anomaly(values: Floats) -> Floats:
     """Return how far each day is from the four weeks before it, and 0 where that is unknown."""
     daily = pd.Series(values, dtype=float)
     anomaly = daily - daily.rolling(28, min_periods=1).mean()
-    scaled: Floats = (anomaly / (anomaly.std() + 1e-6)).clip(-3, 3).fillna(0).to_numpy()
-    return scaled
+    return np.asarray((anomaly / (anomaly.std() + 1e-6)).clip(-3, 3).fillna(0))

@@ -49,8 +49,7 @@ class DayShape:
         logs = self.category[category] + self.location[place]
         if self.cell is not None:
             logs += self.cell[cells]
-        factors: Floats = np.exp(logs)[cell]
-        return factors
+        return np.asarray(np.exp(logs)[cell])
 
 
 def shape_totals(history: History, opportunity: Floats, groups: Groups) -> Totals:

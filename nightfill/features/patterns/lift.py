@@ -61,8 +61,7 @@ class Lift:
         if prices.promoted is not None:
             lost = dip * _just_promoted(prices.promoted) + self.cannibalisation[groups.cell(series)]
             exponent += np.where(prices.promoted, promotion, lost)
-        lift: Floats = np.exp(exponent)
-        return lift
+        return np.asarray(np.exp(exponent))
 
 
 def price_effect(log_price: Floats, elasticity: Floats, support: Floats) -> Floats:

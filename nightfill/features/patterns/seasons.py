@@ -165,5 +165,4 @@ def _log_ratio(sold: Floats, expected: Floats) -> Floats:
 
 def _weekly(daily: Floats) -> Floats:
     past = daily.shape[1]
-    weekly: Floats = daily[:, past % 7 :].reshape(len(daily), past // 7, 7).sum(axis=2)
-    return weekly
+    return np.asarray(daily[:, past % 7 :].reshape(len(daily), past // 7, 7).sum(axis=2))

@@ -19,8 +19,7 @@ def group_sum(values: Floats | Bools, group: Ints, groups: int) -> Floats:
     members = csr_array(
         (np.full(len(group), GRAIN), (group, np.arange(len(group)))), shape=(groups, len(group))
     )
-    sums: Floats = members @ np.rint(values * np.float32(1 / GRAIN))
-    return sums
+    return np.asarray(members @ np.rint(values * np.float32(1 / GRAIN)))
 
 
 def add_totals(first: Totals, second: Totals) -> Totals:

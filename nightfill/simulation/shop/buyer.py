@@ -101,8 +101,7 @@ class _Warehouse:
 
     @property
     def cover_days(self) -> Floats:
-        days: Floats = self._lead_days + 1 / self._leaves.mean(axis=1) + STORE_SAFETY_DAYS
-        return days
+        return np.asarray(self._lead_days + 1 / self._leaves.mean(axis=1) + STORE_SAFETY_DAYS)
 
     def pooled(self, rate: Floats) -> Floats:
         return rate + np.bincount(self._sources, rate[self.stores], len(rate))

@@ -42,8 +42,7 @@ class DemoCalendar:
     def falls_on(self, weekdays: pd.Series) -> Bools:
         """Return, for each list such as "Mon,Thu", which of the dates it names."""
         names = self.dates.strftime("%a")
-        named: Bools = weekdays.str.get_dummies(",").reindex(columns=names).eq(1).to_numpy()
-        return named
+        return np.asarray(weekdays.str.get_dummies(",").reindex(columns=names).eq(1))
 
     def trading_days(self, locations: pd.DataFrame) -> Bools:
         """Return the days on which each location is open."""
@@ -143,13 +142,11 @@ def _footfall(locations: pd.DataFrame, calendar: DemoCalendar) -> Floats:
     rain = RAIN_LIFT_PER_MM * calendar.rain_mm[_region_rows(locations)]
     festive = (locations.region == FESTIVAL_REGION).to_numpy()[:, None] & calendar.festival
     usual = np.where(online, WEB_WEEK[weekday] * np.exp(rain), STORE_WEEK[weekday] * np.exp(-rain))
-    footfall: Floats = usual * np.where(festive, 1.35, 1) * calendar.trading_days(locations)
-    return footfall
+    return np.asarray(usual * np.where(festive, 1.35, 1) * calendar.trading_days(locations))
 
 
 def _region_rows(locations: pd.DataFrame) -> Ints:
-    rows: Ints = np.searchsorted(REGIONS, locations.region.to_numpy(str))
-    return rows
+    return np.asarray(np.searchsorted(REGIONS, locations.region.to_numpy(str)))
 
 
 def _drift(shape: tuple[int, int], memory: float, rng: np.random.Generator) -> Floats:

@@ -11,7 +11,7 @@ from nightfill.evaluation.backtest.result import BacktestResult
 from nightfill.ordering.risk import scoring
 from nightfill.reports.layout import render_page
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK
-from nightfill.simulation.costs import COSTS
+from nightfill.simulation.schemas import COSTS
 
 NAMES = {
     "ours": NIGHTFILL,
