@@ -53,7 +53,7 @@ def predict(lines: pd.DataFrame, day: date, coming: pd.DataFrame, weight: float)
     tables["suppliers"] = pd.concat([tables["suppliers"], suppliers], ignore_index=True)
     shop = terms.Terms(**tables, costs=Costs(), budgets=(), ordering=Ordering())
     purchases = purchases_on(shop, day, lines, rewind=True)
-    record = observe(shop, day, purchases).record(weight)
+    record = observe(shop, day, purchases).performance(weight)
 
     coming = coming[coming.supplier.isin(quotes.index)].drop_duplicates("order_id")
     quoted = coming.supplier.map(quotes).to_numpy()

@@ -7,11 +7,10 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats
 from nightfill.ordering import schemas
-from nightfill.ordering.decisions import by_series
+from nightfill.ordering.decisions import by_series, results_of
 from nightfill.ordering.explain import summary
 from nightfill.ordering.explain.exception_rules import margin_at_risk
 from nightfill.ordering.joint.budgets import unknown_scopes
-from nightfill.ordering.results import results_of
 from nightfill.ordering.risk import actions
 from nightfill.runtime import order_files
 from nightfill.runtime.artifacts import SHOP

@@ -8,9 +8,9 @@ import pandas as pd
 from nightfill.data.lake import Shard
 from nightfill.ordering.plan import table
 from nightfill.ordering.plan.forecast import PlanForecast
-from nightfill.ordering.plan.limits import Limits, limits_of
-from nightfill.ordering.plan.roll import Roller
-from nightfill.ordering.plan.start import Start
+from nightfill.ordering.plan.limits import JointLimits, limits_of
+from nightfill.ordering.plan.roll import PlanSimulator
+from nightfill.ordering.plan.start import PlanStart
 from nightfill.ordering.terms import plain_text, rows_of
 from nightfill.runtime import plan_files
 from nightfill.runtime.artifacts import PLAN_FORECAST, SUPPLIER_PERFORMANCE
@@ -36,40 +36,38 @@ def weekly_purchases(run: Run) -> pd.Series:
     return daily.groupby(daily.index // 7).sum()
 
 
-def _limits(run: Run) -> Limits:
-    suppliers, so_far = (
-        plain_text(run.view.read("suppliers")),
-        SUPPLIER_PERFORMANCE.load(run).spending,
-    )
+def _limits(run: Run) -> JointLimits:
+    suppliers = plain_text(run.view.read("suppliers"))
+    so_far = SUPPLIER_PERFORMANCE.load(run).spending
     costs, budgets = run.settings.costs, run.settings.budgets
     return limits_of(partial(_spending, run), run.date, suppliers, costs, budgets, so_far)
 
 
-def _spending(run: Run, limits: Limits) -> pd.DataFrame:
+def _spending(run: Run, limits: JointLimits) -> pd.DataFrame:
     add = partial(pd.DataFrame.add, fill_value=0)
     return reduce_tasks(partial(_batch_spending, run, limits), batches(run), add).round(4)
 
 
-def _batch_spending(run: Run, limits: Limits, batch: Shard) -> pd.DataFrame:
+def _batch_spending(run: Run, limits: JointLimits, batch: Shard) -> pd.DataFrame:
     start, roller = _load(run, limits, batch)
     return table.daily_spending(start, roller.roll(), run.settings.plan.days)
 
 
-def _write_parts(run: Run, limits: Limits, batch: Shard) -> None:
+def _write_parts(run: Run, limits: JointLimits, batch: Shard) -> None:
     start, roller = _load(run, limits, batch)
     course = roller.roll()
     figures = table.weekly_figures(start, course, roller.causes(course), _unpaid(run, start, batch))
     plan_files.write_parts(run, batch.index, figures, table.weekly_orders(start, course))
 
 
-def _load(run: Run, limits: Limits, batch: Shard) -> tuple[Start, Roller]:
+def _load(run: Run, limits: JointLimits, batch: Shard) -> tuple[PlanStart, PlanSimulator]:
     start = plan_files.START.load(run, batch.index)
     parts = (vars(PLAN_FORECAST.load(run, shard.index)).values() for shard in shards_of(run, batch))
     ahead = PlanForecast(*map(np.concatenate, zip(*parts, strict=True)))
-    return start, Roller(start, ahead, run.settings.plan.days, limits)
+    return start, PlanSimulator(start, ahead, run.settings.plan.days, limits)
 
 
-def _unpaid(run: Run, start: Start, batch: Shard) -> pd.DataFrame:
+def _unpaid(run: Run, start: PlanStart, batch: Shard) -> pd.DataFrame:
     """Return the deliveries that came so lately that they may not have been paid yet."""
     lines = load_unsettled(run, start.network.terms, batch).query("received > 0")
     return lines.assign(

@@ -18,11 +18,12 @@ from nightfill.runtime.dated_files import Dated
 from nightfill.runtime.runs import Facts, Run, newest_live_run
 from nightfill.runtime.spark import map_tasks
 
-KEPT_DAYS = 91
+KEPT_DAYS = 91  # A quarter: the learner should follow the suppliers as they are now.
+_STORE = f"risk/format-{risk_files.FORMAT}"
 
 
 def run(run: Run) -> Facts:
-    """Pin the learner that fits the date, if any. A live night without one holds a contest."""
+    """Pin the learner that fits the date, if any. A live night without one tests a challenger."""
     facts: Facts = {}
     if run.live:
         try:
@@ -47,7 +48,7 @@ def _learn(run: Run) -> Facts:
     if not nights or _fitting_learner(run):
         return {"nights": len(nights)}
     labels = pd.concat(map_tasks(partial(_label, run, nights), run.shards))
-    [facts] = map_tasks(partial(_hold_contest, run, nights), [labels])
+    [facts] = map_tasks(partial(_run_challenge, run, nights), [labels])
     return {"nights": len(nights), "rows": len(labels), **facts}
 
 
@@ -64,11 +65,11 @@ def _label(run: Run, nights: list[Path], shard: Shard) -> pd.Series:
     return pd.Series(outcomes(snapshots, HISTORY.load(run, shard.index), SHOP.load(run))).dropna()
 
 
-def _hold_contest(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
-    from nightfill.ordering.risk.learning import contest
+def _run_challenge(run: Run, nights: list[Path], labels: pd.Series) -> Facts:
+    from nightfill.ordering.risk.learning import challenge
 
     snapshots = pd.read_parquet(nights).assign(ran_out=labels).dropna(subset="ran_out")
-    learner, verdicts = contest(snapshots) or (None, pd.DataFrame({"method": []}))
+    learner, verdicts = challenge(snapshots) or (None, pd.DataFrame({"method": []}))
     has_won = (verdicts.method != "distributions").any()
     risk_files.write_learner(_learners(run).path(run.date), learner if has_won else None)
     return {"verdicts": verdicts.round(6).reset_index().to_dict("records")}
@@ -79,12 +80,8 @@ def _fitting_learner(run: Run) -> Path | None:
 
 
 def _snapshots(run: Run) -> Dated:
-    return Dated(_store(run) / "snapshots", ".parquet")
+    return Dated(run.home.state / _STORE / "snapshots", ".parquet")
 
 
 def _learners(run: Run) -> Dated:
-    return Dated(_store(run) / "learners", ".json.gz")
-
-
-def _store(run: Run) -> Path:
-    return run.home.state / "risk" / f"format-{risk_files.FORMAT}"
+    return Dated(run.home.state / _STORE / "learners", ".json.gz")

@@ -17,12 +17,12 @@ from nightfill.settings.ordering import Currencies
 
 
 def run(run: Run) -> Facts:
-    """Store the shop's `Record`. A supplier's lines lie in every shard, so it is their sum."""
+    """Store the `SupplierPerformance`. It sums the shards, as a supplier's lines lie in all."""
     evidence = DeliveryHistory()
     if run.view.has("purchase_orders") or has_booked(run):
         observe_batch = partial(_observe, run, shop_currencies(run.view, run.settings))
         evidence = reduce_tasks(observe_batch, batches(run), operator.add)
-    SUPPLIER_PERFORMANCE.save(run, evidence.record(run.settings.ordering.quote_weight))
+    SUPPLIER_PERFORMANCE.save(run, evidence.performance(run.settings.ordering.quote_weight))
     return {"rows": int(evidence.lead_times.lines.sum())}
 
 
@@ -30,11 +30,9 @@ def _observe(run: Run, currencies: Currencies, batch: Shard) -> DeliveryHistory:
     terms = read_terms(run.view, run.settings, batch, currencies)
     counts, booked, kept = run.view.count_dates(), read_booked(run, terms), []
     # Lines that the ERP does not list yet are money spent, and no evidence of what suppliers do.
-    evidence = (
-        DeliveryHistory()
-        if booked is None
-        else DeliveryHistory(spending=spending_on(terms, booked))
-    )
+    evidence = DeliveryHistory()
+    if booked is not None:
+        evidence = DeliveryHistory(spending=spending_on(terms, booked))
     # Years of lines take more memory than the rest of the ordering, so they come a shard at a time.
     for shard in shards_of(run, batch):
         listed = read_listed(run, terms, shard)

@@ -1,1 +1,1 @@
-"""From a demand distribution to orders: position, supplier choice, policy, rules and reasons."""
+"""From a demand distribution to orders. Start at `proposal.propose`; `schemas` has the tables."""

@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering import schemas
+from nightfill.ordering.explain import exception_rules
+from nightfill.ordering.explain.reasons import reasons, transfer_reasons
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import with_evidence
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
+from nightfill.ordering.terms import dates
 
 
-def priced(lines: pd.DataFrame, day: date) -> pd.DataFrame:
+def _with_order_figures(lines: pd.DataFrame, day: date) -> pd.DataFrame:
     """Return lines with the figures that follow from their quantity, as an order states them."""
     return lines.assign(
         packs=np.rint(lines.quantity / lines.pack_size),
@@ -24,7 +27,7 @@ def priced(lines: pd.DataFrame, day: date) -> pd.DataFrame:
 
 def order_lines(lines: pd.DataFrame, day: date) -> pd.DataFrame:
     """Return the lines that are ordered."""
-    return priced(lines[(lines.quantity > 0) & ~lines.transfer], day)[schemas.ORDERS]
+    return _with_order_figures(lines[(lines.quantity > 0) & ~lines.transfer], day)[schemas.ORDERS]
 
 
 def transfer_lines(proposal: Proposal, day: date) -> pd.DataFrame:
@@ -38,13 +41,17 @@ def transfer_lines(proposal: Proposal, day: date) -> pd.DataFrame:
     )
     both = pd.concat([lines[lines.quantity > 0].assign(kind="supply"), moved])
     names = {"supplier": "source", "pack_size": "inner_pack"}
-    return priced(both, day).rename(columns=names)[schemas.TRANSFER_LINES].round({"gain": 6})
+    return (
+        _with_order_figures(both, day)
+        .rename(columns=names)[schemas.TRANSFER_LINES]
+        .round({"gain": 6})
+    )
 
 
 def by_series(proposal: Proposal) -> pd.DataFrame:
-    """Return each series with its regular line and its gap line, if it has them."""
+    """Return the `SERIES_DECISIONS`: each series with its regular line and its gap line."""
     series, day = proposal.series, proposal.network.day
-    lines = priced(proposal.lines, day)
+    lines = _with_order_figures(proposal.lines, day)
     regular, gap = lines[~lines.gap].set_index("row"), lines[lines.gap].set_index("row")
     cuts = lines.groupby("row")[["guard_cut", "proposed"]].sum().reindex(series.index, fill_value=0)
     gap = gap[["supplier", "quantity", "proposed", "expected_on", "unit_cost"]].add_prefix("gap_")
@@ -75,7 +82,7 @@ def by_series(proposal: Proposal) -> pd.DataFrame:
     return with_evidence(rows, proposal.network, proposal.sales)[schemas.SERIES_DECISIONS]
 
 
-def published(rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
+def _published(rows: pd.DataFrame, why: pd.Series) -> pd.DataFrame:
     """Return the rows of `decisions.parquet`."""
     names = {
         flags: ",".join(str(rule.name).lower() for rule in Rule(int(flags)))
@@ -87,7 +94,7 @@ def published(rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
         transfer_quantity=rows.quantity.where(rows.transfer, 0),
         transfer_wanted=rows.proposed.where(rows.transfer, 0),
         rules=rows.rule_flags.map(names).astype("str"),
-        reason=reasons,
+        reason=why,
         supplier=rows.supplier.mask(rows.transfer, ""),
         **rows[["quantity", "packs", "value"]].mask(rows.transfer, 0),
     )
@@ -95,7 +102,16 @@ def published(rows: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
     return table.assign(**table.select_dtypes("number").astype(float).round(6))
 
 
-def dates(day: date, days: pd.Series) -> pd.Series:
-    """Return the dates so many days after `day`."""
-    whole_days = np.floor(days.to_numpy(float)).astype("timedelta64[D]")
-    return pd.Series(np.datetime64(day, "s") + whole_days, days.index)
+def results_of(
+    proposal: Proposal, rows: pd.DataFrame, open_lines: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """Return each table by the name of its file. `rows` are the proposal's `SERIES_DECISIONS`."""
+    terms, day = proposal.network.terms, proposal.network.day
+    why, transfers = reasons(rows, day), transfer_lines(proposal, day)
+    overdue = exception_rules.of_purchases(day, open_lines)
+    return {
+        "orders": order_lines(proposal.lines, day),
+        "transfers": transfers.assign(reason=transfer_reasons(transfers, why)),
+        "decisions": _published(rows, why),
+        "exceptions": pd.concat([exception_rules.of_series(terms, rows), overdue]),
+    }

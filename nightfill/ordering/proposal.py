@@ -1,4 +1,4 @@
-"""Each series' order on its own merits, before minimums and budgets have their say."""
+"""The ordering's main steps: each series' order, before supplier minimums and budgets apply."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -65,24 +65,24 @@ def propose(
     sales: SalesRecord,
     stock: pd.DataFrame,
     purchases: pd.DataFrame,
-    record: SupplierPerformance,
+    performance: SupplierPerformance,
     transfers: pd.DataFrame | None = None,
 ) -> Proposal:
     """Propose a transfer for each series that has a source, and then an order for the others.
 
     `stock` is as `counts.counted_stock` returns it, with `held` set where the data is too old
     to order from. `purchases` are as `purchases.purchases_on` returns them, and the `transfers`
-    under way as `under_way.transfers_on` does.
+    under way as `transfers_on` does.
     """
     network = network_of(terms, day, series)
     facts = _describe(network, series, demand)
-    offers = offers_for(terms, day, facts, record)
+    offers = offers_for(terms, day, facts, performance)
     under_way = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
     stock = with_commitments(network, stock, transfers)
-    parts, own, deliveries = supply_of(facts, offers, stock, under_way, record)
+    parts, own, deliveries = supply_of(facts, offers, stock, under_way, performance)
 
     supersession = supersession_of(network, facts, offers, own, demand)
-    facts, demand = _with_turns(facts, supersession), supersession.demand_of(demand)
+    facts, demand = _with_active_windows(facts, supersession), supersession.demand_of(demand)
     last_day = facts.ends_in_days.to_numpy(float)
     offers = offers.changed(ends_in_days=last_day[offers.days("row")])
     inherited, left, deliveries = superseded_stock(
@@ -159,7 +159,7 @@ def _owed(network: Network, parts: pd.DataFrame) -> Floats:
 
 
 def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> pd.DataFrame:
-    """Return what is known of each series. A source sells at a mean price."""
+    """Return the series' facts and their place in the network. A source has its stores' price."""
     facts = describe_series(network.terms, network.day, series)
     local_price, net_price = pooled_prices(network, demand, facts.net_price.to_numpy(float))
     return facts.assign(
@@ -173,14 +173,14 @@ def _describe(network: Network, series: pd.DataFrame, demand: Demand) -> pd.Data
     )
 
 
-def _with_turns(facts: pd.DataFrame, supersession: Supersession) -> pd.DataFrame:
-    """Return the facts with each series' turn. It is `replaced` if a successor ends its life."""
-    heirs = supersession.heirs
+def _with_active_windows(facts: pd.DataFrame, supersession: Supersession) -> pd.DataFrame:
+    """Add each series' active window. It is `replaced` if a successor ends its life."""
+    successors = supersession.successors
     return facts.assign(
         active_from_days=supersession.starts,
         active_until_days=supersession.ends,
         replaced=supersession.ends < facts.ends_in_days,
         ends_in_days=np.minimum(facts.ends_in_days, supersession.ends),
-        successor=facts.sku.array.take(heirs, allow_fill=True, fill_value=""),
-        successor_row=np.where(supersession.complete, heirs, -1),
+        successor=facts.sku.array.take(successors, allow_fill=True, fill_value=""),
+        successor_row=np.where(supersession.complete, successors, -1),
     )

@@ -1,4 +1,4 @@
-"""The shop's terms of trade, and how their rows find a series."""
+"""The shop's master data and settings, and the joins that attach their rows to series."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ def supplied_places(terms: Terms) -> pd.DataFrame:
 
 
 def are_few(faulty_skus: int, skus: int) -> bool:
-    """Whether so many faulty offers should hold their own lines, where more stop the night."""
+    """Whether the faulty offers are few enough to hold only their lines, and not stop the night."""
     return faulty_skus <= min(max(3, 0.05 * skus), skus / 2)
 
 
@@ -62,6 +62,12 @@ def days_until(dates: pd.Series, day: date) -> Floats:
     """Return the days from `day` to each date; NaN where it is missing."""
     days: Floats = (dates.to_numpy("datetime64[D]") - np.datetime64(day)) / np.timedelta64(1, "D")
     return days
+
+
+def dates(day: date, days: pd.Series) -> pd.Series:
+    """Return the dates so many days after `day`."""
+    whole_days = np.floor(days.to_numpy(float)).astype("timedelta64[D]")
+    return pd.Series(np.datetime64(day, "s") + whole_days, days.index)
 
 
 def valid_on(offers: pd.DataFrame, day: date) -> Bools:
@@ -109,8 +115,7 @@ def rows_of(series: pd.DataFrame, table: pd.DataFrame) -> Ints:
         for key in KEY
     ]
     pairs = codes[0] * (codes[1].max() + 1) + codes[1]
-    rows: Ints = pd.Index(pairs[: len(series)]).get_indexer(pairs[len(series) :])
-    return rows
+    return np.asarray(pd.Index(pairs[: len(series)]).get_indexer(pairs[len(series) :]))
 
 
 def totals_by_series(series: pd.DataFrame, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -120,7 +125,7 @@ def totals_by_series(series: pd.DataFrame, table: pd.DataFrame, columns: list[st
 
 
 def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFrame:
-    """Return what the catalogue and the limits say of each series.
+    """Return the `SERIES_FACTS`: what the catalogue and the limits say of each series.
 
     `net_price` is without tax, and never below the regular price: a promotion sells at a loss on
     purpose, so its customers are worth no less than any others. A markdown has no end, so its

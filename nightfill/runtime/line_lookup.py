@@ -51,7 +51,7 @@ class LineLookup(LinePricer):
         super().__init__(run.date, offers, supply, run.settings.costs)
 
     def demand_for(self, own: Demand) -> Demand:
-        """Return the demand that the series orders for: in its turn, and with all below it."""
+        """Return the demand that the series orders for: in its active window, and pooled."""
         if not len(self._pooled.get("daily_mean", ())):
             return own
         shapes = {name: getattr(own, name).shape for name in BY_SERIES}

@@ -74,9 +74,8 @@ def _write_sorted(run: Run, name: str, parts: list[Path]) -> int:
         writer = files.enter_context(pq.ParquetWriter(path, schema))
         csv = None
         if name in _ALSO_AS_CSV:
-            csv = files.enter_context(
-                path.with_suffix(".csv").open("w", encoding="utf-8", newline="")
-            )
+            csv_path = path.with_suffix(".csv")
+            csv = files.enter_context(csv_path.open("w", encoding="utf-8", newline=""))
             csv.write(",".join(schema.names) + "\n")
         for batch in _sorted(run, parts, schema, order):
             rows += len(batch)

@@ -1,4 +1,4 @@
-"""Ordering on Spark: propose by shard, settle by basket, and finish by shard.
+"""Ordering on Spark: propose by shard, replenish jointly by basket, and finish by shard.
 
 Where no rule ties lines together, the three are one stage.
 """
@@ -11,6 +11,7 @@ from functools import partial
 from itertools import compress
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
 
 from nightfill.core.errors import NightfillError
@@ -33,7 +34,7 @@ from nightfill.settings.ordering import Currencies
 
 Result = TypeVar("Result")
 
-SHARDS_PER_GROUP = 4
+SHARDS_PER_GROUP = 4  # Of batches whose baskets one task takes, which bounds its memory.
 LINES_PER_SHARD = 2**32
 """Lines are numbered across the shop as shard * this + their number in the shard."""
 
@@ -65,21 +66,21 @@ _CHANGES = Artifact[pd.DataFrame]("settlements")
 
 
 def decide_shards(
-    morning: OrderingContext, finish: Callable[[Decided], Result]
+    context: OrderingContext, finish: Callable[[Decided], Result]
 ) -> tuple[list[Result], pd.DataFrame]:
     """Return what `finish` makes of each shard's final lines, and the state of the budgets."""
-    run = morning.run
+    run = context.run
     if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
-        results = map_tasks(partial(_decide_alone, morning, finish), batches(run))
+        results = map_tasks(partial(_decide_alone, context, finish), batches(run))
         return results, schemas.empty(schemas.BUDGETS)
     # A budget ranks packs across baskets, so under budgets one task settles them all.
     groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
-    volumes = map_tasks(partial(_propose_for_groups, morning, groups, None), batches(run))
+    volumes = map_tasks(partial(_propose_for_groups, context, groups, None), batches(run))
     # A batch proposes again only if minimums or order costs give one of its lines to another.
     savings = savings_of(volumes, run.settings.costs)
     moves = [(net_premium(each, savings) < 0).any() for each in volumes]
     if again := list(compress(batches(run), moves)):
-        map_tasks(partial(_propose_for_groups, morning, groups, savings), again)
+        map_tasks(partial(_propose_for_groups, context, groups, savings), again)
     budgets = map_tasks(partial(_settle, run), range(groups))[0]
     results = map_tasks(partial(_finish_settled, run, groups, finish), batches(run))
     for scratch in (_DECIDED, _TIED, _CHANGES):
@@ -87,35 +88,36 @@ def decide_shards(
     return results, budgets
 
 
-def _propose(morning: OrderingContext, shard: Shard, savings: pd.Series | None = None) -> Decided:
-    run = morning.run
-    terms = read_terms(run.view, run.settings, shard, morning.currencies)
+def _propose(context: OrderingContext, shard: Shard, savings: pd.Series | None = None) -> Decided:
+    run = context.run
+    terms = read_terms(run.view, run.settings, shard, context.currencies)
     terms = replace(terms, basket_savings=savings)
     series, demand = inputs.read_forecast(run, shard)
     listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
-    stock = inputs.read_stock(run, shard, series, morning.counts)
+    stock = inputs.read_stock(run, shard, series, context.counts)
     stock = stock_counts.with_estimated_sales(stock, series, demand, SHOP.load(run))
-    in_doubt = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
-    stock = stock.assign(held=stock.held | in_doubt)
+    has_issue = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
+    stock = stock.assign(held=stock.held | has_issue)
     transfers = inputs.read_transfers(run, terms, shard, series.sku)
-    record, sales = SUPPLIER_PERFORMANCE.load(run), inputs.read_sales_record(run, shard)
-    proposal = propose(terms, run.date, series, demand, sales, stock, purchases, record, transfers)
+    performance, sales = SUPPLIER_PERFORMANCE.load(run), inputs.read_sales_record(run, shard)
+    given = series, demand, sales, stock, purchases, performance, transfers
+    proposal = propose(terms, run.date, *given)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
     return Decided(shard, series, purchases[purchases.outstanding > 0], proposal)
 
 
 def _decide_alone(
-    morning: OrderingContext, finish: Callable[[Decided], Result], shard: Shard
+    context: OrderingContext, finish: Callable[[Decided], Result], shard: Shard
 ) -> Result:
-    return finish(_propose(morning, shard))
+    return finish(_propose(context, shard))
 
 
 def _propose_for_groups(
-    morning: OrderingContext, groups: int, savings: pd.Series | None, shard: Shard
+    context: OrderingContext, groups: int, savings: pd.Series | None, shard: Shard
 ) -> pd.DataFrame:
     """Store a batch's proposal and its lines for each group, and return its volumes."""
-    run, decided = morning.run, _propose(morning, shard, savings)
+    run, decided = context.run, _propose(context, shard, savings)
     lines, steps = decided.proposal.lines, decided.proposal.steps
     offset = shard.index * LINES_PER_SHARD
     tied = lines.loc[coupled(lines, run.settings.budgets), schemas.COUPLED_LINES]
@@ -124,24 +126,21 @@ def _propose_for_groups(
     for group in range(groups):
         own = tied[group_of == group]
         _TIED.save(run, (own, steps[steps.line.isin(own.index)]), group, shard.index)
-    _DECIDED.save(
-        run, replace(decided, proposal=replace(decided.proposal, steps=steps[:0])), shard.index
-    )
+    without_steps = replace(decided.proposal, steps=steps[:0])
+    _DECIDED.save(run, replace(decided, proposal=without_steps), shard.index)
     return decided.proposal.volumes
 
 
 def _settle(run: Run, group: int) -> pd.DataFrame:
-    lines, steps = zip(
-        *(_TIED.load(run, group, shard.index) for shard in batches(run)), strict=True
-    )
-    steps_together = pd.concat(steps, ignore_index=True)
+    parts = [_TIED.load(run, group, shard.index) for shard in batches(run)]
+    lines, steps = zip(*parts, strict=True)
+    coupled_lines = pd.concat(lines), pd.concat(steps, ignore_index=True)
     spending = SUPPLIER_PERFORMANCE.load(run).spending
-    settled = settle(run.date, pd.concat(lines), steps_together, run.settings.budgets, spending)
-    changes = settled.changes.set_axis(settled.changes.index % LINES_PER_SHARD)
-    shard_of = settled.changes.index // LINES_PER_SHARD
+    changes, budgets = settle(run.date, *coupled_lines, run.settings.budgets, spending)
+    shard_of, line = np.divmod(changes.index, LINES_PER_SHARD)
     for shard in batches(run):
-        _CHANGES.save(run, changes[shard_of == shard.index], group, shard.index)
-    return settled.budgets
+        _CHANGES.save(run, changes.set_axis(line)[shard_of == shard.index], group, shard.index)
+    return budgets
 
 
 def _finish_settled(

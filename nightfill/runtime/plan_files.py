@@ -9,14 +9,14 @@ import pyarrow.parquet as pq
 
 from nightfill.core.csv_text import as_csv
 from nightfill.ordering import schemas
-from nightfill.ordering.decisions import dates
-from nightfill.ordering.plan.start import GROUP, Start, start_of
+from nightfill.ordering.plan.start import GROUP, PlanStart, start_of
+from nightfill.ordering.terms import dates
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.order_files import arrow_schema, as_arrow
 from nightfill.runtime.order_stages import Decided
 from nightfill.runtime.runs import Run
 
-START = Artifact[Start]("plan-start")
+START = Artifact[PlanStart]("plan-start")
 """By batch."""
 _FIGURES = Artifact[pd.DataFrame]("plan-figures")
 PLAN, ORDERS = "plan.parquet", "plan_orders.parquet"

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 """Raise this when the snapshots' columns, their meaning or the learner's file change."""
-SNAPSHOTS_A_NIGHT = 2_000
+SNAPSHOTS_A_NIGHT = 2_000  # So the store does not grow with the shop.
 
 
 def assess_shard(run: Run, decided: Decided) -> pd.DataFrame:
@@ -54,7 +54,7 @@ def samples_folder(run: Run) -> Path:
 
 
 def learner_path(run: Run) -> Path:
-    """Return where a run pins the outcome of the last contest, if there was one."""
+    """Return where a run pins the outcome of the last challenger test, if there was one."""
     return run.folder / "risk" / f"learner-{FORMAT}.json.gz"
 
 

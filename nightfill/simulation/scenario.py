@@ -10,7 +10,7 @@ from nightfill.core.arrays import Bools, Floats
 from nightfill.history.cleaning import History
 from nightfill.history.series import KEY
 from nightfill.history.windows import RunningTotal, ratio
-from nightfill.ordering.inventory.successor_chains import heirs_of
+from nightfill.ordering.inventory.supersession import successors_of
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import Offers, lost_sale_cost, offers_on
 from nightfill.ordering.terms import Terms, describe_series, look_up
@@ -73,7 +73,7 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     timeless = terms.offers.assign(valid_from=pd.NaT, valid_to=pd.NaT)
     usual = usual_offers(offers_on(replace(terms, offers=timeless), first, priced)).table
     usual = usual.set_index("row").reindex(network.root).set_axis(facts.index)
-    successors = heirs_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
+    successors = successors_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
     costed = usual.unit_cost.notna() & ((facts.ends_in_days >= 0) | (successors >= 0))
     shortage_cost = lost_sale_cost(facts.net_price, usual.unit_cost, terms.costs)
     return facts.assign(

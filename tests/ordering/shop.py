@@ -12,7 +12,7 @@ from nightfill.data.tables import TABLES
 from nightfill.history.sales_record import WEEKS, SalesRecord
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering import schemas, terms
-from nightfill.ordering.decisions import by_series
+from nightfill.ordering.decisions import by_series, results_of
 from nightfill.ordering.explain.exception_rules import margin_at_risk, of_totals
 from nightfill.ordering.explain.summary import totals_of
 from nightfill.ordering.inventory.counts import counted_stock, with_web_shops
@@ -20,7 +20,6 @@ from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on, unsettled
 from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, settle
 from nightfill.ordering.proposal import Proposal, propose
-from nightfill.ordering.results import results_of
 from nightfill.ordering.sourcing.basket_costs import savings_of
 from nightfill.ordering.sourcing.lead_time_learning import observe
 from nightfill.ordering.sourcing.offers import in_shop_terms
@@ -145,7 +144,7 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     stock = counted_stock(day, series, counts, counted, sales).assign(held=series.stale)
     listed = table("purchase_orders", rows.get("purchase_orders", ()))
     purchases = purchases_on(shop, day, listed, rewind=rewind)
-    record = observe(shop, day, purchases).record(shop.ordering.quote_weight)
+    record = observe(shop, day, purchases).performance(shop.ordering.quote_weight)
     purchases = unsettled(shop, day, purchases, counted[["location", "date"]])
 
     moving = table("transfers", rows.get("transfers", ()))
@@ -156,8 +155,8 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     if len(savings := savings_of([proposal.volumes], shop.costs)):
         proposal = propose(replace(shop, basket_savings=savings), *given)
     tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
-    settlement = settle(day, tied, proposal.steps, shop.budgets, record.spending)
-    final = replace(proposal, lines=as_settled(proposal.lines, settlement.changes))
+    changes, budgets = settle(day, tied, proposal.steps, shop.budgets, record.spending)
+    final = replace(proposal, lines=as_settled(proposal.lines, changes))
     decided = by_series(final)
     results = results_of(final, decided, pd.concat([purchases, under_way], ignore_index=True))
     totals = totals_of(results["orders"], decided, margin_at_risk(shop, decided))
@@ -171,12 +170,12 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
         (final.deliveries, schemas.DELIVERIES),
         (final.moves, schemas.MOVES),
         (decided, schemas.SERIES_DECISIONS),
-        (settlement.budgets, schemas.BUDGETS),
+        (budgets, schemas.BUDGETS),
         *((rows, getattr(schemas, name.upper())) for name, rows in results.items()),
     ]:
         check(rows, schema)
     unusual = of_totals(totals.by_basket)
-    return Outcome(**results, budgets=settlement.budgets, proposal=final, unusual=unusual)
+    return Outcome(**results, budgets=budgets, proposal=final, unusual=unusual)
 
 
 def needing(units, **more):

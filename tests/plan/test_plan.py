@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from nightfill.ordering.plan.forecast import PlanForecast
 from nightfill.ordering.plan.forward_buy import CAUSES
 from nightfill.ordering.plan.limits import limits_of
-from nightfill.ordering.plan.roll import Roller
+from nightfill.ordering.plan.roll import PlanSimulator
 from nightfill.ordering.plan.start import start_of
 from nightfill.ordering.plan.table import daily_spending, weekly_figures
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
@@ -40,10 +40,10 @@ def plan(*series, lift=1.0, supplier=WEEKLY, **rows):
     terms = start.network.terms
 
     def spending(limits):
-        return daily_spending(start, Roller(start, ahead, DAYS, limits).roll(), DAYS)
+        return daily_spending(start, PlanSimulator(start, ahead, DAYS, limits).roll(), DAYS)
 
     shop = terms.suppliers, terms.costs, terms.budgets, SupplierPerformance().spending
-    roller = Roller(start, ahead, DAYS, limits_of(spending, MONDAY, *shop))
+    roller = PlanSimulator(start, ahead, DAYS, limits_of(spending, MONDAY, *shop))
     course = roller.roll()
     return weekly_figures(start, course, roller.causes(course), start.deliveries[:0]), night
 

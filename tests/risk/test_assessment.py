@@ -34,7 +34,7 @@ def risks(*series, **rows):
 def advice(proposal, purchase_orders=()):
     terms = proposal.network.terms
     purchases = purchases_on(terms, MONDAY, table("purchase_orders", purchase_orders))
-    record = observe(terms, MONDAY, purchases).record(terms.ordering.quote_weight)
+    record = observe(terms, MONDAY, purchases).performance(terms.ordering.quote_weight)
     assessment = assess(proposal, record)
     check(assessment.risks, schemas.ASSESSED_SERIES)
     check(assessment.deliveries, schemas.ARRIVALS)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from nightfill.ordering.risk import learning
-from nightfill.ordering.risk.learning import RiskModel, contest
+from nightfill.ordering.risk.learning import RiskModel, challenge
 from nightfill.ordering.risk.snapshots import FEATURES
 
 NIGHTS, SKUS = 20, 200
@@ -34,7 +34,7 @@ def snapshots(leaky_nights):
 
 @pytest.fixture(scope="module")
 def won():
-    return contest(snapshots(range(NIGHTS)))
+    return challenge(snapshots(range(NIGHTS)))
 
 
 def test_it_takes_over_for_the_supplier_where_it_is_better_and_for_no_other(won):
@@ -68,7 +68,7 @@ def test_a_stored_learner_gives_the_same_probabilities(won):
 
 
 def test_what_held_only_on_the_earlier_dates_wins_nothing():
-    _, verdicts = contest(snapshots(range(12)))
+    _, verdicts = challenge(snapshots(range(12)))
     assert set(verdicts.method) == {"distributions"}
 
 
@@ -79,21 +79,21 @@ def test_it_learns_nothing_that_ended_after_the_first_date_that_judges_it(monkey
     )
     rows = snapshots([])
 
-    _, verdicts = contest(rows)
+    _, verdicts = challenge(rows)
     first_judged = rows.date[len(rows) - verdicts.cases.sum()]
     assert rows.date[learned[0].index].max() + pd.Timedelta(days=3) == first_judged
 
 
-def test_too_few_stock_outs_are_no_contest():
-    assert contest(snapshots([])[::25]) is None
-    assert contest(snapshots([])[:0]) is None
+def test_too_few_stock_outs_teach_nothing():
+    assert challenge(snapshots([])[::25]) is None
+    assert challenge(snapshots([])[:0]) is None
 
 
 def test_distributions_that_overstate_the_risk_are_recalibrated():
     rows = snapshots([]).assign(supplier="Sound")
     true = rows.probability
     rows["probability"] = 3 * true / (1 + 2 * true)
-    learner, verdicts = contest(rows)
+    learner, verdicts = challenge(rows)
     tonight = rows[:3].assign(probability=[0, 3 / 7, 1])
     risks = tonight.assign(lost_units=[0, 3, 5], day=[np.nan, 1, 0], forecast=9, method="")
 

@@ -7,11 +7,10 @@ import pandas as pd
 
 from nightfill.history.series import KEY
 from nightfill.ordering import schemas
-from nightfill.ordering.decisions import dates
 from nightfill.ordering.explain.sentences import say
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.sourcing.offers import in_packs
-from nightfill.ordering.terms import Terms
+from nightfill.ordering.terms import Terms, dates
 
 NONE = schemas.empty(schemas.EXCEPTIONS)
 _CAUSES = {
@@ -29,7 +28,7 @@ _CAUSES = {
 """What the lines of a kind have in common, where one action mends them all."""
 
 
-def finding(
+def exceptions_where(
     rows: pd.DataFrame, kind: str, where: pd.Series, money: pd.Series, message: str
 ) -> pd.DataFrame:
     """Return an exception for each row `where` it applies. Keys that the rows lack are blank."""
@@ -74,6 +73,8 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
         lapsed_offer=("from " + last_supplier).fillna("for " + rows.sku),
         smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
         after=rows.position + rows.gap_quantity + rows.quantity + rows.moved_in,
+        fate=np.where(rows.replaced, "replaced", "discontinued"),
+        remedy=np.where(rows.replaced, "Give it to the successor.", "Remove it from the limits."),
         min_stock=rows.min_stock.fillna(rows.min_position),
         target=np.fmax(rows.min_position, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
     )
@@ -117,7 +118,7 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
             "forecast.",
         ),
     ]
-    return pd.concat([finding(rows, *case) for case in [*cases, *_collisions(rows)]])
+    return pd.concat([exceptions_where(rows, *case) for case in [*cases, *_collisions(rows)]])
 
 
 def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str]]:
@@ -134,17 +135,9 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
     return [
         (
             "end_of_life",
-            rows.ended & unmet & ~rows.replaced,
+            rows.ended & unmet,
             money,
-            "The product is discontinued, so its min_stock of {min_stock:exact} is not kept. "
-            "Remove it from the limits.",
-        ),
-        (
-            "end_of_life",
-            rows.ended & unmet & rows.replaced,
-            money,
-            "The product is replaced, so its min_stock of {min_stock:exact} is not kept. Give it "
-            "to the successor.",
+            "The product is {fate}, so its min_stock of {min_stock:exact} is not kept. {remedy}",
         ),
         (
             "max_stock",
@@ -213,9 +206,8 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
 def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
     """Return an exception for each purchase line or transfer that is overdue."""
     late = purchases[(purchases.outstanding > 0) & (purchases.due_day < 0)]
-    late = late.assign(
-        due_on=dates(day, late.due_day), cause=order_names(late.order_id, late.supplier)
-    )
+    cause = order_names(late.order_id, late.supplier)
+    late = late.assign(due_on=dates(day, late.due_day), cause=cause)
     money = late.outstanding * late.unit_cost
     was_due = "{outstanding:exact} on order {order_id} were due on {due_on:%Y-%m-%d}"
     still = was_due + ". The overdue order still counts as supply. Ask the supplier for a date."
@@ -224,10 +216,10 @@ def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:
     on_the_way = sent + ". The overdue transfer still counts as supply. Book it in, or trace it."
     missing = sent + ", so long ago that they no longer count as supply. Trace or cancel them."
     return pd.concat([
-        finding(late, "overdue", ~late.lapsed & ~late.transfer, money, still),
-        finding(late, "overdue", late.lapsed & ~late.transfer, money, lapsed),
-        finding(late, "overdue", ~late.lapsed & late.transfer, money, on_the_way),
-        finding(late, "overdue", late.lapsed & late.transfer, money, missing),
+        exceptions_where(late, "overdue", ~late.lapsed & ~late.transfer, money, still),
+        exceptions_where(late, "overdue", late.lapsed & ~late.transfer, money, lapsed),
+        exceptions_where(late, "overdue", ~late.lapsed & late.transfer, money, on_the_way),
+        exceptions_where(late, "overdue", late.lapsed & late.transfer, money, missing),
     ])  # fmt: skip
 
 
@@ -241,16 +233,17 @@ def of_locations(locations: pd.DataFrame, max_age_days: int) -> pd.DataFrame:
         " If it has nothing on hand, list one sku with 0. If it sells from the stock of another "
         "location, name that in supplied_by and set holds_stock to no."
     )
-    return pd.concat([
-        finding(rows, "stale_stock", rows.age > max_age_days, rows.at_risk, stock + held),
-        finding(rows, "stale_stock", rows.age.isna(), rows.at_risk, no_count + held + remedy),
-    ])  # fmt: skip
+    cases = [
+        (rows.age > max_age_days, rows.at_risk, stock + held),
+        (rows.age.isna(), rows.at_risk, no_count + held + remedy),
+    ]
+    return pd.concat(exceptions_where(rows, "stale_stock", *case) for case in cases)
 
 
 def of_totals(totals: pd.DataFrame) -> pd.DataFrame:
     """Return an exception for each basket that is worth far more than its products' sales."""
     rows = totals.reset_index()
-    return finding(
+    return exceptions_where(
         rows,
         "unusual_total",
         rows.value > rows.routine_value,

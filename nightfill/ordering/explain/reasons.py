@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from nightfill.ordering.decisions import dates
 from nightfill.ordering.explain.sentences import paragraphs
 from nightfill.ordering.inventory.position import NEVER
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import cover_weeks
+from nightfill.ordering.terms import dates
 
 _BARRED = Rule.NO_OFFER | Rule.HELD | Rule.NOT_ORDER_DAY | Rule.DRAWS_ON_SOURCE
 
@@ -25,7 +25,7 @@ def reasons(rows: pd.DataFrame, day: date) -> pd.Series:
         rows,
         [
             *_verdict(rows),
-            *_turns(rows),
+            *_active_windows(rows),
             *((decided & where, text) for where, text in _sum(rows)),
             *((decided & where, text) for where, text in _line_rules(rows)),
             *_shared_rules(rows),
@@ -122,7 +122,7 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     ]
 
 
-def _turns(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+def _active_windows(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     later = (rows.successor != "") & (rows.successor_row < 0) & (rows.active_until_days > 0)
     waits = (rows.active_from_days > 0) & (rows.successor_row < 0)
     return [

@@ -14,7 +14,7 @@ from nightfill.ordering.inventory.position import NEVER
 from nightfill.ordering.terms import days_until, look_up, plain_text, totals_by_series
 
 COUNTED = ["on_hand", "reserved", "on_order"]
-RATE_DAYS = 28
+RATE_DAYS = 28  # Whole weeks of the forecast, so that weekdays even out.
 
 
 def last_count_dates(day: date, count_dates: pd.DataFrame) -> pd.DataFrame:
@@ -46,7 +46,7 @@ def with_new_locations(counts: pd.DataFrame, shop: Shop) -> pd.DataFrame:
 
 
 def with_web_shops(counts: pd.DataFrame, locations: pd.DataFrame) -> pd.DataFrame:
-    """Return the counts with its source's for each location that holds no stock."""
+    """Return the counts, in which each location that holds no stock has its source's."""
     shops = plain_text(locations.loc[locations.holds_stock == 0, ["location", "supplied_by"]])
     drawn = shops.merge(counts.rename(columns={"location": "supplied_by"}), on="supplied_by")
     own = counts[~counts.location.isin(shops.location)]

@@ -1,4 +1,4 @@
-"""The age of perishable stock. The oldest sells first, so what is left came last."""
+"""The age of perishable stock. It sells first in, first out, so the newest lots are left."""
 
 from dataclasses import dataclass
 

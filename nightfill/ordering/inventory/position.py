@@ -1,4 +1,4 @@
-"""The stock position: what is on the shelf, and what is on its way."""
+"""The inventory position: net stock (on hand less what is owed) plus what is on order."""
 
 from dataclasses import dataclass, replace
 
@@ -34,8 +34,7 @@ class Supply(ByRow):
 
     def on_order(self, days: Ints) -> Floats:
         """Return the units outstanding that are due within each series' first `days`."""
-        units: Floats = (self.ordered * (self.due_days < days[:, None])).sum(axis=1).round(9)
-        return units
+        return np.asarray((self.ordered * (self.due_days < days[:, None])).sum(axis=1).round(9))
 
     def position(self, days: Ints) -> Floats:
         """Return the inventory position: the net stock plus what is `on_order` within `days`."""
@@ -61,9 +60,9 @@ def supply_of(
     offers: Offers,
     stock: pd.DataFrame,
     purchases: pd.DataFrame,
-    record: SupplierPerformance,
+    performance: SupplierPerformance,
 ) -> tuple[pd.DataFrame, Supply, pd.DataFrame]:
-    """Return the parts of each series' stock, its supply, and the lines that are still to come.
+    """Return the parts of each series' net stock, its supply, and the open `DELIVERIES`.
 
     stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
             - what is `committed` to other locations
@@ -86,19 +85,18 @@ def supply_of(
     # A quote that has risen since does not hold up a line that was promised sooner.
     promised_days = coming.promised_days.where(coming.promised_days > 0)
     coming = coming.assign(quoted_days=np.fmin(coming.quoted_days, promised_days))
-    listed = (
-        totals_by_series(facts, lines, ["outstanding"]).outstanding + parts.received_since_count
-    )
+    listed = totals_by_series(facts, lines, ["outstanding"]).outstanding
+    listed += parts.received_since_count
     if (unlisted := (stock.on_order - listed).round(9)).max() > 0:
         coming = pd.concat([coming, _as_lines(facts, offers, unlisted)], ignore_index=True)
     quoted_days = coming.quoted_days.to_numpy()
-    usual_days = record.lead_days(coming.supplier, quoted_days)[:, MEDIAN]
+    usual_days = performance.lead_days(coming.supplier, quoted_days)[:, MEDIAN]
     likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
     coming = coming.assign(
         promised_day=coming.due_day,
         superseded_share=0.0,
         due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
-        expected=coming.outstanding * record.fill_rate(coming.supplier),
+        expected=coming.outstanding * performance.fill_rate(coming.supplier),
     )
     lots = lots_of(own.round(9), facts.shelf_life_days.to_numpy(float), lines)
     return parts, replace(lay_out(own.round(9), coming), lots=lots), coming[schemas.DELIVERIES]

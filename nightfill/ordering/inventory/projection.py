@@ -1,9 +1,9 @@
-"""The stock projected to the day of arrival: how much demand is left for today's order.
+"""Projected inventory under lost sales: how much demand is left for today's order to meet.
 
 Demand that finds no stock before the order arrives is lost, so the order need not cover it. That
 depends on when demand comes, and the forecast only gives totals. So each of a fixed set of totals
 is split over the days between deliveries, as a negative binomial process with that total would
-split it, and the shelf is played through.
+split it, and the stock is simulated through those days.
 """
 
 from collections.abc import Iterator
@@ -116,12 +116,11 @@ class Stretch:
     @property
     def lost(self) -> Floats:
         """Row by scenario: the demand that found no stock."""
-        lost: Floats = (self.asked - self.stocked).clip(0)
-        return lost
+        return np.asarray((self.asked - self.stocked).clip(0))
 
 
 class InventoryProjection:
-    """A shelf that sells its oldest stock first, up to the end of the cover."""
+    """Stock that is sold first in, first out, up to the end of the protection interval."""
 
     def __init__(
         self, supply: Supply, arrival_days: Ints, cover_days: Ints, shelf_life_days: Floats
@@ -145,7 +144,7 @@ class InventoryProjection:
     def trade(
         self, demand: Demand, totals: Floats, lumpiness: Floats, days: Ints
     ) -> Iterator[Stretch]:
-        """Live through each series' first `days`, in scenarios that ask for `totals` in them."""
+        """Simulate each series' first `days`, in scenarios whose demand adds up to `totals`."""
         to_come, gone = totals.copy(), np.zeros(totals.shape)
         day, mean_total, step = np.zeros(len(totals), int), demand.total_mean(days), 0
         while (rows := np.flatnonzero(day < days)).size:
@@ -224,8 +223,7 @@ def _split(totals: Floats, share: Floats, concentration: Floats, whole: Bools, s
     spread = np.sqrt(totals * (totals + (concentration * whole)[:, None]) * scale[:, None])
     part = totals * share[:, None] + spread * draws
     part[whole] = np.rint(part[whole])
-    within: Floats = np.clip(part, 0, totals)
-    return within
+    return np.asarray(np.clip(part, 0, totals))
 
 
 def lumpiness_of(demand: Demand, totals: Floats, arrival_days: Ints, cover_days: Ints) -> Floats:
@@ -253,5 +251,4 @@ def _quantiles(scenarios: Floats) -> Floats:
     running = (np.pad(values.cumsum(axis=1), ((0, 0), (1, 0))) for values in (weights, weighted))
     ends = np.broadcast_to(_WINDOWS.ravel() - LEVELS[0], (len(scenarios), _WINDOWS.size))
     below, above = np.split(Curves(*running)(ends), 2, axis=1)
-    means: Floats = (above - below) / (_WINDOWS[1] - _WINDOWS[0])
-    return means
+    return np.asarray((above - below) / (_WINDOWS[1] - _WINDOWS[0]))

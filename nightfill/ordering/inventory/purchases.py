@@ -11,7 +11,7 @@ from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.inventory.lots import LIVES_FOLLOWED
 from nightfill.ordering.terms import Terms, days_until, look_up, match, plain_text, valid_on
 
-MEMORY_DAYS = 3 * 365
+MEMORY_DAYS = 3 * 365  # Older lines would weigh under an eighth in lead-time learning.
 _CASE = [*KEY, "supplier", "units"]
 
 
@@ -102,12 +102,6 @@ def _quotes_of_cases(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFra
     best = pairs.sort_values(["valid", "tier", "unit_cost", "lead_time_days"])
     quote = best.drop_duplicates("row", keep="last").set_index("row").reindex(lines.index)
     suppliers_lead = terms.suppliers.set_index("supplier").lead_time_days
-    return pd.DataFrame(
-        {
-            "lead_time_days": quote.lead_time_days.fillna(lines.supplier.map(suppliers_lead)),
-            "unit_cost": quote.unit_cost.fillna(
-                lines.sku.map(offers.groupby("sku").unit_cost.max())
-            ),
-        },
-        dtype=float,
-    )
+    lead_days = quote.lead_time_days.fillna(lines.supplier.map(suppliers_lead))
+    unit_cost = quote.unit_cost.fillna(lines.sku.map(offers.groupby("sku").unit_cost.max()))
+    return pd.DataFrame({"lead_time_days": lead_days, "unit_cost": unit_cost}, dtype=float)

@@ -1,4 +1,4 @@
-"""The stock of a lost-sales shop, moved on one day at a time."""
+"""A daily simulation of inventory with lost sales, shelf lives and transfers."""
 
 from typing import NamedTuple
 
@@ -67,7 +67,7 @@ class InventorySimulator:
         self._transit.add(rows, arrival_days, units)
 
     def send(self, sources: Ints, rows: Ints, arrival_days: Ints, units: Floats) -> Floats:
-        """Send stock to other series, and return what left: in turn, as far as it lasts.
+        """Send stock to other series, in the order given and while it lasts. Return what left.
 
         A transfer has one expiry date, that of its middle unit.
         """
@@ -79,7 +79,7 @@ class InventorySimulator:
         return sent
 
     def trade(self, demand: Floats) -> Trade:
-        """Live through the rest of a day."""
+        """Simulate the rest of a day: receipts, sales and waste."""
         received, transferred = self._receive(self._inbound), self._receive(self._transit)
         available = self.on_hand + received + transferred
         asked = np.bincount(self._sells_from, demand, len(demand))
@@ -96,10 +96,10 @@ class InventorySimulator:
         self.day += 1
         return Trade(received, transferred, taken[self._sells_from] * share, wasted)
 
-    def _receive(self, diary: ScheduledQuantities) -> Floats:
-        due = diary.pop(self.day)
+    def _receive(self, scheduled: ScheduledQuantities) -> Floats:
+        due = scheduled.pop(self.day)
         self._date_stamp(due["row"], due["units"], due["last_day"])
-        return diary.by_series(due)
+        return scheduled.by_series(due)
 
     def _date_stamp(self, rows: Ints, units: Floats, last_days: Floats | float) -> None:
         self._still_in_date += np.bincount(rows, units, len(self.on_hand))

@@ -1,4 +1,4 @@
-"""What a replaced product leaves to its successor: the supply that its own turn does not need."""
+"""What a superseded product passes to its successor: supply that it will not sell itself."""
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,14 @@ def superseded_stock(
     stock: Floats,
     coming: pd.DataFrame,
 ) -> tuple[Floats, Floats, pd.DataFrame]:
-    """Pass stock and open lines down each line, oldest product first. What comes first is kept."""
-    heirs, (inherited, left) = supersession.heirs, np.zeros((2, len(stock)))
+    """Return the stock that each series inherits and passes on, and the new `DELIVERIES`.
+
+    The oldest product of a chain goes first. Each keeps the supply that arrives earliest.
+    """
+    successors, (inherited, left) = supersession.successors, np.zeros((2, len(stock)))
     coming = coming.reset_index(drop=True)
-    for generation in np.unique(supersession.generation[heirs >= 0]):
-        gives = (heirs >= 0) & (supersession.generation == generation)
+    for generation in np.unique(supersession.generation[successors >= 0]):
+        gives = (successors >= 0) & (supersession.generation == generation)
         lines = coming[gives[coming.row]].sort_values(
             ["due_day", "order_id", "supplier", "expected"]
         )
@@ -32,13 +35,13 @@ def superseded_stock(
         )
         lacking = np.where(supersession.complete, -held.clip(0), lacking)
         left[gives] = (-lacking[gives]).clip(0).round(9)
-        inherited += np.bincount(heirs[gives], left[gives], len(stock))
+        inherited += np.bincount(successors[gives], left[gives], len(stock))
 
         before = in_time.groupby(lines.row).cumsum() - in_time
         share = 1 - (lacking[lines.row] - before).clip(0, in_time) / lines.expected
         coming.loc[lines.index, "superseded_share"] = share
         passed = lines.assign(
-            row=heirs[lines.row], **lines[["outstanding", "expected"]].mul(share, axis=0)
+            row=successors[lines.row], **lines[["outstanding", "expected"]].mul(share, axis=0)
         )
         coming = pd.concat([coming, passed[share > 0]], ignore_index=True)
     return inherited, left, coming
@@ -47,7 +50,7 @@ def superseded_stock(
 def _needed(
     network: Network, supersession: Supersession, demand: Demand, held: Floats, lines: pd.DataFrame
 ) -> Floats:
-    """Return what each series will sell in its turn, or send to locations that have too little."""
+    """Return what each series will sell in its active window, or send to locations that lack it."""
     needed = demand.total_mean(supersession.ends.clip(0, NEVER).astype(int))
     has = held + np.bincount(lines.row, lines.expected, len(held))
     for rows in (np.flatnonzero(~network.holds_stock), *reversed(network.tiers())):

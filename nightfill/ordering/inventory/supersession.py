@@ -1,7 +1,7 @@
-"""Which product of a line is bought for which days.
+"""Supersession: which product of a chain of successors is bought for which days.
 
-A successor inherits its line's history, so until it has sold, it and the product that it replaces
-are both forecast the same demand. Here every day's demand is given to one of them.
+A successor inherits its predecessor's history, so until it has sold, both are forecast the same
+demand. Here each day's demand is given to one of them. A product's days are its active window.
 """
 
 from dataclasses import dataclass, replace
@@ -10,39 +10,39 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.history.series import KEY, supersession_pairs
 from nightfill.history.windows import ratio
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.position import NEVER, Supply
-from nightfill.ordering.inventory.successor_chains import first_heirs, lineage
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import Offers
-from nightfill.ordering.terms import days_until, look_up
+from nightfill.ordering.terms import days_until, look_up, rows_of
 
 
 @dataclass(frozen=True)
 class Supersession:
-    """Each series' turn: the days, counted from the run date, whose demand it is bought for."""
+    """Each series' active window: the days, from the run date, whose demand it is bought for."""
 
     starts: Floats
     ends: Floats
     """Infinite unless a successor takes over."""
-    heirs: Ints
-    """The successor that gets what each series has left at the end of its turn, or -1."""
+    successors: Ints
+    """The successor that gets what each series has left when its window ends, or -1."""
     complete: Bools
-    """Whether that successor stands for it from today, with all its demand and supply."""
+    """Whether that successor has taken over all its demand and supply as of today."""
     generation: Ints
-    """How many series come before it in its line."""
+    """How many predecessors it has."""
 
     def demand_of(self, forecast: Demand) -> Demand:
-        """Return the demand that falls in each series' turn."""
+        """Return the demand that falls in each series' active window."""
         if not (rows := np.flatnonzero(has_window(self.starts, self.ends))).size:
             return forecast
         daily, quantiles = forecast.daily_mean.copy(), forecast.quantiles.copy()
         ends = np.where(self.complete, 0, self.ends)
-        daily[rows] *= in_turn(self.starts[rows], ends[rows], daily.shape[1])
+        daily[rows] *= in_window(self.starts[rows], ends[rows], daily.shape[1])
         whole, running = forecast.take(rows), daily[rows].cumsum(axis=1, dtype=float)
-        for rung, days in enumerate(forecast.horizons):
-            quantiles[rows, rung] = _quantiles_around(running[:, days - 1], whole)
+        for column, days in enumerate(forecast.horizons):
+            quantiles[rows, column] = _quantiles_around(running[:, days - 1], whole)
         return replace(forecast, daily_mean=daily, quantiles=quantiles)
 
 
@@ -51,42 +51,71 @@ def has_window(starts: Floats, ends: Floats) -> Bools:
     return (starts > 0) | np.isfinite(ends)
 
 
-def in_turn(starts: Floats, ends: Floats, days: int) -> Bools:
-    """Return series by day: whether the day falls in the series' turn."""
+def in_window(starts: Floats, ends: Floats, days: int) -> Bools:
+    """Return series by day: whether the day falls in the series' active window."""
     return (starts[:, None] <= np.arange(days)) & (np.arange(days) < ends[:, None])
 
 
 def supersession_of(
     network: Network, facts: pd.DataFrame, offers: Offers, supply: Supply, forecast: Demand
 ) -> Supersession:
-    """Return the turns, given each series' own `supply` and its whole `forecast`."""
-    count, pairs = len(facts), lineage(facts, network.terms.products)
+    """Return the active windows, given each series' own `supply` and its whole `forecast`."""
+    count, pairs = len(facts), _chains(facts, network.terms.products)
     old, new = pairs.old.to_numpy(int), pairs.new.to_numpy(int)
     last_day, listed = facts.ends_in_days.to_numpy(float), (facts.max_stock != 0).to_numpy()
     arrival = np.where(listed, _first_arrival(offers, count)[network.root], np.inf)
     in_demand = np.asarray(forecast.daily_mean.any(axis=1))
     shares_demand = np.isin(np.arange(count), new[in_demand[old]])
     # Once a successor has sold, the forecast leaves its predecessors nothing.
-    takes_over = _takeover_days(
-        network, pairs, last_day, arrival, supply, in_demand & ~shares_demand
-    )
+    selling = in_demand & ~shares_demand
+    takes_over = _takeover_days(network, pairs, last_day, arrival, supply, selling)
 
     ends = _least(old, takes_over[new], count)
     for rows in reversed(network.tiers()):
         # A source goes on buying a product for as long as any of its locations depends on it.
         np.maximum.at(ends, network.source[rows[listed[rows]]], ends[rows[listed[rows]]])
     bought = arrival < ends
-    heirs = first_heirs(pairs, bought, takes_over)
+    successors = _first_successors(pairs, bought, takes_over)
     alone = (takes_over <= arrival) & bought & ~np.isin(np.arange(count), new[bought[old]])
     # What is delisted is not sent, so at a source it is of no use to a successor.
-    heirs[~listed & network.supplies] = -1
+    successors[~listed & network.supplies] = -1
     return Supersession(
         starts=np.where(shares_demand & ~alone, takes_over, 0),
         ends=np.where(np.isfinite(ends), np.minimum(ends, last_day), np.inf),
-        heirs=heirs,
-        complete=(heirs >= 0) & alone[heirs],
+        successors=successors,
+        complete=(successors >= 0) & alone[successors],
         generation=np.bincount(new, minlength=count),
     )
+
+
+def _chains(facts: pd.DataFrame, products: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of each `old` series and each `new` one that follows it at its location.
+
+    It is `direct` where no other product comes between them.
+    """
+    if not (products["replaces"] != "").any():
+        return pd.DataFrame(columns=["old", "new", "direct"], dtype=int)
+    old = facts[KEY].rename(columns={"sku": "predecessor"}).assign(old=np.arange(len(facts)))
+    pairs = old.merge(supersession_pairs(products), on="predecessor", how="inner")
+    pairs = pairs.sort_values("sku")
+    direct = look_up(products, pairs.sku)["replaces"] == pairs.predecessor
+    pairs = pairs.assign(new=rows_of(facts, pairs), direct=direct)
+    return pairs.loc[pairs.new >= 0, ["old", "new", "direct"]]
+
+
+def successors_of(facts: pd.DataFrame, products: pd.DataFrame, bought: Bools) -> Ints:
+    """Return, for each series that is no longer `bought`, the successor that is, or -1."""
+    first = _first_successors(_chains(facts, products), bought, np.zeros(len(facts)))
+    return np.where(bought, -1, first)
+
+
+def _first_successors(pairs: pd.DataFrame, bought: Bools, first_day: Floats) -> Ints:
+    """Return each series' first successor that is `bought`, or -1. `pairs` are from `_chains`."""
+    pairs = pairs.assign(day=first_day[pairs.new])[bought[pairs.new]]
+    first = pairs.sort_values("day", kind="stable").drop_duplicates("old")
+    successors = np.full(len(bought), -1)
+    successors[first.old] = first.new
+    return successors
 
 
 def _takeover_days(
@@ -97,10 +126,10 @@ def _takeover_days(
     supply: Supply,
     selling: Bools,
 ) -> Floats:
-    """Return the day from which each series can stand for those before it. Infinite is never.
+    """Return the day on which each series can take over from its predecessors, or infinity.
 
     That is its launch, or else the end of a predecessor that is still bought, but not before it
-    can be had. Once all before it are discontinued, only its launch is waited for.
+    can be delivered. Once all its predecessors are discontinued, only its launch counts.
     """
     count, old, new = len(arrival), pairs.old.to_numpy(int), pairs.new.to_numpy(int)
     launched_on = look_up(network.terms.products, network.keys.sku).launched_on

@@ -1,4 +1,4 @@
-"""Open lines that the ERP's export has dropped: received, or still to come.
+"""Open lines that have vanished from the ERP's export: were they received, or are they to come?
 
 An export of open lines drops each line that arrives. One that is empty, cut short or limited to
 recent dates drops lines that have not. The stock counts tell the two apart.
@@ -43,7 +43,7 @@ def unlisted(awaited: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     listed = plain_text(listed[listed.sku.isin(awaited.sku.unique())])
     # Transfers may have no number. Their date then tells them apart.
     listed, ours = (
-        rows.assign(order_id=rows.order_id.mask(rows.order_id == "", _day_names(rows)))
+        rows.assign(order_id=rows.order_id.mask(rows.order_id == "", rows.ordered_on.astype("str")))
         for rows in (listed, awaited)
     )
     is_new = ~_among(listed, ours, _LINE)
@@ -99,10 +99,6 @@ def _units(rows: pd.DataFrame) -> pd.Series:
 def _received(rows: pd.DataFrame) -> pd.Series:
     is_complete = (rows.status == "closed") | rows.received_on.notna()
     return (rows.received * rows.unit_size.fillna(1)).fillna(_units(rows) * is_complete)
-
-
-def _day_names(rows: pd.DataFrame) -> pd.Series:
-    return rows.ordered_on.astype("str")
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> pd.Series:

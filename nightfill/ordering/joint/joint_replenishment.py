@@ -1,6 +1,5 @@
-"""The rules that tie lines together: supplier minimums, order costs and budgets."""
+"""Joint replenishment: minimum order values, order costs and budgets, which tie lines together."""
 
-from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -14,17 +13,8 @@ from nightfill.ordering.terms import BASKET
 from nightfill.settings.ordering import Budget
 
 
-@dataclass(frozen=True)
-class JointReplenishment:
-    """The outcome for some whole baskets."""
-
-    changes: pd.DataFrame
-    """By line: its new quantity, unit cost, gain and rules, and its `BASKET_FIGURES`."""
-    budgets: pd.DataFrame
-
-
 def as_settled(lines: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
-    """Return `lines` with a settlement's changes, which may concern only some of them."""
+    """Return `lines` with the `changes` from `settle`, which may concern only some of them."""
     changes = changes.reindex(lines.index)
     revised = {
         column: changes[column].fillna(lines[column]).astype(lines[column].dtype)
@@ -34,7 +24,7 @@ def as_settled(lines: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
 
 
 def couples_lines(suppliers: pd.DataFrame, budgets: tuple[Budget, ...]) -> bool:
-    """Return whether a shop has anything to settle."""
+    """Return whether a shop has any minimum order value, order cost or budget."""
     return bool(budgets or (suppliers[["min_order_value", "order_cost"]] > 0).any(axis=None))
 
 
@@ -50,8 +40,11 @@ def settle(
     steps: pd.DataFrame,
     budgets: tuple[Budget, ...],
     spending: pd.DataFrame,
-) -> JointReplenishment:
-    """Meet minimums and budgets by ranking packs. `lines` must hold whole baskets and budgets."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Meet minimums and budgets by ranking packs. `lines` must hold whole baskets and budgets.
+
+    Return each line's new quantity, cost, gain, rules and `BASKET_FIGURES`, and the `BUDGETS`.
+    """
     lines = lines[schemas.COUPLED_LINES].sort_values([*BASKET, "sku", "gap"])
     names = lines.index
     lines = lines.reset_index(drop=True).assign(basket=lambda rows: rows.groupby(BASKET).ngroup())
@@ -79,9 +72,7 @@ def settle(
     ordered = [
         funded.money[covered(budget, lines).to_numpy()[funded.line]].sum() for budget in budgets
     ]
-    return JointReplenishment(
-        changes.set_axis(names), allowance.assign(ordered=np.round(ordered, 6))
-    )
+    return changes.set_axis(names), allowance.assign(ordered=np.round(ordered, 6))
 
 
 def _total(values: pd.Series, steps: pd.DataFrame, lines: pd.DataFrame) -> pd.Series:

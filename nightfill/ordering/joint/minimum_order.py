@@ -1,4 +1,4 @@
-"""Minimum order values and fixed order costs: top a basket up, or wait."""
+"""Minimum order values and fixed order costs: top up a supplier's basket, or wait."""
 
 import numpy as np
 import pandas as pd

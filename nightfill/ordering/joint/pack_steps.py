@@ -1,4 +1,4 @@
-"""A line as a staircase of packs, so that minimums and budgets can rank them across lines."""
+"""Each line split into steps of packs, so that minimums and budgets can rank them across lines."""
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,8 @@ from nightfill.ordering.policy.constraints import gain_of
 from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import in_packs
 
-STEPS_UP_TO_PROPOSAL = 10
-STEPS_BEYOND_PROPOSAL = 14
-TOP_UP_DAYS = 365
+STEPS_UP_TO_PROPOSAL, STEPS_BEYOND_PROPOSAL = 10, 14  # So a line of any size has few rows to rank.
+TOP_UP_DAYS = 365  # An order cost never makes an order last more than a further year.
 
 
 def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
@@ -94,5 +93,4 @@ def _most_extra(lines: pd.DataFrame, lowest_cost: Floats) -> Floats:
     extra = np.maximum(for_minimum, for_order_cost)
     extra = np.maximum(extra, lines.min_quantity * (extra > 0))
     in_use = ((lines.daily_demand > 0) | (lines.quantity > 0)) & ~lines.gap
-    units: Floats = extra.where(in_use, 0).to_numpy()
-    return units
+    return np.asarray(extra.where(in_use, 0))

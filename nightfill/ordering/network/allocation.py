@@ -1,4 +1,4 @@
-"""Sharing a source's stock out: each pack goes where it is expected to earn most."""
+"""Allocation of a warehouse's stock: each pack goes where its marginal value is highest."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
-from nightfill.ordering.network.marginal_value import Chances, share_sold
+from nightfill.ordering.network.marginal_value import MarginalValues, share_sold
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import whole_packs
@@ -21,11 +21,11 @@ class Requests:
 
     valuation: Valuation
     lines: pd.DataFrame
-    """As `lines.decide` returns them."""
+    """`LINES`, as `constraints.decide` returns them."""
     source: Ints
     relief_days: Ints
     """The day of the source's next supply."""
-    chances: Chances
+    chances: MarginalValues
 
     def steps(self, units: Floats, after: Floats) -> pd.DataFrame:
         """Return each line's further `units` in steps, with their chances."""
@@ -44,32 +44,34 @@ class Scarcity:
     """The steps of what is sold from the source's own shelf."""
 
 
-def own_claims(sources: Ints, chances: Chances, spare: Floats) -> pd.DataFrame:
+def own_claims(sources: Ints, chances: MarginalValues, spare: Floats) -> pd.DataFrame:
     """Return the steps of their `spare` stock that some sources may sell themselves."""
     units = np.minimum(np.ceil(chances.unmet[:, -1]), spare)
     steps = chances.steps(units, np.ones(len(units)), np.zeros(len(units)))
     return steps.assign(source=sources[steps.line], location="", line=-1)[steps.sells > 0]
 
 
-def share_out(requests: Requests, heirs: Ints, spare: Floats, scarcity: Scarcity) -> pd.DataFrame:
+def allocate(
+    requests: Requests, successors: Ints, spare: Floats, scarcity: Scarcity
+) -> pd.DataFrame:
     """Return the lines with the `quantity` that their sources' `spare` stock allows.
 
     A replaced product's stock goes first, in place of its successor.
     """
     lines = requests.lines
     asked, most = lines.proposed.to_numpy(), lines.most.to_numpy()
-    heir = pd.Index(lines.row).get_indexer(heirs[lines.row])
-    old = np.flatnonzero((heir >= 0) & (most > 0) & (spare[requests.source] > 0))
-    old = old[np.unique(heir[old], return_index=True)[1]]
+    successor = pd.Index(lines.row).get_indexer(successors[lines.row])
+    old = np.flatnonzero((successor >= 0) & (most > 0) & (spare[requests.source] > 0))
+    old = old[np.unique(successor[old], return_index=True)[1]]
     quantity: Floats = np.zeros(len(lines))
     replaced, instead = np.zeros((2, len(lines)))
     if old.size:
-        instead[old] = np.minimum(np.maximum(asked[old], asked[heir[old]]), most[old])
-        quantity = _allocate(requests, instead, replaced, spare, scarcity)
-        replaced[heir[old]] = np.minimum(quantity[old], asked[heir[old]])
+        instead[old] = np.minimum(np.maximum(asked[old], asked[successor[old]]), most[old])
+        quantity = _by_marginal_value(requests, instead, replaced, spare, scarcity)
+        replaced[successor[old]] = np.minimum(quantity[old], asked[successor[old]])
         spare = spare - np.bincount(requests.source, quantity, len(spare))
     rest = np.where(instead > 0, 0, asked - replaced)
-    quantity = quantity + _allocate(requests, rest, replaced + quantity, spare, scarcity)
+    quantity = quantity + _by_marginal_value(requests, rest, replaced + quantity, spare, scarcity)
 
     lacking = (asked - replaced - quantity).clip(0).round(9)
     old_first = (replaced > 0) | ((instead > asked) & (quantity > asked))
@@ -83,7 +85,7 @@ def share_out(requests: Requests, heirs: Ints, spare: Floats, scarcity: Scarcity
     )
 
 
-def _allocate(
+def _by_marginal_value(
     requests: Requests, asked: Floats, after: Floats, spare: Floats, scarcity: Scarcity
 ) -> Floats:
     """Return how much each line is sent, on top of `after`.

@@ -1,4 +1,4 @@
-"""How much of its stores' stock a warehouse can count on."""
+"""Echelon stock: how much of its stores' stock a warehouse can count on."""
 
 from typing import NamedTuple
 

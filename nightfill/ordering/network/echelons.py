@@ -1,4 +1,4 @@
-"""A source seen together with all below it: one demand, one stock, and one set of limits."""
+"""Echelons: a source and all the locations below it, as one demand, stock and set of limits."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ from nightfill.ordering.inventory.position import NEVER, Supply
 from nightfill.ordering.inventory.projection import chance_of_selling
 from nightfill.ordering.network.allocation import Scarcity, own_claims
 from nightfill.ordering.network.downstream_stock import Downstream, downstream_of, loose_units
-from nightfill.ordering.network.marginal_value import Chances
+from nightfill.ordering.network.marginal_value import MarginalValues
 from nightfill.ordering.network.pooling import Pools
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import (
@@ -24,7 +24,7 @@ from nightfill.ordering.sourcing.offers import (
 
 @dataclass(frozen=True)
 class Echelons:
-    """What holds all morning for the series of a network."""
+    """The facts of a network's series that do not change while its transfers are decided."""
 
     network: Network
     facts: pd.DataFrame
@@ -36,7 +36,7 @@ class Echelons:
     def as_whole(
         self, depth: int, offers: Offers, supply: Supply
     ) -> tuple[Offers, Supply, Downstream]:
-        """Return the offers and the supply by which the series of a depth order for all below.
+        """Return the offers and the supply of the series at a depth, in terms of echelon stock.
 
         A source's limits bound its own position, so they rise by the stock that it counts on.
         """
@@ -90,7 +90,9 @@ class Echelons:
         )
         local = self.pools.local.take(rows)
         unmet = local.total_quantiles(days[rows])
-        chances = Chances(local, days[rows], unmet, local_cost[rows], self.holding_cost[rows])
+        chances = MarginalValues(
+            local, days[rows], unmet, local_cost[rows], self.holding_cost[rows]
+        )
         return Scarcity(unit_value * pooled_cost, own_claims(rows, chances, spare[rows]))
 
     def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:

@@ -1,4 +1,4 @@
-"""Units that a location could receive or give up, in steps, and the chance that each step sells."""
+"""The marginal value of units that a location could receive or give up, in steps of packs."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _WITHIN_STEP = (np.arange(4) + 0.5) / 4
 
 
 @dataclass(frozen=True)
-class Chances:
+class MarginalValues:
     """What some lines' units may earn until their source's next supply could reach them."""
 
     demand: Demand
@@ -26,7 +26,7 @@ class Chances:
     """The quantiles of the demand that is unmet until then."""
     shortage_cost: Floats
     holding_cost: Floats
-    """Of a unit for a day."""
+    """Of one unit for one day."""
 
     def steps(self, units: Floats, pack_size: Floats, after: Floats) -> pd.DataFrame:
         """Return steps with the share that `sells`, about when, and what a unit is `worth`.

@@ -1,4 +1,4 @@
-"""The demand on a warehouse: that of all the locations it supplies, as one distribution.
+"""Risk pooling: the demand of all the locations that a warehouse supplies, as one distribution.
 
 A unit that reaches the warehouse on day t reaches a store some days later. So the warehouse's
 demand "up to day t" is what its stores sell until then. Until the last transfer leaves, a good
@@ -38,9 +38,8 @@ def pool(
         return Pools(demand, demand)
     days = np.arange(demand.daily_mean.shape[1] + 1)[:, None]
     until = np.minimum(network.reach(days), ends_in_days.clip(0)).astype(int).T
-    local, shared = _add(
-        network, np.flatnonzero(~network.holds_stock & counts), demand, correlation, until
-    )
+    web_shops = np.flatnonzero(~network.holds_stock & counts)
+    local, shared = _add(network, web_shops, demand, correlation, until)
     total = local
     for rows in reversed(network.tiers()):
         total, shared = _add(network, rows[counts[rows]], total, shared, until)
@@ -93,8 +92,8 @@ def _add(
     running = members.adder @ members.demand.total_mean(members.until[:, 1:].T).T
     daily[sources] = np.diff(running, prepend=0).clip(0)
     whole[sources] = members.adder @ ~members.demand.whole_units == 0
-    for rung, days in enumerate(demand.horizons):
-        quantiles[sources, rung], shared[sources] = _total(members, days)
+    for column, days in enumerate(demand.horizons):
+        quantiles[sources, column], shared[sources] = _total(members, days)
     # A product that ends does so everywhere, so pooling does nothing for that risk.
     courses, dispersion = demand.courses.copy(), demand.dispersion.copy()
     weight = members.demand.later_rate + 1e-9
@@ -147,5 +146,4 @@ def _pooled(members: _Members, distance: Floats) -> tuple[Floats, Floats]:
 
 
 def _variance(distance: Floats) -> Floats:
-    variance: Floats = (distance**2 * LEVEL_WEIGHTS).sum(axis=1)
-    return variance
+    return np.asarray((distance**2 * LEVEL_WEIGHTS).sum(axis=1))

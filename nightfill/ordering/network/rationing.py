@@ -1,10 +1,10 @@
-"""How a source that is short shares its stock out, by the textbook."""
+"""Fair-share rationing, for the plan and the simulations. The night uses `allocation`."""
 
 import numpy as np
 
 from nightfill.core.arrays import Floats, Ints
 
-BISECTIONS = 12
+BISECTIONS = 12  # Finds the share to 1 in 4,096. The packs left over are handed out after it.
 
 
 def fair_shares(
@@ -24,8 +24,7 @@ def fair_shares(
         wanted[short] = _ration(
             sources[short], on_hand, (position + wanted)[short], position[short], pack_size[short]
         )
-    shares: Floats = wanted
-    return shares
+    return np.asarray(wanted)
 
 
 def units_before(groups: Ints, units: Floats) -> Floats:

@@ -31,8 +31,7 @@ def stock_costs(network: Network, offers: Offers) -> Floats:
     ranked = offers.table.sort_values(["general", "priority", "unit_cost"]).drop_duplicates("row")
     valid = ranked.set_index("row").unit_cost.reindex(network.root).set_axis(network.keys.index)
     listed = network.keys.sku.map(network.terms.offers.groupby("sku").unit_cost.min())
-    unit_cost: Floats = valid.fillna(listed.astype(float)).fillna(0).to_numpy(float)
-    return unit_cost
+    return np.asarray(valid.fillna(listed.astype(float)).fillna(0), float)
 
 
 def transfer_offers(network: Network, facts: pd.DataFrame, unit_cost: Floats) -> Offers:

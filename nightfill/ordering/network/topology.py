@@ -1,4 +1,4 @@
-"""Which series supplies which, and how long a unit takes to get from one to the next."""
+"""The distribution network: which series supplies which, and how long a transfer takes."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -12,7 +12,7 @@ from nightfill.history.series import KEY
 from nightfill.ordering.sourcing.calendars import WEEKDAYS, DeliveryCalendar, on_weekdays
 from nightfill.ordering.terms import Terms, look_up, plain_text, rows_of, supplied_places, valid_on
 
-CALENDAR_DAYS = 365
+CALENDAR_DAYS = 365  # Beyond it, `reach` goes by the lead time alone.
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,7 @@ class Network:
     @cached_property
     def inner_pack(self) -> Floats:
         """The units in which each series' product is transferred."""
-        units: Floats = look_up(self.terms.products, self.keys.sku).inner_pack.fillna(1).to_numpy()
-        return units
+        return np.asarray(look_up(self.terms.products, self.keys.sku).inner_pack.fillna(1))
 
     @cached_property
     def sells_from(self) -> Ints:

@@ -8,9 +8,9 @@ import pandas as pd
 from nightfill.core.arrays import Floats, Ints
 from nightfill.ordering import schemas
 from nightfill.ordering.inventory.position import Supply
-from nightfill.ordering.network.allocation import Requests, share_out
+from nightfill.ordering.network.allocation import Requests, allocate
 from nightfill.ordering.network.echelons import Echelons
-from nightfill.ordering.network.marginal_value import Chances
+from nightfill.ordering.network.marginal_value import MarginalValues
 from nightfill.ordering.network.transshipment import suggest_moves
 from nightfill.ordering.policy.buying import Orders
 from nightfill.ordering.policy.constraints import Rule, decide, gain_of
@@ -25,7 +25,7 @@ class TransferPlanner:
         """Start from each series' own supply."""
         facts = echelons.facts
         self._echelons, self._network = echelons, echelons.network
-        self._supply, self._heirs = supply, facts.successor_row.to_numpy()
+        self._supply, self._successors = supply, facts.successor_row.to_numpy()
         self._held = (facts.stale | facts.source_stale).to_numpy()
         self.spare = facts.spare.to_numpy()
         self.figures = facts[schemas.NETWORK_FLOWS].copy()
@@ -53,7 +53,7 @@ class TransferPlanner:
     def _send_tier(self, depth: int, routes: Offers) -> Orders:
         requests = self._requests(depth, routes)
         scarcity = self._echelons.scarcity(depth - 1, self._supply, self.spare)
-        lines = share_out(requests, self._heirs, self.spare, scarcity)
+        lines = allocate(requests, self._successors, self.spare, scarcity)
         if self._network.terms.costs.move_cost is not None:
             lines = self._move(replace(requests, lines=lines))
         self.figures["sent"] += self._ship(lines, requests.source)[1]
@@ -67,7 +67,7 @@ class TransferPlanner:
         source, ends = network.source[rows], routes["ends_in_days"]
         # Stock that is bought already is no more likely to be written off in a store, and that of
         # a replaced product goes on selling as its successor.
-        ends = np.where(self._heirs[rows] >= 0, np.inf, ends)
+        ends = np.where(self._successors[rows] >= 0, np.inf, ends)
         routes = routes.changed(
             ends_in_days=np.where(routes["lead_time_days"] < ends, np.inf, ends)
         )
@@ -79,7 +79,7 @@ class TransferPlanner:
         until = np.min([network.reach(relief)[rows], ends, valuation.last_day], axis=0)
         until = np.maximum(until, valuation.unmet.cover_days).astype(int)
         unit_costs = routes["shortage_cost"], self._echelons.holding_cost[rows]
-        chances = Chances(demand, until, valuation.unmet.until(until), *unit_costs)
+        chances = MarginalValues(demand, until, valuation.unmet.until(until), *unit_costs)
         return Requests(valuation, lines, source, relief[rows], chances)
 
     def _move(self, requests: Requests) -> pd.DataFrame:

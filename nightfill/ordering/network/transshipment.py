@@ -1,4 +1,4 @@
-"""Moves between stores: from where stock lies idle to where it is needed."""
+"""Lateral transshipment: moves from stores where stock lies idle to those that need it."""
 
 import numpy as np
 import pandas as pd
@@ -62,11 +62,9 @@ def _cost_of_keeping(requests: Requests, steps: pd.DataFrame, costs: Costs) -> F
     offers, line, day = requests.valuation.offers, steps.line.to_numpy(), steps.sale_day.to_numpy()
     last_day = np.minimum(offers["shelf_life_days"], costs.write_off_days)[line]
     written_off = (day > last_day) & (last_day == costs.write_off_days)
-    share = (
-        costs.holding_rate * day.clip(0, last_day) / 365 + (1 - costs.salvage_share) * written_off
-    )
-    cost: Floats = (share * offers["unit_cost"][line]).round(9)
-    return cost
+    share = costs.holding_rate * day.clip(0, last_day) / 365
+    share += (1 - costs.salvage_share) * written_off
+    return np.asarray((share * offers["unit_cost"][line]).round(9))
 
 
 def _matched(

@@ -1,1 +1,1 @@
-"""Pure: the forward plan, which is a night's policy rolled forward on the expected demand."""
+"""The forward plan: tonight's order-up-to levels, rolled forward on the mean demand."""

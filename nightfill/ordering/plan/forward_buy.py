@@ -1,4 +1,4 @@
-"""Which part of a planned order is bought ahead of a promotion, a season or a closure."""
+"""Forward buys: the part of a planned order that is for a promotion, a season or a closure."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.history.windows import ratio
-from nightfill.ordering.plan.start import Start
+from nightfill.ordering.plan.start import PlanStart
 from nightfill.ordering.plan.totals import PlanTotals
 from nightfill.ordering.sourcing.timetable import Timetable, timetable_of
 
@@ -16,8 +16,13 @@ BUSY_WEEK = 1.05
 """A week counts as a season from this multiple of the series' median week on."""
 
 
-def prebought(
-    start: Start, orders: pd.DataFrame, daily: Floats, lift: Floats, reach: Ints, closed_days: Ints
+def forward_buy_shares(
+    start: PlanStart,
+    orders: pd.DataFrame,
+    daily: Floats,
+    lift: Floats,
+    reach: Ints,
+    closed_days: Ints,
 ) -> pd.DataFrame:
     """Return the share of each of `CAUSES` in some orders, as `roll` describes them.
 
@@ -45,7 +50,7 @@ def prebought(
     return pd.DataFrame(ratio(np.column_stack(parts), total[:, None], 0), orders.index, CAUSES)
 
 
-def days_closed(start: Start, orders: pd.DataFrame, usual: Timetable, used: Timetable) -> Ints:
+def days_closed(start: PlanStart, orders: pd.DataFrame, usual: Timetable, used: Timetable) -> Ints:
     """Return the days that closures add to each order's cover, beyond those of the one before."""
     terms, days = start.network.terms, np.arange(len(usual.ordered))[:, None]
     if terms.closures.empty:
@@ -59,5 +64,4 @@ def days_closed(start: Start, orders: pd.DataFrame, usual: Timetable, used: Time
 
     route, day = usual.route[orders.line], orders.ordered.to_numpy()
     following = used.ordered[day + 1, route].clip(max=len(days))
-    closed_days: Ints = added[following, route] - added[day, route]
-    return closed_days
+    return np.asarray(added[following, route] - added[day, route])

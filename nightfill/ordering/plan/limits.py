@@ -14,7 +14,7 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats
 from nightfill.ordering.joint.budgets import covered, spent_so_far
 from nightfill.ordering.joint.joint_replenishment import couples_lines
-from nightfill.ordering.plan.start import GROUP, Start
+from nightfill.ordering.plan.start import GROUP, PlanStart
 from nightfill.ordering.sourcing.timetable import Timetable
 from nightfill.ordering.terms import BASKET, look_up
 from nightfill.settings.ordering import Budget, Costs
@@ -24,7 +24,7 @@ SPARE_DAYS = 28
 
 
 @dataclass(frozen=True)
-class Limits:
+class JointLimits:
     """What the whole shop's spending allows a shard. Both tables have a column for each day."""
 
     order_days: pd.DataFrame | None = None
@@ -54,7 +54,7 @@ class Limits:
         )  # fmt: skip
         return replace(table, ordered=ordered, arrives=arrives, lasts_until=lasts_until)
 
-    def most(self, start: Start, wanted: Floats) -> Floats:
+    def most(self, start: PlanStart, wanted: Floats) -> Floats:
         """Return the most that each line can have of what is `wanted`: day by line."""
         assert self.funded is not None
         groups = pd.MultiIndex.from_frame(start.lines.table[GROUP])
@@ -64,20 +64,20 @@ class Limits:
 
 
 def limits_of(
-    spending_under: Callable[[Limits], pd.DataFrame],
+    spending_under: Callable[[JointLimits], pd.DataFrame],
     day: date,
     suppliers: pd.DataFrame,
     costs: Costs,
     budgets: tuple[Budget, ...],
     so_far: pd.DataFrame,
-) -> Limits:
+) -> JointLimits:
     """Return a shop's limits. Baskets cost one more roll of the plan, and so do budgets.
 
-    `spending_under` returns each `GROUP`'s daily orders, and `so_far` is a `Record`'s spending.
+    `spending_under` returns each `GROUP`'s daily orders, and `so_far` is the spending to date.
     """
-    limits = Limits()
+    limits = JointLimits()
     if couples_lines(suppliers, ()):
-        limits = Limits(_order_days(spending_under(limits), suppliers, costs.holding_rate))
+        limits = JointLimits(_order_days(spending_under(limits), suppliers, costs.holding_rate))
     if budgets:
         limits = replace(limits, funded=_funded(spending_under(limits), day, budgets, so_far))
     return limits

@@ -1,4 +1,4 @@
-"""A night's targets rolled forward, day by day, through the simulator that backtests use."""
+"""The plan's order-up-to levels rolled forward, day by day, in the backtest's simulator."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.network.rationing import fair_shares
 from nightfill.ordering.plan.forecast import PlanForecast
-from nightfill.ordering.plan.forward_buy import days_closed, prebought
-from nightfill.ordering.plan.limits import SPARE_DAYS, Limits
-from nightfill.ordering.plan.start import Start
-from nightfill.ordering.plan.targets import Targets
+from nightfill.ordering.plan.forward_buy import days_closed, forward_buy_shares
+from nightfill.ordering.plan.limits import SPARE_DAYS, JointLimits
+from nightfill.ordering.plan.start import PlanStart
+from nightfill.ordering.plan.targets import OrderUpToLevels
 from nightfill.ordering.plan.totals import PlanTotals, reach_of
 from nightfill.ordering.sourcing.timetable import timetable_of
 
@@ -33,23 +33,24 @@ class PlannedFlows:
     `paid_for` is the units sold, each weighed by its planned price against the regular one."""
 
 
-class Roller:
-    """Lives through a plan's days, with demand at its mean."""
+class PlanSimulator:
+    """Simulates a plan's days, with demand at its mean."""
 
-    def __init__(self, start: Start, ahead: PlanForecast, days: int, limits: Limits) -> None:
+    def __init__(
+        self, start: PlanStart, ahead: PlanForecast, days: int, limits: JointLimits
+    ) -> None:
         self._start, self._ahead, self._days, self._limits = start, ahead, days, limits
         self._daily, network = start.on_sale(ahead.daily_mean), start.network
         self._usual = timetable_of(network.terms, network.day, days + SPARE_DAYS, start.lines.table)
         self._used = limits.thin_out(self._usual)
         self._reach = reach_of(start, self._daily.shape[1])
         sells = np.isin(np.arange(len(network)), network.sells_from[self._daily.any(axis=1)])
-        self._targets = Targets(
-            start, PlanTotals(start, self._daily, self._reach), sells, self._used
-        )
+        totals = PlanTotals(start, self._daily, self._reach)
+        self._levels = OrderUpToLevels(start, totals, sells, self._used)
         self._is_transfer = start.lines.table.transfer.to_numpy(bool)
 
     def roll(self) -> PlannedFlows:
-        """Return the course. Under a budget that binds, it is lived twice: without it, and with."""
+        """Return the flows. Under a binding budget it simulates twice: without it, then with it."""
         course = self._live(np.full((self._days, 1), np.inf))
         if self._limits.funded is None:
             return course
@@ -58,21 +59,21 @@ class Roller:
         return self._live(self._limits.most(self._start, wanted))
 
     def causes(self, course: PlannedFlows) -> pd.DataFrame:
-        """Return the share of each of a course's orders that is pre-buying, by its cause."""
+        """Return the share of each planned order that is a forward buy, by its cause."""
         closed_days = days_closed(self._start, course.orders, self._usual, self._used)
         demand = self._daily, self._ahead.lift, self._reach
-        return prebought(self._start, course.orders, *demand, closed_days)
+        return forward_buy_shares(self._start, course.orders, *demand, closed_days)
 
     def _live(self, most: Floats) -> PlannedFlows:
         start, shelves, orders = self._start, self._start.shelves(), []
         weeks = {name: np.zeros((self._days // 7, len(start.series))) for name in FLOWS}
-        covered, _ = self._targets.span(0)
+        covered, _ = self._levels.span(0)
         demands = np.ascontiguousarray(self._daily[:, : self._days].T, float)
         prices = np.exp(self._ahead.log_price[:, : self._days].T)
         for day, (demand, price) in enumerate(zip(demands, prices, strict=True)):
             before, today = shelves.on_hand, self._used.is_order_day(day)
             if day == 0 or today.any():
-                _, until = self._targets.span(day)
+                _, until = self._levels.span(day)
                 quantity = self._order(shelves, today, most[day]) if day else self._tonight(shelves)
                 orders.append(self._purchases(shelves, quantity, covered, until))
                 covered = np.where(today, until, covered)
@@ -106,7 +107,7 @@ class Roller:
         """Send a later morning's transfers, and then return what each line buys."""
         start, draws, buys = self._start, today & self._is_transfer, today & ~self._is_transfer
         if draws.any():
-            wanted, position = self._targets.orders(shelves, draws)
+            wanted, position = self._levels.orders(shelves, draws)
             stores = np.flatnonzero(wanted > 0)
             sources, has = start.network.source[start.rows[stores]], position[stores]
             packs = start.terms["pack_size"][stores]
@@ -114,7 +115,7 @@ class Roller:
             self._send(shelves, stores, shares)
         if not buys.any():
             return np.zeros(len(today))
-        return np.minimum(self._targets.orders(shelves, buys)[0], most)
+        return np.minimum(self._levels.orders(shelves, buys)[0], most)
 
     def _send(self, shelves: InventorySimulator, lines: Ints, units: Floats) -> None:
         start, arrives = self._start, self._used.arrives[shelves.day][self._used.route[lines]]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.ordering.inventory.simulator import InventorySimulator
-from nightfill.ordering.inventory.supersession import in_turn
+from nightfill.ordering.inventory.supersession import in_window
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.sourcing.offers import Offers
@@ -18,7 +18,7 @@ GROUP = ["supplier", "category", "location"]
 
 
 @dataclass(frozen=True)
-class Start:
+class PlanStart:
     """Some series on the morning of a night's orders."""
 
     series: pd.DataFrame
@@ -58,29 +58,24 @@ class Start:
     @cached_property
     def sold_as(self) -> Ints:
         """The series that has each one's stock and demand: its successor, or itself."""
-        heirs = self.series.successor_row.to_numpy()
-        return np.where(heirs < 0, np.arange(len(heirs)), heirs)
-
-    @cached_property
-    def last_day(self) -> Floats:
-        """The day after which each series' stock is written off. NaN where a successor sells it."""
-        days: Floats = self.series.ends_in_days.where(self.series.successor_row < 0).to_numpy(float)
-        return days
+        successors = self.series.successor_row.to_numpy()
+        return np.where(successors < 0, np.arange(len(successors)), successors)
 
     def on_sale(self, daily: Floats) -> Floats:
-        """Return daily demand, without that after a product's end or outside its turn."""
+        """Return daily demand, without that after a product's end or outside its active window."""
         series, days = self.series, daily.shape[1]
         ends = np.minimum(series.ends_in_days + 1, series.active_until_days)
         ends = np.where(series.successor_row < 0, ends, 0)
-        wanted: Floats = daily * in_turn(series.active_from_days.to_numpy(float), ends, days)
-        return wanted
+        return np.asarray(daily * in_window(series.active_from_days.to_numpy(float), ends, days))
 
     def shelves(self) -> InventorySimulator:
         """Return the stock and the deliveries. A successor has those of what it replaces."""
         series, coming = self.series, self.deliveries
         on_hand = (series.own_stock - series.left_to_successor).clip(0).to_numpy(float)
         life_days = series.shelf_life_days.to_numpy(float)
-        shelves = InventorySimulator(on_hand, life_days, self.last_day, self.network.sells_from)
+        # What a successor goes on selling is not written off.
+        last_day = series.ends_in_days.where(series.successor_row < 0).to_numpy(float)
+        shelves = InventorySimulator(on_hand, life_days, last_day, self.network.sells_from)
         for expect, lines in (
             (shelves.expect, coming[~coming.transfer]),
             (shelves.expect_transfers, coming[coming.transfer]),
@@ -89,25 +84,23 @@ class Start:
         return shelves
 
 
-def start_of(proposal: Proposal, price: pd.Series) -> Start:
-    """Return the start of the plan that follows from a settled proposal, at regular prices."""
+def start_of(proposal: Proposal, price: pd.Series) -> PlanStart:
+    """Return the start of the plan that follows from a final proposal, at regular prices."""
     series, network = proposal.series, proposal.network
     tax_rate = look_up(network.terms.products, series.sku).tax_rate.fillna(0)
     regular = proposal.lines[~proposal.lines.gap].sort_values("row")
-    lines = replace(
-        proposal.offers.take(regular.index.to_numpy()), table=regular.reset_index(drop=True)
-    )
+    offers = proposal.offers.take(regular.index.to_numpy())
+    lines = replace(offers, table=regular.reset_index(drop=True))
     bought = regular[~regular.transfer].set_index("row")
     of_root = bought[["supplier", "unit_cost"]].reindex(network.root).set_axis(series.index)
 
     extras = proposal.lines[proposal.lines.gap & (proposal.lines.quantity > 0)]
-    tonights = extras.assign(
-        due_day=extras.lead_time_days, expected=extras.quantity * extras.fill_rate
-    )
+    expected = extras.quantity * extras.fill_rate
+    tonights = extras.assign(due_day=extras.lead_time_days, expected=expected)
     kept = proposal.deliveries[proposal.deliveries.superseded_share < 1]
     open_lines = kept.assign(expected=kept.expected * (1 - kept.superseded_share))
     columns = ["row", "supplier", "due_day", "expected", "transfer", "unit_cost"]
-    return Start(
+    return PlanStart(
         series.assign(
             supplier=of_root.supplier.fillna(""),
             unit_cost=of_root.unit_cost.fillna(series.stock_cost),

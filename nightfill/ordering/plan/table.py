@@ -8,14 +8,14 @@ from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.plan.forward_buy import CAUSES
 from nightfill.ordering.plan.roll import PlannedFlows
-from nightfill.ordering.plan.start import GROUP, Start
+from nightfill.ordering.plan.start import GROUP, PlanStart
 from nightfill.ordering.terms import look_up
 
 ORDER_TERMS = ["supplier", *KEY, "supplier_sku", "name", "pack_size", "currency"]
 _VALUED = ("transferred_in", "transferred_out", "sold", "lost", "wasted", "stock")
 
 
-def purchases(start: Start, course: PlannedFlows) -> tuple[pd.DataFrame, pd.DataFrame]:
+def purchases(start: PlanStart, course: PlannedFlows) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the offers that are bought from, and all orders, whose `line` is among them."""
     extras = start.extras
     tonights = pd.DataFrame(
@@ -33,13 +33,13 @@ def purchases(start: Start, course: PlannedFlows) -> tuple[pd.DataFrame, pd.Data
     return offers, orders.assign(value=orders.quantity * orders.unit_cost)
 
 
-def daily_spending(start: Start, course: PlannedFlows, days: int) -> pd.DataFrame:
+def daily_spending(start: PlanStart, course: PlannedFlows, days: int) -> pd.DataFrame:
     """Return the value that each `GROUP` orders on each day."""
     offers, orders = purchases(start, course)
     return _PeriodTable(offers, days).of(orders.line, orders.ordered, orders.value)
 
 
-def weekly_orders(start: Start, course: PlannedFlows) -> pd.DataFrame:
+def weekly_orders(start: PlanStart, course: PlannedFlows) -> pd.DataFrame:
     """Return each offer's orders by `week`, counted from 0, with the day that the first arrives."""
     offers, orders = purchases(start, course)
     weeks = orders.groupby(["line", (orders.ordered // 7).rename("week")]).agg(
@@ -50,7 +50,7 @@ def weekly_orders(start: Start, course: PlannedFlows) -> pd.DataFrame:
 
 
 def weekly_figures(
-    start: Start, course: PlannedFlows, causes: pd.DataFrame, unpaid: pd.DataFrame
+    start: PlanStart, course: PlannedFlows, causes: pd.DataFrame, unpaid: pd.DataFrame
 ) -> pd.DataFrame:
     """Return the `PLAN_FIGURES` by `GROUP` and `week`, counted from 0.
 
@@ -81,7 +81,7 @@ def weekly_figures(
 
 
 def _receipts(
-    start: Start, orders: pd.DataFrame, unpaid: pd.DataFrame, weeks: int
+    start: PlanStart, orders: pd.DataFrame, unpaid: pd.DataFrame, weeks: int
 ) -> dict[str, pd.DataFrame]:
     """Return what suppliers deliver and are paid in each week."""
     lines, known = start.lines, pd.concat([start.deliveries[~start.deliveries.transfer], unpaid])

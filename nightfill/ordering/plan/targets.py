@@ -17,17 +17,17 @@ from nightfill.models.adjustments import SPREAD_POWER, spread_growth
 from nightfill.ordering.inventory.position import NEVER
 from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.network.downstream_stock import Downstream, counted_on, loose_units
-from nightfill.ordering.plan.start import Start
+from nightfill.ordering.plan.start import PlanStart
 from nightfill.ordering.plan.totals import PlanTotals
 from nightfill.ordering.policy.constraints import room_for
 from nightfill.ordering.sourcing.timetable import Timetable
 
 
-class Targets:
+class OrderUpToLevels:
     """The targets of a start's lines."""
 
     def __init__(
-        self, start: Start, demand: PlanTotals, sells: Bools, timetable: Timetable
+        self, start: PlanStart, demand: PlanTotals, sells: Bools, timetable: Timetable
     ) -> None:
         """Take the safety stocks from the night. `sells` marks the shelves that have demand."""
         self._start, self._demand, self._sells, self._timetable = start, demand, sells, timetable
@@ -35,10 +35,8 @@ class Targets:
         line = np.full(len(network), -1)
         line[start.rows] = np.arange(len(lines))
         self._due = line[coming.row], coming.due_day.to_numpy(), coming.expected.to_numpy()
-        self._limits = (
-            start.series.min_stock.to_numpy(float),
-            start.series.max_stock.to_numpy(float),
-        )
+        series = start.series
+        self._limits = series.min_stock.to_numpy(float), series.max_stock.to_numpy(float)
         self._life_days = np.minimum(lines["shelf_life_days"], NEVER).astype(int)
         self._ends_in_days = ends = lines["ends_in_days"]
         to_the_end = demand.before(ends.clip(0, NEVER).astype(int), start.rows)

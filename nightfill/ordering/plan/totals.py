@@ -4,10 +4,10 @@ import numpy as np
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.history.windows import adder
-from nightfill.ordering.plan.start import Start
+from nightfill.ordering.plan.start import PlanStart
 
 
-def reach_of(start: Start, days: int) -> Ints:
+def reach_of(start: PlanStart, days: int) -> Ints:
     """Return the network's `reach` from each of some days and the one after: day by series."""
     each_day = np.arange(days + 1)[:, None]
     if not start.network.supplies.any():
@@ -22,7 +22,7 @@ class PlanTotals:
     that it receives on that day can `reach` them.
     """
 
-    def __init__(self, start: Start, daily: Floats, reach: Ints) -> None:
+    def __init__(self, start: PlanStart, daily: Floats, reach: Ints) -> None:
         self._start, self._reach = start, reach
         # Series mostly ask for the same days, so a day's totals are kept side by side.
         self._own = np.zeros((daily.shape[1] + 1, len(daily)))
@@ -36,8 +36,7 @@ class PlanTotals:
     def before(self, days: Ints, rows: Ints) -> Floats:
         """Return the totals of some series from the start up to a day."""
         day = np.minimum(days, len(self._pooled) - 1)
-        totals: Floats = self._pooled.take(day * self._pooled.shape[1] + rows)
-        return totals
+        return np.asarray(self._pooled.take(day * self._pooled.shape[1] + rows))
 
     def gone(self, day: int) -> Floats:
         """Return what each series, with those that it buys for, has sold by a morning."""
@@ -48,5 +47,4 @@ class PlanTotals:
 
     def reached(self, days: Ints, rows: Ints) -> Ints:
         """Return the day on which goods can be at some series, if their sources get them then."""
-        reached: Ints = self._reach[np.minimum(days, len(self._reach) - 1), rows]
-        return reached
+        return np.asarray(self._reach[np.minimum(days, len(self._reach) - 1), rows])

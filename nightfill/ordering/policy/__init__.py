@@ -1,1 +1,1 @@
-"""The order-up-to level of one line, its constraints, and the guard."""
+"""One line's safety stock and order-up-to level, its packs and limits, and the guard."""

@@ -1,4 +1,4 @@
-"""The purchases of the series that buy: from the regular supplier, and from a faster one."""
+"""Purchases: choose the regular supplier, bridge gaps by dual sourcing, and size each line."""
 
 from dataclasses import dataclass
 
@@ -88,9 +88,8 @@ def _choose(
 def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
     """Add each gap line to the supply of its series' regular offer."""
     figures = gaps[["lead_time_days", "quantity", "fill_rate"]].set_axis(regular[gaps.index])
-    due_days, units, fill_rate = (
-        figures.reindex(range(len(regular)), fill_value=0).to_numpy(float).T
-    )
+    figures = figures.reindex(range(len(regular)), fill_value=0)
+    due_days, units, fill_rate = figures.to_numpy(float).T
     return supply.with_delivery(due_days.astype(int), units, units * fill_rate)
 
 

@@ -1,4 +1,4 @@
-"""One line's quantity: the policy's, held to the rules that concern that line alone.
+"""Lot sizing: one line's quantity after packs, minimum order quantity, price tiers and limits.
 
 Where rules collide the earlier wins: end of life, `max_stock`, pack and minimum, `min_stock`.
 The guard cuts only what goes beyond all of these.
@@ -17,7 +17,7 @@ from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import Offers, in_packs, whole_packs
 
 LEAST_FURTHER_GAIN = 1e-4
-"""Of its value, what a second order of a series on one day must gain."""
+"""The share of its value that a series' second order on one day must gain."""
 
 
 class Rule(IntFlag):
@@ -56,7 +56,7 @@ class Rule(IntFlag):
 
 
 def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
-    """Return the offers' table with each line's quantity, and the figures behind it."""
+    """Return `LINES`: each offer's quantity, and the figures behind it."""
     offers, supply = valuation.offers, valuation.unmet.supply
     cover = offers.days("cover_days")
     position = supply.position(cover)
@@ -64,7 +64,9 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     ended = offers["lead_time_days"] >= offers["ends_in_days"]
     can_order = offers.table.order_day.to_numpy() & ~held & ~ended
 
-    wanted = np.maximum(valuation.quantity * ~_is_afterthought(valuation), offers.round_up(need))
+    wanted = np.maximum(
+        valuation.quantity * ~_is_negligible_repeat(valuation), offers.round_up(need)
+    )
     room = np.where(can_order, room_for(offers, position), 0)
     most = np.minimum(room, guard_room(offers, supply, need))
     allowed = np.minimum(wanted, most)
@@ -87,8 +89,8 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     return lines.assign(rule_flags=np.where(can_order, moved, barred))[schemas.LINES]
 
 
-def _is_afterthought(valuation: Valuation) -> Bools:
-    """Return where today's order is placed, and more would gain no more than rounding errors.
+def _is_negligible_repeat(valuation: Valuation) -> Bools:
+    """Return where today's order is already placed, and a second would gain next to nothing.
 
     A last pack that the first run only just declined could otherwise come back in a rerun.
     """
@@ -97,8 +99,7 @@ def _is_afterthought(valuation: Valuation) -> Bools:
     if not is_placed.any():
         return np.zeros(len(offers), bool)
     least = LEAST_FURTHER_GAIN * quantity * offers["unit_cost"]
-    is_slight: Bools = is_placed & (valuation.gain(quantity[:, None])[:, 0] < least)
-    return is_slight
+    return np.asarray(is_placed & (valuation.gain(quantity[:, None])[:, 0] < least))
 
 
 def room_for(offers: Offers, position: Floats) -> Floats:
@@ -116,8 +117,7 @@ def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:
     required = np.minimum(quantities, offers.round_up(need)[:, None])
     for_demand = valuation.gain(required)
     for_need = np.minimum(quantities, need[:, None]) * offers["shortage_cost"][:, None]
-    gain: Floats = valuation.gain(quantities) + (for_need - for_demand).clip(0)
-    return gain
+    return np.asarray(valuation.gain(quantities) + (for_need - for_demand).clip(0))
 
 
 def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
@@ -132,8 +132,7 @@ def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
     gains = valuation.gain(options)
     holding = np.minimum(gains[:, :1] - gains, extra * prices[:, :1]).clip(0)
     best = np.argmax((options * (prices[:, :1] - prices) - holding).round(9), axis=1)
-    raised: Floats = options[np.arange(len(options)), best]
-    return raised
+    return np.asarray(options[np.arange(len(options)), best])
 
 
 def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:

@@ -1,4 +1,4 @@
-"""A faster supplier bridges the days until the regular one can deliver, where that pays."""
+"""Dual sourcing: a faster supplier bridges the wait for the regular one, where that pays."""
 
 from dataclasses import replace
 
@@ -15,10 +15,9 @@ from nightfill.settings.ordering import Costs
 
 
 def faster_offers(offers: Offers, regular: Ints) -> Bools:
-    """Return which offers can be ordered today and beat their series' `regular` offer to it."""
+    """Return which offers can be ordered today and arrive before their series' `regular` offer."""
     arrival = offers["lead_time_days"]
-    faster: Bools = (offers["order_in_days"] == 0) & (arrival < arrival[regular])
-    return faster
+    return np.asarray((offers["order_in_days"] == 0) & (arrival < arrival[regular]))
 
 
 def cover_gaps(
@@ -29,9 +28,8 @@ def cover_gaps(
     # A supplier that the shop ranks lower only comes in where the regular one is not in time.
     arrival = regular.days("lead_time_days")
     in_time = demand.total_mean(arrival) <= supply.available(arrival)
-    ranks_lower = (offers["general"] > regular["general"]) | (
-        offers["priority"] > regular["priority"]
-    )
+    ranks_lower = offers["general"] > regular["general"]
+    ranks_lower |= offers["priority"] > regular["priority"]
     lines = decide(valuation, held=in_time & ranks_lower)
     paying = lines[(lines.quantity > 0) & (lines.gain > 0)]
     best = paying.sort_values("gain", ascending=False, kind="stable").drop_duplicates("row")

@@ -1,4 +1,4 @@
-"""The sales to hold a quantity against, and the quantity that they make routine."""
+"""The recent sales that are shown beside each quantity, and the largest routine order."""
 
 import numpy as np
 import pandas as pd

@@ -14,11 +14,11 @@ from nightfill.ordering.inventory.projection import InventoryProjection
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import Offers
 
-RECENT_WEEKS = (1, 4, 13, YEAR_WEEKS)
-SHORTEST_COVER_WEEKS = 2
+RECENT_WEEKS = (1, 4, 13, YEAR_WEEKS)  # The fastest rate counts, so a rise or a lull cuts no order.
+SHORTEST_COVER_WEEKS = 2  # Over fewer days, safety stock is large beside the sales.
 TOP_UP_WEEKS = 6
 """The shortest cover where a minimum order value or an order cost makes orders last longer."""
-PROMOTION_LIFT = 3
+PROMOTION_LIFT = 3  # A flat allowance, since the guard may not ask the models for the lift.
 LOOK_AHEAD_WEEKS = 2
 """A promotion so soon after the cover counts, as a warehouse has yet to send the goods on."""
 FEW_UNITS, TRIFLING_WEEKS = 3, 0.5
@@ -47,7 +47,7 @@ def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> 
 
 
 def guarded(offers: Offers, limits: Floats) -> Offers:
-    """Return the offers, each with the `guard_limit` for its cover."""
+    """Return the offers, each with the `guard_limit` for its protection interval."""
     weeks = np.ceil(offers["cover_days"] / 7).astype(int)
     tops_up = (offers["min_order_value"] > 0) | (offers["order_cost"] > 0)
     weeks = np.maximum(weeks, TOP_UP_WEEKS * tops_up)
@@ -62,10 +62,7 @@ def guard_room(offers: Offers, supply: Supply, need: Floats) -> Floats:
     What spoils within the cover does not.
     """
     arrival, cover = offers.days("lead_time_days"), offers.days("cover_days")
-    spoiled = (
-        InventoryProjection(supply, arrival, cover, offers["shelf_life_days"])
-        .expired(cover)
-        .clip(0)
-    )
+    projection = InventoryProjection(supply, arrival, cover, offers["shelf_life_days"])
+    spoiled = projection.expired(cover).clip(0)
     stock = supply.position(arrival + 1) - spoiled
     return offers.round_up(np.maximum(offers["guard_limit"] - stock, need))

@@ -8,12 +8,12 @@ import pandas as pd
 
 from nightfill.core.errors import InputError
 from nightfill.models.demand import Demand
-from nightfill.ordering.decisions import dates
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.policy.constraints import gain_of, room_for
 from nightfill.ordering.policy.dual_sourcing import value_instead
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.offers import Offers, in_packs
+from nightfill.ordering.terms import dates
 from nightfill.settings.ordering import Costs
 
 
@@ -61,17 +61,14 @@ class LinePricer:
         ended = row.lead_time_days >= row.ends_in_days
         most = 0.0 if ended else room_for(offer, position)[0]
         smallest = offer.round_up(np.array([1e-6]))[0]
+        headroom = row.max_stock - position[0] if row.max_stock else offer.owed(position)[0]
+        too_many, too_few = quantity > headroom + 1e-9, quantity < row.min_quantity
+        odd = abs(in_packs(np.array(quantity), row.pack_size) - quantity) > 1e-9
         rules = {
             "The product is discontinued or replaced before it would arrive.": ended,
-            f"It would take the position above the max_stock of {row.max_stock:g}.": (
-                quantity
-                > 1e-9 + (row.max_stock - position[0] if row.max_stock else offer.owed(position)[0])
-            ),
-            f"It is not a whole number of packs of {row.pack_size:g}.": (
-                abs(in_packs(np.array(quantity), row.pack_size) - quantity) > 1e-9
-            ),
-            f"It is under the minimum quantity of {row.min_quantity:g}.": quantity
-            < row.min_quantity,
+            f"It would take the position above the max_stock of {row.max_stock:g}.": too_many,
+            f"It is not a whole number of packs of {row.pack_size:g}.": odd,
+            f"It is under the minimum quantity of {row.min_quantity:g}.": too_few,
         }
         whole = round(np.floor(quantity / row.pack_size + 0.5) * row.pack_size, 9)
         unit_cost = float(offer.unit_cost(np.array([[quantity]]))[0, 0])
@@ -110,9 +107,8 @@ class LinePricer:
         offer, supply = self._choose(supplier)
         units = np.array([quantity], float)
         supply = supply.with_delivery(offer.days("lead_time_days"), units, units)
-        arriving = np.bincount(supply.due_days[0].clip(max=days), supply.ordered[0], days + 1)[
-            :days
-        ]
+        due_days = supply.due_days[0].clip(max=days)
+        arriving = np.bincount(due_days, supply.ordered[0], days + 1)[:days]
         sold = self.demand_for(demand).take(np.zeros(days, int)).total_mean(np.arange(1, days + 1))
         net = supply.stock[0] + arriving.cumsum() - sold
         lost = np.maximum.accumulate(-net).clip(0)

@@ -1,4 +1,4 @@
-"""What each further unit of an order is worth, in money.
+"""Safety stock and the order-up-to level: a newsvendor's marginal analysis, with lost sales.
 
 A unit that sells before the next delivery saves a lost sale. One that does not costs a cycle of
 holding, and then takes the place of a unit of the next order. That fails when demand falls or
@@ -6,9 +6,10 @@ ends, which is just when the unit is left over. So each unit is followed through
 
     life cost = holding * nights on the shelf + write-off * P(unsold on its last day)
 
-What that exceeds the holding at today's rate of sale by is its cost of obsolescence, of which it
-bears a share in each cycle. A pack is bought if its units together pay over their cycle, and also
-over their life were nothing more to be ordered.
+Its cost of obsolescence is the life cost less the holding at today's rate of sale, and it bears a
+share of that in each cycle. A pack is bought if its units together pay over their cycle, and also
+over their life if nothing more were ordered. The last unit that pays sets the order-up-to level.
+Safety stock is that level less the forecast, and the critical ratio is the service level there.
 """
 
 from dataclasses import dataclass
@@ -34,8 +35,8 @@ figure gave the lowest cost over many shops and periods, and half or twice as mu
 """
 CHANCE_MARGIN = 1.25
 """Counts whose variance is within this multiple of their mean vary by chance alone."""
-RUN_DAYS = 7
-MOST_OVERLAPPING_ORDERS = 64
+RUN_DAYS = 7  # A surge of demand is taken to empty the shelf for up to a week.
+MOST_OVERLAPPING_ORDERS = 64  # Bounds the work. The k-th order weighs only 1 / k.
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,7 @@ class Valuation(ByRow):
         spans = self.in_cycle, self.in_life
         needed = np.min([span.unit_total(np.minimum(units, best)) for span in spans], axis=0)
         early = self.surplus.unit_total(np.maximum(units, best)) - self.surplus.unit_total(best)
-        gain: Floats = needed + early
-        return gain
+        return np.asarray(needed + early)
 
     def _paying_packs(self, span: Curves) -> Floats:
         """Return the quantity with the highest total value: one of the two around the last unit."""
@@ -136,7 +136,7 @@ def value_units(
 def _obsolescence(
     offers: Offers, sell_through: SellThrough, unit_costs: UnitCosts, units: Floats, life: Span
 ) -> Floats:
-    """Return what each unit bears a day of the risk that the need for it goes away."""
+    """Return each unit's daily cost of obsolescence: of the risk that its demand goes away."""
     unmet, arrival = sell_through.unmet, offers.days("lead_time_days")
     cover = unmet.cover_days
     rate = np.maximum(unmet.demand.total_mean(cover) / cover, 1e-9)
@@ -180,11 +180,11 @@ def _value_in_cycle(
 
 
 def _with_runs(share: Floats, unmet: UnmetDemand, lead_days: Ints, cycle_days: Ints) -> Floats:
-    """Return the fresh share of a demand that varies by more than chance.
+    """Lower the fresh share for overdispersed demand, whose stock-outs last several days.
 
     A bulk order or a rise of the level empties the shelf for `RUN_DAYS` on end, or until what was
-    ordered since has come. A unit of reserve saves one sale in all those days. Counted once for
-    each, it would make a shop that orders daily hold more than one that orders weekly.
+    ordered since has come. A unit of safety stock saves one sale in all those days. If it counted
+    once a day, a shop that orders daily would hold more than one that orders weekly.
     """
     demand, cover = unmet.demand, unmet.cover_days
     by_chance = CHANCE_MARGIN * demand.total_mean(cover) * demand.whole_units
@@ -194,10 +194,10 @@ def _with_runs(share: Floats, unmet: UnmetDemand, lead_days: Ints, cycle_days: I
 
 
 def _risk_taken(bearable: Floats) -> Floats:
-    """Return the chance of running out that is worth bearing, given that figure at each depth.
+    """Return 1 - the critical ratio, given overage cost / underage cost at each depth of stock.
 
-    The deeper the stock, the more its last unit costs. The two meet where the chance of running
-    out is no more than the unit's cost over what its sale saves.
+    The deeper the stock, the more its last unit costs. So the ratio is read at the depth where it
+    equals the chance of a stock-out.
     """
     shortfall = np.maximum.accumulate(bearable - (1 - LEVELS[DEPTH_LEVELS]), axis=1)
     return Curves(shortfall, bearable)(np.zeros((len(bearable), 1)))

@@ -1,4 +1,4 @@
-"""Each unit's chance of selling, and its time on the shelf, over the cover and beyond."""
+"""Sell-through: each unit's chance of selling and its time on the shelf, up to its write-off."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ DEPTH_LEVELS = np.searchsorted(LEVELS, [0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.97
 """The service levels at which the last unit of the stock is followed too."""
 SURPLUS_SHARES = np.array([0.02, 0.08, 0.25, 0.6, 1.0])
 """Units far beyond the need are valued at these shares of what sells before a write-off."""
-UNITS_FOR_LATENESS = 10
+UNITS_FOR_LATENESS = 10  # Points on the curve among the units that only a late order would need.
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Span:
 
 @dataclass(frozen=True)
 class SellThrough:
-    """The sell_through of the units of an order, for each of some offers."""
+    """The sell-through of the units of an order, for each of some offers."""
 
     units: Floats
     """Offer by unit: the number in the order of each unit that is worked out."""
@@ -54,7 +54,7 @@ class SellThrough:
 def sell_through_of(
     offers: Offers, demand: Demand, supply: Supply, write_off_days: int
 ) -> SellThrough:
-    """Return the sell_through of an order placed on each offer's next order day."""
+    """Return the sell-through of an order placed on each offer's next order day."""
     arrival = offers.days("lead_time_days")
     expiry = np.minimum(arrival + offers["shelf_life_days"], offers["ends_in_days"])
     last_day = np.clip(expiry, arrival + 1, arrival + write_off_days).astype(int)
@@ -88,8 +88,7 @@ def _wait_days(demand: Demand, arrival: Ints, cover: Ints) -> Floats:
     nights = np.arange(demand.daily_mean.shape[1]) - arrival[:, None]
     sales = demand.daily_mean * ((nights >= 0) & (nights < (cover - arrival)[:, None]))
     total, evenly = sales.sum(axis=1, dtype=float), (cover - arrival - 1) / 2
-    waited: Floats = np.divide((sales * nights).sum(axis=1), total, out=evenly, where=total > 0)
-    return waited
+    return np.asarray(np.divide((sales * nights).sum(axis=1), total, out=evenly, where=total > 0))
 
 
 def _unit_numbers(
@@ -109,8 +108,7 @@ def _unit_numbers(
     marks = np.ceil(np.sort(marks, axis=1) + 0.5).clip(1)
     marks = np.pad(marks, ((0, 0), (1, 0)), constant_values=1)
     rank = np.arange(marks.shape[1])
-    distinct: Floats = np.maximum.accumulate(marks - rank, axis=1) + rank
-    return distinct
+    return np.asarray(np.maximum.accumulate(marks - rank, axis=1) + rank)
 
 
 def _chance_in_cover(unmet: UnmetDemand, covers: Ints, units: Floats) -> Floats:

@@ -9,18 +9,18 @@ from nightfill.core.arrays import Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.models.demand import Demand
 from nightfill.ordering import schemas
-from nightfill.ordering.decisions import dates
-from nightfill.ordering.explain.exception_rules import finding, order_names
+from nightfill.ordering.explain.exception_rules import exceptions_where, order_names
 from nightfill.ordering.explain.sentences import paragraphs
 from nightfill.ordering.policy.constraints import room_for
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.risk.assessment import Assessment
 from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.terms import dates
 
 FEWEST_UNITS = 1
 """Selling the last unit just before the next delivery is good buying, and needs nobody."""
 LEAST_SHARE = 0.5
-"""Of the units at risk. Expediting fewer would leave the buyer with most of the trouble."""
+"""An order is worth expediting only if it covers this share of the units at risk."""
 NOTICE_DAYS = 7
 """With more notice than this, an open order is expedited before a premium is paid elsewhere."""
 CYCLE_DAYS = 7
@@ -61,7 +61,9 @@ def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
     of_source = rows.set_index(["sku", "supplier", "cause"]).index
     counted = of_source.isin(rows.set_index([*KEY, "cause"]).index)
     rows = rows.assign(supplier=who)[~counted]
-    return finding(rows, "backorder_risk", rows.action != "", rows.margin_at_risk, "{advice}")
+    return exceptions_where(
+        rows, "backorder_risk", rows.action != "", rows.margin_at_risk, "{advice}"
+    )
 
 
 def _awaited(risks: pd.DataFrame, deliveries: pd.DataFrame) -> pd.DataFrame:
@@ -132,8 +134,7 @@ def _acceptable(offers: Offers, risks: pd.DataFrame, units: pd.Series) -> Floats
     """Return the units in the suppliers' packs and minimums, as far as `max_stock` has room."""
     position = risks.stock + risks.in_transit + risks.ordered_tonight
     room = room_for(offers, position.to_numpy(float))
-    quantity: Floats = np.minimum(offers.round_up(units.to_numpy(float)), room)
-    return quantity
+    return np.asarray(np.minimum(offers.round_up(units.to_numpy(float)), room))
 
 
 def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

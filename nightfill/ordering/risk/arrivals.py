@@ -9,15 +9,9 @@ from nightfill.core.arrays import Ints
 from nightfill.ordering import schemas
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.sourcing import lead_time_learning as lead
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
-from nightfill.ordering.sourcing.lead_time_learning import (
-    LEAD_BANDS,
-    LEAD_LEVELS,
-    LEAD_WEIGHTS,
-    LONGEST_LEAD_DAYS,
-    MEDIAN,
-    SupplierPerformance,
-)
+from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS, MEDIAN, SupplierPerformance
 from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
 from nightfill.ordering.terms import Terms
 
@@ -44,14 +38,14 @@ def deliveries_of(proposal: Proposal) -> pd.DataFrame:
         outstanding=lines.quantity,
         expected=lines.quantity * lines.fill_rate,
     )
-    heirs = proposal.series.successor_row.to_numpy()[tonight.row.to_numpy(int)]
-    tonight = pd.concat([tonight, tonight.assign(row=heirs)[heirs >= 0]])
+    successors = proposal.series.successor_row.to_numpy()[tonight.row.to_numpy(int)]
+    tonight = pd.concat([tonight, tonight.assign(row=successors)[successors >= 0]])
     parts = [proposal.deliveries.assign(new=False), tonight.assign(new=True)]
     return pd.concat(parts, ignore_index=True)[[*schemas.UNDER_WAY, "new"]].astype({"row": int})
 
 
 def arrival_days(
-    terms: Terms, day: date, deliveries: pd.DataFrame, record: SupplierPerformance
+    terms: Terms, day: date, deliveries: pd.DataFrame, performance: SupplierPerformance
 ) -> Ints:
     """Return delivery by `LEAD_LEVELS`: the day of its arrival, given that it has not come yet.
 
@@ -60,22 +54,18 @@ def arrival_days(
     counted on. Nothing comes before its promised day, and what misses that day waits for the
     next one on which it can be delivered.
     """
-    ordered, promised, quoted = (
-        deliveries[[name]].to_numpy(float)
-        for name in ("ordered_day", "promised_day", "quoted_days")
-    )
-    leads = record.lead_days(deliveries.supplier, quoted[:, 0])
+    known = deliveries[["ordered_day", "promised_day", "quoted_days"]].to_numpy(float)
+    ordered, promised, quoted = np.hsplit(known, 3)
+    leads = performance.lead_days(deliveries.supplier, quoted[:, 0])
     days = np.where(leads > quoted, np.maximum(ordered + leads, promised), promised)
-    gone_by = ((days < 0) * LEAD_WEIGHTS).sum(axis=1, keepdims=True)
-    band = np.searchsorted(LEAD_BANDS[1:-1], (gone_by + (1 - gone_by) * LEAD_LEVELS).round(9))
+    gone_by = ((days < 0) * lead.LEAD_WEIGHTS).sum(axis=1, keepdims=True)
+    band = np.searchsorted(lead.LEAD_EDGES[1:-1], (gone_by + (1 - gone_by) * LEAD_LEVELS).round(9))
     further_wait = np.rint(days[:, [MEDIAN]].clip(max=0) * np.log(1 - LEAD_LEVELS))
     ready = np.maximum(np.take_along_axis(days, band, axis=1), further_wait).astype(int)
-    calendar = DeliveryCalendar(
-        terms, day, deliveries, min(ready.max(initial=0), LONGEST_LEAD_DAYS)
-    )
+    longest = min(ready.max(initial=0), lead.LONGEST_LEAD_DAYS)
+    calendar = DeliveryCalendar(terms, day, deliveries, longest)
     delivered = np.column_stack([calendar.arrival(days, np.zeros_like(days)) for days in ready.T])
-    arrivals: Ints = np.where(ready > promised, np.maximum(delivered, ready), ready)
-    return arrivals
+    return np.asarray(np.where(ready > promised, np.maximum(delivered, ready), ready))
 
 
 def horizon_days(series: pd.DataFrame, network: Network) -> Ints:

@@ -1,4 +1,4 @@
-"""Each series as it stands tonight, and its risk by the distributions."""
+"""Each series' stock-out risk tonight, from the distributions of demand and lead time."""
 
 from dataclasses import dataclass
 
@@ -26,10 +26,10 @@ class Assessment:
     deliveries: pd.DataFrame
 
 
-def assess(proposal: Proposal, record: SupplierPerformance) -> Assessment:
+def assess(proposal: Proposal, performance: SupplierPerformance) -> Assessment:
     """Return the risks. A series without a shelf, or whose stock is not known, has none."""
     deliveries, demand, terms = deliveries_of(proposal), proposal.demand, proposal.network.terms
-    days = arrival_days(terms, proposal.network.day, deliveries, record)
+    days = arrival_days(terms, proposal.network.day, deliveries, performance)
     deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
     series = _describe(proposal, deliveries)
     found = run_outs(series, demand, deliveries, days, proposal.lots)

@@ -1,4 +1,4 @@
-"""Learn from the shop's own snapshots, and let the learner take over where it proves better."""
+"""A learned stock-out model, which takes over where it wins a challenger test."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +12,10 @@ from nightfill.models.backorders.trees import Trees
 from nightfill.ordering.risk.snapshots import FEATURES
 
 LATER_SHARE = 0.3
-"""The newest snapshots, which only judge."""
-MOST_ROWS = 50_000
+"""The newest snapshots are held out, to test on."""
+MOST_ROWS = 50_000  # Bounds the time that learning adds to a night.
 FEWEST_OF_EACH = 30
-"""Stock-outs and others, to learn from or to judge by."""
+"""The fewest stock-outs, and the fewest other cases, to learn from or to test on."""
 STANDARD_ERRORS = 2
 """How clearly the learner must win, as it would win half of the ties by luck."""
 OTHERS = ""
@@ -72,7 +72,7 @@ class RiskModel:
         return pd.concat([risks.drop(new.index), new]).sort_index()
 
 
-def contest(snapshots: pd.DataFrame) -> tuple[RiskModel, pd.DataFrame] | None:
+def challenge(snapshots: pd.DataFrame) -> tuple[RiskModel, pd.DataFrame] | None:
     """Learn from the earlier snapshots, and compare with the distributions on the later ones.
 
     The snapshots have a label, `ran_out`. Only those whose horizon had ended before the first of

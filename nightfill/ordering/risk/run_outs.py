@@ -1,37 +1,23 @@
-"""The chance of running out, from the distributions of demand and of the deliveries' days.
+"""The chance of a stock-out, from the distributions of demand and of the deliveries' days.
 
-The ordering's own shelf is played through its scenarios of demand, once for each way in which
-the deliveries may come. A series' deliveries are late together, as most share a supplier.
+The ordering's inventory projection runs its scenarios of demand once for each way in which the
+deliveries may come. A series' deliveries are late together, as most share a supplier.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.models.demand import Demand
+from nightfill.ordering.inventory import projection
 from nightfill.ordering.inventory.lots import Lots
 from nightfill.ordering.inventory.position import Supply, lay_out
-from nightfill.ordering.inventory.projection import (
-    SCENARIO_WEIGHTS,
-    SERIES_AT_ONCE,
-    InventoryProjection,
-    lumpiness_of,
-    scenarios_of,
-)
+from nightfill.ordering.inventory.projection import SERIES_AT_ONCE, InventoryProjection
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
 
-_CHANCES = SCENARIO_WEIGHTS / SCENARIO_WEIGHTS.sum()
-
-
-@dataclass(frozen=True)
-class _Cases:
-    """A row for each series and distinct timing of its deliveries."""
-
-    series: Ints
-    chance: Floats
-    supply: Supply
+_CHANCES = projection.SCENARIO_WEIGHTS / projection.SCENARIO_WEIGHTS.sum()
 
 
 def run_outs(
@@ -48,31 +34,34 @@ def run_outs(
     `lead_time_days`, `cover_days` and `shelf_life_days`.
     """
     horizon = series.horizon_days.to_numpy(int)
-    cases = _cases(series.stock.to_numpy(float), horizon, deliveries, arrival_days)
-    supply = replace(cases.supply, lots=lots.take(cases.series) if lots else None)
+    case_rows, chance, supply = _cases(
+        series.stock.to_numpy(float), horizon, deliveries, arrival_days
+    )
+    supply = replace(supply, lots=lots.take(case_rows) if lots else None)
     lead, cover = (series[name].to_numpy(int) for name in ("lead_time_days", "cover_days"))
     life = series.shelf_life_days.to_numpy(float)
 
     # Most shelves hold more than the highest demand, and need no scenarios.
     highest = demand.total_quantiles(horizon)[:, -1] + 0.5
-    ample = supply.available(np.ones_like(cases.series)) > highest[cases.series]
+    ample = supply.available(np.ones_like(case_rows)) > highest[case_rows]
     age = np.maximum(cover, -np.nan_to_num(lots.received_days).min(axis=1) if lots else 0)
-    exposed = np.flatnonzero(~ample | (life < horizon + age)[cases.series])
+    exposed = np.flatnonzero(~ample | (life < horizon + age)[case_rows])
     found = [np.empty((0, 4))]
     for start in range(0, len(exposed), SERIES_AT_ONCE):
         some = exposed[start : start + SERIES_AT_ONCE]
-        rows = cases.series[some]
+        rows = case_rows[some]
         shelf = InventoryProjection(supply.take(some), lead[rows], cover[rows], life[rows])
         own, *figures = _play(shelf, demand.take(rows), horizon[rows])
         own = own.astype(int)
-        found.append(np.column_stack([rows[own], *(figures * cases.chance[some][own])]))
-    stretches = pd.DataFrame(
-        np.vstack(found), columns=["row", "probability", "clock", "lost_units"]
-    )
-    return _by_series(stretches.astype({"row": int}), demand, horizon)
+        found.append(np.column_stack([rows[own], *(figures * chance[some][own])]))
+    spans = pd.DataFrame(np.vstack(found), columns=["row", "probability", "clock", "lost_units"])
+    return _by_series(spans.astype({"row": int}), demand, horizon)
 
 
-def _cases(stock: Floats, horizon: Ints, deliveries: pd.DataFrame, arrival_days: Ints) -> _Cases:
+def _cases(
+    stock: Floats, horizon: Ints, deliveries: pd.DataFrame, arrival_days: Ints
+) -> tuple[Ints, Floats, Supply]:
+    """Return a case for each distinct timing of a series' deliveries: series, chance, supply."""
     rows = deliveries.row.to_numpy(int)
     days = np.minimum(arrival_days, horizon[rows, None])
     differs = np.zeros((len(stock), len(LEAD_WEIGHTS)), bool)
@@ -84,20 +73,20 @@ def _cases(stock: Floats, horizon: Ints, deliveries: pd.DataFrame, arrival_days:
     timed = timed.assign(row=case[rows[line], level], due_day=days[line, level])
     series = np.nonzero(differs)[0]
     chance = np.bincount(case.ravel(), np.tile(LEAD_WEIGHTS, len(stock))).astype(float)
-    return _Cases(series, chance, lay_out(stock[series], timed))
+    return series, chance, lay_out(stock[series], timed)
 
 
 def _play(shelf: InventoryProjection, demand: Demand, horizon: Ints) -> Floats:
-    """Return for each shelf and stretch: the shelf, P(first out), P · when, and the units lost.
+    """Return for each case and stretch: the case, P(first out), P · when, and the units lost.
 
-    Time is told by the demand expected so far, so that closed days and peaks count as they
+    Time is measured in the demand expected so far, so that closed days and peaks count as they
     should. The k-th of a stretch's n units comes after k / (n + 1) of it.
 
-    A horizon below the ladder gets its share of the first rung's units. Shrinking that rung's
-    quantiles instead would have a product that rarely sells do so as often in a day as in three.
+    A horizon shorter than the forecast's first gets its share of that one's units. Scaling the
+    quantiles down instead would make a slow seller as likely to sell in a day as in three.
     """
     days = np.maximum(horizon, demand.horizons[0])
-    _, counted = scenarios_of(demand.total_quantiles(days), demand)
+    _, counted = projection.scenarios_of(demand.total_quantiles(days), demand)
     shelf.events = np.column_stack([shelf.events, horizon])
     was_out, found = np.zeros(counted.shape, bool), []
     for stretch in shelf.trade(demand, counted, _lumpiness(demand, horizon), days):
@@ -117,9 +106,9 @@ def _play(shelf: InventoryProjection, demand: Demand, horizon: Ints) -> Floats:
 
 
 def _lumpiness(demand: Demand, horizon: Ints) -> Floats:
-    """It takes two rungs to tell lumps from an error of the level, which hits all days alike."""
+    """It takes two horizons to tell lumps from an error of the level, which hits all days alike."""
     days = np.maximum(horizon, demand.horizons[:2][-1])
-    return lumpiness_of(demand, demand.total_quantiles(days), days // 2, days)
+    return projection.lumpiness_of(demand, demand.total_quantiles(days), days // 2, days)
 
 
 def _by_series(stretches: pd.DataFrame, demand: Demand, horizon: Ints) -> pd.DataFrame:

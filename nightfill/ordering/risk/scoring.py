@@ -26,9 +26,8 @@ NO_TALLY = pd.DataFrame(
 
 def ran_out(sold_out: Bools, horizon_days: Ints) -> tuple[Bools, Bools]:
     """Return whether each row's horizon ends within the days given, and whether it ran out."""
-    days_out = RunningTotal(sold_out).before(
-        np.arange(len(sold_out)), np.asarray(horizon_days, int)
-    )
+    rows = np.arange(len(sold_out))
+    days_out = RunningTotal(sold_out).before(rows, np.asarray(horizon_days, int))
     return np.asarray(horizon_days <= sold_out.shape[1]), days_out > 0
 
 
@@ -65,9 +64,8 @@ def scores(counts: pd.DataFrame) -> pd.DataFrame:
     for name in table.index:
         steps = _steps(counts, name).sort_index(ascending=False).cumsum()
         caught = steps.stock_outs.to_numpy(int)
-        curves = ThresholdCurves(
-            steps.index.to_numpy(float), caught, steps.cases.to_numpy(int) - caught
-        )
+        false_alarms = steps.cases.to_numpy(int) - caught
+        curves = ThresholdCurves(steps.index.to_numpy(float), caught, false_alarms)
         table.loc[name, ["auc", "average_precision"]] = curves.auc, curves.average_precision
     table.loc["risk", "brier"] = total.squared_error / total.cases
     return table

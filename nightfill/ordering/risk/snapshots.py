@@ -1,4 +1,4 @@
-"""What the shop remembers of its nights, and what then became of each remembered series."""
+"""The stock-out model's training data: nightly snapshots of series, and what became of them."""
 
 from datetime import date
 

@@ -1,1 +1,1 @@
-"""Offers, lead times, calendars and the choice of supplier."""
+"""Offers, lead-time learning, order calendars and supplier selection."""

@@ -63,8 +63,7 @@ def savings_of(parts: Iterable[pd.DataFrame], costs: Costs) -> pd.Series:
 def net_premium(rows: pd.DataFrame, savings: pd.Series) -> Floats:
     """Return each row's `premium` less what its `SWITCH` saves."""
     saved = savings.reindex(pd.MultiIndex.from_frame(rows[SWITCH]), fill_value=0.0)
-    net: Floats = rows.premium.to_numpy() - saved.to_numpy()
-    return net
+    return np.asarray(rows.premium.to_numpy() - saved.to_numpy())
 
 
 def _surcharge(baskets: pd.DataFrame, costs: Costs) -> pd.Series:

@@ -9,7 +9,7 @@ from nightfill.core.arrays import Bools, Ints
 from nightfill.ordering.terms import BASKET, Terms, days_until, look_up, supplied_places
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-LONGEST_CLOSURE_DAYS = 365
+LONGEST_CLOSURE_DAYS = 365  # Bounds the calendar where a closure ends in the far future.
 SPARE_DAYS = 35
 """Room for two waits for an order day and two for a delivery day, of a week each."""
 
@@ -59,16 +59,14 @@ class DeliveryCalendar:
             following = later
 
     def _at(self, table: Ints, days: Ints | int) -> Ints:
-        found: Ints = table[self._route, np.clip(days, 0, table.shape[1] - 1)]
-        return found
+        return np.asarray(table[self._route, np.clip(days, 0, table.shape[1] - 1)])
 
 
 def on_weekdays(weekdays: pd.Series, first: date, days: int) -> Bools:
     """Return, for each text such as "Mon,Thu", which days it names. Blank names them all."""
     codes, texts = pd.factorize(weekdays.fillna(""))
     named = np.array([[name in text or not text for name in WEEKDAYS] for text in texts], bool)
-    by_day: Bools = named.reshape(-1, 7)[codes][:, (first.weekday() + np.arange(days)) % 7]
-    return by_day
+    return np.asarray(named.reshape(-1, 7)[codes][:, (first.weekday() + np.arange(days)) % 7])
 
 
 def order_days(terms: Terms, first: date, last: date) -> list[date]:

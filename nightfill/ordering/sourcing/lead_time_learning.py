@@ -1,4 +1,4 @@
-"""What the purchase lines say of each supplier: how late, how short, and how much is spent."""
+"""Lead-time learning: each supplier's lead time distribution and fill rate, from past orders."""
 
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -10,18 +10,18 @@ import pandas as pd
 from nightfill.core.arrays import Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
-from nightfill.ordering.sourcing.promised_lead_times import expired_quotes, yardsticks
+from nightfill.ordering.sourcing.promised_lead_times import expired_quotes, reference_days
 from nightfill.ordering.terms import Terms, days_until, look_up
 
-LEAD_BANDS = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
-LEAD_LEVELS = (LEAD_BANDS[1:] + LEAD_BANDS[:-1]) / 2
-LEAD_WEIGHTS = np.diff(LEAD_BANDS)
-"""A lead time is kept as one quantile for each band of probability, with the band's weight."""
-MEDIAN = 2
-HALF_LIFE_DAYS = 365
+LEAD_EDGES = np.array([0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.96, 0.99, 1])
+LEAD_LEVELS = (LEAD_EDGES[1:] + LEAD_EDGES[:-1]) / 2
+LEAD_WEIGHTS = np.diff(LEAD_EDGES)
+"""A lead time is kept as one quantile for each interval of probability, weighted by its width."""
+MEDIAN = 2  # The position of 0.5 in `LEAD_LEVELS`.
+HALF_LIFE_DAYS = 365  # Suppliers change, but last year's busy season should still count.
 DRIFT = 0.5
 """How much a supplier's lead time may shift, as a share of how much it has varied."""
-LONGEST_LEAD_DAYS = 730
+LONGEST_LEAD_DAYS = 730  # Bounds the calendars that a wild ratio could ask for.
 LOWEST_FILL_RATE = 0.5
 """However short a supplier has been, an order is at most doubled."""
 SPENDING_DAYS = 31
@@ -48,7 +48,7 @@ def _nothing(table: str) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class SupplierPerformance:
-    """What has been learned of the suppliers. One that it lacks is taken at its word."""
+    """What has been learned of the suppliers. One without a history keeps its quoted lead time."""
 
     ratios: pd.DataFrame = field(default_factory=partial(pd.DataFrame, columns=LEAD_LEVELS))
     """Of the actual lead time to the quoted one: supplier by `LEAD_LEVELS`."""
@@ -63,8 +63,7 @@ class SupplierPerformance:
 
     def fill_rate(self, suppliers: pd.Series) -> Floats:
         """Return the share of an order that each supplier delivers."""
-        rates: Floats = self.fill_rates.reindex(suppliers, fill_value=1.0).to_numpy(float)
-        return rates
+        return np.asarray(self.fill_rates.reindex(suppliers, fill_value=1.0), float)
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class DeliveryHistory:
 
     lead_times: pd.DataFrame = field(default_factory=partial(_nothing, "lead_times"))
     """The `lines` that took so many `days` if `arrived`, or else at least so many, `due` or not.
-    The other columns are those of `promises.yardsticks`."""
+    The other columns are those of `reference_days`."""
     receipts: pd.DataFrame = field(default_factory=partial(_nothing, "receipts"))
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
@@ -83,8 +82,8 @@ class DeliveryHistory:
         tables = {name: pd.concat([getattr(self, name), getattr(other, name)]) for name in _KEYS}
         return DeliveryHistory(**{name: _summed(rows, name) for name, rows in tables.items()})
 
-    def record(self, quote_weight: float) -> SupplierPerformance:
-        """Return what it teaches, where a supplier's word counts for so many orders."""
+    def performance(self, quote_weight: float) -> SupplierPerformance:
+        """Return what the history shows. The quote is a prior worth `quote_weight` orders."""
         return SupplierPerformance(
             self._ratios(quote_weight), self._fill_rates(quote_weight), self.spending
         )
@@ -103,8 +102,8 @@ class DeliveryHistory:
         # The lines of one order travel together, so together they count as one observation.
         weight = _recency(seen) * seen.lines / seen.groupby(_ORDER).lines.transform("sum")
         ratio = (seen.days + 1) / (_promised_days(seen) + 1)
-        # An order that is not due yet may have been placed for a later date. Its wait counts only
-        # as far as others have shown such waits, or the quick orders alone would be heard.
+        # An order that is not due yet may have been placed for a later date, so its wait counts
+        # only up to the slowest seen. Leaving it out would bias the estimate to quick orders.
         slowest = ratio.where(seen.due, 1).groupby(seen.supplier).transform("max").clip(lower=1)
         observed = seen.assign(ratio=np.minimum(ratio, slowest), weight=weight)
         quotes = seen[["supplier"]].drop_duplicates()
@@ -161,7 +160,7 @@ def _unseen_tail(observed: pd.DataFrame, medians: pd.Series) -> pd.DataFrame:
 
 
 def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> DeliveryHistory:
-    """Return the evidence of some `purchases`, as `purchases_on` gives them."""
+    """Return the delivery history of some `PURCHASE_LINES`."""
     arrived = purchases.received_day.notna() & (purchases.received > 0)
     waiting = ~arrived & (purchases.outstanding > 0) & ~purchases.lapsed
     expired = expired_quotes(terms, day, purchases)
@@ -177,7 +176,7 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> DeliveryHistory
     )
     promised_days = _days_at_work(terms, day, lines, lines.promised_days).fillna(expired)
     timed = lines.assign(days=days, promised_days=promised_days)[(arrived | waiting) & (days >= 0)]
-    timed = timed.join(yardsticks(timed))
+    timed = timed.join(reference_days(timed))
     timed.loc[~timed.due, "by_date"] = timed.quoted_days
     closed = lines.dropna(subset="delivered")
     spent = spending_on(terms, purchases)
@@ -192,7 +191,7 @@ def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
 
 
 def _days_at_work(terms: Terms, day: date, purchases: pd.DataFrame, days: pd.Series) -> pd.Series:
-    """Return some days from each line's order, less those that the calendars account for."""
+    """Return some days from each line's order, less closures and waits for a delivery day."""
     known = days.fillna(0)
     known -= _days_closed(terms, day, purchases, known)
     return (known - _days_waited(terms, day, purchases, known)).where(days.notna())

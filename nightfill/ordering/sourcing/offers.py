@@ -1,4 +1,4 @@
-"""The offers that hold for each series today, with their price tiers and their dates."""
+"""Each series' valid offers: price tiers, lead time, protection interval and shortage cost."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -42,10 +42,10 @@ _UNDECIDED = {
 
 @dataclass(frozen=True)
 class Offers:
-    """Offers, one a row. The table also holds what is known of each one's series, `row`.
+    """Offers, one a row. The `table` is `schemas.OFFERS`.
 
-    Its days count from the run date: the next order can be placed after `order_in_days`, arrives
-    after `lead_time_days`, and must last `cover_days`, until the order after it arrives.
+    Its days count from the run date: the next order can be placed after `order_in_days` and arrives
+    after `lead_time_days`. It must last for the protection interval, or cover: `cover_days`.
     """
 
     table: pd.DataFrame
@@ -60,13 +60,11 @@ class Offers:
         return len(self.table)
 
     def __getitem__(self, column: str) -> Floats:
-        values: Floats = self.table[column].to_numpy(float)
-        return values
+        return np.asarray(self.table[column].to_numpy(float))
 
     def days(self, column: str) -> Ints:
         """Return a column of whole days."""
-        days: Ints = self.table[column].to_numpy(int)
-        return days
+        return np.asarray(self.table[column].to_numpy(int))
 
     def take(self, rows: Ints | Bools) -> "Offers":
         """Return some of the offers."""
@@ -98,8 +96,7 @@ class Offers:
 
     def need(self, position: Floats) -> Floats:
         """Return what a position lacks of the `min_stock`, or of what is owed to customers."""
-        lacking: Floats = np.fmax((self["min_stock"] - position).round(9), self.owed(position))
-        return lacking
+        return np.asarray(np.fmax((self["min_stock"] - position).round(9), self.owed(position)))
 
     def round_up(self, units: Floats) -> Floats:
         """Return the smallest quantity that the supplier accepts and that holds `units`."""
@@ -115,8 +112,7 @@ def _stacked(*tiers: Floats) -> Floats:
 
 def in_packs(units: Floats, pack_size: Floats) -> Floats:
     """Round up to whole packs. Float noise in a sum must not buy a whole further pack."""
-    rounded: Floats = (np.ceil((units / pack_size).round(9)) * pack_size).round(9)
-    return rounded
+    return np.asarray((np.ceil((units / pack_size).round(9)) * pack_size).round(9))
 
 
 def whole_packs(units: Floats | pd.Series, pack_size: Floats | pd.Series) -> Floats:
@@ -172,11 +168,13 @@ def _with_terms_of_base(offers: pd.DataFrame) -> pd.DataFrame:
 
 
 def offers_on(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
-    """Return the series' valid offers, were suppliers to keep their word."""
+    """Return the series' valid offers, at their quoted lead times."""
     return offers_for(terms, day, describe_series(terms, day, series), SupplierPerformance())
 
 
-def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: SupplierPerformance) -> Offers:
+def offers_for(
+    terms: Terms, day: date, facts: pd.DataFrame, performance: SupplierPerformance
+) -> Offers:
     """Return the valid offers of the series that `describe_series` has described.
 
     A location that another supplies has only the offers that name it, and none without stock.
@@ -186,14 +184,14 @@ def offers_for(terms: Terms, day: date, facts: pd.DataFrame, record: SupplierPer
         stockless = rows.location.isin(places.location[places.holds_stock == 0])
         rows = rows[~(rows.general & rows.location.isin(places.location) | stockless)]
     table, *tiers = _with_tiers(rows)
-    return scheduled(terms, day, facts, record, table.assign(transfer=False), *tiers)
+    return scheduled(terms, day, facts, performance, table.assign(transfer=False), *tiers)
 
 
 def scheduled(
     terms: Terms,
     day: date,
     facts: pd.DataFrame,
-    record: SupplierPerformance,
+    performance: SupplierPerformance,
     table: pd.DataFrame,
     tier_units: Floats,
     tier_costs: Floats,
@@ -202,7 +200,7 @@ def scheduled(
     table = table.join(facts[schemas.SERIES_FACTS].drop(columns=KEY), on="row")
     supplier = look_up(terms.suppliers, table.supplier)
     quoted_days = table.lead_time_days.to_numpy()
-    leads = record.lead_days(table.supplier, quoted_days)
+    leads = performance.lead_days(table.supplier, quoted_days)
 
     calendar = DeliveryCalendar(terms, day, table, int(leads.max(initial=0)))
     order_in_days = calendar.next_order(0)
@@ -218,7 +216,7 @@ def scheduled(
         **_UNDECIDED,
         min_order_value=supplier.min_order_value.fillna(0),
         order_cost=supplier.order_cost.fillna(0),
-        fill_rate=record.fill_rate(table.supplier),
+        fill_rate=performance.fill_rate(table.supplier),
         quoted_days=quoted_days,
         usual_days=leads[:, MEDIAN],
         slowest_days=leads[:, -1],

@@ -7,7 +7,7 @@ import pandas as pd
 
 from nightfill.ordering.terms import Terms, days_until
 
-WEEKEND_DAYS = 2
+WEEKEND_DAYS = 2  # A date that only moves past a weekend is the same promise.
 _OFFER = ["sku", "supplier", "quoted_days"]
 
 
@@ -31,7 +31,7 @@ def expired_quotes(terms: Terms, day: date, purchases: pd.DataFrame) -> pd.Serie
     return among(offers, ["sku", "supplier", "location"]).fillna(general).reindex(purchases.index)
 
 
-def yardsticks(lines: pd.DataFrame) -> pd.DataFrame:
+def reference_days(lines: pd.DataFrame) -> pd.DataFrame:
     """Return the days against which each line's `days` can be judged, `by_date` and `by_quote`.
 
     The first is its `promised_days`, or NaN without any. They come from its expected date, which

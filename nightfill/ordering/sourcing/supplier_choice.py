@@ -1,4 +1,4 @@
-"""Which supplier a series is bought from."""
+"""Supplier selection: the offer with the lowest total cost becomes a series' regular one."""
 
 from typing import NamedTuple
 
@@ -29,12 +29,11 @@ class SupplierChoice(NamedTuple):
 
 
 def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) -> SupplierChoice:
-    """Return each series' regular offer.
+    """Return each series' regular offer. `need` is what each lacks of its `min_stock`.
 
     Among the offers that can deliver, one that names the location wins, then the lowest priority,
-    then the lowest total cost. The choice does not depend on whose order day it is, or the dearest
-    supplier would get its turn.
-    `need` is what each offer's series lacks of its `min_stock`.
+    then the lowest total cost. The choice ignores whose order day it is. Otherwise the dearest
+    supplier would be chosen on the days when only it takes orders.
     """
     rows, table = offers.days("row"), offers.table
     cost = np.zeros(len(offers))
@@ -50,13 +49,13 @@ def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) ->
     preferred = order[np.unique(rows[order], return_index=True)[1]]
 
     best = preferred[np.searchsorted(rows[preferred], rows)]
-    is_rival = (ranks == ranks[:, best]).all(axis=0)
+    is_candidate = (ranks == ranks[:, best]).all(axis=0)
     # A cost of 0 holds its line, and would make any order cost seem endless.
-    is_rival &= (offers["unit_cost"][best] > 0) | (best == np.arange(len(offers)))
-    is_rival[order] &= ~table[["row", "supplier"]].iloc[order].duplicated().to_numpy()
+    is_candidate &= (offers["unit_cost"][best] > 0) | (best == np.arange(len(offers)))
+    is_candidate[order] &= ~table[["row", "supplier"]].iloc[order].duplicated().to_numpy()
     premium = (cost - cost[best]) / offers["unit_cost"][best].clip(1e-9)
     choice = table[["location", "supplier"]].assign(
-        preferred=table.supplier.array.take(best), premium=np.where(is_rival, premium, np.nan)
+        preferred=table.supplier.array.take(best), premium=np.where(is_candidate, premium, np.nan)
     )
     rate = demand.daily_mean.mean(axis=1, dtype=float)[rows]
     volumes = volumes_of(offers, rate, need, terms.costs, choice)
@@ -92,15 +91,12 @@ def total_unit_cost(offers: Offers, demand: Demand, need: Floats, costs: Costs) 
     buying = offers.unit_cost(lots) * lots / usable + (holding * per_day)[:, None] * usable / 2
 
     covers = offers.covers - (offers.covers * LEAD_WEIGHTS).sum(axis=1, keepdims=True)
-    spread = variance(
-        demand.total_quantiles(offers.days("cover_days") - offers.days("order_in_days")), demand
-    )
+    protection_days = offers.days("cover_days") - offers.days("order_in_days")
+    spread = variance(demand.total_quantiles(protection_days), demand)
     spread += rate**2 * (covers**2 * LEAD_WEIGHTS).sum(axis=1)
     spread += (rate * cycle_days) ** 2 * offers["fill_rate"] * (1 - offers["fill_rate"])
     stake = offers["shortage_cost"] + holding * cycle_days
-    z = ndtri(
-        np.divide(offers["shortage_cost"], stake, out=np.full(len(rate), 0.5), where=stake > 0)
-    )
+    critical_ratio = np.full(len(rate), 0.5)
+    z = ndtri(np.divide(offers["shortage_cost"], stake, out=critical_ratio, where=stake > 0))
     risk = stake * np.exp(-(z**2) / 2) * np.sqrt(spread / (2 * np.pi)) * per_day / cycle_days
-    cost: Floats = buying.min(axis=1) + risk
-    return cost
+    return np.asarray(buying.min(axis=1) + risk)

@@ -29,8 +29,7 @@ class Timetable:
 
     def is_order_day(self, day: int) -> Bools:
         """Return whether each line can be ordered on a day."""
-        flags: Bools = (self.ordered[day] == day)[self.route]
-        return flags
+        return np.asarray((self.ordered[day] == day)[self.route])
 
 
 def timetable_of(terms: Terms, first: date, days: int, lines: pd.DataFrame) -> Timetable:
