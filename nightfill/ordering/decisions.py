@@ -11,8 +11,7 @@ from nightfill.ordering.explain.reasons import reasons, transfer_reasons
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import with_evidence
 from nightfill.ordering.proposal import Proposal
-from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
-from nightfill.ordering.terms import dates
+from nightfill.ordering.terms import OUTLOOK_DAYS, dates
 
 
 def _with_order_figures(lines: pd.DataFrame, day: date) -> pd.DataFrame:
@@ -65,6 +64,7 @@ def by_series(proposal: Proposal) -> pd.DataFrame:
         forecast=rows.forecast.fillna(rows.outlook),
         cover_days=rows.forecast_days.fillna(OUTLOOK_DAYS),
         min_position=regular.min_stock.reindex(rows.index).fillna(rows.min_stock),
+        fate=np.where(rows.replaced, "replaced", "discontinued"),
         next_order_on=dates(day, rows.order_in_days),
         priced=rows.priced.fillna(True).astype(bool),
         ended=rows.ended.fillna(rows.ends_in_days <= 0).astype(bool),

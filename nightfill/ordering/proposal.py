@@ -25,9 +25,9 @@ from nightfill.ordering.network.transfer_planning import TransferPlanner
 from nightfill.ordering.policy.buying import Orders, buy
 from nightfill.ordering.policy.guard import guarded, stock_limits
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
-from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS, Offers, offers_for
+from nightfill.ordering.sourcing.offers import Offers, offers_for
 from nightfill.ordering.sourcing.supplier_choice import choose_offers
-from nightfill.ordering.terms import Terms, describe_series
+from nightfill.ordering.terms import OUTLOOK_DAYS, Terms, describe_series
 
 
 @dataclass(frozen=True)

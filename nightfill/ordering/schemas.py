@@ -139,6 +139,7 @@ _ON_THE_ORDER = declare(
     ("expected_on", DATE, "The day of delivery."),
 )
 _FOR_REASONS = declare(
+    ("fate", TEXT, "How its life ends, in a word: replaced or discontinued."),
     ("gap_supplier", TEXT, "Of the series' gap line."),
     ("gap_quantity gap_proposed", UNITS, "Of the series' gap line."),
     ("gap_unit_cost", PER_UNIT, "Of the series' gap line."),

@@ -14,6 +14,7 @@ from nightfill.settings.ordering import Budget, Costs, Ordering
 
 BASKET = ["supplier", "location"]
 """Minimum order values and order costs apply to a supplier's lines for one location."""
+OUTLOOK_DAYS = 28  # The days of demand by which a series without an order is judged at risk.
 TABLES = ("offers", "suppliers", "products", "locations", "limits", "closures")
 
 

@@ -33,7 +33,7 @@ def raised(first, end, usual=10.0, then=30.0):
 
 def plan(*series, lift=1.0, supplier=WEEKLY, **rows):
     """Return the plan's rows, and the night that it follows from."""
-    night = order(series, suppliers=[supplier], **rows)
+    night = order(series, **{"suppliers": [supplier], **rows})
     daily = np.array([np.resize(np.array(one.get("sells", 0), float), REACH) for one in series])
     ahead = PlanForecast(daily, np.broadcast_to(lift, daily.shape), np.zeros(daily.shape))
     start = start_of(night.proposal, pd.Series(20.0, range(len(series))))

@@ -73,7 +73,6 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
         lapsed_offer=("from " + last_supplier).fillna("for " + rows.sku),
         smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
         after=rows.position + rows.gap_quantity + rows.quantity + rows.moved_in,
-        fate=np.where(rows.replaced, "replaced", "discontinued"),
         remedy=np.where(rows.replaced, "Give it to the successor.", "Remove it from the limits."),
         min_stock=rows.min_stock.fillna(rows.min_position),
         target=np.fmax(rows.min_position, rows.forecast - rows.lost_before_arrival.clip(lower=0)),

@@ -102,11 +102,7 @@ def _verdict(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (~some & (rows.gap_quantity == 0) & ~rows.transfer, "No order."),
         (~some & rows.transfer, "No transfer."),
         (~rows.holds_stock, "It holds no stock: its demand is part of that of {source}."),
-        (
-            rows.ended & ~rows.replaced,
-            "The product is discontinued before a delivery could arrive.",
-        ),
-        (rows.ended & rows.replaced, "The product is replaced before a delivery could arrive."),
+        (rows.ended, "The product is {fate} before a delivery could arrive."),
         (Rule.NO_OFFER.moved(rows) & ~rows.ended, "No supplier has a valid offer for it."),
         (held & rows.costs_nothing, "It is held, because an offer has a cost of 0 or a bad row."),
         (
@@ -196,12 +192,10 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     some = rows.wanted > 0
     pack, least = Rule.PACK.moved(rows), Rule.MIN_QUANTITY.moved(rows)
-    ends = Rule.END_OF_LIFE.moved(rows)
     spoils, capped = Rule.SHELF_LIFE.moved(rows), Rule.MAX_STOCK.moved(rows)
     return [
         (spoils, "More would outlast its shelf life of {shelf_life_days:days}."),
-        (ends & ~rows.replaced, "More would be left over when it is discontinued."),
-        (ends & rows.replaced, "More would be left over when it is replaced."),
+        (Rule.END_OF_LIFE.moved(rows), "More would be left over when it is {fate}."),
         (Rule.SLOW_TO_SELL.moved(rows), "More would take too long to sell."),
         (
             Rule.SHORT_DELIVERIES.moved(rows),

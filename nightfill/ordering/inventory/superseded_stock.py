@@ -25,24 +25,20 @@ def superseded_stock(
     coming = coming.reset_index(drop=True)
     for generation in np.unique(supersession.generation[successors >= 0]):
         gives = (successors >= 0) & (supersession.generation == generation)
-        lines = coming[gives[coming.row]].sort_values(
-            ["due_day", "order_id", "supplier", "expected"]
-        )
+        lines = coming[gives[coming.row]]
+        lines = lines.sort_values(["due_day", "order_id", "supplier", "expected"])
         in_time = lines.expected * (lines.due_day < supersession.ends[lines.row])
         held = stock + inherited
-        lacking = (
-            _needed(network, supersession, demand, held, lines.assign(expected=in_time)) - held
-        )
-        lacking = np.where(supersession.complete, -held.clip(0), lacking)
+        needed = _needed(network, supersession, demand, held, lines.assign(expected=in_time))
+        lacking = np.where(supersession.complete, -held.clip(0), needed - held)
         left[gives] = (-lacking[gives]).clip(0).round(9)
         inherited += np.bincount(successors[gives], left[gives], len(stock))
 
         before = in_time.groupby(lines.row).cumsum() - in_time
         share = 1 - (lacking[lines.row] - before).clip(0, in_time) / lines.expected
         coming.loc[lines.index, "superseded_share"] = share
-        passed = lines.assign(
-            row=successors[lines.row], **lines[["outstanding", "expected"]].mul(share, axis=0)
-        )
+        units = lines[["outstanding", "expected"]].mul(share, axis=0)
+        passed = lines.assign(row=successors[lines.row], **units)
         coming = pd.concat([coming, passed[share > 0]], ignore_index=True)
     return inherited, left, coming
 

@@ -21,7 +21,7 @@ def covered(budget: Budget, rows: pd.DataFrame) -> pd.Series:
 
 def spent_so_far(budget: Budget, day: date, spending: pd.DataFrame) -> float:
     """Return the value ordered under a budget in its current period."""
-    in_period = spending.ordered_day >= -_period(budget, day)[0]
+    in_period = spending.ordered_day >= -period_of(budget, day)[0]
     return float(spending.value[covered(budget, spending) & in_period].sum())
 
 
@@ -36,7 +36,7 @@ def allowances(
     """
     rows = []
     for budget in budgets:
-        gone_days, period_days = _period(budget, day)
+        gone_days, period_days = period_of(budget, day)
         spent = spent_so_far(budget, day, spending)
         own = lines[covered(budget, lines)]
         value = own.quantity * own.unit_cost
@@ -76,9 +76,8 @@ def _bundled(steps: pd.DataFrame, minimum: pd.Series) -> pd.DataFrame:
     """Rank steps, with the best of each basket up to its minimum as one that cannot be split."""
     steps = split_at(ranked(steps), minimum)
     worth = steps.units * steps.unit_cost * steps.within
-    bundle = steps.assign(
-        worth=worth, gain=worth * steps.gain_rate, price=steps.money * steps.within
-    )
+    gain, price = worth * steps.gain_rate, steps.money * steps.within
+    bundle = steps.assign(worth=worth, gain=gain, price=price)
     bundle = bundle.groupby("basket")[["worth", "gain", "price"]].transform("sum")
     steps = steps.assign(
         rank=(bundle.gain / bundle.worth + 1e-9).round(9).where(steps.within, steps.gain_rate),
@@ -130,7 +129,7 @@ def unknown_scopes(budgets: tuple[Budget, ...], known: dict[str, set[str]]) -> l
     ]
 
 
-def _period(budget: Budget, day: date) -> tuple[int, int]:
+def period_of(budget: Budget, day: date) -> tuple[int, int]:
     """Return the days of the budget's period before `day`, and all its days."""
     if budget.period == "week":
         return day.weekday(), 7

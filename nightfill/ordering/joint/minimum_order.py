@@ -24,10 +24,9 @@ def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame
     before = extra.groupby("basket")[["money", "loss"]].cumsum() - extra[["money", "loss"]]
     value = extra.basket.map(baskets.proposed_value) + before.money
     cost_rate = (extra.basket.map(baskets.order_cost) + before.loss) / value
+    pays = -extra.gain_rate < cost_rate
     # A cheaper tier must not take the basket back below its minimum.
-    pays = (-extra.gain_rate < cost_rate) & (
-        value + extra.money >= extra.basket.map(baskets.minimum)
-    )
+    pays &= value + extra.money >= extra.basket.map(baskets.minimum)
     pays &= extra.basket.map(baskets.order_cost) > 0
     top_up = extra[(extra.within | pays).groupby(extra.basket).cummin().astype(bool)]
 

@@ -25,11 +25,11 @@ class Requests:
     source: Ints
     relief_days: Ints
     """The day of the source's next supply."""
-    chances: MarginalValues
+    values: MarginalValues
 
     def steps(self, units: Floats, after: Floats) -> pd.DataFrame:
-        """Return each line's further `units` in steps, with their chances."""
-        steps = self.chances.steps(units, self.lines.pack_size.to_numpy(), after)
+        """Return each line's further `units` in steps, with their marginal values."""
+        steps = self.values.steps(units, self.lines.pack_size.to_numpy(), after)
         location = self.lines.location.array.take(steps.line)
         return steps.assign(source=self.source[steps.line], location=location)
 
@@ -44,10 +44,10 @@ class Scarcity:
     """The steps of what is sold from the source's own shelf."""
 
 
-def own_claims(sources: Ints, chances: MarginalValues, spare: Floats) -> pd.DataFrame:
+def own_claims(sources: Ints, values: MarginalValues, spare: Floats) -> pd.DataFrame:
     """Return the steps of their `spare` stock that some sources may sell themselves."""
-    units = np.minimum(np.ceil(chances.unmet[:, -1]), spare)
-    steps = chances.steps(units, np.ones(len(units)), np.zeros(len(units)))
+    units = np.minimum(np.ceil(values.unmet[:, -1]), spare)
+    steps = values.steps(units, np.ones(len(units)), np.zeros(len(units)))
     return steps.assign(source=sources[steps.line], location="", line=-1)[steps.sells > 0]
 
 
@@ -138,7 +138,7 @@ def _later_units(
     """Return each line's further units that could take stock from the steps asked for `now`."""
     lines, source = requests.lines, requests.source
     least_worth = now.groupby("source").worth.min().reindex(source, fill_value=np.inf).to_numpy()
-    units = np.minimum(requests.chances.last_unit_worth(least_worth) - after, spare[source]).clip(0)
+    units = np.minimum(requests.values.last_unit_worth(least_worth) - after, spare[source]).clip(0)
     barred = (Rule.HELD | Rule.END_OF_LIFE).moved(lines) | (lines.max_stock == 0)
     in_time = lines.order_in_days <= requests.relief_days
     units *= (in_time & ~barred).to_numpy()

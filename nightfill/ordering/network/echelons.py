@@ -14,12 +14,8 @@ from nightfill.ordering.network.downstream_stock import Downstream, downstream_o
 from nightfill.ordering.network.marginal_value import MarginalValues
 from nightfill.ordering.network.pooling import Pools
 from nightfill.ordering.network.topology import Network
-from nightfill.ordering.sourcing.offers import (
-    DEFAULT_SERVICE_LEVEL,
-    OUTLOOK_DAYS,
-    Offers,
-    lost_sale_cost,
-)
+from nightfill.ordering.sourcing.offers import DEFAULT_SERVICE_LEVEL, Offers, lost_sale_cost
+from nightfill.ordering.terms import OUTLOOK_DAYS
 
 
 @dataclass(frozen=True)
@@ -89,11 +85,9 @@ class Echelons:
             for price in ("net_price", "local_price")
         )
         local = self.pools.local.take(rows)
-        unmet = local.total_quantiles(days[rows])
-        chances = MarginalValues(
-            local, days[rows], unmet, local_cost[rows], self.holding_cost[rows]
-        )
-        return Scarcity(unit_value * pooled_cost, own_claims(rows, chances, spare[rows]))
+        unmet, holding = local.total_quantiles(days[rows]), self.holding_cost[rows]
+        values = MarginalValues(local, days[rows], unmet, local_cost[rows], holding)
+        return Scarcity(unit_value * pooled_cost, own_claims(rows, values, spare[rows]))
 
     def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:
         limits = self.facts.min_stock.to_numpy(float), self.facts.max_stock.to_numpy(float)

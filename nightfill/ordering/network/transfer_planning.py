@@ -68,9 +68,8 @@ class TransferPlanner:
         # Stock that is bought already is no more likely to be written off in a store, and that of
         # a replaced product goes on selling as its successor.
         ends = np.where(self._successors[rows] >= 0, np.inf, ends)
-        routes = routes.changed(
-            ends_in_days=np.where(routes["lead_time_days"] < ends, np.inf, ends)
-        )
+        in_time = routes["lead_time_days"] < ends
+        routes = routes.changed(ends_in_days=np.where(in_time, np.inf, ends))
         demand = self._echelons.pools.total.take(rows)
         valuation = value_units(routes, demand, supply.take(rows), network.terms.costs)
         lines = decide(valuation, self._held[rows])
@@ -79,8 +78,8 @@ class TransferPlanner:
         until = np.min([network.reach(relief)[rows], ends, valuation.last_day], axis=0)
         until = np.maximum(until, valuation.unmet.cover_days).astype(int)
         unit_costs = routes["shortage_cost"], self._echelons.holding_cost[rows]
-        chances = MarginalValues(demand, until, valuation.unmet.until(until), *unit_costs)
-        return Requests(valuation, lines, source, relief[rows], chances)
+        values = MarginalValues(demand, until, valuation.unmet.until(until), *unit_costs)
+        return Requests(valuation, lines, source, relief[rows], values)
 
     def _move(self, requests: Requests) -> pd.DataFrame:
         """Move stock from the stores above their target, and return the lines that remain."""

@@ -35,21 +35,14 @@ def suggest_moves(
     )
     offered = requests.steps(surplus * np.isin(requests.source, wanted.source), -surplus)
     keeping = _cost_of_keeping(requests, offered, costs) * still_bought[offered.line]
-    offered["worth"] = offered.sells * requests.chances.shortage_cost[offered.line] - keeping
+    offered["worth"] = offered.sells * requests.values.shortage_cost[offered.line] - keeping
     offered = offered.sort_values(["source", "worth", "location"])
 
     taker, giver, units = _matched(wanted, offered)
     gain = taker.worth.to_numpy() - giver.worth.to_numpy() - costs.move_cost
-    rows = lines.row.to_numpy()
-    pairs = pd.DataFrame(
-        {
-            "row": rows[taker.line],
-            "donor_row": rows[giver.line],
-            "quantity": units,
-            "lead_time_days": lines.lead_time_days.to_numpy()[taker.line],
-            "gain": gain * units,
-        }
-    )
+    pairs = lines[["row", "lead_time_days"]].iloc[taker.line]
+    donors = lines.row.to_numpy()[giver.line]
+    pairs = pairs.assign(donor_row=donors, quantity=units, gain=gain * units)
     keys = ["row", "donor_row", "lead_time_days"]
     return pairs[gain > 1e-9].groupby(keys, as_index=False).sum().round(6)[schemas.MOVES]
 

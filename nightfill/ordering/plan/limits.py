@@ -1,20 +1,21 @@
-"""The rules that tie lines together, as they bear on a plan: minimums, order costs and budgets.
+"""Joint replenishment in the plan: minimum order values, order costs and budgets.
 
-A basket's lines lie in every shard. So the plan is first rolled without these rules, and what it
-would spend on each day tells how they bind.
+Tonight's rules rank packs by their value, which the plan does not have for later days. So it is
+first rolled without these rules, and what the shop would spend each day tells how they bind.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats
-from nightfill.ordering.joint.budgets import covered, spent_so_far
+from nightfill.ordering.joint.budgets import covered, period_of, spent_so_far
 from nightfill.ordering.joint.joint_replenishment import couples_lines
 from nightfill.ordering.plan.start import GROUP, PlanStart
+from nightfill.ordering.sourcing.basket_costs import economic_order_value
 from nightfill.ordering.sourcing.timetable import Timetable
 from nightfill.ordering.terms import BASKET, look_up
 from nightfill.settings.ordering import Budget, Costs
@@ -49,9 +50,8 @@ class JointLimits:
             for usual in (table.ordered, table.arrives, table.lasts_until)
         )
         lasts_until = np.maximum(lasts_until, np.take_along_axis(table.arrives, following, axis=0))
-        ordered[0], arrives[0], lasts_until[0] = (
-            table.ordered[0], table.arrives[0], table.lasts_until[0]
-        )  # fmt: skip
+        ordered[0], arrives[0] = table.ordered[0], table.arrives[0]
+        lasts_until[0] = table.lasts_until[0]
         return replace(table, ordered=ordered, arrives=arrives, lasts_until=lasts_until)
 
     def most(self, start: PlanStart, wanted: Floats) -> Floats:
@@ -87,14 +87,13 @@ def _order_days(spent: pd.DataFrame, suppliers: pd.DataFrame, holding_rate: floa
     """Return the days on which each basket is ordered, given what each `GROUP` wants on each day.
 
     An order takes in the following days' needs until it is worth the supplier's minimum, and about
-    the economic order value, sqrt(2 * order cost * a year's value / holding rate).
+    its economic order value.
     """
     baskets = spent.groupby(BASKET).sum()
     terms = look_up(suppliers, baskets.index.to_frame().supplier)
     wanted, days = baskets.to_numpy(), baskets.shape[1]
-    yearly = wanted.mean(axis=1) * 365
-    economic = np.sqrt(2 * terms.order_cost.fillna(0).to_numpy() * yearly / holding_rate)
-    minimum = terms.min_order_value.fillna(0).to_numpy()
+    minimum, order_cost = terms[["min_order_value", "order_cost"]].fillna(0).to_numpy(float).T
+    economic = economic_order_value(order_cost, wanted.mean(axis=1), holding_rate)
 
     wanted = np.hstack([wanted, wanted[:, -SPARE_DAYS:]])
     used: Bools = np.ones(wanted.shape, bool)
@@ -114,16 +113,17 @@ def _funded(
     The period that the plan ends in has the share of its amount that is paced until then. A budget
     that never runs out limits nothing.
     """
-    dates, funded = pd.date_range(first, periods=spent.shape[1]), np.full(spent.shape, np.inf)
+    dates = [first + timedelta(day) for day in range(spent.shape[1])]
+    funded = np.full(spent.shape, np.inf)
     for budget in budgets:
         own = covered(budget, spent.index.to_frame()).to_numpy()
         daily = spent.to_numpy()[own].sum(axis=0)
-        period, periods = pd.factorize(dates.to_period(budget.period[0].upper()))
-        last_days = pd.date_range(periods[-1].start_time, periods[-1].end_time)
-        left = np.full(len(periods), budget.amount)
-        left[-1] *= (last_days <= dates[-1]).mean()
+        gone_days, period_days = np.array([period_of(budget, day) for day in dates]).T
+        period = np.r_[0, np.cumsum(gone_days[1:] == 0)]
+        left = np.full(period[-1] + 1, budget.amount)
+        left[-1] *= (gone_days[-1] + 1) / period_days[-1]
         left[0] -= spent_so_far(budget, first, so_far) + daily[0]
-        wanted = np.bincount(period[1:], daily[1:], len(periods))
+        wanted = np.bincount(period[1:], daily[1:], len(left))
         multiple = np.divide(left.clip(0), wanted, out=np.ones(len(left)), where=wanted > 0)
         if (multiple < 1).any():
             funded[own] = np.minimum(funded[own], multiple[period])

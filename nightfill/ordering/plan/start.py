@@ -44,7 +44,7 @@ class PlanStart:
         """The lines with only the figures that bound a quantity, which are quicker to look up."""
         # The night has raised a source's maximum by what its stores held then.
         table = self.lines.table.assign(max_stock=self.series.max_stock.to_numpy()[self.rows])
-        names = ["pack_size", "min_quantity", "max_stock", "fill_rate"]
+        names = ["pack_size", "min_quantity", "max_stock", "fill_rate", "ends_in_days"]
         table = table[names].astype(float).set_axis(pd.Index(names, object), axis=1)
         return replace(self.lines, table=table)
 

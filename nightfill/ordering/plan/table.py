@@ -12,24 +12,18 @@ from nightfill.ordering.plan.start import GROUP, PlanStart
 from nightfill.ordering.terms import look_up
 
 ORDER_TERMS = ["supplier", *KEY, "supplier_sku", "name", "pack_size", "currency"]
+_ORDER = ["line", "ordered", "arrives", "quantity", "unit_cost"]
 _VALUED = ("transferred_in", "transferred_out", "sold", "lost", "wasted", "stock")
 
 
 def purchases(start: PlanStart, course: PlannedFlows) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the offers that are bought from, and all orders, whose `line` is among them."""
     extras = start.extras
-    tonights = pd.DataFrame(
-        {
-            "line": len(start.lines) + np.arange(len(extras)),
-            "ordered": 0,
-            "arrives": extras.lead_time_days.to_numpy(int),
-            "quantity": extras.quantity.to_numpy(float),
-            "unit_cost": extras.unit_cost.to_numpy(float),
-        }
-    )
+    line = len(start.lines) + np.arange(len(extras))
+    tonights = extras.assign(line=line, ordered=0, arrives=extras.lead_time_days)[_ORDER]
     columns = [*ORDER_TERMS, "category", "rate"]
     offers = pd.concat([start.lines.table[columns], extras[columns]], ignore_index=True)
-    orders = pd.concat([course.orders[tonights.columns], tonights], ignore_index=True)
+    orders = pd.concat([course.orders[_ORDER], tonights], ignore_index=True)
     return offers, orders.assign(value=orders.quantity * orders.unit_cost)
 
 

@@ -1,12 +1,12 @@
-"""What the night's policy would order on a later morning, going by its own targets.
+"""Order-up-to levels for the plan's later mornings, carried forward from tonight's policy.
 
-The policy has worked out each line's safety stock from the costs and the whole distribution of
-demand. That is the dear part, and it changes slowly, so the plan carries it forward:
+Valuing every unit again for each planned day would take many times as long as the night. The
+safety stock that it yields changes slowly, so the plan scales tonight's to the later demand:
 
-    target = demand over the cover + tonight's safety stock * (that demand / tonight's) ** 0.7
-    order  = target - position - demand that is lost before the arrival
+    level = demand over the cover + tonight's safety stock * (that demand / tonight's) ** 0.7
+    order = level - position - demand that is lost before the arrival
 
-The order is then held to the line's rules by the functions that hold tonight's to them.
+The calendar, packs, limits and echelon stock come from the same functions as tonight's do.
 """
 
 import numpy as np
@@ -19,12 +19,12 @@ from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.network.downstream_stock import Downstream, counted_on, loose_units
 from nightfill.ordering.plan.start import PlanStart
 from nightfill.ordering.plan.totals import PlanTotals
-from nightfill.ordering.policy.constraints import room_for
+from nightfill.ordering.policy.constraints import largest_order
 from nightfill.ordering.sourcing.timetable import Timetable
 
 
 class OrderUpToLevels:
-    """The targets of a start's lines."""
+    """The order-up-to levels of a plan's lines, and the orders that reach them."""
 
     def __init__(
         self, start: PlanStart, demand: PlanTotals, sells: Bools, timetable: Timetable
@@ -38,7 +38,7 @@ class OrderUpToLevels:
         series = start.series
         self._limits = series.min_stock.to_numpy(float), series.max_stock.to_numpy(float)
         self._life_days = np.minimum(lines["shelf_life_days"], NEVER).astype(int)
-        self._ends_in_days = ends = lines["ends_in_days"]
+        ends = lines["ends_in_days"]
         to_the_end = demand.before(ends.clip(0, NEVER).astype(int), start.rows)
         self._all_demand = np.where(np.isfinite(ends), to_the_end, np.inf)
         # The position is fractional, as demand is its mean. Half a unit short is a unit short.
@@ -77,8 +77,8 @@ class OrderUpToLevels:
         before_arrival = self._demand.before(arrives, rows) - gone[rows]
         lacking = demand + safety - np.maximum(position, before_arrival)
         wanted = np.fmax(lacking / lines["fill_rate"], least - own)
-        allowed = np.minimum(lines.round_up(wanted - self._slack), room_for(lines, own))
-        return allowed * (among & (arrives < self._ends_in_days)), position
+        most = largest_order(lines, own, arrives)
+        return np.minimum(lines.round_up(wanted - self._slack), most) * among, position
 
     def _own_position(self, shelves: InventorySimulator, until: Ints) -> Floats:
         """Return what each line has, or gets in time."""

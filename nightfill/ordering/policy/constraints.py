@@ -64,10 +64,9 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     ended = offers["lead_time_days"] >= offers["ends_in_days"]
     can_order = offers.table.order_day.to_numpy() & ~held & ~ended
 
-    wanted = np.maximum(
-        valuation.quantity * ~_is_negligible_repeat(valuation), offers.round_up(need)
-    )
-    room = np.where(can_order, room_for(offers, position), 0)
+    paying = valuation.quantity * ~_is_negligible_repeat(valuation)
+    wanted = np.maximum(paying, offers.round_up(need))
+    room = np.where(can_order, largest_order(offers, position, offers["lead_time_days"]), 0)
     most = np.minimum(room, guard_room(offers, supply, need))
     allowed = np.minimum(wanted, most)
     guard_cut = (np.minimum(wanted, room) - allowed).round(9)
@@ -100,6 +99,11 @@ def _is_negligible_repeat(valuation: Valuation) -> Bools:
         return np.zeros(len(offers), bool)
     least = LEAST_FURTHER_GAIN * quantity * offers["unit_cost"]
     return np.asarray(is_placed & (valuation.gain(quantity[:, None])[:, 0] < least))
+
+
+def largest_order(offers: Offers, position: Floats, arrival_days: Floats | Ints) -> Floats:
+    """Return the most that a line may have: tonight, in a buyer's edit, or in the plan."""
+    return np.where(arrival_days < offers["ends_in_days"], room_for(offers, position), 0)
 
 
 def room_for(offers: Offers, position: Floats) -> Floats:

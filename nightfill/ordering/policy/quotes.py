@@ -9,7 +9,7 @@ import pandas as pd
 from nightfill.core.errors import InputError
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.position import Supply
-from nightfill.ordering.policy.constraints import gain_of, room_for
+from nightfill.ordering.policy.constraints import gain_of, largest_order
 from nightfill.ordering.policy.dual_sourcing import value_instead
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.offers import Offers, in_packs
@@ -59,7 +59,7 @@ class LinePricer:
         row = offer.table.iloc[0]
         position = supply.position(offer.days("cover_days"))
         ended = row.lead_time_days >= row.ends_in_days
-        most = 0.0 if ended else room_for(offer, position)[0]
+        most = largest_order(offer, position, offer["lead_time_days"])[0]
         smallest = offer.round_up(np.array([1e-6]))[0]
         headroom = row.max_stock - position[0] if row.max_stock else offer.owed(position)[0]
         too_many, too_few = quantity > headroom + 1e-9, quantity < row.min_quantity

@@ -61,9 +61,8 @@ def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
     of_source = rows.set_index(["sku", "supplier", "cause"]).index
     counted = of_source.isin(rows.set_index([*KEY, "cause"]).index)
     rows = rows.assign(supplier=who)[~counted]
-    return exceptions_where(
-        rows, "backorder_risk", rows.action != "", rows.margin_at_risk, "{advice}"
-    )
+    has_action = rows.action != ""
+    return exceptions_where(rows, "backorder_risk", has_action, rows.margin_at_risk, "{advice}")
 
 
 def _awaited(risks: pd.DataFrame, deliveries: pd.DataFrame) -> pd.DataFrame:

@@ -12,8 +12,7 @@ from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.sourcing import lead_time_learning as lead
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS, MEDIAN, SupplierPerformance
-from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
-from nightfill.ordering.terms import Terms
+from nightfill.ordering.terms import OUTLOOK_DAYS, Terms
 
 
 def deliveries_of(proposal: Proposal) -> pd.DataFrame:

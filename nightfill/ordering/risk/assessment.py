@@ -12,7 +12,7 @@ from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.risk.arrivals import arrival_days, deliveries_of, horizon_days
 from nightfill.ordering.risk.run_outs import run_outs
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_LEVELS, MEDIAN, SupplierPerformance
-from nightfill.ordering.sourcing.offers import OUTLOOK_DAYS
+from nightfill.ordering.terms import OUTLOOK_DAYS
 
 LATE = int(np.searchsorted(LEAD_LEVELS, 0.9))
 """The level of lead time at which a delivery counts as late, but not freakishly so."""

@@ -33,10 +33,8 @@ def run_outs(
     given that it does, and NaN where it cannot. `series` has the columns `stock`, `horizon_days`,
     `lead_time_days`, `cover_days` and `shelf_life_days`.
     """
-    horizon = series.horizon_days.to_numpy(int)
-    case_rows, chance, supply = _cases(
-        series.stock.to_numpy(float), horizon, deliveries, arrival_days
-    )
+    horizon, stock = series.horizon_days.to_numpy(int), series.stock.to_numpy(float)
+    case_rows, chance, supply = _cases(stock, horizon, deliveries, arrival_days)
     supply = replace(supply, lots=lots.take(case_rows) if lots else None)
     lead, cover = (series[name].to_numpy(int) for name in ("lead_time_days", "cover_days"))
     life = series.shelf_life_days.to_numpy(float)

@@ -66,6 +66,11 @@ def net_premium(rows: pd.DataFrame, savings: pd.Series) -> Floats:
     return np.asarray(rows.premium.to_numpy() - saved.to_numpy())
 
 
+def economic_order_value(order_cost: Floats, daily_value: Floats, holding_rate: float) -> Floats:
+    """Return the economic order quantity in money: sqrt(2 * order cost * daily value / holding)."""
+    return np.sqrt(2 * order_cost * daily_value / (holding_rate / 365))
+
+
 def _surcharge(baskets: pd.DataFrame, costs: Costs) -> pd.Series:
     """Return what each basket's terms add to its cost, as a share of it.
 
@@ -75,7 +80,7 @@ def _surcharge(baskets: pd.DataFrame, costs: Costs) -> pd.Series:
     A minimum beyond what `max_stock` and the guard allow is never met, and doubles the cost.
     """
     holding, daily = costs.holding_rate / 365, baskets.daily_value
-    economic = np.sqrt(2 * baskets.order_cost * daily / max(holding, 1e-9))
+    economic = economic_order_value(baskets.order_cost, daily, costs.holding_rate)
     economic = np.minimum(economic, np.minimum(baskets.usable_value, baskets.room_value))
     lot = np.maximum(np.maximum(baskets.minimum, baskets.cycle_value), economic).clip(lower=1e-6)
     usable = np.minimum(lot, np.maximum(baskets.usable_value, baskets.cycle_value)).clip(lower=1e-6)

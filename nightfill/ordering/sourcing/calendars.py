@@ -48,15 +48,23 @@ class DeliveryCalendar:
         ready = self._at(self._working_days, worked - 1 + lead_days)
         return self._at(self._next_delivery, ready)
 
-    def following_order(self, order_days: Ints, lead_days: Ints) -> Ints:
-        """Return the first later order day whose goods do not come on the same delivery."""
-        arrival, following = self.arrival(order_days, lead_days), self.next_order(order_days + 1)
+    def review_cycle(self, days: Ints | int, lead_days: Ints) -> tuple[Ints, Ints, Ints]:
+        """Return the first order day from `days` on, its arrival, and the following order day.
+
+        That is the first later one whose goods do not come on the same delivery.
+        """
+        ordered = self.next_order(days)
+        arrival, following = self.arrival(ordered, lead_days), self.next_order(ordered + 1)
         while True:
             same_delivery = self.arrival(following, lead_days) <= arrival
             later = np.where(same_delivery, self.next_order(following + 1), following)
             if (later == following).all():
-                return following
+                return ordered, arrival, following
             following = later
+
+    def protected_until(self, arrival: Ints, following: Ints, lead_days: Ints) -> Ints:
+        """Return the end of an order's protection interval: when the `following` one arrives."""
+        return np.maximum(self.arrival(following, lead_days), arrival + 1)
 
     def _at(self, table: Ints, days: Ints | int) -> Ints:
         return np.asarray(table[self._route, np.clip(days, 0, table.shape[1] - 1)])

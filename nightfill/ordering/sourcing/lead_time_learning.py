@@ -171,9 +171,8 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> DeliveryHistory
         arrived=arrived,
         due=arrived | (purchases.due_day < 0),
     )
-    days = _days_at_work(
-        terms, day, lines, lines.received_day.where(arrived, 0) - lines.ordered_day
-    )
+    elapsed = lines.received_day.where(arrived, 0) - lines.ordered_day
+    days = _days_at_work(terms, day, lines, elapsed)
     promised_days = _days_at_work(terms, day, lines, lines.promised_days).fillna(expired)
     timed = lines.assign(days=days, promised_days=promised_days)[(arrived | waiting) & (days >= 0)]
     timed = timed.join(reference_days(timed))

@@ -26,18 +26,9 @@ from nightfill.settings.ordering import Costs, Currencies
 
 DEFAULT_SERVICE_LEVEL = 0.95
 """What a line without a margin is ordered to, since nothing says what a lost sale costs."""
-OUTLOOK_DAYS = 28
-"""The span over which a series without an order is judged to be at risk."""
 _OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
 """Rows that agree in these are the price tiers of one offer."""
 _STATED_ONCE = ["pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku"]
-_UNDECIDED = {
-    **dict.fromkeys(["for_inner_pack", "regular", "ordered_today"], False),
-    "owed": 0.0,
-    "guard_limit": np.inf,
-    "passed_over": "",
-}
-"""The columns that `propose` fills in once it knows the stock."""
 
 
 @dataclass(frozen=True)
@@ -203,17 +194,18 @@ def scheduled(
     leads = performance.lead_days(table.supplier, quoted_days)
 
     calendar = DeliveryCalendar(terms, day, table, int(leads.max(initial=0)))
-    order_in_days = calendar.next_order(0)
-    arrival = calendar.arrival(order_in_days, leads[:, MEDIAN])
-    following = calendar.following_order(order_in_days, leads[:, MEDIAN])
-    covers = np.column_stack([calendar.arrival(following, lead) for lead in leads.T])
-    covers = np.maximum(covers, arrival[:, None] + 1)
+    order_in_days, arrival, following = calendar.review_cycle(0, leads[:, MEDIAN])
+    covers = np.column_stack([calendar.protected_until(arrival, following, n) for n in leads.T])
 
     clearance = table.marked_down & (table.net_price <= table.unit_cost) & ~table.transfer
     priced = (table.net_price > table.unit_cost) | clearance
     table = table.assign(
         min_quantity=tier_units[:, 0],
-        **_UNDECIDED,
+        # `propose` fills these in once it knows the stock.
+        **dict.fromkeys(["for_inner_pack", "regular", "ordered_today"], False),
+        owed=0.0,
+        guard_limit=np.inf,
+        passed_over="",
         min_order_value=supplier.min_order_value.fillna(0),
         order_cost=supplier.order_cost.fillna(0),
         fill_rate=performance.fill_rate(table.supplier),

@@ -47,7 +47,5 @@ def timetable_of(terms: Terms, first: date, days: int, lines: pd.DataFrame) -> T
 def _lay_out(terms: Terms, first: date, days: int, routes: pd.DataFrame) -> Ints:
     lead_days = routes.usual_days.to_numpy(int)
     calendar = DeliveryCalendar(terms, first, routes, days + int(lead_days.max(initial=0)))
-    ordered = calendar.next_order(np.arange(days)[:, None])
-    arrives = calendar.arrival(ordered, lead_days)
-    following = calendar.arrival(calendar.following_order(ordered, lead_days), lead_days)
-    return np.array([ordered, arrives, np.maximum(following, arrives + 1)])
+    ordered, arrives, following = calendar.review_cycle(np.arange(days)[:, None], lead_days)
+    return np.array([ordered, arrives, calendar.protected_until(arrives, following, lead_days)])
