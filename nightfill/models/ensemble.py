@@ -1,4 +1,4 @@
-"""The ensemble of one bucket: its members' factors on the baseline, and their weights.
+"""The ensemble of one horizon bucket: its members' factors on the baseline, and their weights.
 
 | Member | Forecast |
 | --- | --- |

@@ -94,6 +94,11 @@ def test_a_fold_forecasts_as_a_night_that_had_no_later_sales(compared, tables, t
     np.testing.assert_allclose(forecast, expected, atol=1e-4)
 
 
+def test_the_night_after_a_period_has_a_folder_for_its_report_of_seasons(tmp_path):
+    with open_replay(write_home(tmp_path, sales=daily("tea", poisson(50, 70)))) as replay:
+        assert replay.night_after(TODAY, 7).advance("history").outputs.is_dir()
+
+
 def test_a_tiny_shop_with_a_gap_is_compared_without_the_extra(tmp_path, monkeypatch):
     monkeypatch.setattr(methods, "find_spec", lambda library: None)
     sold = poisson(50, 70)
