@@ -3,8 +3,9 @@
 They are declared as in `ordering.schemas`, and share its columns, such as `quantity`.
 """
 
+from nightfill.core.columns import DATE, INTEGER, NUMBER, TEXT, UNITS
 from nightfill.history.series import KEY
-from nightfill.ordering.schemas import DATE, INTEGER, NUMBER, TEXT, UNITS, declare
+from nightfill.ordering.schemas import declare
 
 declare(
     ("id book_order_id night_id", INTEGER, "The book's ids of a line, its order and its night."),
