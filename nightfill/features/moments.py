@@ -14,13 +14,11 @@ from typing_extensions import override
 from nightfill.arrays import Floats, Ints
 from nightfill.features.scene import Scene
 from nightfill.features.signals import SELLING, Daily, Signal
+from nightfill.history.cleaning import LONGEST_LIKELY_STOCK_OUT_DAYS
 from nightfill.history.days import latest
 from nightfill.history.windows import RunningTotal, adder, ratio, trailing_max
 
 T = TypeVar("T")
-
-LONGEST_LIKELY_STOCK_OUT_DAYS = 56
-"""A longer silence is taken for the end of demand, until a sale shows otherwise."""
 
 
 class AbsentError(Exception):

@@ -20,6 +20,8 @@ SALES_TO_JUDGE_BULK = 4
 LAUNCH_RUSH_DAYS = 7
 IMPLAUSIBLE = 1e-3
 """A run of zeros less likely than this is taken for a stock-out."""
+LONGEST_LIKELY_STOCK_OUT_DAYS = 56
+"""A longer silence is taken for the end of demand, until a sale shows otherwise."""
 RESUMED_SHARE = 0.5
 """Of the earlier share of days with a sale."""
 
@@ -62,9 +64,14 @@ def clean(panel: Panel, shop: Shop) -> History:
     on_shelf, sold_out = _shelf(panel)
     exposure = np.where(np.isnan(on_shelf), np.float32(1), on_shelf) * alive
     exposure = credit_part_days(sold, exposure, sold_out, panel.series.sku_code.to_numpy())
-    confirmed, likely_out, hindsight, interrupted = _zero_runs(sold > 0, exposure > 0, on_shelf)
+    confirmed, ended, likely_out, hindsight, interrupted = _zero_runs(
+        sold > 0, exposure > 0, on_shelf
+    )
+    exposure[ended & alive] = 1
     exposure[confirmed] = 0
     on_shelf[confirmed] = 0
+    likely_out &= exposure > 0
+    interrupted &= exposure > 0
     sold *= exposure > 0
 
     foreseen = np.arange(past) < launch_day[:, None] + LAUNCH_RUSH_DAYS
@@ -139,11 +146,13 @@ def _shelf(panel: Panel) -> tuple[Floats, Bools]:
 
 
 def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> list[Bools]:
-    """Return the days in implausible runs of zeros: confirmed, likely, hindsight, interrupted.
+    """Return the days of implausible zeros: confirmed, ended, likely, hindsight, interrupted.
 
     With p the share of days with a sale in the eight weeks before it, a run of n days has the
-    chance (1 - p) ** n. It is confirmed as a stock-out if any of its days is known to be one. It
-    ends where the shelf is known to be stocked: from there on, zeros are a lack of demand.
+    chance (1 - p) ** n. It lasts until the shelf is known to be stocked: from there on, zeros are
+    a lack of demand. It is confirmed as a stock-out if it follows more than one sale, and one of
+    its first `LONGEST_LIKELY_STOCK_OUT_DAYS` is known to be one. A shelf that is found empty only
+    later is what a product leaves whose demand has ended, so those days hide no demand.
     """
     quiet = ~selling & ~(on_shelf > 0)
     edges = np.diff(np.pad(quiet, ((0, 0), (1, 1))).view(np.int8), axis=1).ravel()
@@ -161,19 +170,25 @@ def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> list[Bools]:
     share = sales_before / (days_before + 2)
     resumed = ratio(sales_after, days_after, 0) >= RESUMED_SHARE * share
     plausible_days = ratio(np.full(len(row), -np.log(IMPLAUSIBLE)), -np.log1p(-share), np.inf)
-    known_out = RunningTotal(on_shelf == 0).between(row, start, end)
-    suspect = np.flatnonzero(seen_days.between(row, start, end) + known_out > plausible_days)
+    out_days = RunningTotal(on_shelf == 0)
+    soon_out = (
+        out_days.between(row, start, np.minimum(end, start + LONGEST_LIKELY_STOCK_OUT_DAYS)) > 0
+    )
+    ran_out = soon_out & (sales_before > 1)
+    quiet_days = seen_days.between(row, start, end) + out_days.between(row, start, end) * ran_out
+    suspect = np.flatnonzero(quiet_days > plausible_days)
 
     run, step = expand((end - start)[suspect])
     run = suspect[run]
     row, day = row[run], start[run] + step
     plausible_yet = seen_days.between(row, start[run], day + 1) <= plausible_days[run]
-    confirmed, likely, hindsight, interrupted = np.zeros((4, *selling.shape), bool)
-    confirmed[row, day] = known_out[run] > 0
-    likely[row, day] = known_out[run] == 0
-    hindsight[row, day] = (known_out[run] == 0) & plausible_yet
-    interrupted[row, day] = (known_out[run] == 0) & resumed[run]
-    return [confirmed & seen, likely & seen, hindsight, interrupted & seen]
+    confirmed, ended, likely, hindsight, interrupted = np.zeros((5, *selling.shape), bool)
+    confirmed[row, day] = ran_out[run]
+    ended[row, day] = ~soon_out[run]
+    likely[row, day] = ~ran_out[run]
+    hindsight[row, day] = ~ran_out[run] & plausible_yet
+    interrupted[row, day] = ~ran_out[run] & resumed[run]
+    return [confirmed & seen, ended & (on_shelf == 0), likely, hindsight, interrupted]
 
 
 def _cap_bulk_sales(sold: Floats, foreseen: Bools, special: Bools) -> Floats:

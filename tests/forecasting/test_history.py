@@ -88,6 +88,22 @@ def test_what_is_in_stock_and_does_not_sell_has_lost_its_demand(run):
     assert forecast_of(run, "dead on the shelf").mean() < 4
 
 
+@pytest.mark.parametrize("counted_days", [1, 120])
+def test_a_shelf_found_empty_months_after_the_last_sale_revives_no_demand(tmp_path, counted_days):
+    sold = {"ended": changed(np.zeros(300), slice(60), 10), "once": changed(np.zeros(300), 40, 23)}
+    twins = [(f"{kind} {left}", units, left) for kind, units in sold.items() for left in (0, 5)]
+    products = [*twins, ("tea", np.full(300, 10), 50)]
+    sales = [daily(sku, units) for sku, units, _ in products]
+    stock = [
+        daily(sku, [left] * counted_days, "on_hand", keep_zeros=True) for sku, _, left in products
+    ]
+    run = forecast_night(write_home(tmp_path, sales=pd.concat(sales), stock=pd.concat(stock)))
+    for kind in sold:
+        empty, stocked = (forecast_of(run, f"{kind} {left}").mean() for left in (0, 5))
+        assert empty == pytest.approx(stocked, rel=0.05)
+        assert empty < 0.3
+
+
 def test_a_missing_feed_is_not_a_lack_of_demand(run):
     assert forecast_of(run, "steady", "B").mean() == pytest.approx(20, rel=0.05)
     assert "of B are missing for 2026-06-08, 2026-06-09" in run.facts()["check"]["warnings"][0]
