@@ -63,3 +63,15 @@ def test_the_sales_stand_beside_the_quantity_and_the_cover_follows_an_edit(desk,
     weeks = (position.position["tea"] + 600) / (month / 4)
     shown = f"{month:,} {quarter:,} \N{EN DASH} {weeks:.1f}"
     assert shown in desk.text(f"/orders/{line.order_id}")
+
+
+def test_the_sum_on_an_orders_page_includes_what_is_lost_before_it_arrives(desk, home):
+    decisions = pd.read_parquet(newest_live_run(home).outputs / "decisions.parquet")
+    line = decisions.query("quantity > 0").nlargest(1, "lost_before_arrival").iloc[0]
+    terms = line[["forecast", "safety_stock", "position", "lost_before_arrival"]]
+    assert line.lost_before_arrival > 1
+    assert terms @ [1, 1, -1, -1] == pytest.approx(line.ideal_quantity, abs=0.01)
+    page = desk.text(f"/orders/{desk.lines()[line.sku].order_id}")
+    assert "{:,.1f} + {:,.1f} - {:,.1f} - {:,.1f}".format(*terms) in page.replace(
+        "\N{MINUS SIGN}", "-"
+    )
