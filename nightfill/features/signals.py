@@ -9,6 +9,7 @@ from nightfill.arrays import Bools, Floats
 from nightfill.features.scene import Scene, Scope
 from nightfill.history.reorders import HORIZONS_DAYS
 from nightfill.history.windows import adder
+from nightfill.models.lift import price_effect
 
 Daily = Floats | Bools
 
@@ -73,7 +74,19 @@ def _price(scene: Scene) -> Floats:
     prices = scene.history.panel.prices
     # Without a price, a promotion's discount still says how far it is cut.
     said = prices.known | (prices.daily != 1).any(axis=1)
-    return np.where(said[:, None], scene.log_price, np.float32(np.nan))
+    return np.where(said[:, None], prices.stated_log_ratio, np.float32(np.nan))
+
+
+def _log_lift(scene: Scene) -> Floats:
+    """Leave out the lift of prices paid, which would tell a training row what then sold."""
+    prices, logs = scene.history.panel.prices, np.log(scene.lift)
+    if (paid := (prices.stated != prices.daily).any(axis=1)).any():
+        stated, whole = (
+            price_effect(each[paid], scene.elasticity[paid, None], scene.price_reach[paid, None])
+            for each in (prices.stated_log_ratio, scene.log_price)
+        )
+        logs[paid] = (logs[paid] + stated - whole).round(5)
+    return np.asarray(logs)
 
 
 def _competitor_gap(scene: Scene) -> Floats | None:
@@ -154,9 +167,7 @@ PROMOTED = Signal(
     lambda s: s.history.panel.prices.promoted,
     table="promotions",
 )
-LIFT = Signal(
-    "lift", "log(lift from price and promotions)", lambda s: np.log(s.lift), table="prices"
-)
+LIFT = Signal("lift", "log(lift from price and promotions)", _log_lift, table="prices")
 COURSE = Signal("course", "the launch curve times the growth plan", lambda s: s.course)
 SHAPE = Signal("shape", "the day shape", lambda s: s.shape)
 

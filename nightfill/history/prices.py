@@ -27,6 +27,8 @@ class Prices:
 
     daily: Floats
     """After discounts. Where no price is `known` it is 1 less the discount, to keep the ratios."""
+    stated: Floats
+    """The same as far as a morning can know it ahead: without the prices that were merely paid."""
     known: Bools
     promoted: Bools | None
     regular: Floats
@@ -40,6 +42,11 @@ class Prices:
     def log_ratio(self) -> Floats:
         """log(price / regular price) on every day."""
         return log_price_ratio(self.daily, self.regular)
+
+    @property
+    def stated_log_ratio(self) -> Floats:
+        """The same of the `stated` prices."""
+        return log_price_ratio(self.stated, self.regular)
 
 
 def log_price_ratio(price: Floats, regular: Floats) -> Floats:
@@ -74,7 +81,7 @@ def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop:
     first = price[np.arange(len(price)), first_true(~np.isnan(price)) % len(days)]
     price = np.where(np.isnan(price), np.where(known, first, np.float32(1))[:, None], price)
 
-    promoted, undiscounted = None, price
+    promoted, undiscounted, discount = None, price, np.zeros_like(price[:, :1])
     if shop.has_promotions:
         promoted, discount = _promotions(tables["promotions"], index, days)
         undiscounted = np.take_along_axis(price, latest(~promoted).clip(0), axis=1)
@@ -86,12 +93,16 @@ def arrange_prices(tables: Tables, index: SeriesIndex, list_price: Floats, shop:
     if promoted is not None:
         shows_cut = price < undiscounted * np.float32(0.995)
         price = np.where(shows_cut, price, price * (1 - discount))
+    stated = price
+    if (unplanned & known).any():
+        at_regular = regular[:, None] * (1 - discount)
+        stated = np.where(unplanned[:, None], at_regular, price)
     planned = price[:, days.past : days.past + PLANNED_DAYS].mean(axis=1)
     money = (
         np.where(known, values, np.nan).astype(float).round(4)
         for values in (regular, planned, markdown)
     )
-    return Prices(price, known, promoted, *money)
+    return Prices(price, stated, known, promoted, *money)
 
 
 def _markdown(undiscounted: Floats, days: Days, unplanned: Bools) -> Floats:

@@ -54,12 +54,12 @@ def market_totals(history: History, groups: Groups) -> Totals:
         "category_exposure": history.exposure,
         "category_revenue": history.capped * np.nan_to_num(prices.regular)[:, None],
         "category_listed": listed,
-        "category_price_cut": -prices.log_ratio * listed,
+        "category_price_cut": -prices.stated_log_ratio * listed,
         "category_series": np.ones(len(category)),
         "category_priced": priced,
         "category_log_price": np.log(np.where(priced, prices.regular, 1)),
     }
-    changed = np.diff(prices.daily) != 0
+    changed = np.diff(prices.stated) != 0
     if prices.promoted is not None:
         changed |= np.diff(prices.promoted)
         by_category["category_promoted"] = prices.promoted & listed

@@ -3,6 +3,10 @@ import pandas as pd
 import pytest
 
 from nightfill.data.lake import Shard
+from nightfill.features.scene import Scene
+from nightfill.features.signals import LIFT, PRICE
+from nightfill.jobs.check import SHOP
+from nightfill.jobs.history import HISTORY, PATTERNS
 from nightfill.jobs.order_inputs import read_forecast
 from nightfill.models.demand import LEVELS
 from nightfill.models.lift import price_effect
@@ -63,6 +67,14 @@ def test_a_price_paid_is_not_a_plan(wholesaler):
 
 def test_a_bulk_buyers_discount_is_no_price_cut(wholesaler):
     assert forecast_of(wholesaler, "0").mean() == pytest.approx(4.8, rel=0.1)
+
+
+def test_the_trees_are_not_shown_a_price_paid_as_a_plan(wholesaler):
+    history = HISTORY.load(wholesaler, 0)
+    scene = Scene(history, SHOP.load(wholesaler), PATTERNS.load(wholesaler))
+    assert history.panel.prices.log_ratio.min() < -1
+    assert np.nanmax(abs(PRICE.values(scene))) == 0
+    assert abs(LIFT.values(scene)).max() < 1e-4
 
 
 def test_a_sale_that_is_refunded_never_happened(wholesaler):
