@@ -76,6 +76,22 @@ def test_a_late_row_adds_to_its_day_once(shelf, late_days, skus, units):
     assert in_lake(ingested) == by(pd.concat([sold(range(-30, 2), ["North"], skus), late]))
 
 
+@pytest.mark.parametrize("late_day", [-8, -20])
+def test_a_late_return_does_not_hide_that_an_export_starts_in_mid_day(shelf, late_day):
+    export(shelf, sold(range(-30, 0)))
+    late, tail = sold([late_day], ["North"], SKUS[:1]).assign(quantity=-1), sold([-7])
+    ingested = export(shelf, pd.concat([late, tail.assign(quantity=6), sold(range(-6, 1))]), 1)
+    assert in_lake(ingested) == by(pd.concat([sold(range(-30, 1)), late]))
+
+
+def test_mending_doubled_quantities_mends_the_first_day_too(shelf):
+    rows = sold(range(-9, 0))
+    export(shelf, rows.assign(quantity=20))
+    ingested = export(shelf, rows)
+    assert in_lake(ingested) == by(rows)
+    assert not ingested.view.manifest.doubts()
+
+
 @pytest.mark.parametrize("row", [0, 3])
 def test_a_correction_and_a_void_replace_what_was_there(shelf, row):
     export(shelf, sold(range(-9, 0)))

@@ -67,7 +67,11 @@ def find_stretch(
     is_stray = (days.new_amount < days.old_amount / 2) & (days.same < days.new_keys / 2)
     is_stray &= (days.index < last) | (days.new_amount < 0)
     if first < last:
-        is_stray[first] |= is_part[first] or (may_start_late and days.shrunk[first] > 0)
+        # Rows that were booked late may lie before the day on which the export starts.
+        is_late_row = (days.same == 0) & (days.new_amount <= 0)
+        start = next((day for day in given if not is_late_row[day]), last)
+        is_less_at_start = is_part[start] or (may_start_late and days.shrunk[start] > 0)
+        is_stray[start] |= start < last and is_less_at_start and not _is_rescaled(days, start)
         # An export that stops before the eve was cut. One that reaches it may void a few sales.
         tolerated = _MANY_KEYS if last >= day_number(eve) else 1
         is_stray[last] |= days.absent[last] >= tolerated and days.same[last] > 0
@@ -76,6 +80,12 @@ def find_stretch(
     is_late = days.new_keys <= _SHARE_OF_LATE_ROWS * days.old_keys
     late = frozenset(days.index[is_late])
     return Stretch(range(full[0], full[-1] + 1) if full else range(0), late, continued)
+
+
+def _is_rescaled(days: pd.DataFrame, start: int) -> bool:
+    """Whether a day keeps the same share as the next, as when doubled quantities are mended."""
+    shares = (days.new_amount / days.old_amount)[days.old_amount > 0].loc[start:].to_numpy()
+    return len(shares) > 1 and shares[1] < 1 and bool(np.isclose(shares[0], shares[1]))
 
 
 def _fullest_stretch(days: pd.DataFrame, given: list[int]) -> list[int]:
