@@ -45,8 +45,13 @@ class Signs:
     whether it `is_large`."""
 
 
-def signs_in_counts(view: View, day: date, shard: Shard, sales: pd.DataFrame) -> Signs | None:
-    """Return what a shard's counts show beside its recent `sales`, if any location has two."""
+def signs_in_counts(
+    view: View, day: date, shard: Shard, sales: pd.DataFrame, known: set[str]
+) -> Signs | None:
+    """Return what a shard's counts show beside its recent `sales`, if any location has two.
+
+    Only `known` skus are judged. A misspelt one loses its stock when the spelling is mended.
+    """
     counts = plain_text(view.count_dates())
     recent = counts.date.dt.date.between(day - timedelta(DAYS_COMPARED), day - timedelta(1))
     counts = counts[recent].groupby("location").tail(COUNTS_COMPARED + 1)
@@ -58,7 +63,7 @@ def signs_in_counts(view: View, day: date, shard: Shard, sales: pd.DataFrame) ->
     series = pd.concat([plain_text(rows[KEY].drop_duplicates()) for rows in (stock, moved)])
     products = plain_text(view.read("products", shard))
     ended = products.sku[products.discontinued_on <= pd.Timestamp(day)]
-    series = series[~series.sku.isin(ended)].drop_duplicates(ignore_index=True)
+    series = series[series.sku.isin(known.difference(ended))].drop_duplicates(ignore_index=True)
     places = plain_text(view.read("locations"))
     web_shops = places[places.holds_stock == 0].set_index("location").supplied_by
     sales = sales[sales.date >= pd.Timestamp(days.first)]

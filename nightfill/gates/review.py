@@ -88,10 +88,11 @@ def _examine(
         )
     cheapest = offers.groupby("sku")[["unit_cost", "net_price"]].min()
     is_loss = (cheapest.unit_cost > cheapest.net_price) & cheapest.index.isin(sales.sku.unique())
+    known = spellings.known_skus(view, shard, sales)
     return Findings(
-        counts.signs_in_counts(view, day, shard, sales),
+        counts.signs_in_counts(view, day, shard, sales, known),
         offers,
-        spellings.names_in_use(view, day, shard, sales),
+        spellings.names_in_use(view, day, shard, sales, known),
         [
             *remarks.shard_remarks(view, shard, _last_sales_day(view, day)),
             (remarks.NO_MARGIN, cheapest.index[is_loss]),

@@ -32,7 +32,15 @@ class Names:
     """By location, lately."""
 
 
-def names_in_use(view: View, day: date, shard: Shard, sales: pd.DataFrame) -> Names:
+def known_skus(view: View, shard: Shard, sales: pd.DataFrame) -> set[str]:
+    """Return the skus of a shard that are offered, listed in `products` or in its `sales`."""
+    listed = (view.read(name, shard, columns=["sku"]) for name in ("offers", "products"))
+    return {sku for table in (sales, *listed) for sku in table.sku.cat.categories.tolist()}
+
+
+def names_in_use(
+    view: View, day: date, shard: Shard, sales: pd.DataFrame, known: set[str]
+) -> Names:
     """Return the names in a shard's newest count and its open lines, beside its recent `sales`."""
     counted_on = last_count_dates(day, view.count_dates()).date.max()
     newest = counted_on.date() if pd.notna(counted_on) else day
@@ -43,8 +51,6 @@ def names_in_use(view: View, day: date, shard: Shard, sales: pd.DataFrame) -> Na
     rows = pd.concat(
         plain_text(rows[KEY].drop_duplicates()).assign(table=name) for name, rows in tables.items()
     )
-    listed = (view.read(name, shard, columns=["sku"]) for name in ("offers", "products"))
-    known = {sku for table in (sales, *listed) for sku in table.sku.cat.categories.tolist()}
     return Names(
         rows[~rows.sku.isin(known)],
         rows[["table", "location"]].drop_duplicates(),

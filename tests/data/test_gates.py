@@ -201,6 +201,11 @@ def test_what_check_doubts_can_be_confirmed_before_the_first_night(shelf, capsys
     assert capsys.readouterr().out.endswith("The inputs are in order.\n")
 
 
+def test_a_miscased_count_leaves_no_doubt_once_the_next_is_spelled_right(shelf):
+    write(shelf, count(-3), lower(count(-2)), count(-1))
+    assert held(shelf) == []
+
+
 def test_a_location_with_two_spellings_is_held_under_both(shelf):
     write(shelf, count(-2), lower(count(-1), "location"))
     terms = read_terms(shelf.ingest().view, load_settings(shelf.home))
