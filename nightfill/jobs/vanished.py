@@ -8,12 +8,14 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nightfill.data.lake import Shard, View
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.data.lake.doubt import Doubt
-from nightfill.jobs.held import raise_doubts
+from nightfill.history.series import KEY
+from nightfill.jobs.held import doubts_of, held_by, raise_doubts
 from nightfill.jobs.order_inputs import read_terms, shop_currencies
 from nightfill.ordering import vanished
 from nightfill.ordering.counts import last_count_dates
@@ -28,7 +30,18 @@ LOOK_BACK_DAYS = 92
 """How far back the stock is searched for the delivery of an overdue line."""
 KIND = "vanished_orders"
 _TABLES = {"purchase_orders": "order", "transfers": "transfer"}
-_STATE = ["vanished_on", "ordinary", "in_doubt"]
+_STATE = [
+    "vanished_on",
+    "ordinary",
+    "in_doubt",
+    "closed",
+    "to_come",
+    "start",
+    "opening",
+    "explained",
+]
+"""What a night hands on about a line. The last three are its series': the date and the units of
+the count before a line first vanished, and what the listed lines have received since."""
 
 
 def carry_over(run: Run) -> Facts:
@@ -38,7 +51,7 @@ def carry_over(run: Run) -> Facts:
         if last and len(lines := _awaited(run, last, table)):
             _path(run, table).parent.mkdir(exist_ok=True)
             lines.to_parquet(_path(run, table), index=False)
-            for day, group in lines[lines.in_doubt].groupby("vanished_on"):
+            for day, group in lines[lines.in_doubt & (lines.to_come > 0)].groupby("vanished_on"):
                 doubts.append(_doubt(table, day.date(), group))
     raise_doubts(run, "book", doubts)
     return {"warnings": [doubt.message for doubt in doubts]}
@@ -48,7 +61,7 @@ def with_carried(run: Run, table: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Return some `rows` of a table together with the lines that the run carries over."""
     if not _path(run, table).exists():
         return rows
-    lines = pd.read_parquet(_path(run, table)).drop(columns=_STATE)
+    lines = vanished.as_supply(pd.read_parquet(_path(run, table))).drop(columns=_STATE)
     if table == "transfers":
         lines = lines.rename(columns={"order_id": "transfer_id", "supplier": "source"})
     return pd.concat([rows, lines], ignore_index=True)
@@ -77,13 +90,17 @@ def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
     was_open = gathered(partial(_open_in, last.view, table), shards_for(last.view, table))
     keeps_history = 2 * len(was_open) < last.view.rows(table)
     is_emptied = not run.view.rows(table) and not (was_open.expected_on < today).all()
+    columns = [*was_open.columns, *_STATE]
     was_open = was_open.assign(
-        vanished_on=today, ordinary=not (keeps_history or is_emptied), in_doubt=False
-    )
+        vanished_on=today, ordinary=not (keeps_history or is_emptied), in_doubt=False, closed=False,
+        is_new=True, start=pd.NaT, opening=np.nan, explained=0.0,
+    )  # fmt: skip
     # A successor's rows may have moved, so the lines find their shards by tonight's buckets.
     awaited = pd.concat([was_open, *earlier], ignore_index=True)
     awaited["bucket"] = buckets_of(awaited.sku.tolist(), run.view.manifest.roots)
     lines = gathered(partial(_unlisted_in, run.view, table, awaited), shards_for(run.view, table))
+    if vanished.looks_cut(was_open, lines[is_new := lines.is_new.notna()], run.date):
+        lines["ordinary"] &= ~is_new
     for doubt in run.view.manifest.confirmed:
         if (doubt.kind, doubt.table) == (KIND, table):
             is_meant = lines.sku.isin(doubt.skus) & (lines.vanished_on == pd.Timestamp(doubt.day))
@@ -91,7 +108,7 @@ def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
     if lines.empty:
         return lines
     shards = [shard for shard in run.shards if len(_within(lines, shard))]
-    return gathered(partial(_judge, run, last, lines), shards)[was_open.columns]
+    return gathered(partial(_judge, run, last, lines), shards)[columns]
 
 
 def _open_in(view: View, table: str, shard: Shard) -> pd.DataFrame:
@@ -107,11 +124,16 @@ def _within(lines: pd.DataFrame, shard: Shard) -> pd.DataFrame:
 
 
 def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFrame:
-    """Return those of a shard's vanished lines whose goods the stock does not show."""
+    """Set a shard's vanished lines beside what the stock shows of their goods."""
     view, lines = run.view, _within(lines, shard)
     terms = read_terms(view, run.settings, shard, shop_currencies(view, run.settings))
     spans = delivered_to_stock(terms, lines[["sku", "location", "ordered_on"]])
-    start, end = _last_counted(last, spans), _last_counted(run, spans)
+    before, end = _last_counted(last, spans), _last_counted(run, spans)
+    carried = lines.groupby(KEY)[["start", "opening", "explained"]].transform("max")
+    # A count that the last night doubted is nothing to measure a delivery from.
+    of_stock = [doubt for doubt in doubts_of(last) if doubt.table == "stock" and doubt.holds]
+    is_doubted = held_by(of_stock, terms, spans).any(axis=0)
+    start = carried.start.astype("datetime64[s]").fillna(before.mask(is_doubted, end))
     spans = spans.assign(start=start, end=end)
 
     def read(source: View, table: str, days: pd.Series) -> pd.DataFrame:
@@ -126,11 +148,17 @@ def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFra
     since = pd.concat([start, longer.start])
     stock, sales = read(view, "stock", pd.concat([since, end])), read(view, "sales", since)
     # A file without dates that changes during the day replaces its count, so last night's is read.
-    opening = read(last.view, "stock", start)
+    opening = vanished.counted(spans, read(last.view, "stock", before), "start")
+    opening = carried.opening.fillna(
+        opening.mask(is_doubted, vanished.counted(spans, stock, "end"))
+    )
     figures = lines.assign(
+        start=start,
+        opening=opening,
+        explained=carried.explained + lines.receipts.mask(is_doubted & carried.start.isna(), 0),
         inflow=vanished.inflow(spans, opening, stock, sales),
-        since_order=vanished.inflow(longer, stock, stock, sales),
-        counted=~(end <= start) & (end >= lines.vanished_on - timedelta(1)),
+        since_order=vanished.inflow(longer, vanished.counted(longer, stock, "start"), stock, sales),
+        counted=~(end <= before) & (end >= lines.vanished_on - timedelta(1)),
     )
     return vanished.still_awaited(terms, run.date, figures)
 

@@ -15,6 +15,9 @@ from nightfill.ordering.terms import Terms, plain_text
 
 SHARE_FOR_EARLY = 0.5
 """Before a line is due, the stock must rise by this share of it. A return is no delivery."""
+_NOISE_SHARE = 0.1
+"""Returns and breakage may move the stock by this share of a line."""
+_FEWEST_OF_A_CUT, _SHARE_OF_A_CUT = 3, 0.2
 _LINE = ["order_id", *KEY]
 _RENUMBERED = [*KEY, "supplier", "ordered_on", "quantity"]
 
@@ -36,10 +39,10 @@ def open_rows(rows: pd.DataFrame) -> pd.DataFrame:
 def unlisted(awaited: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     """Return the lines `awaited` last night that are not `listed` tonight, in any status.
 
-    `explained` is what the listed ones of the same series have received since.
+    `receipts` is what the listed ones of the same series have received since.
     """
     if awaited.empty:
-        return awaited.assign(explained=0.0)
+        return awaited.assign(receipts=0.0)
     listed = plain_text(listed[listed.sku.isin(awaited.sku.unique())])
     # Transfers may have no number. Their date then tells them apart.
     listed, ours = (
@@ -51,45 +54,71 @@ def unlisted(awaited: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     now, then = (
         rows.assign(units=_received(rows)).groupby(_LINE).units.sum() for rows in (listed, ours)
     )
-    explained = (now - then).clip(lower=0).groupby(KEY).sum().rename("explained")
-    return awaited[~is_listed].join(explained, on=KEY).fillna({"explained": 0.0})
+    receipts = (now - then).clip(lower=0).groupby(KEY).sum().rename("receipts")
+    return awaited[~is_listed].join(receipts, on=KEY).fillna({"receipts": 0.0})
+
+
+def looks_cut(was_open: pd.DataFrame, gone: pd.DataFrame, day: date) -> bool:
+    """Whether more lines left an export before they were due than suppliers deliver early."""
+    early, pending = ((rows.expected_on >= pd.Timestamp(day)).sum() for rows in (gone, was_open))
+    return bool(early >= max(_FEWEST_OF_A_CUT, _SHARE_OF_A_CUT * pending))
+
+
+def counted(spans: pd.DataFrame, stock: pd.DataFrame, on: str) -> pd.Series:
+    """Return each series' count for the date in its column `on`."""
+    totals = stock.groupby([*KEY, "date"]).on_hand.sum()
+    return spans.join(totals, on=[*KEY, on]).on_hand.fillna(0)
 
 
 def inflow(
-    spans: pd.DataFrame, opening: pd.DataFrame, closing: pd.DataFrame, sales: pd.DataFrame
+    spans: pd.DataFrame, opening: pd.Series, stock: pd.DataFrame, sales: pd.DataFrame
 ) -> pd.Series:
     """Return the units that came in for each series between its counts of `start` and `end`.
 
     inflow = closing count - opening count + sales between them
     """
-
-    def counted(stock: pd.DataFrame, column: str) -> pd.Series:
-        totals = stock.groupby([*KEY, "date"]).on_hand.sum()
-        return spans.join(totals, on=[*KEY, column]).on_hand.fillna(0)
-
     sold = spans.reset_index(names="span").merge(sales, on=KEY, how="inner")
     sold = sold[(sold.date > sold.start) & (sold.date <= sold.end)].groupby("span").quantity.sum()
-    units = counted(closing, "end") - counted(opening, "start")
+    units = counted(spans, stock, "end") - opening
     return units.add(sold, fill_value=0).where(spans.start <= spans.end).round(6)
 
 
 def still_awaited(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
-    """Return the vanished lines that have not arrived. Those that should show are `in_doubt`.
+    """Return the vanished lines of each series that still awaits any, with the units `to_come`.
 
-    Each line has the `inflow` of its series since last night and `since_order`, and says whether
-    it has been `counted` since it vanished. In an `ordinary` export, which lists only open lines,
-    one that was due has arrived unless the stock shows that nothing came since it was ordered.
+    Each line has the `inflow` of its series since the first of them vanished and `since_order`,
+    and says whether it has been `counted` since it vanished. The inflow is dealt out anew each
+    night, so a line that is listed again, or a count that is mended, corrects the others.
+
+    An `ordinary` export lists only open lines, so one that left it is `closed` by a short
+    delivery too or, once due, unless nothing came since it was ordered. Any other is `in_doubt`.
     """
     lines = lines.reset_index(drop=True)
-    state = purchases_on(terms, day, lines).query("not lapsed").sort_values("due_day")
-    lines, is_due = lines.loc[state.index], state.due_day < 0
-    ahead = state.groupby(KEY).outstanding.cumsum() - state.outstanding
-    came = lines.inflow - lines.explained - ahead
-    arrived = (came >= SHARE_FOR_EARLY * state.outstanding) | (is_due & (came > 0))
+    is_plain = lines.ordinary & ~lines.in_doubt
+    state = purchases_on(terms, day, lines).assign(is_open=~lines.closed, is_odd=~is_plain)
+    state = state.query("not (lapsed and is_open)").sort_values(["is_open", "is_odd", "due_day"])
+    lines, is_due, units = lines.loc[state.index], state.due_day < 0, state.outstanding
+    ahead = state.groupby(KEY).outstanding.cumsum() - units
+    came = (lines.inflow - lines.explained - ahead).fillna(0)
     # What a warehouse sends on at once never shows in its count.
     nothing_came = (lines.since_order == 0) & ~lines.location.isin(terms.locations.supplied_by)
-    arrived |= lines.ordinary & ~lines.in_doubt & lines.counted & is_due & ~nothing_came
-    return lines.assign(in_doubt=lines.in_doubt | lines.counted | ~lines.ordinary)[~arrived]
+    shows = (came >= SHARE_FOR_EARLY * units) | is_due & (
+        (came > 0) | lines.counted & ~nothing_came
+    )
+    closed = lines.closed | (shows & ~state.is_odd)
+    to_come = (units - came).where(came >= _NOISE_SHARE * units, units)
+    lines = lines.assign(
+        closed=closed,
+        to_come=to_come.where(~closed & (to_come > _NOISE_SHARE * units), 0.0),
+        in_doubt=~closed & (lines.counted | state.is_odd),
+    )
+    return lines[lines.groupby(KEY).to_come.transform("max") > 0]
+
+
+def as_supply(lines: pd.DataFrame) -> pd.DataFrame:
+    """Return what `still_awaited` has left to come, each line cut by what the stock has shown."""
+    lines = lines[lines.to_come > 0]
+    return lines.assign(quantity=(_received(lines) + lines.to_come) / lines.unit_size.fillna(1))
 
 
 def _units(rows: pd.DataFrame) -> pd.Series:

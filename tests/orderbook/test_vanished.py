@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from nightfill import night
-from nightfill.jobs.held import doubts_of
+from nightfill.data.lake.doubt import Doubt
+from nightfill.jobs.held import doubts_of, raise_doubts
 from nightfill.runs import start_run
 from tests.support.homes import write_home
 
@@ -30,7 +31,7 @@ class Shop:
     def __init__(self, path, table="purchase_orders"):
         self.path, self.table, self.days, self.stock = path, table, count(), {-40: 300}
 
-    def night(self, *listed, came=0, counted=True, rerun=False):
+    def night(self, *listed, came=0, counted=True, rerun=False, doubted=False):
         """Return the units that are carried over, and whether the night raises a doubt."""
         self.day = day = self.day if rerun else next(self.days)
         last = max(self.stock)
@@ -49,6 +50,9 @@ class Shop:
         )
         run = start_run(home, on(day).date())
         night.run_jobs(run, ["ingest", "book"])
+        if doubted:
+            doubt = Doubt(kind="lost_stock", table="stock", day=run.date, finding="", skus=["tea"])
+            raise_doubts(run, "ingest", [doubt])
         run.record("publish", {"started_at": run.started_at})
         name = "transfers" if self.table == "transfers" else "supply"
         carried = pd.read_parquet(run.folder / "book" / f"{name}.parquet")
@@ -108,6 +112,36 @@ def test_neither_a_return_nor_another_lines_delivery_is_the_missing_one(shop):
     shop.night({}, {"order_id": "2", "ordered_on": -5})
     received = {"order_id": "2", "ordered_on": -5, "received": 100.0}
     assert shop.night(received, came=102) == (100, True)
+
+
+def test_a_part_delivery_of_a_vanished_line_leaves_the_rest_on_order(shop):
+    shop.night({"expected_on": 0}, OTHER, *CLOSED)
+    assert shop.night(OTHER, came=60) == shop.night(OTHER) == (40, True)
+    assert shop.night(OTHER, came=40) == (0, False)
+
+
+def test_a_delivery_passes_to_the_other_line_when_one_is_listed_again(shop):
+    overdue, due = {"expected_on": -1}, {"order_id": "2", "expected_on": 1, "ordered_on": -5}
+    shop.night(overdue, due)
+    assert shop.night(came=100) == (100, True)
+    assert shop.night(overdue) == (0, False)
+
+
+def test_a_count_that_comes_right_again_is_no_delivery(shop):
+    shop.night({})
+    assert shop.night(came=-200) == shop.night(came=200) == (100, True)
+
+
+def test_a_count_in_doubt_is_nothing_to_measure_a_delivery_from(shop):
+    shop.night({})
+    assert shop.night({}, came=-290, doubted=True) == (0, True)
+    assert shop.night(came=290) == (100, True)
+
+
+def test_an_export_that_drops_many_lines_early_closes_no_overdue_one(shop):
+    pending = [{"order_id": str(n), "ordered_on": -n} for n in (3, 4, 5)]
+    shop.night({"expected_on": -3}, OTHER, *pending, came=50)
+    assert shop.night(OTHER) == (400, True)
 
 
 @pytest.mark.parametrize("change", [{"status": "cancelled"}, {"order_id": "PO-1"}])
