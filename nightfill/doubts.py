@@ -3,6 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
@@ -17,6 +18,7 @@ from nightfill.data.ingest.reading import Occasion, Problems
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.doubt import Doubt
 from nightfill.data.reading.header import plain
+from nightfill.errors import InputError
 from nightfill.gates.costs import RECENT_DAYS
 from nightfill.gates.remarks import EXAMPLES, stockless
 from nightfill.gates.review import find_doubts, recent_sales, shards_to_review
@@ -25,7 +27,7 @@ from nightfill.history.series import KEY
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.jobs import check
-from nightfill.jobs.order_inputs import read_terms
+from nightfill.jobs.order_inputs import rates_lacking, read_terms
 from nightfill.ordering.counts import latest_counts
 from nightfill.ordering.terms import Terms, valid_on
 from nightfill.settings import Settings
@@ -60,8 +62,9 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
     view, shards = draft.view, shards_to_review(draft.view)
     doubts = find_doubts(view, settings, day)
     warnings: list[tuple[str, Iterable[str]]] = []
+    problems.messages += rates_lacking(view, settings)
     for shard in shards if view.has("offers") else ():
-        with problems.gathering():
+        with suppress(InputError):  # The rates that it lacks are listed above.
             warnings += _offers(
                 read_terms(view, settings, shard), recent_sales(view, day, shard), day
             )

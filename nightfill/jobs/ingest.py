@@ -23,6 +23,7 @@ from nightfill.history.days import Days
 from nightfill.history.periods import find_totals
 from nightfill.home import Home
 from nightfill.jobs.held import raise_doubts
+from nightfill.jobs.order_inputs import rates_lacking
 from nightfill.runs import Facts, Kind, Run, shard_count
 from nightfill.settings import Settings
 from nightfill.spark import Item, Result, map_tasks
@@ -35,7 +36,9 @@ def run(run: Run) -> Facts:
     finally:
         shutil.rmtree(_staging_folder(run), ignore_errors=True)
     run.pin_view(ingested.view.version)
-    _leave_findings(run, ingested.notices)
+    unrated = [Notice(kind="bad_row", message=m) for m in rates_lacking(run.view, run.settings)]
+    notices = [*ingested.notices, *unrated]
+    _leave_findings(run, notices)
     orders = run.kind is not Kind.TRAINING
     doubts = find_doubts(run.view, run.settings, run.date, _map) if orders else []
     raise_doubts(run, "ingest", doubts)
@@ -43,7 +46,7 @@ def run(run: Run) -> Facts:
     return {
         "rows": sum(pull.rows_read for pull in pulls.values()),
         "tables": {name: _facts(ingested.view, name, pull) for name, pull in pulls.items()},
-        "warnings": [n.message for n in ingested.notices] + [d.message for d in doubts if d.holds],
+        "warnings": [n.message for n in notices] + [d.message for d in doubts if d.holds],
     }
 
 

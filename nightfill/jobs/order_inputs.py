@@ -13,9 +13,9 @@ from nightfill.jobs.features import SALES_RECORD
 from nightfill.jobs.forecast import load_forecast
 from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.counts import counted_stock
-from nightfill.ordering.offers import in_shop_terms
+from nightfill.ordering.offers import in_shop_terms, missing_rates
 from nightfill.ordering.purchases import purchases_on
-from nightfill.ordering.terms import TABLES, Terms, plain_text
+from nightfill.ordering.terms import TABLES, Terms, are_few, plain_text
 from nightfill.ordering.under_way import transfers_on
 from nightfill.runs import Run
 from nightfill.settings import Settings
@@ -60,12 +60,21 @@ def read_sales_record(run: Run, batch: Shard) -> SalesRecord:
 
 
 def shop_currencies(view: View, settings: Settings) -> Currencies:
-    """Return the currencies. Where none is set and all offers name one, that is the shop's."""
+    """Return the currencies. Where none is set, the shop's is that of all offers but a few."""
     currencies = settings.currencies
     if currencies.shop or currencies.rates:
         return currencies
-    named = view.read("offers", columns=["currency"]).currency.unique()
-    return Currencies(shop=named[0]) if len(named) == 1 else currencies
+    offers = view.read("offers", columns=["sku", "currency"])
+    for usual in offers.currency.mode()[:1]:
+        if are_few(offers.sku[offers.currency != usual].nunique(), offers.sku.nunique()):
+            return Currencies(shop=usual)
+    return currencies
+
+
+def rates_lacking(view: View, settings: Settings) -> list[str]:
+    """Return what is wrong with the offers whose currency has no rate."""
+    offers = view.read("offers", columns=["sku", "currency"])
+    return missing_rates(offers, shop_currencies(view, settings))
 
 
 def read_terms(

@@ -23,6 +23,7 @@ from nightfill.ordering.terms import (
     valid_on,
 )
 from nightfill.settings.ordering import Costs, Currencies
+from nightfill.spelling import some
 
 DEFAULT_SERVICE_LEVEL = 0.95
 """What a line without a margin is ordered to, since nothing says what a lost sale costs."""
@@ -122,14 +123,12 @@ def in_shop_terms(
 ) -> pd.DataFrame:
     """Return the `offers` table with its defaults filled in, and costs per unit in shop money."""
     offers = _with_terms_of_base(offers)
-    rate = offers.currency.map({**currencies.rates, currencies.shop: 1.0, "": 1.0}).astype(float)
-    if rate.isna().any():
-        currency = offers.currency[rate.isna()].min()
-        raise InputError(
-            f'offers, column currency: there is no rate for "{currency}". Under [currencies] in '
-            f'nightfill.toml, set shop = "{currency}" if it is the shop\'s own currency, or else '
-            f'give its rate, for example rates = {{ "{currency}" = 0.92 }}.'
-        )
+    rate = _rates(offers, currencies)
+    if (unrated := rate.isna()).any():
+        if not are_few(offers.sku[unrated].nunique(), offers.sku.nunique()):
+            raise InputError("\n".join(missing_rates(offers, currencies)))
+        # A cost of 0 holds the line.
+        offers, rate = offers.assign(unit_cost=offers.unit_cost * ~unrated), rate.fillna(1)
     suppliers_lead = look_up(suppliers, offers.supplier).lead_time_days
     return offers.assign(
         rate=rate,
@@ -141,6 +140,21 @@ def in_shop_terms(
         priority=offers.priority.fillna(np.inf),
         currency=offers.currency.replace("", currencies.shop),
     )
+
+
+def missing_rates(offers: pd.DataFrame, currencies: Currencies) -> list[str]:
+    """Return what to tell a person of each currency in `offers` that has no exchange rate."""
+    unrated = offers[_rates(offers, currencies).isna()]
+    return [
+        f'offers, column currency: there is no rate for "{currency}" (sku {some(skus)}). Correct '
+        f'it or, under [currencies] in nightfill.toml, set shop = "{currency}" if it is the '
+        f'shop\'s own currency, or give its rate, for example rates = {{ "{currency}" = 0.92 }}.'
+        for currency, skus in unrated.groupby("currency", observed=True).sku
+    ]
+
+
+def _rates(offers: pd.DataFrame, currencies: Currencies) -> pd.Series:
+    return offers.currency.map({**currencies.rates, currencies.shop: 1.0, "": 1.0}).astype(float)
 
 
 def _with_terms_of_base(offers: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Sheets that are not one header over plain rows, and files that are damaged or partly bad."""
 
 import io
+import re
 from datetime import date, datetime
 
 import pandas as pd
@@ -210,6 +211,8 @@ def price_list(*bad, sound=6):
     [
         (["X,Acme,#VALUE!,7,1"], "row 8, column unit_cost"),
         (["X,Acme,2,soon,1"], "row 8, column lead_time_days"),
+        (["X,Acme,2,7,1,5"], "row 8: more cells"),
+        (["X,Acme,2,7,1,,5,6"], "row 8: more cells"),
         (["X,,2,7,1"], "row 8, column supplier"),
         (["X,Acme,2,7,1", "X,Acme,3,7,1"], "rows 8 and 9, column unit_cost"),
         (["X,Acme,2,7,1", "X,Acme,,7,1"], "row 9, column unit_cost"),
@@ -231,6 +234,33 @@ def test_a_bad_row_of_a_price_list_holds_its_own_line_and_fails_the_check(shop, 
 def test_many_bad_rows_of_a_price_list_stop_the_night(shop):
     shop.put("offers.csv", price_list(*(f"X{n},Acme,#REF!,7,1" for n in range(4)), sound=40))
     assert "and 1 more rows" in shop.refusal()
+
+
+def test_many_rows_with_too_many_cells_stop_the_night(shop):
+    shop.put("offers.csv", price_list(*(f"X{n},Acme,2,5,7,1" for n in range(4)), sound=40))
+    assert "row 42: more cells" in shop.refusal()
+
+
+@pytest.mark.parametrize("settings", ["", '[currencies]\nshop = "EUR"'])
+def test_one_offer_in_an_unknown_currency_holds_its_own_line_and_fails_the_check(
+    tmp_path, settings
+):
+    skus = pd.DataFrame({"sku": ["S0", "S1", "X"]})
+    sold = skus.merge(pd.DataFrame({"date": pd.date_range(end="2024-03-31", periods=30)}), "cross")
+    offers = skus.assign(supplier="Acme", unit_cost=2, lead_time_days=7)
+    home = write_home(
+        tmp_path,
+        settings,
+        sales=sold.assign(quantity=3),
+        stock=skus.assign(on_hand=0),
+        offers=offers.assign(currency=["EUR", "EUR", "EURO"]),
+    )
+    run, problem = run_night(home, DAY), 'no rate for "EURO" \\(sku X\\)'
+    assert read_orders(run).sku.tolist() == ["S0", "S1"]
+    exceptions = pd.read_parquet(run.outputs / "exceptions.parquet").set_index("kind")
+    assert re.search(problem, exceptions.message["bad_row"])
+    with pytest.raises(InputError, match=problem):
+        check(home, DAY)
 
 
 def test_a_night_orders_all_but_the_line_of_a_bad_row_even_from_another_supplier(tmp_path):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -124,6 +124,9 @@ class Sheet:
     """What a date's serial number lacks of Excel's usual one, in a workbook of the 1904 system."""
     across: int | None = None
     """For a sheet that was wide, the column that gives the heading of each value."""
+    damaged: dict[int, str] = field(default_factory=dict)
+    """What is wrong with whole rows, by number, where each may hold its own line. It fills as the
+    batches are streamed."""
 
 
 def _flat(value: Any) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ class Conversion:
             converted = iter(parts)
         for rows, is_bad in converted:
             yield rows.filter(~is_bad) if is_bad.any() else rows
-        if self._examples:
+        if self._examples or self._sheet.damaged:
             raise InputError("\n".join(self._problems()))
 
     def _converted(self) -> Iterator[tuple[pa.Table, Bools]]:
@@ -120,7 +121,7 @@ class Conversion:
                 raise UndecidedError
             arrays[column.name] = _array(column, values, cells)
             faults.append((column, cells, errors))
-        is_bad = np.zeros(len(batch.row_numbers), bool)
+        is_bad = np.isin(batch.row_numbers, list(self._sheet.damaged))
         for column, cells, errors in faults:
             if errors:
                 is_bad |= self._note(batch, column.name, cells, errors)
@@ -197,6 +198,7 @@ class Conversion:
         return f"{name} (set by constants)" if name in self._layout.source.constants else name
 
     def _problems(self) -> Iterator[str]:
+        yield from islice(self._sheet.damaged.values(), _EXAMPLES_A_COLUMN)
         for name, examples in self._examples.items():
             yield from examples
             if more := self._bad_rows[name] - len(examples):

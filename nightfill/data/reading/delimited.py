@@ -25,6 +25,7 @@ _ALWAYS_UNPACKED_BYTES = 64 * 2**20
 MOST_COLUMNS = 5000
 _LONGEST_HEADER = 2**17
 _CELLS_IN_BATCH = 2_000_000
+_MOST_SURPLUS_CELLS = 8
 _TOO_MANY_CELLS = "more cells than the header has. Put quotes around a value that holds a {!r}."
 
 
@@ -43,19 +44,29 @@ def open_csv(path: Path, name: str, layout: Layout) -> Sheet:
     if len(header) > MOST_COLUMNS:
         raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns. Export fewer.")
 
+    damaged: dict[int, str] = {}
+
     def batches(positions: list[int]) -> Iterator[Batch]:
         with _text(path, name, layout) as file:
             for _ in range([0, *grids[delimiter]][above]):
                 file.readline()
             most = max(MOST_PACKING_RATIO * path.stat().st_size, _ALWAYS_UNPACKED_BYTES)
             text = _Guarded(file, name, most)
-            last_row = yield from _read(text, name, delimiter, len(header), positions, above)
+            noted = damaged if layout.table.holds_bad_rows else None
+            last_row = yield from _read(text, name, delimiter, len(header), positions, above, noted)
         # Some programs leave out the blank cells at the end of every row.
         ended = records[above : len(records) - (not lines[-1].endswith(("\n", "\r")))]
         fewest = min([len(header) - (header[-1:] == [""]), *(len(row) for row in ended if row[1:])])
         _refuse_cut_row(text.unended_line, delimiter, fewest, f"{name}, row {last_row}")
 
-    return Sheet(name, header, batches, point_is_decimal=delimiter == ",", typed_by_people=True)
+    return Sheet(
+        name,
+        header,
+        batches,
+        point_is_decimal=delimiter == ",",
+        typed_by_people=True,
+        damaged=damaged,
+    )
 
 
 def _records(lines: list[str], delimiter: str) -> dict[int, list[str]]:
@@ -122,34 +133,39 @@ class _Guarded(io.TextIOBase):
 
 
 def _read(
-    file: _Guarded, name: str, delimiter: str, width: int, positions: list[int], above: int
-) -> Generator[Batch, None, int]:
-    """Stream the rows that follow so many `above`, and return the number of the last."""
-    # One column more than the header has, so that a row which spills over shows.
+    file: _Guarded, name: str, delimiter: str, width: int, positions: list[int], above: int,
+    damaged: dict[int, str] | None,
+) -> Generator[Batch, None, int]:  # fmt: skip
+    """Stream the rows that follow so many `above`, and return the number of the last.
+
+    A row with too many cells is noted in `damaged`, or without that refused.
+    """
+    # More columns than the header has, so that a row which spills over shows.
+    columns = width + (1 if damaged is None else _MOST_SURPLUS_CELLS)
     chunks = pd.read_csv(
         file,
         sep=delimiter,
-        names=range(width + 1),
+        names=range(columns),
         index_col=False,
         dtype=object,
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
-        chunksize=_CELLS_IN_BATCH // (width + 1),
+        chunksize=_CELLS_IN_BATCH // columns,
     )
     try:
         for chunk in chunks:
             rows = chunk.loc[1:]
             row_numbers, last_row = np.asarray(rows.index) + above, chunk.index[-1] + above
             if file.has_quotes:
-                _refuse_swallowed_rows(rows, delimiter, name, above)
-            spills = Cells.of_objects(rows[width].to_numpy()).where(
-                lambda cell: cell and cell.strip()
-            )
-            if spills.any():
-                raise InputError(
-                    f"{name}, row {row_numbers[spills][0]}: {_TOO_MANY_CELLS.format(delimiter)}"
-                )
+                _refuse_swallowed_rows(rows.loc[:, :width], delimiter, name, above)
+            surplus = (Cells.of_objects(rows[at].to_numpy()) for at in range(width, columns))
+            spills = [cells.where(lambda cell: cell and cell.strip()) for cells in surplus]
+            for row in row_numbers[np.any(spills, axis=0)]:
+                problem = f"{name}, row {row}: {_TOO_MANY_CELLS.format(delimiter)}"
+                if damaged is None:
+                    raise InputError(problem)
+                damaged[row] = problem
             yield Batch(
                 {at: Cells.of_objects(rows[at].to_numpy()) for at in positions}, row_numbers
             )
