@@ -43,6 +43,8 @@ class Signs:
     vanished: pd.DataFrame
     """The `sku`, `location`, `date` and `units` of each loss that no later count has undone, and
     whether it `is_large`."""
+    unlisted: pd.DataFrame
+    """The `sku` and `location` of each series that the newest count lacks, and `last_listed`."""
 
 
 def signs_in_counts(
@@ -104,7 +106,10 @@ def signs_in_counts(
         units=(expected - on_hand)[row, column],
         is_large=signs["large"][row, column],
     )
-    return Signs(_by_count(series, days, signs), lasting)
+    last_listed = latest(listed)[:, -1]
+    unlisted = series.assign(last_listed=days.dates[last_listed.clip(0)])
+    unlisted = unlisted[last_listed < latest(counted)[:, -1]]
+    return Signs(_by_count(series, days, signs), lasting, unlisted)
 
 
 def count_doubts(
@@ -132,8 +137,14 @@ def count_doubts(
         is_here = (lost.location == doubt.location) | (doubt.location is None)
         is_same = is_here & (lost.date == pd.Timestamp(doubt.day)) & lost.sku.isin(doubt.skus)
         lost = lost[~is_same]
+    unlisted = pd.concat(part.unlisted for part in parts)
     for day, rows in lost.sort_values("date").drop_duplicates(KEY).groupby("date"):
-        yield _lost_stock(day.date(), rows)
+        # While a count looks cut, a series without a row may have had a delivery, and not be 0.
+        absent = rows.location[rows.absent].value_counts()
+        is_cut = unlisted.location.isin(absent.index[absent >= _TRIGGERS["absent"][0]])
+        yield _lost_stock(
+            day.date(), rows, set(unlisted.sku[is_cut & (unlisted.last_listed < day)])
+        )
     newest = shows.doubled.groupby("location").tail(1)
     for location, day in newest.index[newest]:
         finding = (
@@ -146,7 +157,7 @@ def count_doubts(
         yield from [] if doubt.is_among(confirmed) else [doubt]
 
 
-def _lost_stock(day: date, rows: pd.DataFrame) -> Doubt:
+def _lost_stock(day: date, rows: pd.DataFrame, unlisted: set[str]) -> Doubt:
     places = sorted(set(rows.location))
     finding = (
         f"The count {of_location(some(places))}for {day} lacks {rows.units.sum():,.0f} units of "
@@ -159,7 +170,7 @@ def _lost_stock(day: date, rows: pd.DataFrame) -> Doubt:
         day=day,
         finding=finding,
         location=places[0] if len(places) == 1 else None,
-        skus=tuple(sorted(set(rows.sku))),
+        skus=tuple(sorted({*rows.sku, *unlisted})),
     )
 
 

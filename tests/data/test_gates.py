@@ -201,6 +201,14 @@ def test_what_check_doubts_can_be_confirmed_before_the_first_night(shelf, capsys
     assert capsys.readouterr().out.endswith("The inputs are in order.\n")
 
 
+def test_a_cut_count_also_holds_the_bare_shelves_that_it_lacks(shelf):
+    before = count(-2, [400] * 39 + [0])
+    write(shelf, before, count(-1)[:30])
+    assert held(shelf) == [("lost_stock", CUT)]
+    write(shelf, before, count(-1)[:30], count(0)[:39])
+    assert held(shelf, 1) == []
+
+
 def test_a_miscased_count_leaves_no_doubt_once_the_next_is_spelled_right(shelf):
     write(shelf, count(-3), lower(count(-2)), count(-1))
     assert held(shelf) == []
