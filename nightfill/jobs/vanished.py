@@ -89,7 +89,9 @@ def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
     today = pd.Timestamp(run.date)
     was_open = gathered(partial(_open_in, last.view, table), shards_for(last.view, table))
     keeps_history = 2 * len(was_open) < last.view.rows(table)
-    is_emptied = not run.view.rows(table) and not (was_open.expected_on < today).all()
+    # The rest of a part delivery may be long in coming, so its date says nothing.
+    may_have_come = (was_open.expected_on < today) & ~(was_open.received > 0)
+    is_emptied = not run.view.rows(table) and not may_have_come.all()
     columns = [*was_open.columns, *_STATE]
     was_open = was_open.assign(
         vanished_on=today, ordinary=not (keeps_history or is_emptied), in_doubt=False, closed=False,

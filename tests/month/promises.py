@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from tests.month.world import COST, SERIES
+from tests.month.world import COST, SERIES, on
 from tests.support.homes import read_orders
 
 KEY = ["sku", "location"]
@@ -62,8 +62,9 @@ class Morning:
             )
 
     def no_order_comes_from_false_data(self):
-        # The forecast does without the sales of the last days for as long as they may be late.
-        missold = {series for series, day in self.missold if (self.run.date - day).days > 2}
+        # A night may do without what was booked in the last two days: `checks.max_age_days`.
+        late = {(s.series, on(s.day)) for s in self.world.sales if self.world.today - s.booked <= 2}
+        missold = {series for series, _ in self.missold.keys() - late}
         for series, order in self.orders.iterrows():
             assert series in SERIES, f"{series} is ordered, and is no product of the shop."
             assert series not in self.miscounted, f"{series} is ordered from a false count."

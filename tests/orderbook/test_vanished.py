@@ -120,6 +120,11 @@ def test_a_part_delivery_of_a_vanished_line_leaves_the_rest_on_order(shop):
     assert shop.night(OTHER, came=40) == (0, False)
 
 
+def test_an_emptied_export_does_not_close_the_rest_of_a_part_delivery(shop):
+    shop.night({"expected_on": -3, "received": 60.0}, came=60)
+    assert shop.night() == (40, True)
+
+
 def test_a_delivery_passes_to_the_other_line_when_one_is_listed_again(shop):
     overdue, due = {"expected_on": -1}, {"order_id": "2", "expected_on": 1, "ordered_on": -5}
     shop.night(overdue, due)
