@@ -58,7 +58,7 @@ class Month:
         """Return each night's. Every kind happens, some together, and some for two nights."""
         nights = [set() for _ in range(NIGHTS)]
         for name in [*exports.ACCIDENTS, CUT_ROW, LOST_BOOK]:
-            # Nothing can be compared with a first export, or with one of a single day.
+            # Nothing can be compared with the first night's exports, or with a single day's sales.
             first = self.random.randrange(1, NIGHTS)
             if name.startswith("sales") and self.habits.sales_days == 1:
                 continue
