@@ -96,6 +96,7 @@ def signs_in_counts(
         "emptied": beyond_slack & keeps,
         "large": beyond_slack & ~listed & keeps & is_large & _column(~is_source),
         "doubled": stocked & np.isclose(on_hand, 2 * expected),
+        "odd": counted & (on_hand % 2 == 1),
     }
     # A loss lasts while every later count is as far below what is expected from before it.
     surplus = np.where(counted, on_hand - _SHARE_LEFT * flow, -np.inf)
@@ -145,7 +146,8 @@ def count_doubts(
         yield _lost_stock(
             day.date(), rows, set(unlisted.sku[is_cut & (unlisted.last_listed < day)])
         )
-    newest = shows.doubled.groupby("location").tail(1)
+    # A second delivery like the first doubles many counts, but a second loading leaves none odd.
+    newest = (shows.doubled & (counts.odd == 0)).groupby("location").tail(1)
     for location, day in newest.index[newest]:
         finding = (
             f"The count {of_location(location)}for {day:%Y-%m-%d} is exactly twice the last one "

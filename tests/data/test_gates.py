@@ -81,6 +81,11 @@ def test_a_broken_count_is_one_doubt_until_it_is_mended(shelf, broken, expected)
     assert not doubts(shelf)
 
 
+def test_a_second_delivery_like_the_first_is_no_count_loaded_twice(shelf):
+    write(shelf, count(-2), count(-1, 790, SKUS[:-1]), count(-1, 395, SKUS[-1:]))
+    assert not doubts(shelf)
+
+
 def test_the_doubts_do_not_depend_on_the_shards(shelf, monkeypatch):
     write(shelf, count(-2), count(-1)[:30], offers=offers([250] * 5 + [2.5] * 35))
     whole = doubts(shelf)
