@@ -7,6 +7,7 @@ import numpy as np
 
 from nightfill.core.arrays import Bools, Floats
 from nightfill.features.context import FeatureContext, Scope
+from nightfill.features.patterns.lift import price_effect
 from nightfill.history.reorders import HORIZONS_DAYS
 from nightfill.history.windows import adder
 
@@ -75,7 +76,21 @@ def _price(context: FeatureContext) -> Floats:
     prices = context.history.panel.prices
     # Without a price, a promotion's discount still says how far it is cut.
     said = prices.known | (prices.daily != 1).any(axis=1)
-    return np.where(said[:, None], context.log_price, np.float32(np.nan))
+    return np.where(said[:, None], prices.stated_log_ratio, np.float32(np.nan))
+
+
+def _log_lift(context: FeatureContext) -> Floats:
+    """Leave out the lift of prices paid, which would tell a training row what then sold."""
+    prices, logs = context.history.panel.prices, np.log(context.lift)
+    if (paid := (prices.stated != prices.daily).any(axis=1)).any():
+        stated, whole = (
+            price_effect(
+                each[paid], context.elasticity[paid, None], context.price_reach[paid, None]
+            )
+            for each in (prices.stated_log_ratio, context.log_price)
+        )
+        logs[paid] = (logs[paid] + stated - whole).round(5)
+    return np.asarray(logs)
 
 
 def _competitor_gap(context: FeatureContext) -> Floats | None:
@@ -157,9 +172,7 @@ PROMOTED = Signal(
     lambda s: s.history.panel.prices.promoted,
     table="promotions",
 )
-LIFT = Signal(
-    "lift", "log(lift from price and promotions)", lambda s: np.log(s.lift), table="prices"
-)
+LIFT = Signal("lift", "log(lift from price and promotions)", _log_lift, table="prices")
 COURSE = Signal("course", "the launch curve times the growth plan", lambda s: s.course)
 SHAPE = Signal("shape", "the day shape", lambda s: s.shape)
 

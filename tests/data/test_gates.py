@@ -81,6 +81,11 @@ def test_a_broken_count_is_one_doubt_until_it_is_mended(shelf, broken, expected)
     assert not doubts(shelf)
 
 
+def test_a_second_delivery_like_the_first_is_no_count_loaded_twice(shelf):
+    write(shelf, count(-2), count(-1, 790, SKUS[:-1]), count(-1, 395, SKUS[-1:]))
+    assert not doubts(shelf)
+
+
 def test_the_doubts_do_not_depend_on_the_shards(shelf, monkeypatch):
     write(shelf, count(-2), count(-1)[:30], offers=offers([250] * 5 + [2.5] * 35))
     whole = doubts(shelf)
@@ -199,6 +204,19 @@ def test_what_check_doubts_can_be_confirmed_before_the_first_night(shelf, capsys
     confirm(re.findall(r"confirm (\w+)", capsys.readouterr().out), home, DAY)
     check(home, DAY)
     assert capsys.readouterr().out.endswith("The inputs are in order.\n")
+
+
+def test_a_cut_count_also_holds_the_bare_shelves_that_it_lacks(shelf):
+    before = count(-2, [400] * 39 + [0])
+    write(shelf, before, count(-1)[:30])
+    assert held(shelf) == [("lost_stock", CUT)]
+    write(shelf, before, count(-1)[:30], count(0)[:39])
+    assert held(shelf, 1) == []
+
+
+def test_a_miscased_count_leaves_no_doubt_once_the_next_is_spelled_right(shelf):
+    write(shelf, count(-3), lower(count(-2)), count(-1))
+    assert held(shelf) == []
 
 
 def test_a_location_with_two_spellings_is_held_under_both(shelf):
