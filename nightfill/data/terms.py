@@ -2,18 +2,21 @@
 
 from nightfill.data.lake import Shard, View
 from nightfill.ordering.sourcing.offers import in_shop_terms
-from nightfill.ordering.terms import TABLES, Terms, plain_text
+from nightfill.ordering.terms import TABLES, Terms, are_few, plain_text
 from nightfill.settings import Settings
 from nightfill.settings.ordering import Currencies
 
 
 def shop_currencies(view: View, settings: Settings) -> Currencies:
-    """Return the currencies. Where none is set and all offers name one, that is the shop's."""
+    """Return the currencies. Where none is set, the shop's is that of all offers but a few."""
     currencies = settings.currencies
     if currencies.shop or currencies.rates:
         return currencies
-    named = view.read("offers", columns=["currency"]).currency.unique()
-    return Currencies(shop=named[0]) if len(named) == 1 else currencies
+    offers = view.read("offers", columns=["sku", "currency"])
+    for usual in offers.currency.mode()[:1]:
+        if are_few(offers.sku[offers.currency != usual].nunique(), offers.sku.nunique()):
+            return Currencies(shop=usual)
+    return currencies
 
 
 def read_terms(

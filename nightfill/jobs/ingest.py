@@ -15,6 +15,7 @@ from nightfill.data.lake.parts import Staging
 from nightfill.data.quality.review import find_issues
 from nightfill.data.tables import TABLES
 from nightfill.runtime.held_lines import record_issues
+from nightfill.runtime.order_inputs import rates_lacking
 from nightfill.runtime.runs import Facts, Run, RunKind
 from nightfill.runtime.spark import map_if_several
 
@@ -26,7 +27,9 @@ def run(run: Run) -> Facts:
     finally:
         shutil.rmtree(_staging_folder(run), ignore_errors=True)
     run.pin_view(ingested.view.version)
-    _leave_findings(run, ingested.notices)
+    unrated = [Notice(kind="bad_row", message=m) for m in rates_lacking(run.view, run.settings)]
+    notices = [*ingested.notices, *unrated]
+    _leave_findings(run, notices)
     orders = run.kind is not RunKind.TRAINING
     issues = find_issues(run.view, run.settings, run.date, map_if_several) if orders else []
     record_issues(run, "ingest", issues)
@@ -34,7 +37,7 @@ def run(run: Run) -> Facts:
     return {
         "rows": sum(pull.rows_read for pull in pulls.values()),
         "tables": {name: _facts(ingested.view, name, pull) for name, pull in pulls.items()},
-        "warnings": [n.message for n in ingested.notices] + [d.message for d in issues if d.holds],
+        "warnings": [n.message for n in notices] + [d.message for d in issues if d.holds],
     }
 
 

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from nightfill.core.spelling import some
@@ -15,11 +16,12 @@ from nightfill.data.lake import Shard, View
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.data.lake.quality_issue import QualityIssue
 from nightfill.data.terms import read_terms, shop_currencies
+from nightfill.history.series import KEY
 from nightfill.ordering.inventory import vanished_lines
 from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.inventory.open_transfers import delivered_to_stock
 from nightfill.ordering.terms import look_up, plain_text
-from nightfill.runtime.held_lines import record_issues
+from nightfill.runtime.held_lines import held_by, issues_of, record_issues
 from nightfill.runtime.runs import Facts, Run, newest_live_run
 from nightfill.runtime.spark import map_if_several
 
@@ -28,7 +30,18 @@ LOOK_BACK_DAYS = 92
 """How far back the stock is searched for the delivery of an overdue line."""
 KIND = "vanished_orders"
 _TABLES = {"purchase_orders": "order", "transfers": "transfer"}
-_STATE = ["vanished_on", "ordinary", "in_doubt"]
+_STATE = [
+    "vanished_on",
+    "ordinary",
+    "in_doubt",
+    "closed",
+    "to_come",
+    "start",
+    "opening",
+    "explained",
+]
+"""What a night hands on about a line. The last three are its series': the date and the units of
+the count before a line first vanished, and what the listed lines have received since."""
 
 
 def carry_over(run: Run) -> Facts:
@@ -38,7 +51,7 @@ def carry_over(run: Run) -> Facts:
         if last and len(lines := _awaited(run, last, table)):
             _path(run, table).parent.mkdir(exist_ok=True)
             lines.to_parquet(_path(run, table), index=False)
-            for day, group in lines[lines.in_doubt].groupby("vanished_on"):
+            for day, group in lines[lines.in_doubt & (lines.to_come > 0)].groupby("vanished_on"):
                 issues.append(_issue(table, day.date(), group))
     record_issues(run, "book", issues)
     return {"warnings": [issue.message for issue in issues]}
@@ -48,7 +61,7 @@ def with_carried(run: Run, table: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Return some `rows` of a table together with the lines that the run carries over."""
     if not _path(run, table).exists():
         return rows
-    lines = pd.read_parquet(_path(run, table)).drop(columns=_STATE)
+    lines = vanished_lines.as_supply(pd.read_parquet(_path(run, table))).drop(columns=_STATE)
     if table == "transfers":
         lines = lines.rename(columns={"order_id": "transfer_id", "supplier": "source"})
     return pd.concat([rows, lines], ignore_index=True)
@@ -75,14 +88,20 @@ def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
     today = pd.Timestamp(run.date)
     was_open = gathered(partial(_open_in, last.view, table), shards_for(last.view, table))
     keeps_history = 2 * len(was_open) < last.view.rows(table)
-    is_emptied = not run.view.rows(table) and not (was_open.expected_on < today).all()
+    # The rest of a part delivery may be long in coming, so its date says nothing.
+    may_have_come = (was_open.expected_on < today) & ~(was_open.received > 0)
+    is_emptied = not run.view.rows(table) and not may_have_come.all()
+    columns = [*was_open.columns, *_STATE]
     was_open = was_open.assign(
-        vanished_on=today, ordinary=not (keeps_history or is_emptied), in_doubt=False
-    )
+        vanished_on=today, ordinary=not (keeps_history or is_emptied), in_doubt=False, closed=False,
+        is_new=True, start=pd.NaT, opening=np.nan, explained=0.0,
+    )  # fmt: skip
     # A successor's rows may have moved, so the lines find their shards by tonight's buckets.
     awaited = pd.concat([was_open, *earlier], ignore_index=True)
     awaited["bucket"] = buckets_of(awaited.sku.tolist(), run.view.manifest.roots)
     lines = gathered(partial(_unlisted_in, run.view, table, awaited), shards_for(run.view, table))
+    if vanished_lines.looks_cut(was_open, lines[is_new := lines.is_new.notna()], run.date):
+        lines["ordinary"] &= ~is_new
     for issue in run.view.manifest.confirmed:
         if (issue.kind, issue.table) == (KIND, table):
             is_meant = lines.sku.isin(issue.skus) & (lines.vanished_on == pd.Timestamp(issue.day))
@@ -90,7 +109,7 @@ def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
     if lines.empty:
         return lines
     shards = [shard for shard in run.shards if len(_within(lines, shard))]
-    return gathered(partial(_judge, run, last, lines), shards)[was_open.columns]
+    return gathered(partial(_judge, run, last, lines), shards)[columns]
 
 
 def _open_in(view: View, table: str, shard: Shard) -> pd.DataFrame:
@@ -108,11 +127,16 @@ def _within(lines: pd.DataFrame, shard: Shard) -> pd.DataFrame:
 
 
 def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFrame:
-    """Return those of a shard's vanished lines whose goods the stock does not show."""
+    """Set a shard's vanished lines beside what the stock shows of their goods."""
     view, lines = run.view, _within(lines, shard)
     terms = read_terms(view, run.settings, shard, shop_currencies(view, run.settings))
     spans = delivered_to_stock(terms, lines[["sku", "location", "ordered_on"]])
-    start, end = _last_counted(last, spans), _last_counted(run, spans)
+    before, end = _last_counted(last, spans), _last_counted(run, spans)
+    carried = lines.groupby(KEY)[["start", "opening", "explained"]].transform("max")
+    # A count that the last night doubted is nothing to measure a delivery from.
+    of_stock = [doubt for doubt in issues_of(last) if doubt.table == "stock" and doubt.holds]
+    is_doubted = held_by(of_stock, terms, spans).any(axis=0)
+    start = carried.start.astype("datetime64[s]").fillna(before.mask(is_doubted, end))
     spans = spans.assign(start=start, end=end)
 
     def read(source: View, table: str, days: pd.Series) -> pd.DataFrame:
@@ -127,11 +151,19 @@ def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFra
     since = pd.concat([start, longer.start])
     stock, sales = read(view, "stock", pd.concat([since, end])), read(view, "sales", since)
     # A file without dates that changes during the day replaces its count, so last night's is read.
-    opening = read(last.view, "stock", start)
+    opening = vanished_lines.counted(spans, read(last.view, "stock", before), "start")
+    opening = carried.opening.fillna(
+        opening.mask(is_doubted, vanished_lines.counted(spans, stock, "end"))
+    )
     figures = lines.assign(
+        start=start,
+        opening=opening,
+        explained=carried.explained + lines.receipts.mask(is_doubted & carried.start.isna(), 0),
         inflow=vanished_lines.inflow(spans, opening, stock, sales),
-        since_order=vanished_lines.inflow(longer, stock, stock, sales),
-        counted=~(end <= start) & (end >= lines.vanished_on - timedelta(1)),
+        since_order=vanished_lines.inflow(
+            longer, vanished_lines.counted(longer, stock, "start"), stock, sales
+        ),
+        counted=~(end <= before) & (end >= lines.vanished_on - timedelta(1)),
     )
     return vanished_lines.still_awaited(terms, run.date, figures)
 

@@ -43,12 +43,17 @@ class CountAnomalies:
     vanished: pd.DataFrame
     """The `sku`, `location`, `date` and `units` of each loss that no later count has undone, and
     whether it `is_large`."""
+    unlisted: pd.DataFrame
+    """The `sku` and `location` of each series that the newest count lacks, and `last_listed`."""
 
 
 def signs_in_counts(
-    view: View, day: date, shard: Shard, sales: pd.DataFrame
+    view: View, day: date, shard: Shard, sales: pd.DataFrame, known: set[str]
 ) -> CountAnomalies | None:
-    """Return the anomalies in a shard's counts, or None if no location has two counts."""
+    """Return the anomalies in a shard's counts, or None if no location has two counts.
+
+    Only `known` skus are judged. A misspelt one loses its stock when the spelling is mended.
+    """
     counts = plain_text(view.count_dates())
     recent = counts.date.dt.date.between(day - timedelta(DAYS_COMPARED), day - timedelta(1))
     counts = counts[recent].groupby("location").tail(COUNTS_COMPARED + 1)
@@ -60,7 +65,7 @@ def signs_in_counts(
     series = pd.concat([plain_text(rows[KEY].drop_duplicates()) for rows in (stock, moved)])
     products = plain_text(view.read("products", shard))
     ended = products.sku[products.discontinued_on <= pd.Timestamp(day)]
-    series = series[~series.sku.isin(ended)].drop_duplicates(ignore_index=True)
+    series = series[series.sku.isin(known.difference(ended))].drop_duplicates(ignore_index=True)
     places = plain_text(view.read("locations"))
     web_shops = places[places.holds_stock == 0].set_index("location").supplied_by
     sales = sales[sales.date >= pd.Timestamp(days.first)]
@@ -91,6 +96,7 @@ def signs_in_counts(
         "emptied": beyond_slack & keeps,
         "large": beyond_slack & ~listed & keeps & is_large & _column(~is_source),
         "doubled": stocked & np.isclose(on_hand, 2 * expected),
+        "odd": counted & (on_hand % 2 == 1),
     }
     # A loss lasts while every later count is as far below what is expected from before it.
     surplus = np.where(counted, on_hand - _SHARE_LEFT * flow, -np.inf)
@@ -101,7 +107,10 @@ def signs_in_counts(
         units=(expected - on_hand)[row, column],
         is_large=signs["large"][row, column],
     )
-    return CountAnomalies(_by_count(series, days, signs), lasting)
+    last_listed = latest(listed)[:, -1]
+    unlisted = series.assign(last_listed=days.dates[last_listed.clip(0)])
+    unlisted = unlisted[last_listed < latest(counted)[:, -1]]
+    return CountAnomalies(_by_count(series, days, signs), lasting, unlisted)
 
 
 def count_issues(
@@ -129,9 +138,16 @@ def count_issues(
         is_here = (lost.location == issue.location) | (issue.location is None)
         is_same = is_here & (lost.date == pd.Timestamp(issue.day)) & lost.sku.isin(issue.skus)
         lost = lost[~is_same]
+    unlisted = pd.concat(part.unlisted for part in parts)
     for day, rows in lost.sort_values("date").drop_duplicates(KEY).groupby("date"):
-        yield _lost_stock(day.date(), rows)
-    newest = shows.doubled.groupby("location").tail(1)
+        # While a count looks cut, a series without a row may have had a delivery, and not be 0.
+        absent = rows.location[rows.absent].value_counts()
+        is_cut = unlisted.location.isin(absent.index[absent >= _TRIGGERS["absent"][0]])
+        yield _lost_stock(
+            day.date(), rows, set(unlisted.sku[is_cut & (unlisted.last_listed < day)])
+        )
+    # A second delivery like the first doubles many counts, but a second loading leaves none odd.
+    newest = (shows.doubled & (counts.odd == 0)).groupby("location").tail(1)
     for location, day in newest.index[newest]:
         finding = (
             f"The count {of_location(location)}for {day:%Y-%m-%d} is exactly twice the last one "
@@ -143,7 +159,7 @@ def count_issues(
         yield from [] if issue.is_among(confirmed) else [issue]
 
 
-def _lost_stock(day: date, rows: pd.DataFrame) -> QualityIssue:
+def _lost_stock(day: date, rows: pd.DataFrame, unlisted: set[str]) -> QualityIssue:
     places = sorted(set(rows.location))
     finding = (
         f"The count {of_location(some(places))}for {day} lacks {rows.units.sum():,.0f} units of "
@@ -156,7 +172,7 @@ def _lost_stock(day: date, rows: pd.DataFrame) -> QualityIssue:
         day=day,
         finding=finding,
         location=places[0] if len(places) == 1 else None,
-        skus=tuple(sorted(set(rows.sku))),
+        skus=tuple(sorted({*rows.sku, *unlisted})),
     )
 
 

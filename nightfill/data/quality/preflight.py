@@ -3,6 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nightfill.core.errors import InputError
 from nightfill.core.spelling import some
 from nightfill.data.ingest import Ingested
 from nightfill.data.ingest.commit import draft_version
@@ -29,6 +31,7 @@ from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.ordering.inventory.counts import latest_counts
 from nightfill.ordering.terms import Terms, valid_on
+from nightfill.runtime.order_inputs import rates_lacking
 from nightfill.settings import Settings
 
 _NO_LEAD_TIME = "Neither offers nor suppliers has a lead_time_days for"
@@ -60,8 +63,9 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
     view, shards = draft.view, shards_to_review(draft.view)
     issues = find_issues(view, settings, day)
     warnings: list[tuple[str, Iterable[str]]] = []
+    problems.messages += rates_lacking(view, settings)
     for shard in shards if view.has("offers") else ():
-        with problems.gathering():
+        with suppress(InputError):  # The rates that it lacks are listed above.
             warnings += _offers(
                 read_terms(view, settings, shard), recent_sales(view, day, shard), day
             )
