@@ -58,7 +58,7 @@ MEAN = Artifact[Floats]("mean")
 CORRECTIONS = Artifact[Floats]("corrections")
 FORECAST = Artifact[tuple[pd.DataFrame, Demand]]("forecast")
 PLAN_FORECAST = Artifact[PlanForecast]("ahead")
-"""For the forward plan: the same series, beyond the ladder too."""
+"""For the forward plan: the same series, beyond the last horizon too."""
 
 
 def load_forecast(run: Run, shard: Shard) -> tuple[pd.DataFrame, Demand]:

@@ -34,7 +34,7 @@ class Forecast(Section):
     horizons_days: tuple[Annotated[int, Field(ge=1, le=LONGEST_HORIZON_DAYS)], ...] = Field(
         (7, 14, 28, 56, 91, 182, 365), min_length=1, max_length=20
     )
-    """The ladder of horizons. A night climbs it to 28 days, or as far as its orders must last."""
+    """The horizons. A night forecasts at least 28 days ahead, and further if its orders need it."""
     history_days: int = Field(800, ge=28, le=LONGEST_HISTORY_DAYS)
     """How far back a night reads."""
     retrain_days: int = Field(7, ge=0)
