@@ -23,7 +23,7 @@ from scipy.stats import norm
 from nightfill.home import Home
 from nightfill.models.demand import LEVELS
 from nightfill.runtime import night
-from nightfill.runtime.artifacts import HISTORY, OUTLOOK, load_forecast
+from nightfill.runtime.artifacts import FORECAST, HISTORY, OUTLOOK
 from nightfill.runtime.runs import Run, RunKind, start_run
 
 JOBS = ["ingest", "check", "history", "features", "train", "forecast"]
@@ -59,7 +59,7 @@ def aligned(parts: list[tuple[pd.DataFrame, np.ndarray]], index: pd.Index) -> np
 
 def forecast(run: Run, index: pd.Index, days: int | None = None) -> np.ndarray:
     """Return the daily means or, for so many `days`, the quantiles of the total."""
-    parts = [load_forecast(run, shard) for shard in run.shards]
+    parts = [FORECAST.load(run, shard.index) for shard in run.shards]
     return aligned(
         [(series, one.total_quantiles(days) if days else one.daily_mean) for series, one in parts],
         index,

@@ -8,15 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nightfill.cli.options import (
-    HERE,
-    HomeOption,
-    check_report_name,
-    console,
-    date_option,
-    out_option,
-    table_of_figures,
-)
+from nightfill.cli.options import HERE, HomeOption, console, date_option, out_option
+from nightfill.cli.results import check_report_name, table_of_figures
 
 if TYPE_CHECKING:
     from nightfill.evaluation.backtest.options import Backtest

@@ -7,23 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightfill.cli.options import (
-    HERE,
-    HomeOption,
-    check_report_name,
-    console,
-    date_option,
-    out_option,
-    table_of_figures,
-)
-from nightfill.evaluation.compare.options import (
-    DEFAULT_SAMPLE,
-    LARGEST_SAMPLE,
-    LONGEST_HORIZON_DAYS,
-    By,
-    ComparisonOptions,
-    Per,
-)
+from nightfill.cli.options import HERE, HomeOption, console, date_option, out_option
+from nightfill.cli.results import check_report_name, table_of_figures
+from nightfill.evaluation.compare import options
+from nightfill.evaluation.compare.options import By, ComparisonOptions, Per
 
 if TYPE_CHECKING:
     from nightfill.evaluation.compare.result import ComparisonResult
@@ -43,7 +30,7 @@ def compare(
         int | None,
         typer.Option(
             min=1,
-            max=LONGEST_HORIZON_DAYS,
+            max=options.LONGEST_HORIZON_DAYS,
             metavar="DAYS",
             help="The length of a fold. Default: 28, or 14 or 7 if the history is short.",
         ),
@@ -52,11 +39,11 @@ def compare(
         int,
         typer.Option(
             min=1,
-            max=LARGEST_SAMPLE,
+            max=options.LARGEST_SAMPLE,
             metavar="N",
             help="How many series, products or categories the slow methods are fitted to.",
         ),
-    ] = DEFAULT_SAMPLE,
+    ] = options.DEFAULT_SAMPLE,
     out: Annotated[
         Path | None,
         out_option("The report, with a CSV beside it. Default: in the home's comparisons folder."),

@@ -1,18 +1,13 @@
 """The options that several commands share, and the console that they print to."""
 
-from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 
-from nightfill.core.errors import InputError
 from nightfill.home import Home
-
-if TYPE_CHECKING:
-    from rich.table import Table
 
 # Users' text is printed as it is, and a long path stays on one line so that it can be copied.
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -44,20 +39,6 @@ def date_option(name: str, description: str) -> Any:
 def out_option(description: str) -> Any:
     """Declare the option that names the file to write."""
     return typer.Option(dir_okay=False, metavar="FILE", help=description)
-
-
-def table_of_figures(label: str, headings: Iterable[str]) -> "Table":
-    """Return an empty table with a column of labels, and one of figures for each heading."""
-    from rich.table import Column, Table
-
-    figures = (Column(heading, justify="right", no_wrap=True) for heading in headings)
-    return Table(label, *figures, box=None, pad_edge=False)
-
-
-def check_report_name(out: Path | None) -> None:
-    """Refuse an `--out` that is no web page, before the work begins."""
-    if out and out.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--out {out}: the report is a web page. Give a name that ends in .html.")
 
 
 HomeOption = Annotated[

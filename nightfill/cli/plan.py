@@ -6,14 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightfill.cli.options import (
-    HERE,
-    HomeOption,
-    console,
-    date_option,
-    out_option,
-    table_of_figures,
-)
+from nightfill.cli.options import HERE, HomeOption, console, date_option, out_option
+from nightfill.cli.results import table_of_figures
 from nightfill.core.errors import InputError
 from nightfill.home import Home
 

@@ -43,11 +43,8 @@ def what_if(
     tax_rate, sources = read_tax_rates(run).get(sku, 0.0), read_supplied(run).supplied_by
     for place in places:
         series = SeriesLookup(run, sku, place)
-        if (
-            location is None
-            and place in sources.to_numpy()
-            and not series.demand().daily_mean.any()
-        ):
+        only_supplies = place in sources.to_numpy() and not series.demand().daily_mean.any()
+        if location is None and only_supplies:
             continue
         unit_cost = regular_cost(partial(LineLookup, run), sources, sku, place)
         table = price_table(series, unit_cost, tax_rate, price or [])

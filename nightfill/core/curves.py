@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Curves:
+class Curves(ByRow):
     """Straight lines between the points (`x`, `y`), and flat beyond them. `x` never falls."""
 
     x: Floats
@@ -19,17 +19,11 @@ class Curves:
         """Return each row's function at that row of `at`."""
         return self._value(*self._locate(at))
 
-    def take(self, rows: Ints) -> "Curves":
-        """Return some of the curves."""
-        return Curves(self.x[rows], self.y[rows])
-
     def integral(self, to: Floats) -> Floats:
         """Return the area under each row's function, from its first point to that row of `to`."""
         left, run = self._locate(to)
-        area: Floats = (
-            self._areas.take(left) + run * (self.y.take(left) + self._value(left, run)) / 2
-        )
-        return area
+        trapezoid = run * (self.y.take(left) + self._value(left, run)) / 2
+        return np.asarray(self._areas.take(left) + trapezoid)
 
     def unit_total(self, units: Floats) -> Floats:
         """Return f(1) + f(2) + ... + f(units), for curves whose `x` are whole numbers from 1.

@@ -10,23 +10,8 @@ from markupsafe import Markup
 
 from nightfill.core.arrays import Floats
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.reports.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    RED,
-    TEAL,
-    Band,
-    Bars,
-    Dots,
-    Line,
-    Spans,
-    VerticalLine,
-    chart,
-)
-from nightfill.reports.charts.layers import Layer
+from nightfill.reports.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, chart
+from nightfill.reports.charts.layers import Band, Bars, Dots, Layer, Line, Spans, VerticalLine
 
 PAST_DAYS, FUTURE_DAYS = 84, 28  # Whole weeks. Every night forecasts at least 28 days.
 WEEK_BAR_DAYS = 5

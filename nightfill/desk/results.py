@@ -49,10 +49,9 @@ class Results:
 
         exceptions = self._named(read("exceptions"))
         text = ["sku", "name", "location", "supplier", "kind"]
-        self.exceptions = Listing(exceptions, text, ["money_at_risk"])
-        self.exception_lines = Listing(
-            self._named(read("exception_lines")), text, ["money_at_risk"]
-        )
+        by_risk = partial(Listing, searched=text, figures=["money_at_risk"])
+        self.exceptions = by_risk(exceptions)
+        self.exception_lines = by_risk(self._named(read("exception_lines")))
         self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
         self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
 
@@ -89,9 +88,8 @@ class Results:
         """Return what a location could send in all: the night's transfers, and what they leave."""
         (decision,) = self.decided([(sku, source)])
         proposed = self.transfers.having(sku=[sku], source=[source]) if self.transfers else []
-        return float(
-            sum(row["quantity"] for row in proposed) + (decision["spare"] if decision else 0)
-        )
+        left = decision["spare"] if decision else 0
+        return float(sum(row["quantity"] for row in proposed) + left)
 
     def _row_of(self, key: tuple[str, str]) -> int | None:
         """Find a series among the decisions, which are sorted by sku and location."""

@@ -10,7 +10,7 @@ from nightfill.core.arrays import Bools, Floats
 from nightfill.data.lake import Shard
 from nightfill.history.cleaning import History
 from nightfill.history.series import SeriesIndex
-from nightfill.runtime.artifacts import HISTORY, SHOP, load_forecast
+from nightfill.runtime.artifacts import FORECAST, HISTORY, SHOP
 from nightfill.runtime.runs import Run
 
 
@@ -45,6 +45,6 @@ def outcome(after: Run, shard: Shard, series: pd.DataFrame, origin: date, days: 
 
 def forecast_of(night: Run, shard: Shard, days: int) -> tuple[pd.DataFrame, Floats]:
     """Return a shard's series and their daily forecast, extended as the ordering extends it."""
-    series, demand = load_forecast(night, shard)
+    series, demand = FORECAST.load(night, shard.index)
     totals = np.column_stack([demand.total_mean(day) for day in range(1, days + 1)])
     return series, np.diff(totals, axis=1, prepend=0).clip(0)

@@ -171,10 +171,8 @@ class _Grid:
         successors = index.keys.reset_index(names="series").merge(pairs, on="sku")
         predecessors = index.find(successors.assign(sku=successors.predecessor))
         found = predecessors >= 0
-        self.successors, self.predecessors = (
-            successors.series.to_numpy()[found],
-            predecessors[found],
-        )
+        self.successors = successors.series.to_numpy()[found]
+        self.predecessors = predecessors[found]
 
     def add_up(self, rows: pd.DataFrame, column: str, *, shared: bool = False) -> Floats:
         """Return `own_totals`, with each successor's predecessors' added to its own."""

@@ -50,11 +50,8 @@ def _rhythms(lines: pd.DataFrame, days: int) -> pd.DataFrame:
 
     The lines of a day are netted. A later cancellation is not, as no earlier morning knew of it.
     """
-    rows = (
-        lines.astype({"series": int})
-        .groupby(["series", "customer", "day"], as_index=False)
-        .units.sum()
-    )
+    lines = lines.astype({"series": int})
+    rows = lines.groupby(["series", "customer", "day"], as_index=False).units.sum()
     rows = rows[rows.units.round(6) > 0].reset_index(drop=True)
     pair = rows.groupby(["series", "customer"]).ngroup()
     day = rows.day.groupby(pair)

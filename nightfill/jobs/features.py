@@ -16,18 +16,7 @@ from nightfill.features.sampling import recency, training_origins
 from nightfill.features.table import feature_rows
 from nightfill.models.forecaster import assign_pools, pool_of
 from nightfill.models.reconciliation import cell_totals
-from nightfill.runtime import model_versions
-from nightfill.runtime.artifacts import (
-    CELL_TOTALS,
-    HISTORY,
-    OUTLOOK,
-    PATTERNS,
-    SALES_RECORD,
-    SAMPLE,
-    SHOP,
-    TRAINING_SET,
-    TrainingSet,
-)
+from nightfill.runtime import artifacts, model_versions
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import reduce_tasks
 
@@ -38,39 +27,39 @@ def run(run: Run) -> Facts:
     if version := model_versions.fitting(run):
         model_versions.pin(run, version)
     else:
-        training_set = _plan(run, PATTERNS.load(run))
-        TRAINING_SET.save(run, training_set)
+        training_set = _plan(run, artifacts.PATTERNS.load(run))
+        artifacts.TRAINING_SET.save(run, training_set)
     totals = reduce_tasks(partial(_compute, run, training_set), run.shards, add_totals)
-    CELL_TOTALS.save(run, totals)
+    artifacts.CELL_TOTALS.save(run, totals)
     return {"rows": int(totals["rows"][0]), "features": len(FEATURES)}
 
 
-def _plan(run: Run, patterns: Patterns) -> TrainingSet:
-    settings, past = run.settings.forecast, SHOP.load(run).days.past
+def _plan(run: Run, patterns: Patterns) -> artifacts.TrainingSet:
+    settings, past = run.settings.forecast, artifacts.SHOP.load(run).days.past
     series = pd.Series(patterns.market["category_series"], patterns.groups.categories)
     pools = assign_pools(series, settings.series_per_model)
     mornings = (patterns.market["category_listed"][:, :past] * recency(past)).sum(axis=1)
     by_pool = np.bincount(pool_of(series.index, pools), mornings)
     by_day = patterns.plans_by_day and "lightgbm" in settings.members
-    return TrainingSet(pools, settings.rows_per_model / by_pool.clip(1), by_day)
+    return artifacts.TrainingSet(pools, settings.rows_per_model / by_pool.clip(1), by_day)
 
 
-def _compute(run: Run, training_set: TrainingSet | None, shard: Shard) -> Totals:
-    context = FeatureContext(HISTORY.load(run, shard.index), SHOP.load(run), PATTERNS.load(run))
+def _compute(run: Run, training_set: artifacts.TrainingSet | None, shard: Shard) -> Totals:
+    shop, patterns = artifacts.SHOP.load(run), artifacts.PATTERNS.load(run)
+    context = FeatureContext(artifacts.HISTORY.load(run, shard.index), shop, patterns)
     count = len(context.place)
-    series, day = np.arange(count), np.full(count, context.shop.days.past)
+    series, day = np.arange(count), np.full(count, shop.days.past)
     if training_set:
         pool = pool_of(context.history.panel.series.category, training_set.pools)
         earlier_series, earlier_day = training_origins(context, training_set.share[pool])
         series, day = np.r_[series, earlier_series], np.r_[day, earlier_day]
     rows = feature_rows(ForecastOrigins(context, series, day), model_versions.horizons(run))
-    OUTLOOK.save(run, outlook(context, rows.take(np.arange(count))), shard.index)
-    SALES_RECORD.save(run, sales_of(context), shard.index)
+    artifacts.OUTLOOK.save(run, outlook(context, rows.take(np.arange(count))), shard.index)
+    artifacts.SALES_RECORD.save(run, sales_of(context), shard.index)
     if training_set:
         for one in range(len(training_set.share)):
             own = count + np.flatnonzero(pool[earlier_series] == one)
-            SAMPLE.save(run, rows.take(own), one, shard.index)
-    groups = context.patterns.groups
-    cell = groups.cell(context.history.panel.series)
-    totals = cell_totals(context.history, context.opportunity, cell, groups.cells)
+            artifacts.SAMPLE.save(run, rows.take(own), one, shard.index)
+    cell = patterns.groups.cell(context.history.panel.series)
+    totals = cell_totals(context.history, context.opportunity, cell, patterns.groups.cells)
     return {**totals, "rows": np.array([len(rows)], float)}

@@ -16,18 +16,8 @@ from nightfill.history.series import KEY, SeriesIndex
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.models.forecaster import daily_mean, distribution, pool_of
 from nightfill.models.reconciliation import COMPARED_DAYS, corrections
-from nightfill.ordering.plan.forecast import PlanForecast
-from nightfill.runtime import model_versions
-from nightfill.runtime.artifacts import (
-    CELL_TOTALS,
-    CORRECTIONS,
-    MEAN,
-    OUTLOOK,
-    PLAN_FORECAST,
-    SOLD_EARLIER,
-    reconciled_mean,
-    save_forecast,
-)
+from nightfill.ordering.plan.start import PlanForecast
+from nightfill.runtime import artifacts, model_versions
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import map_tasks, reduce_tasks
 
@@ -36,33 +26,33 @@ PUBLISHED_LEVELS = {"q05": 0.05, "q25": 0.25, "q50": 0.5, "q75": 0.75, "q95": 0.
 
 def run(run: Run) -> Facts:
     """Store each shard's demand, and write it to the outputs as a part of each file."""
-    totals = CELL_TOTALS.load(run)
+    totals = artifacts.CELL_TOTALS.load(run)
     from_series = reduce_tasks(partial(_mean, run, len(totals["sold"])), run.shards, operator.add)
-    CORRECTIONS.save(run, corrections(totals, from_series, run.settings.forecast.totals_weight))
+    factors = corrections(totals, from_series, run.settings.forecast.totals_weight)
+    artifacts.CORRECTIONS.save(run, factors)
     return {"rows": sum(map_tasks(partial(_forecast, run), run.shards))}
 
 
 def _mean(run: Run, cells: int, shard: Shard) -> Floats:
     """Store what the models make of each series, and return its sum in each cell."""
-    outlook, version = OUTLOOK.load(run, shard.index), model_versions.used_by(run)
+    outlook, version = artifacts.OUTLOOK.load(run, shard.index), model_versions.used_by(run)
     pool = pool_of(outlook.series.category, version.manifest.pools)
     daily = daily_mean(version, outlook, pool, model_versions.horizons(run)).astype(np.float32)
-    MEAN.save(run, daily, shard.index)
+    artifacts.MEAN.save(run, daily, shard.index)
     settled = outlook.cell >= 0
     return group_sum(daily[settled, :COMPARED_DAYS].sum(axis=1), outlook.cell[settled], cells)
 
 
 def _forecast(run: Run, shard: Shard) -> int:
-    outlook, version = OUTLOOK.load(run, shard.index), model_versions.used_by(run)
+    outlook, version = artifacts.OUTLOOK.load(run, shard.index), model_versions.used_by(run)
     horizons = model_versions.horizons(run)
-    daily = reconciled_mean(run, shard, outlook, slice(None))
+    daily = artifacts.reconciled_mean(run, shard, outlook, slice(None))
     series = outlook.series.assign(override_units=_override(run, outlook.series, daily))
-    PLAN_FORECAST.save(
-        run, PlanForecast(daily.astype(np.float32), outlook.lift, outlook.log_price), shard.index
-    )
+    ahead = PlanForecast(daily.astype(np.float32), outlook.lift, outlook.log_price)
+    artifacts.PLAN_FORECAST.save(run, ahead, shard.index)
     daily = daily[:, : horizons[-1]]
     demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
-    save_forecast(run, shard, series, demand)
+    artifacts.FORECAST.save(run, (series, demand), shard.index)
     keys = pd.concat([series[KEY], _dormant(run, shard, series)])
     demand = demand.padded(len(keys))
     _write(run, shard, "forecast", keys, _daily_columns(run, demand))
@@ -72,7 +62,7 @@ def _forecast(run: Run, shard: Shard) -> int:
 
 def _dormant(run: Run, shard: Shard, series: pd.DataFrame) -> pd.DataFrame:
     """Return the keys that sold only before the history read. Their forecast is 0, not absent."""
-    sold = SOLD_EARLIER.load(run, shard.index)
+    sold = artifacts.SOLD_EARLIER.load(run, shard.index)
     return sold[SeriesIndex(series).find(sold) < 0].sort_values(KEY)
 
 

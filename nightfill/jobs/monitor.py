@@ -35,11 +35,8 @@ def run(run: Run) -> Facts:
         f"bias {row.bias:+.0%}, and {row.above_q95:.0%} of series sold more than their q95."
         for row in card[card.drift].itertuples()
     ]
-    check = {
-        "name": "forecasts hold",
-        "passed": not warnings,
-        "drifted": list(card.category[card.drift]),
-    }
+    drifted = list(card.category[card.drift])
+    check = {"name": "forecasts hold", "passed": not warnings, "drifted": drifted}
     return {"rows": int(card.series.sum()), "checks": [check], "warnings": warnings[:10]}
 
 

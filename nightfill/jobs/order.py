@@ -16,7 +16,7 @@ from nightfill.runtime import order_files
 from nightfill.runtime.artifacts import SHOP
 from nightfill.runtime.held_lines import exceptions_of, held_by, issues_of
 from nightfill.runtime.line_lookup import offers_table
-from nightfill.runtime.order_stages import Decided, decide_shards, morning_of
+from nightfill.runtime.order_stages import Decided, decide_shards, ordering_context
 from nightfill.runtime.plan_files import keep_start
 from nightfill.runtime.risk_files import assess_shard
 from nightfill.runtime.runs import Facts, Run
@@ -28,7 +28,7 @@ def run(run: Run) -> Facts:
     at_risk, shards = np.zeros(len(issues)), 0
     budgets, found = schemas.empty(schemas.BUDGETS), schemas.empty(schemas.EXCEPTIONS)
     facts: Facts = summary.nothing_ordered()
-    if context := morning_of(run):
+    if context := ordering_context(run):
         results, budgets = decide_shards(context, partial(_write_parts, run))
         totals, by_issue = zip(*results, strict=True)
         at_risk, shards = sum(by_issue, at_risk), len(results)

@@ -2,15 +2,13 @@
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from nightfill.data.lake import Shard
 from nightfill.ordering.plan import table
-from nightfill.ordering.plan.forecast import PlanForecast
 from nightfill.ordering.plan.limits import JointLimits, limits_of
 from nightfill.ordering.plan.roll import PlanSimulator
-from nightfill.ordering.plan.start import PlanStart
+from nightfill.ordering.plan.start import PlanForecast, PlanStart
 from nightfill.ordering.terms import plain_text, rows_of
 from nightfill.runtime import plan_files
 from nightfill.runtime.artifacts import PLAN_FORECAST, SUPPLIER_PERFORMANCE
@@ -62,8 +60,7 @@ def _write_parts(run: Run, limits: JointLimits, batch: Shard) -> None:
 
 def _load(run: Run, limits: JointLimits, batch: Shard) -> tuple[PlanStart, PlanSimulator]:
     start = plan_files.START.load(run, batch.index)
-    parts = (vars(PLAN_FORECAST.load(run, shard.index)).values() for shard in shards_of(run, batch))
-    ahead = PlanForecast(*map(np.concatenate, zip(*parts, strict=True)))
+    ahead = PlanForecast.stack([PLAN_FORECAST.load(run, s.index) for s in shards_of(run, batch)])
     return start, PlanSimulator(start, ahead, run.settings.plan.days, limits)
 
 

@@ -40,12 +40,8 @@ def run(run: Run) -> Facts:
                 book, run, proposed_orders.read_exceptions(run), proposed_orders.notes(run)
             )
     summary = [f"Orders approved by rule, and waiting to be sent: {approved}."] if approved else []
-    return {
-        "rows": len(proposal.lines),
-        "approved": approved,
-        "summary": summary,
-        "warnings": warnings,
-    }
+    rows = len(proposal.lines)
+    return {"rows": rows, "approved": approved, "summary": summary, "warnings": warnings}
 
 
 def _proposal(run: Run) -> ProposedOrders:

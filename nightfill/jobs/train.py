@@ -53,12 +53,8 @@ def run(run: Run) -> Facts:
             scratch.delete(run)
     version = model_versions.used_by(run)
     used = {**version.manifest.model_dump(), "trained": version.name == run.id}
-    return {
-        "rows": version.count_models(),
-        "examples": examples,
-        "models": used,
-        "warnings": warnings,
-    }
+    models = version.count_models()
+    return {"rows": models, "examples": examples, "models": used, "warnings": warnings}
 
 
 def _is_worse(run: Run, new: ModelVersion, current: ModelVersion) -> bool:
@@ -142,10 +138,8 @@ def _predict(run: Run, version: ModelVersion, pools: int, pool: int) -> int:
             power = settings.boosting.variance_power
             weights = fit_weights(ensemble, settings.members, rows, bucket, power)
             version.save_weights(pool, bucket, weights)
-    totals = (rows.baseline * bucket_factors(version, rows, np.full(len(rows), pool))).cumsum(
-        axis=1
-    )
-    PREDICTED.save(run, (rows, totals), pool)
+    means = rows.baseline * bucket_factors(version, rows, np.full(len(rows), pool))
+    PREDICTED.save(run, (rows, means.cumsum(axis=1)), pool)
     return count
 
 

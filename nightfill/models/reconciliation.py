@@ -24,11 +24,8 @@ def cell_totals(history: History, opportunity: Floats, cell: Ints, cells: int) -
     sold = history.capped[rows, -PAST_DAYS:]
     chance = opportunity[rows, past - sold.shape[1] : past + COMPARED_DAYS]
     usual = chance * ratio(sold.sum(axis=1), chance[:, :-COMPARED_DAYS].sum(axis=1), 0)[:, None]
-    sums = {
-        "sold": sold,
-        "usual": usual,
-        "purchases": sold[:, -2 * LEVEL_HALF_LIFE_DAYS :].sum(axis=1) * history.weight[rows],
-    }
+    purchases = sold[:, -2 * LEVEL_HALF_LIFE_DAYS :].sum(axis=1) * history.weight[rows]
+    sums = {"sold": sold, "usual": usual, "purchases": purchases}
     return {name: group_sum(values, cell[rows], cells) for name, values in sums.items()}
 
 

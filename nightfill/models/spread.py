@@ -12,13 +12,7 @@ import numpy as np
 from scipy.special import btdtrib, gammaincinv, ndtri
 
 from nightfill.core.arrays import Bools, Floats
-from nightfill.features.catalogue import (
-    COLD_START_VARIANCE,
-    LAST_RATE,
-    LEVEL,
-    LEVEL_UNITS,
-    SALES_MISSED,
-)
+from nightfill.features import catalogue
 from nightfill.features.kinds import Dispersion
 from nightfill.features.sampling import uniform
 from nightfill.features.table import FeatureRows
@@ -125,14 +119,15 @@ def _plain_variance(rows: FeatureRows, mean: Floats) -> Floats:
     daily, weekly = (rows.column(Dispersion(91, weekly)) for weekly in (False, True))
     dispersion = np.nan_to_num(np.fmin(daily, 2 * weekly), nan=1)
     dispersion = np.maximum(dispersion, np.where(rows.whole_units, 1, 0.1 * mean.clip(1e-3, 1)))
-    estimation = (dispersion / rows.column(LEVEL_UNITS)).clip(max=rows.column(COLD_START_VARIANCE))
+    at_cold_start = rows.column(catalogue.COLD_START_VARIANCE)
+    estimation = (dispersion / rows.column(catalogue.LEVEL_UNITS)).clip(max=at_cold_start)
     return np.asarray(dispersion * mean + (LEVEL_DRIFT**2 + estimation) * mean**2)
 
 
 def _first_guess(rows: FeatureRows, bucket: int, mean: Floats) -> Floats:
     """The plain deviation, widened by how far demand lies below the rate that it once had."""
-    days = ratio(rows.baseline[:, : bucket + 1].sum(axis=1), rows.column(LEVEL), 0)
-    comeback = (np.nan_to_num(rows.column(LAST_RATE)) * days - mean).clip(0)
+    days = ratio(rows.baseline[:, : bucket + 1].sum(axis=1), rows.column(catalogue.LEVEL), 0)
+    comeback = (np.nan_to_num(rows.column(catalogue.LAST_RATE)) * days - mean).clip(0)
     variance = _plain_variance(rows, mean) + comeback**2 / 2 + rows.whole_units / 4
     return np.asarray(np.sqrt(variance + 1e-12))
 
@@ -144,7 +139,7 @@ def _upside(model: lightgbm.Booster, rows: FeatureRows, bucket: int, mean: Float
 
 def is_silent(rows: FeatureRows) -> Bools:
     """Mark the series that have missed too many sales for chance."""
-    return rows.column(SALES_MISSED) > SILENT_SALES_MISSED
+    return rows.column(catalogue.SALES_MISSED) > SILENT_SALES_MISSED
 
 
 def _table(errors: Floats, mean: Floats) -> Floats:

@@ -10,24 +10,15 @@ import pandas as pd
 import sqlalchemy as sa
 from numpy.typing import ArrayLike
 
-from nightfill.orderbook import frames, matching
+from nightfill.orderbook import frames, matching, schema
 from nightfill.orderbook.book import Change, Reader
 from nightfill.orderbook.matching import ERP_KEY, WINDOW_DAYS
-from nightfill.orderbook.schema import (
-    COMMITTED,
-    Status,
-    SupplyOwner,
-    erp_sightings,
-    lines,
-    orders,
-    rejected_matches,
-    select_lines,
-)
+from nightfill.orderbook.schema import COMMITTED, Status, SupplyOwner, lines, orders
 
 
 def open_lines(book: Reader) -> pd.DataFrame:
     """Return the approved and sent lines that neither the ERP nor a count accounts for yet."""
-    query = select_lines(*frames.OPEN_LINES)
+    query = schema.select_lines(*frames.OPEN_LINES)
     is_open = lines.c.settled_on.is_(None) & (lines.c.supply == SupplyOwner.OPEN)
     is_ordered = orders.c.status.in_(COMMITTED) & (lines.c.quantity > 0)
     return book.frame(query.where(is_open, is_ordered)).sort_values("id", ignore_index=True)
@@ -75,7 +66,7 @@ def pin_against_erp(
 ) -> Pin:
     """Return some open lines, those that the ERP now lists marked as such."""
     since, erp = window_start(ours, day), matching.erp_lines(candidates(ours, day, purchase_orders))
-    seen = book.frame(sa.select(*erp_sightings.c[*ERP_KEY, "night_id"]))
+    seen = book.frame(sa.select(*schema.erp_sightings.c[*ERP_KEY, "night_id"]))
     erp = erp.merge(seen, on=ERP_KEY, how="left")
 
     rejected = _rejected(book)
@@ -127,7 +118,7 @@ def window_start(ours: pd.DataFrame, day: date) -> date:
 
 def _rejected(book: Reader) -> pd.DataFrame:
     """Return the matches that buyers undid: a line's `id`, and the ERP's `order_id`."""
-    line_id, order_id = rejected_matches.c["line_id", "erp_order_id"]
+    line_id, order_id = schema.rejected_matches.c["line_id", "erp_order_id"]
     return book.frame(sa.select(line_id.label("id"), order_id.label("order_id")))
 
 
@@ -179,8 +170,8 @@ def settle(change: Change, pin: Pin, night_id: int, day: date) -> None:
         for order_id, count in group.book_order_id.value_counts().items():
             change.record(f"Marked {count} of its lines as {supply}", why, {"order_id": order_id})
 
-    too_old = erp_sightings.c.ordered_on < window_start(still_open, day)
-    change.db.execute(erp_sightings.delete().where(too_old))
-    known = change.frame(sa.select(*erp_sightings.c[*ERP_KEY]))
+    too_old = schema.erp_sightings.c.ordered_on < window_start(still_open, day)
+    change.db.execute(schema.erp_sightings.delete().where(too_old))
+    known = change.frame(sa.select(*schema.erp_sightings.c[*ERP_KEY]))
     unseen = pin.sightings.merge(known, on=ERP_KEY, how="left_anti")
-    change.insert(erp_sightings, unseen.assign(night_id=night_id))
+    change.insert(schema.erp_sightings, unseen.assign(night_id=night_id))

@@ -40,11 +40,8 @@ def transfer_lines(proposal: Proposal, day: date) -> pd.DataFrame:
     )
     both = pd.concat([lines[lines.quantity > 0].assign(kind="supply"), moved])
     names = {"supplier": "source", "pack_size": "inner_pack"}
-    return (
-        _with_order_figures(both, day)
-        .rename(columns=names)[schemas.TRANSFER_LINES]
-        .round({"gain": 6})
-    )
+    both = _with_order_figures(both, day).rename(columns=names)
+    return both[schemas.TRANSFER_LINES].round({"gain": 6})
 
 
 def by_series(proposal: Proposal) -> pd.DataFrame:

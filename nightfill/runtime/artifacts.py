@@ -15,7 +15,7 @@ from nightfill.history.cleaning import History
 from nightfill.history.sales_record import SalesRecord
 from nightfill.history.shop import Shop
 from nightfill.models.demand import Demand
-from nightfill.ordering.plan.forecast import PlanForecast
+from nightfill.ordering.plan.start import PlanForecast
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.runs import Run
@@ -57,18 +57,9 @@ MEAN = Artifact[Floats]("mean")
 """By shard, before it is reconciled."""
 CORRECTIONS = Artifact[Floats]("corrections")
 FORECAST = Artifact[tuple[pd.DataFrame, Demand]]("forecast")
+"""By shard: the series and, row for row, their demand."""
 PLAN_FORECAST = Artifact[PlanForecast]("ahead")
 """For the forward plan: the same series, beyond the last horizon too."""
-
-
-def load_forecast(run: Run, shard: Shard) -> tuple[pd.DataFrame, Demand]:
-    """Return a shard's series and, row for row, their demand."""
-    return FORECAST.load(run, shard.index)
-
-
-def save_forecast(run: Run, shard: Shard, series: pd.DataFrame, demand: Demand) -> None:
-    """Store what `load_forecast` returns."""
-    FORECAST.save(run, (series, demand), shard.index)
 
 
 def reconciled_mean(run: Run, shard: Shard, outlook: Outlook, rows: Ints | slice) -> Floats:

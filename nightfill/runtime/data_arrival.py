@@ -47,10 +47,8 @@ def has_arrived(home: Home, settings: Settings, day: date) -> bool:
 
 def _sales_are_totals(view: View, day: date) -> bool:
     """Whether the sales so far are weekly or monthly totals, going by a sample of the skus."""
-    days, sample = (
-        Days(day, _SAMPLED_DAYS, 0),
-        Shard(0, min(shard_count(view.series_estimate()), BUCKETS)),
-    )
+    days = Days(day, _SAMPLED_DAYS, 0)
+    sample = Shard(0, min(shard_count(view.series_estimate()), BUCKETS))
     sales = view.read("sales", sample, first=days.first, last=days.eve)
     column = days.column(sales.date)
     rows, units = (np.bincount(column, each, days.past) for each in (None, sales.quantity.abs()))

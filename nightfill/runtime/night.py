@@ -123,8 +123,3 @@ def run_jobs(run: Run, names: Iterable[str]) -> None:
     """Run some jobs of a run, in the order given."""
     for name in names:
         run_job(run, find_job(name))
-
-
-def run_night(run: Run) -> None:
-    """Run all the jobs of a run."""
-    run_jobs(run, [job.name for job in jobs_of(run)])

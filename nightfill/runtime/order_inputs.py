@@ -1,8 +1,8 @@
 """What the ordering jobs read from the lake and from the order book."""
 
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on
 from nightfill.ordering.sourcing.offers import missing_rates
 from nightfill.ordering.terms import Terms, plain_text
-from nightfill.runtime.artifacts import SALES_RECORD, UNSETTLED, load_forecast
+from nightfill.runtime.artifacts import FORECAST, SALES_RECORD, UNSETTLED
 from nightfill.runtime.runs import Run
 from nightfill.settings import Settings
 
@@ -43,19 +43,15 @@ def shards_of(run: Run, batch: Shard) -> list[Shard]:
     return run.shards[batch.index * size : (batch.index + 1) * size]
 
 
-def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand]:
-    """Return the series of a batch and, row for row, their demand."""
+def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand, SalesRecord]:
+    """Return the series of a batch and, row for row, their demand and what they have sold."""
     shards = shards_of(run, batch)
-    series, demands = zip(*(load_forecast(run, shard) for shard in shards), strict=True)
+    series, demands = zip(*(FORECAST.load(run, shard.index) for shard in shards), strict=True)
     arrays = {
         name: np.concatenate([getattr(demand, name) for demand in demands]) for name in BY_SERIES
     }
-    return pd.concat(series, ignore_index=True), Demand(horizons=demands[0].horizons, **arrays)
-
-
-def read_sales_record(run: Run, batch: Shard) -> SalesRecord:
-    """Return what the series of `read_forecast` have sold, row for row."""
-    return SalesRecord.stack([SALES_RECORD.load(run, one.index) for one in shards_of(run, batch)])
+    sales = SalesRecord.stack([SALES_RECORD.load(run, shard.index) for shard in shards])
+    return pd.concat(series, ignore_index=True), replace(demands[0], **arrays), sales
 
 
 def rates_lacking(view: View, settings: Settings) -> list[str]:
@@ -82,15 +78,10 @@ def read_booked(run: Run, terms: Terms) -> pd.DataFrame | None:
 def read_transfers(run: Run, terms: Terms, shard: Shard, skus: pd.Series) -> pd.DataFrame | None:
     """Return the transfers of a shard's `skus`: the ERP's, and those that only the book knows."""
     rows = plain_text(run.view.read("transfers", shard))
-    if (path := booked_transfers(run)).exists():
+    if (path := run.folder / "book" / "transfers.parquet").exists():
         booked = pd.read_parquet(path)
         rows = pd.concat([rows, plain_text(booked[booked.sku.isin(skus)])])
     return None if rows.empty else transfers_on(terms, run.date, rows, rewind=run.rewinds)
-
-
-def booked_transfers(run: Run) -> Path:
-    """Return where a run pins the transfers that were confirmed at the desk."""
-    return run.folder / "book" / "transfers.parquet"
 
 
 def has_booked(run: Run) -> bool:

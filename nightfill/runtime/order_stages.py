@@ -92,7 +92,7 @@ def _propose(context: OrderingContext, shard: Shard, savings: pd.Series | None =
     run = context.run
     terms = read_terms(run.view, run.settings, shard, context.currencies)
     terms = replace(terms, basket_savings=savings)
-    series, demand = inputs.read_forecast(run, shard)
+    series, demand, sales = inputs.read_forecast(run, shard)
     listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms)
     purchases = pd.concat([listed, booked], ignore_index=True)
     stock = inputs.read_stock(run, shard, series, context.counts)
@@ -100,8 +100,7 @@ def _propose(context: OrderingContext, shard: Shard, savings: pd.Series | None =
     has_issue = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | has_issue)
     transfers = inputs.read_transfers(run, terms, shard, series.sku)
-    performance, sales = SUPPLIER_PERFORMANCE.load(run), inputs.read_sales_record(run, shard)
-    given = series, demand, sales, stock, purchases, performance, transfers
+    given = series, demand, sales, stock, purchases, SUPPLIER_PERFORMANCE.load(run), transfers
     proposal = propose(terms, run.date, *given)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
     return Decided(shard, series, purchases[purchases.outstanding > 0], proposal)
@@ -152,7 +151,7 @@ def _finish_settled(
     return finish(replace(decided, proposal=replace(decided.proposal, lines=lines)))
 
 
-def morning_of(run: Run) -> OrderingContext | None:
+def ordering_context(run: Run) -> OrderingContext | None:
     """Return what the tasks share, or None for a shop that has no offers."""
     view, limit = run.view, run.settings.checks.max_age_days
     if not view.has("offers"):

@@ -13,8 +13,8 @@ from pandas.api.types import union_categoricals
 from nightfill.data.lake import Shard
 from nightfill.models.reorders import features, learning
 from nightfill.models.reorders.basket import best_baskets
+from nightfill.models.reorders.features import PAIR, net_purchases
 from nightfill.models.reorders.learning import Parameters
-from nightfill.models.reorders.purchases import PAIR, net_purchases
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import map_tasks

@@ -183,11 +183,8 @@ def start_run(
     day = day or today
     kind = kind or _kind_for(home, day, today)
     tuned_on = replay_of.tuned_on if replay_of else None
-    if (
-        tuned
-        and not replay_of
-        and (adoption := adoption_for(home, day, backfill=kind is RunKind.BACKFILL))
-    ):
+    is_backfill = kind is RunKind.BACKFILL
+    if tuned and not replay_of and (adoption := adoption_for(home, day, backfill=is_backfill)):
         settings, tuned_on = with_tuned(settings, adoption.values), adoption.made_on
     now = datetime.now(UTC)
     run = Run(
@@ -196,7 +193,7 @@ def start_run(
         date=day,
         kind=kind,
         started_at=now,
-        rewinds=replay_of.rewinds if replay_of else kind is RunKind.BACKFILL,
+        rewinds=replay_of.rewinds if replay_of else is_backfill,
         replay_of=replay_of.id if replay_of else None,
         tuned_on=tuned_on,
     )

@@ -17,13 +17,13 @@ from nightfill.models import drivers
 from nightfill.models.demand import Demand
 from nightfill.models.forecaster import pool_of
 from nightfill.runtime import model_versions
-from nightfill.runtime.artifacts import OUTLOOK, load_forecast, reconciled_mean
+from nightfill.runtime.artifacts import FORECAST, OUTLOOK, reconciled_mean
 from nightfill.runtime.runs import Run
 
 
 def locations_of(run: Run, sku: str) -> list[str]:
     """Return the locations at which the run forecast a sku."""
-    series, _ = load_forecast(run, _shard_of(run, sku))
+    series, _ = FORECAST.load(run, _shard_of(run, sku).index)
     return list(series.location[series.sku == sku])
 
 
@@ -32,7 +32,7 @@ class SeriesLookup:
 
     def __init__(self, run: Run, sku: str, location: str) -> None:
         self._run, self._shard = run, _shard_of(run, sku)
-        series, demand = load_forecast(run, self._shard)
+        series, demand = FORECAST.load(run, self._shard.index)
         self._row = np.flatnonzero((series.sku == sku) & (series.location == location))
         if not len(self._row):
             where = f' at "{location}"' if location else ""
@@ -53,7 +53,7 @@ class SeriesLookup:
 
     def totals(self, locations: Sequence[str], days: int) -> tuple[Floats, Floats]:
         """Return the product's recent daily sales and its daily forecast, summed over locations."""
-        series, demand = load_forecast(self._run, self._shard)
+        series, demand = FORECAST.load(self._run, self._shard.index)
         is_product = series.sku == series.sku.iloc[self._row[0]]
         rows = np.flatnonzero(is_product & series.location.isin(locations))
         sold = OUTLOOK.load(self._run, self._shard.index).recently_sold[rows, -days:]

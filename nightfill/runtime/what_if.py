@@ -44,11 +44,10 @@ def price_table(
     table = series.what_if(tried)
     revenue = table.units * table.price / (1 + tax_rate)
     history = series.prices_seen()
+    lowest, highest = history.min(initial=np.inf), history.max(initial=0)
     return table.assign(
         change=table.price / series.price - 1,
         revenue=revenue,
         profit=revenue - table.units * unit_cost,
-        seen=table.price.between(
-            history.min(initial=np.inf) - 0.005, history.max(initial=0) + 0.005
-        ),
+        seen=table.price.between(lowest - 0.005, highest + 0.005),
     )

@@ -47,11 +47,8 @@ class ShopSettings(Section):
         if dash:
             from holidays import country_holidays
 
-            parts = [
-                name
-                for name in country_holidays(code).subdivisions
-                if name.isupper() or name.isdigit()
-            ]
+            names = country_holidays(code).subdivisions
+            parts = [name for name in names if name.isupper() or name.isdigit()]
             if part not in parts:
                 known = ", ".join([code, *(f"{code}-{name}" for name in parts)])
                 raise ValueError(f'expected one of {known}, got "{country}".')

@@ -3,17 +3,9 @@ from xml.etree.ElementTree import fromstring
 import numpy as np
 import pytest
 
-from nightfill.reports.charts import (
-    BLUE,
-    Band,
-    Bars,
-    Dots,
-    Line,
-    Spans,
-    VerticalLine,
-    chart,
-    stacked_bars,
-)
+from nightfill.reports.charts import BLUE, chart
+from nightfill.reports.charts.layers import Band, Bars, Dots, Line, Spans, VerticalLine
+from nightfill.reports.charts.ranking import stacked_bars
 
 DAYS = np.arange("2026-03-01", "2026-04-01", dtype="M8[D]")
 MARKUP = '</text><script>"&'

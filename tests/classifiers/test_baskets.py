@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightfill.models.reorders.basket import best_baskets, expected_f1
-from nightfill.models.reorders.features import morning_of, number_orders
-from nightfill.models.reorders.purchases import net_purchases
+from nightfill.models.reorders.features import morning_of, net_purchases, number_orders
 
 
 def purchases(*lines):

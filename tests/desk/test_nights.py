@@ -16,7 +16,7 @@ from nightfill.runtime import night
 from nightfill.runtime.reruns import orders_csv, start_replay
 from nightfill.runtime.runs import start_run
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
-from tests.support.homes import published_orders, read_orders, run_night, write_home
+from tests.support.homes import published_orders, read_orders, run_all_jobs, run_night, write_home
 from tests.support.postgres import postgres_url
 from tests.support.smtp import attachments, smtp_server
 
@@ -96,7 +96,7 @@ def test_an_approval_made_while_the_night_runs_is_netted_out_of_every_file(desk,
     assert ("Bolt" in workbook, workbook["Acme"]["D7"].value) == (False, first - 12)
 
     replay = start_replay(run)
-    night.run_night(replay)
+    run_all_jobs(replay)
     assert orders_csv(replay) == orders_csv(run)
 
 
@@ -151,7 +151,7 @@ def test_open_lines_that_an_export_drops_are_not_ordered_again(tmp_path):
     needing(tmp_path, 20, MONDAY + DAY, purchase_orders=listed[:0])
     run = run_night(home, MONDAY + DAY)
     replay = start_replay(run)
-    night.run_night(replay)
+    run_all_jobs(replay)
     for each in (run, replay):
         assert read_orders(each).quantity.tolist() == [8, 8]
         exceptions = pd.read_parquet(each.outputs / "exceptions.parquet")

@@ -23,7 +23,7 @@ def chance_of_a_poor_year(path, ending_share, rate):
         daily(f"{n}", poisson(rate, DAYS, n) * (np.arange(DAYS) < e)) for n, e in enumerate(ends)
     ]
     run = forecast_night(write_home(path, "", sales=pd.concat(sales)))
-    series, demand = read_forecast(run, Shard(0, 1))
+    series, demand, _ = read_forecast(run, Shard(0, 1))
     demand = demand.take(ends[series.sku.astype(int)] == DAYS)
     poor = demand.total_quantiles(364) < demand.total_mean(364)[:, None] / 2
     return np.mean((poor * LEVELS).max(axis=1))

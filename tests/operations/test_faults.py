@@ -20,7 +20,7 @@ from nightfill.runtime.model_versions import home_registry
 from nightfill.runtime.reruns import orders_csv, start_replay
 from nightfill.runtime.runs import RunKind, newest_live_run, start_run
 from nightfill.settings import load_settings
-from tests.support.homes import command, published_orders, run_night, write_home
+from tests.support.homes import command, published_orders, run_all_jobs, run_night, write_home
 from tests.support.processes import family_of, living, wait_until
 
 
@@ -143,7 +143,7 @@ def test_a_model_that_has_lost_a_file_is_trained_anew_and_never_used(grocer, tmp
     damaged = newest_live_run(home)
     (home.state / "models" / damaged.id / file).unlink()
     with pytest.raises(NightfillError, match=f"has lost {file}. Restore"):
-        night.run_night(start_replay(damaged))
+        run_all_jobs(start_replay(damaged))
     run = run_night(home, grocer.today)
     assert (run.facts()["train"]["models"]["trained"], orders_csv(run)) == (True, grocer.orders)
 

@@ -7,10 +7,9 @@ from nightfill.cli.reruns import backfill, replay
 from nightfill.core.errors import NightfillError
 from nightfill.core.files import read_json
 from nightfill.orderbook import sqlite_file
-from nightfill.runtime import night
 from nightfill.runtime.reruns import backfill_runs, orders_csv
 from nightfill.runtime.runs import RunKind, list_runs, newest_live_run, published_run, start_run
-from tests.support.homes import fingerprint, published_orders, run_night, write_home
+from tests.support.homes import fingerprint, published_orders, run_all_jobs, run_night, write_home
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +51,7 @@ def test_a_replay_is_exact_after_the_sources_settings_and_models_have_changed(gr
     sales = pd.read_parquet(home.inputs / "sales.parquet")
     settings = home.settings_file.read_text() + "[costs]\nholding_rate = 2\n"
     write_home(home.path, settings, sales=sales.assign(quantity=sales.quantity * 3))
-    night.run_night(start_run(home, kind=RunKind.TRAINING))
+    run_all_jobs(start_run(home, kind=RunKind.TRAINING))
     assert read_json(home.state / "models/current.json")["version"] != original.id
 
     replay(grocer.today, home)

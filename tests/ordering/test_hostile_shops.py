@@ -153,7 +153,7 @@ def quantities(demand, lead_days, cycle_days, supply):
 @pytest.mark.parametrize("selling", [0, 1])
 @pytest.mark.parametrize("lead_days", LEAD_DAYS)
 def test_fourteen_daily_orders_are_at_most_a_tenth_more_than_one(night, lead_days, selling):
-    series, demand = read_forecast(night, Shard(0, 1))
+    series, demand, _ = read_forecast(night, Shard(0, 1))
     opening, none = np.ceil(demand.total_mean(lead_days)), np.zeros((len(demand), 0))
     at_once = quantities(demand, lead_days, 14, Supply(opening, none.astype(int), none, none))
     ordered = none

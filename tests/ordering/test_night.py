@@ -10,13 +10,12 @@ import sqlalchemy as sa
 from nightfill.core.errors import InputError, NightfillError
 from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import OrderBook
-from nightfill.runtime import night
-from nightfill.runtime.artifacts import load_forecast
+from nightfill.runtime.artifacts import FORECAST
 from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.order_inputs import batches
 from nightfill.runtime.runs import RunKind, start_run
 from tests.ordering.shop import MONDAY, deliveries, on, table
-from tests.support.homes import nightfill, read_orders, run_night, write_home
+from tests.support.homes import nightfill, read_orders, run_all_jobs, run_night, write_home
 
 ODD_SKUS = ["0017", "17", "1E5", "NA", "=1+1", "{x}"]
 RANGE = [f"range-{number}" for number in range(24)]
@@ -172,7 +171,7 @@ def test_an_edit_is_checked_against_the_offer(run):
 
 
 def test_every_edit_of_the_proposal_costs_money(run):
-    series, demand = load_forecast(run, run.shards[0])
+    series, demand = FORECAST.load(run, 0)
     demand = demand.take(((series.sku == "bread") & (series.location == "north")).to_numpy())
     decision = read(run, "decisions").set_index(["sku", "location"]).loc["bread", "north"]
     line = LineLookup(run, "bread", "north")
@@ -261,7 +260,7 @@ def test_dates_are_the_shops(tmp_path, monkeypatch):
     run = start_run(
         write_home(home.path, '[shop]\ntimezone = "Pacific/Auckland"', suppliers=mondays)
     )
-    night.run_night(run)
+    run_all_jobs(run)
     assert (run.date, read_orders(run).expected_on.tolist()) == (MONDAY, ["2026-06-02"])
 
 

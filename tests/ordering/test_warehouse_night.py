@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.runtime.artifacts import load_forecast
+from nightfill.runtime.artifacts import FORECAST
 from nightfill.runtime.line_lookup import LineLookup
 from tests.ordering.shop import MONDAY, on, table
 from tests.support.homes import nightfill, read_orders, run_night, write_home
@@ -108,7 +108,7 @@ def test_the_warehouse_buys_from_what_is_left_of_a_stale_stores_count(decisions)
 
 
 def test_an_edit_of_the_warehouses_order_is_priced_against_all_its_demand(run):
-    series, demand = load_forecast(run, run.shards[0])
+    series, demand = FORECAST.load(run, 0)
     own = demand.take(((series.sku == "tea") & (series.location == "DC")).to_numpy())
     line = LineLookup(run, "tea", "DC")
     best = max(range(0, 240, 12), key=lambda quantity: line.gain(own, quantity))

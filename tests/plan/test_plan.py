@@ -7,11 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nightfill.ordering.plan.forecast import PlanForecast
 from nightfill.ordering.plan.forward_buy import CAUSES
 from nightfill.ordering.plan.limits import limits_of
 from nightfill.ordering.plan.roll import PlanSimulator
-from nightfill.ordering.plan.start import start_of
+from nightfill.ordering.plan.start import PlanForecast, start_of
 from nightfill.ordering.plan.table import daily_spending, weekly_figures
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
 from tests.ordering.shop import MONDAY, order

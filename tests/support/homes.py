@@ -22,10 +22,14 @@ def write_home(path, settings=None, **tables):
     return home
 
 
+def run_all_jobs(run):
+    night.run_jobs(run, [job.name for job in night.jobs_of(run)])
+
+
 def run_night(home, day, kind=None):
     """Run a night in this process, on the Spark context that all tests share."""
     run = start_run(home, pd.Timestamp(day).date(), kind)
-    night.run_night(run)
+    run_all_jobs(run)
     return run
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from nightfill.core.errors import NightfillError
 from nightfill.evaluation.tune import space
-from nightfill.evaluation.tune.selection import ranked
+from nightfill.evaluation.tune.rounds import ranked
 from nightfill.models.challenger import ChallengerTest
 from nightfill.runtime.reruns import start_replay
 from nightfill.runtime.runs import RunKind, describe, start_run

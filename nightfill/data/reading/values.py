@@ -9,18 +9,9 @@ from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from nightfill.data.reading import notation
 from nightfill.data.reading.cells import Nested, Sheet, Unreadable, as_text
 from nightfill.data.reading.header import Layout
-from nightfill.data.reading.notation import (
-    CURRENCY,
-    AmbiguousError,
-    Notation,
-    date_readings,
-    excel_date,
-    is_serial,
-    month_reading,
-    number_readings,
-)
 from nightfill.data.schema import LARGEST_NUMBER, TEXT, Column, ColumnKind
 
 _UNKNOWN = {"na", "n/a", "nan"}
@@ -61,8 +52,9 @@ class Values:
         source, self._section = layout.source, layout.section
         self._keeps_decimal_codes = layout.keeps_decimal_codes
         self._serial_offset = timedelta(sheet.serial_offset_days)
-        self._numbers = Notation(number_readings, source.decimal)
-        self._dates = Notation(partial(date_readings, setting=source.date_order), source.date_order)
+        self._numbers = notation.Notation(notation.number_readings, source.decimal)
+        date_readings = partial(notation.date_readings, setting=source.date_order)
+        self._dates = notation.Notation(date_readings, source.date_order)
         self._shop_zone = ZoneInfo(shop_zone)
         self._source_zone = ZoneInfo(source.timezone or shop_zone)
         self._point_is_decimal = sheet.point_is_decimal
@@ -105,7 +97,7 @@ class Values:
             return self._read(column, cell, text)
         except BadValueError:
             raise
-        except AmbiguousError:
+        except notation.AmbiguousError:
             raise UndecidedError(self._two_ways(column, text)) from None
         except (ValueError, OverflowError):
             raise BadValueError(
@@ -123,7 +115,7 @@ class Values:
             case ColumnKind.WEEKDAYS:
                 return _weekdays(text)
             case ColumnKind.DATE:
-                month = month_reading(text) if column.takes_months else None
+                month = notation.month_reading(text) if column.takes_months else None
                 return month or self._date(column, cell, text)
             case ColumnKind.FLAG:
                 if text.lower() not in FLAGS:
@@ -150,7 +142,7 @@ class Values:
         return number
 
     def _require_one_currency(self, column: Column, text: str) -> None:
-        if column.kind is ColumnKind.MONEY and (sign := CURRENCY.search(text)):
+        if column.kind is ColumnKind.MONEY and (sign := notation.CURRENCY.search(text)):
             earlier = self._currencies.setdefault(column.name, sign[0])
             if sign[0] != earlier:
                 raise BadValueError(
@@ -162,11 +154,11 @@ class Values:
         if isinstance(cell, date):
             moment = cell
         elif isinstance(cell, int | float):
-            moment = excel_date(cell)
+            moment = notation.excel_date(cell)
         else:
             moment = self._dates.read(text)
         if not isinstance(moment, datetime):
-            return moment + self._serial_offset if is_serial(text) else moment
+            return moment + self._serial_offset if notation.is_serial(text) else moment
         is_timed = moment.time() != time.min  # Many formats write a date as its midnight.
         if moment.tzinfo or self._source_zone != self._shop_zone:
             moment = moment if moment.tzinfo else moment.replace(tzinfo=self._source_zone)
@@ -206,7 +198,7 @@ class Values:
 def _without_unit(column: Column, text: str) -> str:
     """Drop the currency of an amount and the % of a share. A quantity of "2 BOX" is no number."""
     if column.kind is ColumnKind.MONEY:
-        return CURRENCY.sub("", text, count=1).strip()
+        return notation.CURRENCY.sub("", text, count=1).strip()
     return text.removesuffix("%").strip() if column.is_share else text
 
 

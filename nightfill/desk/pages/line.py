@@ -207,11 +207,8 @@ def _quote(
     if not (is_proposed or subject.why_no_forecast):
         demand = subject.series.demand()
         extra_cost = lookup.gain(demand, *best) - lookup.gain(demand, quantity, supplier)
-    return {
-        "terms": lookup.terms(quantity, supplier),
-        "extra_cost": extra_cost,
-        "is_proposed": is_proposed,
-    }
+    terms = lookup.terms(quantity, supplier)
+    return {"terms": terms, "extra_cost": extra_cost, "is_proposed": is_proposed}
 
 
 @router.get("/quote")

@@ -18,7 +18,7 @@ from nightfill.ordering.decisions import order_lines, transfer_lines
 from nightfill.ordering.sourcing.offers import Offers, offers_on
 from nightfill.ordering.terms import days_until, rows_of
 from nightfill.runtime.artifact_store import Artifact
-from nightfill.runtime.artifacts import PLAN_FORECAST, SALES_RECORD, load_forecast, save_forecast
+from nightfill.runtime.artifacts import FORECAST, PLAN_FORECAST, SALES_RECORD
 from nightfill.runtime.order_inputs import batches
 from nightfill.runtime.order_stages import Decided
 from nightfill.runtime.plan_files import keep_start
@@ -61,7 +61,7 @@ def prepare(today: BacktestMorning, shard: Shard) -> None:
     """Give each forecast's run its demand, and the stock and orders that it has led to."""
     backtest, day, run, made = today.backtest, today.day, today.backtest.run, today.forecast_night
     scenario, state = SCENARIO.load(run, shard.index), STATE.load(run, day, shard.index)
-    series, demand = load_forecast(made, shard)
+    series, demand = FORECAST.load(made, shard.index)
     demand = rolled_forward(demand, (backtest.date(day) - made.date).days)
     rows = rows_of(scenario.series, series)
     sales = SALES_RECORD.load(made, shard.index)
@@ -82,7 +82,7 @@ def prepare(today: BacktestMorning, shard: Shard) -> None:
             "transfers": policy_run.transfer_table(scenario),
         }
         SIMULATED.save(night, tables, shard.index)
-        save_forecast(night, shard, series, own)
+        FORECAST.save(night, (series, own), shard.index)
         SALES_RECORD.save(night, sales, shard.index)
 
 
@@ -161,7 +161,7 @@ def _score(
     of_root = offers.table.set_index("row").cover_days.reindex(scenario.network.root)
     bought = np.flatnonzero(of_root.notna() & scenario.sells)
     for name, night in simulated_nights(today.backtest, today.day).items():
-        series, demand = load_forecast(night, shard)
+        series, demand = FORECAST.load(night, shard.index)
         place = rows_of(series, scenario.series.iloc[bought])
         rows, ahead = bought[place >= 0], np.s_[today.day :]
         demand, actual = demand.take(place[place >= 0]), scenario.demand[rows, ahead]

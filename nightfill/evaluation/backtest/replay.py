@@ -26,7 +26,7 @@ from nightfill.jobs.plan import weekly_purchases
 from nightfill.runtime import spark
 from nightfill.runtime.artifacts import SHOP
 from nightfill.runtime.night import find_job, run_jobs
-from nightfill.runtime.order_stages import decide_shards, morning_of
+from nightfill.runtime.order_stages import decide_shards, ordering_context
 
 Progress = Callable[[Backtest, int], None]
 """Told of each day of the period once its orders are placed, while its runs still exist."""
@@ -119,7 +119,7 @@ def _run_order_jobs(today: BacktestMorning, shop: Shop, forecast: str) -> None:
     night = simulated_nights(today.backtest, today.day)[forecast]
     SHOP.save(night, shop)
     run_jobs(night, ["suppliers"])
-    if shared := morning_of(night):
+    if shared := ordering_context(night):
         decide_shards(shared, partial(morning.keep_orders, today, forecast))
 
 

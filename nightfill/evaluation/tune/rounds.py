@@ -1,6 +1,8 @@
 """Trials in rounds, a Spark task each. Every round is stored, so a kill loses at most one."""
 
+import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -8,10 +10,10 @@ from functools import partial
 from nightfill.core.errors import InputError
 from nightfill.evaluation.harness import ReplayRun
 from nightfill.evaluation.tune import space
-from nightfill.evaluation.tune.selection import ranked, score
 from nightfill.evaluation.tune.trials import Attempt, TrialFolds, attempt
 from nightfill.runtime.spark import map_tasks, slots
 from nightfill.runtime.tuning_store import Search, Trial, Values, with_tuned
+from nightfill.settings.forecast import Tuning
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,23 @@ def open_rounds(
         if all(values != trial.values for trial in trials):
             rounds.record([values], [done])
     return rounds
+
+
+def score(trial: Trial, settings: Tuning) -> float:
+    """Return a trial's error, with a charge for each doubling of the training time.
+
+    score = error / (1 - gain_per_doubling) ** log2(max(slowdown, 1))
+    """
+    if trial.error is None or trial.slowdown > settings.most_slowdown:
+        return math.inf
+    doublings = math.log2(max(trial.slowdown, 1))
+    return float(trial.error / (1 - settings.gain_per_doubling) ** doublings)
+
+
+def ranked(trials: Iterable[Trial], settings: Tuning) -> list[Trial]:
+    """Return the trials that are quick enough, the best first."""
+    allowed = (trial for trial in trials if math.isfinite(score(trial, settings)))
+    return sorted(allowed, key=lambda trial: score(trial, settings))
 
 
 def _attempts(replay: ReplayRun, folds: TrialFolds, candidates: list[Values]) -> list[Attempt]:

@@ -12,8 +12,7 @@ from nightfill.evaluation.harness import ReplayRun, open_replay
 from nightfill.evaluation.training_folds import store_training_folds
 from nightfill.evaluation.tune import space
 from nightfill.evaluation.tune.holdout import score_holdout
-from nightfill.evaluation.tune.rounds import open_rounds
-from nightfill.evaluation.tune.selection import ranked
+from nightfill.evaluation.tune.rounds import open_rounds, ranked
 from nightfill.evaluation.tune.trials import TrialFolds
 from nightfill.evaluation.windows import FOLDS, Windows, plan_windows, sales_range
 from nightfill.home import Home

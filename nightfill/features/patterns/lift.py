@@ -201,8 +201,5 @@ def _pooled(sums: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the log rate ratio, the mean gap in log price, and 1 / variance of the former."""
     inside, outside, weighted_gap = sums.T
     log_ratio = np.log((inside + 0.5) / (outside + 0.5))
-    return (
-        log_ratio,
-        ratio(weighted_gap, inside + outside, 0),
-        ratio(inside * outside, inside + outside, 0),
-    )
+    both = inside + outside
+    return log_ratio, ratio(weighted_gap, both, 0), ratio(inside * outside, both, 0)

@@ -1,4 +1,4 @@
-"""What is known of each customer and each of their earlier products on a given morning."""
+"""Customers' purchases, and the features of each customer and product on a given morning."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
-from nightfill.models.reorders.purchases import PAIR
 
+PAIR = ["customer", "sku"]
 WINDOWS_DAYS = (7, 21, 56, 182)  # This and the half-lives span weekly to seasonal buyers.
 HALF_LIVES_ORDERS = (1, 3, 10)
 HALF_LIVES_DAYS = (30, 120)
@@ -23,6 +23,27 @@ class CustomerMorning:
     """`customer`, `sku`, features, and `again`: 1 or 0, and NaN while no next order is known."""
     tallies: pd.DataFrame
     """Counts by sku, which add up over groups of customers."""
+
+
+def net_purchases(lines: pd.DataFrame) -> pd.DataFrame:
+    """Return `customer`, `sku`, `day` (since 1970) and `units`, net of cancellations.
+
+    Lines have no time of day, so a customer's orders of one day are one order. Repeated lines add
+    up, and a blank quantity is 1. A negative line is taken from the customer's latest purchase of
+    the product, and a purchase with nothing left never happened.
+    """
+    day = lines.date.to_numpy("datetime64[D]").astype(np.int32)
+    daily = (
+        lines[PAIR]
+        .assign(day=day, units=lines.quantity.fillna(1))
+        .groupby([*PAIR, "day"], observed=True, as_index=False)
+        .sum()
+    )
+    # Float noise must not leave a remainder of a cancelled purchase.
+    is_purchase = daily.units.round(6) > 0
+    is_new_pair = daily.groupby(PAIR, observed=True).ngroup().diff() != 0
+    left = daily.units.groupby((is_purchase | is_new_pair).cumsum()).transform("sum").round(6)
+    return daily.assign(units=left)[is_purchase & (left > 0)]
 
 
 def number_orders(purchases: pd.DataFrame) -> pd.DataFrame:

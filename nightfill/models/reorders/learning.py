@@ -9,7 +9,7 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.features.sampling import uniform
 from nightfill.models.boosting import COMMON
-from nightfill.models.reorders.purchases import PAIR
+from nightfill.models.reorders.features import PAIR
 
 Parameters = dict[str, float]
 

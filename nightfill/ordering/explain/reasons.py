@@ -298,10 +298,7 @@ def _network(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, st
             "These figures include the locations that it supplies, until the next order can "
             "reach them.",
         ),
-        (
-            pooled & (rows.downstream_stock >= 0.05),
-            "They hold or await {downstream_stock:units}.",
-        ),
+        (pooled & (rows.downstream_stock >= 0.05), "They hold or await {downstream_stock:units}."),
         (
             pooled & (rows.stuck_stock >= 0.05),
             "The position leaves out {stuck_stock:units} that cannot be used where they are.",

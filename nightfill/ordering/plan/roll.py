@@ -9,10 +9,9 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.network.rationing import fair_shares
-from nightfill.ordering.plan.forecast import PlanForecast
 from nightfill.ordering.plan.forward_buy import days_closed, forward_buy_shares
 from nightfill.ordering.plan.limits import SPARE_DAYS, JointLimits
-from nightfill.ordering.plan.start import PlanStart
+from nightfill.ordering.plan.start import PlanForecast, PlanStart
 from nightfill.ordering.plan.targets import OrderUpToLevels
 from nightfill.ordering.plan.totals import PlanTotals, reach_of
 from nightfill.ordering.sourcing.timetable import timetable_of

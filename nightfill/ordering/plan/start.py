@@ -1,4 +1,4 @@
-"""Where a plan starts: the stock, what is under way, and what the night has decided."""
+"""Where a plan starts: the forecast, the stock, what is under way, and the night's decisions."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.inventory.supersession import in_window
 from nightfill.ordering.network.topology import Network
@@ -15,6 +15,17 @@ from nightfill.ordering.sourcing.offers import Offers
 from nightfill.ordering.terms import look_up
 
 GROUP = ["supplier", "category", "location"]
+
+
+@dataclass(frozen=True)
+class PlanForecast(ByRow):
+    """The forecast by series and day, from the run date until the plan's last order is sold."""
+
+    daily_mean: Floats
+    lift: Floats
+    """The factor that planned prices and promotions have in it."""
+    log_price: Floats
+    """log(planned price / regular price)."""
 
 
 @dataclass(frozen=True)

@@ -66,12 +66,8 @@ def weekly_figures(
     flows |= {"stock_units": course.weeks["stock"], "cash_in": course.weeks["paid_for"] * price}
     figures |= {name: by_series.of_all(values) for name, values in flows.items()}
     table = pd.concat(figures, axis=1).fillna(0.0)
-    return (
-        table[table.any(axis=1)]
-        .stack()
-        .rename_axis([*GROUP, "week"])[schemas.PLAN_FIGURES]
-        .reset_index()
-    )
+    by_week = table[table.any(axis=1)].stack().rename_axis([*GROUP, "week"])
+    return by_week[schemas.PLAN_FIGURES].reset_index()
 
 
 def _receipts(

@@ -95,8 +95,6 @@ def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
 
 def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame, among: Bools) -> pd.DataFrame:
     rows = np.flatnonzero(among & coupled(lines, terms.budgets))
-    return (
-        steps_of(valuation.take(rows), lines.iloc[rows])
-        if rows.size
-        else schemas.empty(schemas.STEPS)
-    )
+    if not rows.size:
+        return schemas.empty(schemas.STEPS)
+    return steps_of(valuation.take(rows), lines.iloc[rows])

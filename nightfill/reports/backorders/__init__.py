@@ -6,7 +6,8 @@ from markupsafe import Markup
 
 from nightfill.models.backorders.curves import ThresholdCurves
 from nightfill.models.backorders.learner import FOLDS, Validation
-from nightfill.reports.charts import BLUE, GREY, ORANGE, Dots, Layer, Line, VerticalLine, chart
+from nightfill.reports.charts import BLUE, GREY, ORANGE, chart
+from nightfill.reports.charts.layers import Dots, Layer, Line, VerticalLine
 from nightfill.reports.layout import render_page
 
 RECALLS = (0.1, 0.25, 0.5, 0.7, 0.8, 0.9, 0.95)

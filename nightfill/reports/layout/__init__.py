@@ -8,19 +8,14 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader, Stric
 def render_page(package: str, title: str, /, **values: object) -> str:
     """Return a whole page around the template `page.html` of a `package`."""
     layout = PrefixLoader({"layout": PackageLoader(__name__, ".")})
-    pages = Environment(
-        loader=ChoiceLoader([layout, PackageLoader(package, ".")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
+    loader = ChoiceLoader([layout, PackageLoader(package, ".")])
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     pages.filters["show"] = show
     return pages.get_template("layout/page.html").render(body="page.html", title=title, **values)
 
 
 def show(value: float, style: str = ",.0f") -> str:
     """Return a number with a true minus sign, or a dash where there is none."""
-    return (
-        format(value, f"z{style}").replace("-", "\N{MINUS SIGN}")
-        if math.isfinite(value)
-        else "\N{EN DASH}"
-    )
+    if not math.isfinite(value):
+        return "\N{EN DASH}"
+    return format(value, f"z{style}").replace("-", "\N{MINUS SIGN}")

@@ -9,7 +9,8 @@ from markupsafe import Markup
 
 from nightfill.features.patterns.seasons import Seasons
 from nightfill.history.days import Days
-from nightfill.reports.charts import BLUE, GREY, Line, chart
+from nightfill.reports.charts import BLUE, GREY, chart
+from nightfill.reports.charts.layers import Line
 from nightfill.reports.layout import render_page
 
 NAMED = 5  # Examples that fit under a cluster's chart.

@@ -69,10 +69,8 @@ def stock_against_fill_rate(figures: pd.DataFrame, colours: dict[str, str]) -> M
 def stock_over_time(result: BacktestResult, colours: dict[str, str]) -> Markup:
     """Draw the value of each rule's stock at the close of each day."""
     backtest, stock = result.backtest, result.stock_value
-    dates, warm_up_days = (
-        np.datetime64(backtest.first) + np.arange(len(stock)),
-        backtest.warm_up_days,
-    )
+    dates = np.datetime64(backtest.first) + np.arange(len(stock))
+    warm_up_days = backtest.warm_up_days
     warm_up = Spans("Warm-up" if warm_up_days else "", dates[:warm_up_days], GREY)
     lines = [
         Line(rule, dates, stock[rule], colours[rule], dashed=rule in (ORACLE, NAIVE))

@@ -64,10 +64,7 @@ def upgrade() -> None:
         sa.Column("location", sa.Text(), nullable=False),
         sa.Column("ordered_on", sa.Date(), nullable=False),
         sa.Column("night_id", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["night_id"],
-            ["nights.id"],
-        ),
+        sa.ForeignKeyConstraint(["night_id"], ["nights.id"]),
         sa.PrimaryKeyConstraint("order_id", "sku", "location"),
     )
     op.create_table(
@@ -89,10 +86,7 @@ def upgrade() -> None:
         sa.Column("flagged_count", sa.Integer(), server_default="0", nullable=False),
         sa.Column("problem", sa.Text(), server_default="", nullable=False),
         sa.Column("exported", sa.Boolean(), server_default="0", nullable=False),
-        sa.ForeignKeyConstraint(
-            ["night_id"],
-            ["nights.id"],
-        ),
+        sa.ForeignKeyConstraint(["night_id"], ["nights.id"]),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("reference"),
     )
@@ -108,10 +102,7 @@ def upgrade() -> None:
         sa.Column("order_id", sa.Integer(), nullable=True),
         sa.Column("sku", sa.Text(), nullable=True),
         sa.Column("location", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["order_id"],
-            ["orders.id"],
-        ),
+        sa.ForeignKeyConstraint(["order_id"], ["orders.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(op.f("ix_events_order_id"), "events", ["order_id"], unique=False)
@@ -139,10 +130,7 @@ def upgrade() -> None:
         sa.Column("erp_order_id", sa.Text(), nullable=True),
         sa.Column("settled_on", sa.Date(), nullable=True),
         sa.Column("doubt", sa.Text(), server_default="", nullable=False),
-        sa.ForeignKeyConstraint(
-            ["order_id"],
-            ["orders.id"],
-        ),
+        sa.ForeignKeyConstraint(["order_id"], ["orders.id"]),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
