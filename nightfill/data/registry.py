@@ -1,14 +1,14 @@
 """The model registry: every training is a version, written once and never changed.
 
 ```text
-<version>/manifest.json            what it was trained on and for, and its files
+<version>/manifest.json              what it was trained on and for, and its files
 <version>/mean-<pool>-<bucket>.txt   LightGBM's own text format
 <version>/mean-<pool>-<bucket>.json  the weights of the ensemble's members
 <version>/network-<pool>-<bucket>.json
 <version>/days-<pool>.txt, .json
 <version>/spread-<bucket>.txt, .json
-<version>/courses.json             how often each kind of product fades, ends or comes back
-current.json                       the version that live nights use
+<version>/courses.json               how often each kind of product fades, ends or comes back
+current.json                         the version that live nights use
 ```
 """
 

@@ -28,7 +28,7 @@ class Outlook(ByRow):
     series: pd.DataFrame
     rows: FeatureRows
     baseline: Floats
-    """Level times day shape, season, lift and launch_and_growth: series by day ahead."""
+    """Level times day shape, season, lift, launch and growth: series by day ahead."""
     lift: Floats
     launch_and_growth: Floats
     """The launch curve times the growth plan: series by day of the first week."""

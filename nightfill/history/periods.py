@@ -18,7 +18,7 @@ FEWEST_MONTHS, FEWEST_WEEKS = 2, 4  # Fewer could have sold on one day each by c
 FEWEST_UNITS = 5
 """A usual total. Fewer units may fall on one day by chance."""
 SHARE_ON_ONE_DAY = 0.8  # Of a period's rows. The rest may be corrections.
-STRAY_DAYS = 2
+OTHER_DAYS = 2
 """A period may have rows on so many other days, such as corrections or a total to date."""
 LONGEST_DAYS = 92  # A quarter.
 _UNEVEN = 1.4
@@ -176,10 +176,10 @@ def _with_totals(
     """Return which of the weeks or months between `edges` hold totals, and whether to the end."""
     rows, selling_days = (np.add.reduceat(each, edges) for each in (sellers, np.sign(sellers)))
     on_edge = np.maximum.reduceat(sellers * is_edge, edges)
-    is_total = (rows > 0) & (on_edge >= SHARE_ON_ONE_DAY * rows) & (selling_days <= 1 + STRAY_DAYS)
+    is_total = (rows > 0) & (on_edge >= SHARE_ON_ONE_DAY * rows) & (selling_days <= 1 + OTHER_DAYS)
     evidence = np.cumsum(np.where(is_total, 1, -np.sign(rows)))
     last = np.flatnonzero(is_total & (evidence == evidence.max()))[-1:].sum()
-    is_current = bool(selling_days[last + 1 :].sum() <= STRAY_DAYS)
+    is_current = bool(selling_days[last + 1 :].sum() <= OTHER_DAYS)
     at = np.flatnonzero(rows[: last + 1])
     is_enough = evidence.max() >= fewest + (not is_current)
     if not is_enough or np.median(np.add.reduceat(units, edges)[at]) < FEWEST_UNITS:

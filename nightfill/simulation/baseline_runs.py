@@ -9,8 +9,12 @@ from nightfill.core.arrays import Floats
 from nightfill.ordering.network.rationing import fair_shares
 from nightfill.ordering.sourcing.offers import Offers, offers_on
 from nightfill.ordering.sourcing.timetable import timetable_of
-from nightfill.simulation import baseline_policies
-from nightfill.simulation.baseline_policies import BaselinePolicy, SpreadsheetView
+from nightfill.simulation.baseline_policies import (
+    SPREAD_DAYS,
+    BaselinePolicy,
+    SpreadsheetView,
+    recent_mean,
+)
 from nightfill.simulation.deliveries import delivery_outcomes, units_delivered
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario, usual_offers
@@ -57,12 +61,7 @@ class BaselineRunner:
         sales = network.with_stores(scenario.sold)
         before = (sales[:, : sales.shape[1] - scenario.days + day] for day in range(scenario.days))
         self._mean_and_deviation = [
-            np.array(
-                [
-                    baseline_policies.recent_mean(sold),
-                    sold[:, -baseline_policies.SPREAD_DAYS :].std(axis=1, dtype=float),
-                ]
-            )
+            np.array([recent_mean(sold), sold[:, -SPREAD_DAYS:].std(axis=1, dtype=float)])
             for sold in before
         ]
 

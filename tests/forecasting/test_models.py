@@ -20,7 +20,7 @@ from tests.support.homes import read_orders, run_night, write_home
         ((7,), 900, (7, 365)),
     ],
 )
-def test_the_ladder_reaches_as_far_as_orders_must_last(configured, required, expected):
+def test_the_horizons_reach_as_far_as_orders_must_last(configured, required, expected):
     assert Forecast(horizons_days=configured).horizons_for(required) == expected
 
 

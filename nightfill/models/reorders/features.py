@@ -47,11 +47,11 @@ def net_purchases(lines: pd.DataFrame) -> pd.DataFrame:
 
 
 def number_orders(purchases: pd.DataFrame) -> pd.DataFrame:
-    """Sort whole customers' purchases, and add each one's `turn` (from 1) and basket `size`."""
+    """Sort whole customers' purchases, and add each order's `ordinal` (from 1) and `size`."""
     rows = purchases.sort_values([*PAIR, "day"], ignore_index=True)
-    turn = rows.groupby("customer", observed=True).day.rank("dense").astype(np.int32)
+    ordinal = rows.groupby("customer", observed=True).day.rank("dense").astype(np.int32)
     size = rows.groupby(["customer", "day"], observed=True).day.transform("size")
-    return rows.assign(turn=turn, size=size)
+    return rows.assign(ordinal=ordinal, size=size)
 
 
 def morning_of(purchases: pd.DataFrame, today: int) -> CustomerMorning:
@@ -62,9 +62,9 @@ def morning_of(purchases: pd.DataFrame, today: int) -> CustomerMorning:
     past = _Past(purchases[is_past], is_first[is_past], today)
     # A pair's rows are in order, so its next purchase follows its last one before today.
     following = np.flatnonzero(is_past)[past.last] + 1
-    next_turn = np.append(np.where(is_first, 0, purchases.turn), 0)[following]
+    next_ordinal = np.append(np.where(is_first, 0, purchases.ordinal), 0)[following]
     has_next = np.bincount(customer, ~is_past)[past.customer[past.last]] > 0
-    again = np.where(has_next, next_turn == past.orders[past.last] + 1, np.nan)
+    again = np.where(has_next, next_ordinal == past.orders[past.last] + 1, np.nan)
     features = {**past.of_pairs(), **past.of_customers(), "again": again}
     keys = past.rows[PAIR].iloc[past.last].reset_index(drop=True)
     return CustomerMorning(keys.join(pd.DataFrame(features, dtype=np.float32)), past.tallies())
@@ -79,11 +79,11 @@ class _Past:
         self.last = np.append(self.first, len(rows))[1:] - 1
         self.pair = np.cumsum(is_first) - 1
         self.customer = rows.customer.cat.codes.to_numpy()
-        self.turn, self.size = rows.turn.to_numpy(), rows["size"].to_numpy()
+        self.ordinal, self.size = rows.ordinal.to_numpy(), rows["size"].to_numpy()
         self.age = today - rows.day.to_numpy()
-        self.orders = rows.turn.groupby(self.customer).transform("max").to_numpy()
-        self.chances = np.where(is_first, self.orders - self.turn, 0)
-        self.is_run = ~is_first & (np.diff(self.turn, prepend=0) == 1)
+        self.orders = rows.ordinal.groupby(self.customer).transform("max").to_numpy()
+        self.chances = np.where(is_first, self.orders - self.ordinal, 0)
+        self.is_run = ~is_first & (np.diff(self.ordinal, prepend=0) == 1)
         weekday = rows.day.to_numpy() % 7
         self.weekday_share = (
             pd.Series(1 / self.size).groupby([self.customer, weekday]).transform("sum").to_numpy()
@@ -94,7 +94,7 @@ class _Past:
         """How often, how lately and how regularly the customer bought the product."""
         first, last, age = self.first, self.last, self.age
         times, units = last - first + 1, self.rows.units.to_numpy()
-        orders_ago = self.orders - self.turn
+        orders_ago = self.orders - self.ordinal
         gap_days = _ratio(age[first] - age[last], times - 1)
         run_start = np.maximum.accumulate(np.where(self.is_run, 0, np.arange(len(age))))
         weights = {f"{half}_orders": 0.5 ** (orders_ago / half) for half in HALF_LIVES_ORDERS}
@@ -125,10 +125,10 @@ class _Past:
 
     def of_customers(self) -> dict[str, Floats]:
         """How often, how much and how faithfully the customer orders."""
-        orders, is_latest = self.orders[self.last], self.turn == self.orders
+        orders, is_latest = self.orders[self.last], self.ordinal == self.orders
         latest_size = self._by_customer(is_latest)
         idle_days = self._by_customer(self.age * is_latest) / latest_size
-        is_oldest = self.turn == 1
+        is_oldest = self.ordinal == 1
         tenure_days = self._by_customer(self.age * is_oldest) / self._by_customer(is_oldest)
         repeats = self._by_customer(~self.is_first)
         return {
@@ -139,7 +139,7 @@ class _Past:
             "customer_idle_days": idle_days,
             "customer_tenure_days": tenure_days,
             "customer_gap_days": _ratio(tenure_days - idle_days, orders - 1),
-            "customer_repeat_share": _ratio(repeats, self._by_customer(self.turn > 1)),
+            "customer_repeat_share": _ratio(repeats, self._by_customer(self.ordinal > 1)),
             "customer_reorder_rate": _ratio(repeats, self._by_customer(self.chances)),
             "customer_run_rate": _ratio(
                 self._by_customer(self.is_run), self._by_customer(~is_latest)
@@ -154,7 +154,7 @@ class _Past:
             "returned": self.chances > 0,
             "repeaters": ~self.is_first & np.roll(self.is_first, 1),
             "runs": self.is_run,
-            "run_chances": self.turn < self.orders,
+            "run_chances": self.ordinal < self.orders,
             "age_days": self.age,
             **{f"in_{days}_days": self.age <= days for days in WINDOWS_DAYS},
         }

@@ -7,7 +7,7 @@ from nightfill.ordering.joint.pack_steps import ranked, split_at
 
 
 def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the steps that are ordered, and how each basket was decided.
+    """Return the `STEPS` of packs that are ordered, and how each basket was decided.
 
     A basket is topped up to its minimum with the units that cost least to hold. Further units
     are added while they lower (order cost + top-up's holding) / value, which is the economic

@@ -1,4 +1,7 @@
-"""Allocation of a warehouse's stock: each pack goes where its marginal value is highest."""
+"""Allocation of a warehouse's stock: each pack goes where its marginal value is highest.
+
+A step is some packs of one line, valued in `marginal_value`. `after` is the units before it.
+"""
 
 from dataclasses import dataclass
 

@@ -3,6 +3,9 @@
 It reads no forecast, so a fault in the models cannot get past it:
 
     limit = factor * (sales over the cover * plans + stated units) + largest week + a few units
+
+`plans` is the factor for planned growth and promotions. The stated units are a `min_stock`, what is
+owed to customers, and a buyer's override.
 """
 
 import numpy as np

@@ -153,7 +153,7 @@ def _value_in_cycle(
     """Return the value of buying each unit now and not next time, and the service level implied.
 
     value = (shortage + holding saved by the sale) * P(sells)
-          - cycle's holding and obsolescence / fresh share
+          - cycle's holding and obsolescence / share of stock-outs that it prevents
 
     A perishable unit also bears the cycle's share of the risk that it spoils: only a share, as
     one bought next time would run the same risk.
@@ -168,19 +168,19 @@ def _value_in_cycle(
             (sell_through.depths, sell_through.life_at_depths),
         )
     )
-    fresh_share = _fresh_share(_risk_taken(at_depths / if_sold), lead_days, cycle_days)
-    fresh_share = _with_runs(fresh_share, sell_through.unmet, lead_days, cycle_days)
+    prevented_share = _prevented_share(_risk_taken(at_depths / if_sold), lead_days, cycle_days)
+    prevented_share = _with_runs(prevented_share, sell_through.unmet, lead_days, cycle_days)
 
     perishes = arrival + offers["shelf_life_days"] <= sell_through.last_day
     at_risk = perishes | (cycle.end == sell_through.last_day)
     cycles_share = np.minimum(1, cycle_days / np.maximum(life.held_days, 1e-9))
     spoilage = unit_costs.write_off * (1 - life.chance) * cycles_share * at_risk[:, None]
-    level = (1 - _risk_taken(at_depths / if_sold / fresh_share)).clip(0)[:, 0]
-    return if_sold * cycle.chance - carrying / fresh_share - spoilage, level
+    level = (1 - _risk_taken(at_depths / if_sold / prevented_share)).clip(0)[:, 0]
+    return if_sold * cycle.chance - carrying / prevented_share - spoilage, level
 
 
 def _with_runs(share: Floats, unmet: UnmetDemand, lead_days: Ints, cycle_days: Ints) -> Floats:
-    """Lower the fresh share for overdispersed demand, whose stock-outs last several days.
+    """Lower the prevented share for overdispersed demand, whose stock-outs last several days.
 
     A bulk order or a rise of the level empties the shelf for `RUN_DAYS` on end, or until what was
     ordered since has come. A unit of safety stock saves one sale in all those days. If it counted
@@ -203,7 +203,7 @@ def _risk_taken(bearable: Floats) -> Floats:
     return Curves(shortfall, bearable)(np.zeros((len(bearable), 1)))
 
 
-def _fresh_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:
+def _prevented_share(risk: Floats, lead_days: Ints, cycle_days: Ints) -> Floats:
     """Return the share of stock-outs that an extra unit prevents, rather than puts off.
 
     Orders already under way cannot make up for a run of high demand, so stock-outs come in runs,
