@@ -106,11 +106,8 @@ class BaselineRunner:
         run.send(sources[sent], rows[sent], arrives[today][sent], units[sent])
 
     def _buy(self, rule: BaselinePolicy, run: PolicyRun, day: int) -> None:
-        offers, outcome, position = (
-            self._buying[day].offers,
-            self._buying[day].outcome,
-            run.position(),
-        )
+        offers, outcome = self._buying[day].offers, self._buying[day].outcome
+        position = run.position()
         quantity = offers.round_up(
             (self._levels(rule, day, position) - position)[offers.days("row")]
         )
