@@ -78,7 +78,7 @@ class Buyer:
     def _cancel(self, order):
         self.desk.act(approval.cancel, order.id, self.desk.revision(), "Not wanted.")
         for line in self._lines(order):
-            line.cancelled = True
+            line.cancelled_on = self.world.today
             if not line.exported:
                 line.listed = None
         self.diary(f"cancels {order.reference}")

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from tests.month.world import COST, SERIES, on
+from tests.month.world import COST, SERIES
 from tests.support.homes import read_orders
 
 KEY = ["sku", "location"]
@@ -28,7 +28,9 @@ class Morning:
 
     def the_lake_has_what_sold_or_the_night_says_where_not(self):
         for (series, day), (kept, true) in self.missold.items():
-            is_named = self.said("lost_history", "stale_sales") and series in self.held
+            # The series in which a file is cut may lack only rows that no night has seen.
+            is_meant = series in self.held or (series, day) in self.world.booked_within(1)
+            is_named = is_meant and self.said("lost_history", "stale_sales")
             assert is_named or self.said("cut_short"), (
                 f"The lake has {kept} of {series} on {day}, where {true} sold."
             )
@@ -50,6 +52,9 @@ class Morning:
             # The night cannot know what became of these lines, but must name them.
             if not line.exported and line.reference in self.said("not_in_erp"):
                 unsure[line.series] += line.received
+            elif line.cancelled_on == self.world.today and line.number not in listed:
+                # Until the next count, a line that the ERP has dropped may as well have arrived.
+                unsure[line.series] += line.units * line.exported
             elif line.exported and line.number not in listed and self.said("vanished_orders"):
                 unsure[line.series] += (
                     line.units if line.cancelled else line.received * line.blurred
@@ -63,8 +68,7 @@ class Morning:
 
     def no_order_comes_from_false_data(self):
         # A night may do without what was booked in the last two days: `checks.max_age_days`.
-        late = {(s.series, on(s.day)) for s in self.world.sales if self.world.today - s.booked <= 2}
-        missold = {series for series, _ in self.missold.keys() - late}
+        missold = {series for series, _ in self.missold.keys() - self.world.booked_within(2)}
         for series, order in self.orders.iterrows():
             assert series in SERIES, f"{series} is ordered, and is no product of the shop."
             assert series not in self.miscounted, f"{series} is ordered from a false count."

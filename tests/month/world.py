@@ -49,11 +49,15 @@ class Line:
     deliveries: dict[int, int] = field(default_factory=dict)
     received: int = 0
     received_on: int | None = None
-    cancelled: bool = False
+    cancelled_on: int | None = None
     exported: bool = False
     """Whether any night has been shown it."""
     blurred: bool = False
     """Whether false sales or a false count may hide its deliveries since it was last shown."""
+
+    @property
+    def cancelled(self):
+        return self.cancelled_on is not None
 
     @property
     def outstanding(self):
@@ -105,6 +109,10 @@ class World:
                 self.stock[series] -= units
                 self.sales.append(Sale(series, self.today, hour, units, self.today))
         self.today += 1
+
+    def booked_within(self, days):
+        """Return the series and dates that have a sale or a return booked in the last days."""
+        return {(s.series, on(s.day)) for s in self.sales if self.today - s.booked <= days}
 
     def sold(self):
         """Return the units by series and date."""
