@@ -141,6 +141,19 @@ def test_an_export_that_is_cut_by_date_keeps_its_last_days_and_says_so(shelf):
     assert [notice.kind for notice in ingested.notices] == ["cut_short"]
 
 
+def test_a_rolling_export_that_is_cut_on_two_nights_says_so_on_both(shelf):
+    export(shelf, sold(range(-9, 0)))
+    for day in (1, 2):
+        (notice,) = export(shelf, sold(range(day - 9, day - 4)), day).notices
+        assert (notice.kind, f"reached {on(-1)}" in notice.message) == ("cut_short", True)
+
+
+def test_a_cut_before_a_days_very_last_row_is_no_correction(shelf):
+    rows = pd.concat([sold(range(-9, 0))] * 2).sort_values("date", kind="stable")
+    export(shelf, rows)
+    assert in_lake(export(shelf, rows[: 5 * 80 - 1], 1)) == by(rows)
+
+
 def test_mending_a_doubled_export_or_naming_the_only_location_raises_no_doubt(shelf):
     rows = sold(range(-9, 0), ["North"])
     export(shelf, pd.concat([rows, rows[rows.date > on(-5)]]).drop(columns="location"))

@@ -70,9 +70,10 @@ def _stays(stretch: Stretch, doubted: list[str], last_old_day: int, pairing: Pai
 def _notices(comparison: Comparison, known: Origin | None, full: Span | None) -> list[Notice]:
     """A first day that is given in part is what a rolling export does each night."""
     name, span, table = comparison.origin, comparison.span, comparison.table.name
-    if known and known.span and span.first <= known.span.first and span.last < known.span.last:
+    reached = span.last + timedelta(comparison.last_old_day - day_number(span.last))
+    if known and known.span and span.first <= known.span.last and span.last < reached:
         message = (
-            f"{name} ends on {span.last}, but reached {known.span.last} before. Its earlier "
+            f"{name} ends on {span.last}, but reached {reached} before. Its earlier "
             f"{table} of those days stay. If it was cut short, export it again."
         )
         return [Notice(kind="cut_short", message=message)]

@@ -75,7 +75,7 @@ def find_stretch(
         # An export that stops before the eve was cut. One that reaches it may void a few sales.
         tolerated = _MANY_KEYS if last >= day_number(eve) else 1
         is_stray[last] |= days.absent[last] >= tolerated and days.same[last] > 0
-    is_stray[last] |= last < comparison.last_old_day and is_part[last]
+    is_stray[last] |= last < comparison.last_old_day and (is_part[last] or is_less[last])
     full = [day for day in given if not is_stray[day] and day != continued]
     is_late = days.new_keys <= _SHARE_OF_LATE_ROWS * days.old_keys
     late = frozenset(days.index[is_late])
