@@ -1,7 +1,7 @@
 """The terms of trade, read from the lake."""
 
 from nightfill.data.lake import Shard, View
-from nightfill.ordering.sourcing.offers import in_shop_terms
+from nightfill.ordering.sourcing.offers import in_shop_terms, missing_rates
 from nightfill.ordering.terms import TABLES, Terms, are_few, plain_text
 from nightfill.settings import Settings
 from nightfill.settings.ordering import Currencies
@@ -29,3 +29,9 @@ def read_terms(
     return Terms(
         **tables, costs=settings.costs, budgets=settings.budgets, ordering=settings.ordering
     )
+
+
+def rates_lacking(view: View, settings: Settings) -> list[str]:
+    """Return what is wrong with the offers whose currency has no rate."""
+    offers = view.read("offers", columns=["sku", "currency"])
+    return missing_rates(offers, shop_currencies(view, settings))

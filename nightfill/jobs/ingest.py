@@ -14,8 +14,8 @@ from nightfill.data.lake import Lake, View
 from nightfill.data.lake.parts import Staging
 from nightfill.data.quality.review import find_issues
 from nightfill.data.tables import TABLES
+from nightfill.data.terms import rates_lacking
 from nightfill.runtime.held_lines import record_issues
-from nightfill.runtime.order_inputs import rates_lacking
 from nightfill.runtime.runs import Facts, Run, RunKind
 from nightfill.runtime.spark import map_if_several
 

@@ -7,18 +7,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from nightfill.data.lake import Shard, View
-from nightfill.data.terms import shop_currencies
+from nightfill.data.lake import Shard
 from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.inventory.counts import counted_stock
 from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on
-from nightfill.ordering.sourcing.offers import missing_rates
 from nightfill.ordering.terms import Terms, plain_text
 from nightfill.runtime.artifacts import FORECAST, SALES_RECORD, UNSETTLED
 from nightfill.runtime.runs import Run
-from nightfill.settings import Settings
 
 SHARDS_PER_BATCH = 4
 FOLLOWED_DAYS = 28
@@ -52,12 +49,6 @@ def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand, SalesRe
     }
     sales = SalesRecord.stack([SALES_RECORD.load(run, shard.index) for shard in shards])
     return pd.concat(series, ignore_index=True), replace(demands[0], **arrays), sales
-
-
-def rates_lacking(view: View, settings: Settings) -> list[str]:
-    """Return what is wrong with the offers whose currency has no rate."""
-    offers = view.read("offers", columns=["sku", "currency"])
-    return missing_rates(offers, shop_currencies(view, settings))
 
 
 def read_listed(run: Run, terms: Terms, shard: Shard) -> pd.DataFrame:

@@ -133,10 +133,10 @@ def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFra
     spans = delivered_to_stock(terms, lines[["sku", "location", "ordered_on"]])
     before, end = _last_counted(last, spans), _last_counted(run, spans)
     carried = lines.groupby(KEY)[["start", "opening", "explained"]].transform("max")
-    # A count that the last night doubted is nothing to measure a delivery from.
-    of_stock = [doubt for doubt in issues_of(last) if doubt.table == "stock" and doubt.holds]
-    is_doubted = held_by(of_stock, terms, spans).any(axis=0)
-    start = carried.start.astype("datetime64[s]").fillna(before.mask(is_doubted, end))
+    # A count that the last night flagged is nothing to measure a delivery from.
+    of_stock = [issue for issue in issues_of(last) if issue.table == "stock" and issue.holds]
+    is_flagged = held_by(of_stock, terms, spans).any(axis=0)
+    start = carried.start.astype("datetime64[s]").fillna(before.mask(is_flagged, end))
     spans = spans.assign(start=start, end=end)
 
     def read(source: View, table: str, days: pd.Series) -> pd.DataFrame:
@@ -153,12 +153,12 @@ def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFra
     # A file without dates that changes during the day replaces its count, so last night's is read.
     opening = vanished_lines.counted(spans, read(last.view, "stock", before), "start")
     opening = carried.opening.fillna(
-        opening.mask(is_doubted, vanished_lines.counted(spans, stock, "end"))
+        opening.mask(is_flagged, vanished_lines.counted(spans, stock, "end"))
     )
     figures = lines.assign(
         start=start,
         opening=opening,
-        explained=carried.explained + lines.receipts.mask(is_doubted & carried.start.isna(), 0),
+        explained=carried.explained + lines.receipts.mask(is_flagged & carried.start.isna(), 0),
         inflow=vanished_lines.inflow(spans, opening, stock, sales),
         since_order=vanished_lines.inflow(
             longer, vanished_lines.counted(longer, stock, "start"), stock, sales

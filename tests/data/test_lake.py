@@ -17,6 +17,7 @@ from nightfill.data.lake import Lake, Shard
 from nightfill.data.tables import TABLES
 from nightfill.home import Home
 from nightfill.jobs import ingest
+from nightfill.runtime import data_arrival
 from nightfill.runtime.runs import start_run
 from nightfill.settings import Settings
 from nightfill.settings.sources import LakeSettings
@@ -215,7 +216,7 @@ def test_a_pull_is_repeated_if_another_run_committed_meanwhile(shelf):
 
 def test_data_has_arrived_when_sales_and_stock_reach_the_eve(shelf):
     def has_arrived():
-        return ingest.has_arrived(shelf.home, Settings(), DAY)
+        return data_arrival.has_arrived(shelf.home, Settings(), DAY)
 
     shelf.put("sales.csv", ONE_SALE)
     assert not has_arrived()

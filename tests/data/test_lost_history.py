@@ -89,7 +89,7 @@ def test_mending_doubled_quantities_mends_the_first_day_too(shelf):
     export(shelf, rows.assign(quantity=20))
     ingested = export(shelf, rows)
     assert in_lake(ingested) == by(rows)
-    assert not ingested.view.manifest.doubts()
+    assert not ingested.view.manifest.issues()
 
 
 @pytest.mark.parametrize("row", [0, 3])

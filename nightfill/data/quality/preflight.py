@@ -24,14 +24,13 @@ from nightfill.data.quality.consistency import EXAMPLES
 from nightfill.data.quality.costs import RECENT_DAYS
 from nightfill.data.quality.review import find_issues, recent_sales, shards_to_review
 from nightfill.data.reading.header import plain
-from nightfill.data.terms import read_terms
+from nightfill.data.terms import rates_lacking, read_terms
 from nightfill.history import feeds
 from nightfill.history.series import KEY
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.ordering.inventory.counts import latest_counts
 from nightfill.ordering.terms import Terms, valid_on
-from nightfill.runtime.order_inputs import rates_lacking
 from nightfill.settings import Settings
 
 _NO_LEAD_TIME = "Neither offers nor suppliers has a lead_time_days for"
