@@ -7,6 +7,7 @@ from scipy import stats
 from benchmarks import zipkin
 from nightfill.core.curves import Curves
 from nightfill.models.demand import LEVELS
+from nightfill.models.life_cycle import PRIOR
 from nightfill.ordering.explain.reasons import arithmetic
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import chance_of_selling, project
@@ -74,6 +75,14 @@ def test_a_pack_that_was_declined_is_declined_again_once_the_rest_is_there():
 
 def test_a_slow_seller_is_not_charged_its_whole_time_on_the_shelf():
     assert order([{"sells": 0.03}], suppliers=WEEKLY).quantity == 2
+
+
+@pytest.mark.parametrize(("pack", "quantity"), [(12, 12), (24, 24), (200, 0)])
+def test_a_slow_sellers_pack_is_bought_if_it_pays_over_its_life(pack, quantity):
+    demand = replace(poisson([0.1]), courses=PRIOR[None])
+    offers = [{"pack_size": pack}]
+    outcome = order([{"price": 16}], demand=demand, offers=offers, suppliers=WEEKLY)
+    assert outcome.quantity == quantity
 
 
 def test_the_end_of_a_season_leaves_little_behind():

@@ -31,7 +31,8 @@ OBSOLESCENCE_DAYS = 15 * 364
 """Each day a unit bears its cost of obsolescence times its nights on the shelf, over this.
 
 The longer a unit waits, the likelier it is that the need for it has gone before it sells. The
-figure gave the lowest cost over many shops and periods, and half or twice as much costs little.
+figure was chosen on many shops and periods. Half of it cost more where stock is cheap to hold,
+and twice it raised the mean cost by 4%.
 """
 CHANCE_MARGIN = 1.25
 """Counts whose variance is within this multiple of their mean vary by chance alone."""
@@ -176,7 +177,11 @@ def _value_in_cycle(
     cycles_share = np.minimum(1, cycle_days / np.maximum(life.held_days, 1e-9))
     spoilage = unit_costs.write_off * (1 - life.chance) * cycles_share * at_risk[:, None]
     level = (1 - _risk_taken(at_depths / if_sold / prevented_share)).clip(0)[:, 0]
-    return if_sold * cycle.chance - carrying / prevented_share - spoilage, level
+    gain, carrying = if_sold * cycle.chance - spoilage, carrying / prevented_share
+    # The rest of a pack comes with it whenever it is bought, so waiting saves no more on those
+    # units than on the first one that does not pay. Their value over their life judges them.
+    at_margin = np.minimum.accumulate(np.where(gain <= carrying, carrying, np.inf), axis=1)
+    return gain - np.minimum(carrying, at_margin), level
 
 
 def _with_runs(share: Floats, unmet: UnmetDemand, lead_days: Ints, cycle_days: Ints) -> Floats:
