@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from nightfill.orderbook.schema import Status
+
 WINDOW_DAYS = 3
 """An order may be typed into the ERP a weekend later. Within this, its quantity may differ too."""
 ERP_KEY = ["order_id", "sku", "location"]
@@ -48,7 +50,10 @@ def match_by_similarity(
 
     Ours was placed between `proposed_on` and `ordered_on`. An ERP line dated in that
     span, or within the window after it, may have any quantity. One dated later, or within the
-    window before it, must have ours. The nearest date wins, then an equal quantity.
+    window before it, must have ours.
+
+    An equal quantity wins, then an order that was sent, then the nearest date. The date comes last
+    because an order that is typed in late bears the date of the next one.
 
     An ERP line that the night had seen when it proposed ours (its `night_id` is no later), or that
     had arrived by then, is another order: ours was proposed on top of it.
@@ -61,19 +66,21 @@ def match_by_similarity(
     pairs = pairs.assign(
         days_apart=np.maximum(before, after).clip(lower=0),
         differs=~np.isclose(pairs.units, pairs.quantity),
+        unsent=pairs.status == Status.APPROVED,
         far=(before > 0) | (after > WINDOW_DAYS),
     )
     is_older = (pairs.night_id_erp <= pairs.night_id) | (pairs.received_on < pairs.proposed_on)
     is_alike = (before <= WINDOW_DAYS) & ~(pairs.far & pairs.differs)
     pairs = _without(rejected, pairs[is_alike & ~is_older])
-    pairs = pairs.sort_values(["days_apart", "differs", "id", "order_id"])
+    rank = ["differs", "unsent", "days_apart"]
+    pairs = pairs.sort_values([*rank, "id", "order_id"])
     pairs["theirs"] = pairs.groupby(ERP_KEY).ngroup()
 
     chosen = [pairs.iloc[:0].assign(tied=False)]
     while len(pairs):
         best = ~pairs.duplicated("id") & ~pairs.duplicated("theirs")
-        tied = pairs.duplicated(["id", "days_apart", "differs"], keep=False)
-        tied |= pairs.duplicated(["theirs", "days_apart", "differs"], keep=False)
+        tied = pairs.duplicated(["id", *rank], keep=False)
+        tied |= pairs.duplicated(["theirs", *rank], keep=False)
         chosen.append(pairs.assign(tied=tied)[best])
         pairs = pairs[~pairs.id.isin(pairs.id[best]) & ~pairs.theirs.isin(pairs.theirs[best])]
 

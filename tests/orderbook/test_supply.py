@@ -107,6 +107,21 @@ def test_one_erp_line_never_stands_for_two_orders(ordered):
     assert night(ordered, 3, {})[0] == 12
 
 
+@pytest.mark.parametrize(
+    ("quantity", "is_sent", "matched"),
+    [(24.0, True, 1), (24.0, False, 1), (12.0, False, 1), (12.0, True, 2)],
+)
+def test_an_equal_quantity_wins_then_a_sent_order_then_the_nearest_date(
+    ordered, quantity, is_sent, matched
+):
+    ordered.night({"quantity": quantity}, on=2)
+    ordered.approve()
+    if is_sent:
+        ordered.act(sending.mark_sent, 2, ordered.revision(), "By phone.")
+    pinned = ordered.pin(3, erp({"ordered_on": day(2)})).lines
+    assert list(pinned.book_order_id[pinned.supply == "listed"]) == [matched]
+
+
 def test_an_erp_line_that_the_night_had_counted_is_not_our_order(shop):
     by_phone = {"ordered_on": day(-1)}
     shop.night({}, pin=shop.pin(0, erp(by_phone)))
