@@ -148,6 +148,31 @@ def test_a_rolling_export_that_is_cut_on_two_nights_says_so_on_both(shelf):
         assert (notice.kind, f"reached {on(-1)}" in notice.message) == ("cut_short", True)
 
 
+@pytest.mark.parametrize("units", [-1, 2])
+@pytest.mark.parametrize(
+    "kept", [400, 450, 700], ids=["between days", "in a day", "in the last day"]
+)
+def test_a_cut_export_says_so_and_erases_no_row_that_was_booked_late(shelf, units, kept):
+    days = sold(range(-9, 0))
+    tills = pd.concat([days, days.assign(quantity=3)]).sort_values("date", kind="stable")
+    rows = pd.concat([tills, sold([-7], ["North"], SKUS[:1]).assign(quantity=units)])
+    export(shelf, rows)
+    ingested = export(shelf, rows[:kept], 1)
+    assert in_lake(ingested) == by(rows)
+    assert [notice.kind for notice in ingested.notices] == ["cut_short"]
+
+
+def test_an_export_that_lacks_series_erases_no_late_return_of_another(shelf):
+    late = sold([-7], ["North"], SKUS[:1]).assign(quantity=-1)
+    export(shelf, rows := pd.concat([sold(range(-9, 0)), late]))
+    assert in_lake(export(shelf, sold(range(-9, 0), skus=SKUS[:10]))) == by(rows)
+
+
+def test_an_export_of_earlier_days_mends_one_that_was_loaded_twice(shelf):
+    export(shelf, pd.concat([rows := sold(range(-9, 0)), sold([-7])]))
+    assert in_lake(export(shelf, sold(range(-9, -4)), 1)) == by(rows)
+
+
 def test_a_cut_before_a_days_very_last_row_is_no_correction(shelf):
     rows = pd.concat([sold(range(-9, 0))] * 2).sort_values("date", kind="stable")
     export(shelf, rows)

@@ -39,7 +39,9 @@ class Pairing:
     amount: Floats
     keys: pd.DataFrame
     """Each key's `sku`, `location` and `day`, its `old_rows`, `new_rows`, `old_amount` and
-    `new_amount`, and whether it is `absent` from the new reading, or `shrunk`, or the `same`."""
+    `new_amount`, and whether it is `absent` from the new reading, or `shrunk`, or the `same`.
+    It is `halved` as when a day that was loaded twice is mended. Otherwise it `lacks_rows` if it
+    has fewer rows and another amount, which is larger if a return is gone."""
 
 
 @dataclass(frozen=True)
@@ -149,13 +151,18 @@ class Comparison:
             total = np.bincount(key, amount * own).round(6)
             keys[f"{age}_amount"] = total if self.has_flows else total.clip(max=1)
         was, now = keys.old_rows > 0, keys.new_rows > 0
+        shrunk = was & (~now | (keys.new_amount < keys.old_amount))
+        same = was & now & (keys.new_amount == keys.old_amount)
+        halved = shrunk & (2 * keys.new_amount == keys.old_amount)
         keys = keys.assign(
             day=day_numbers(named),
             old_keys=was,
             new_keys=now,
             absent=was & ~now,
-            shrunk=was & (~now | (keys.new_amount < keys.old_amount)),
-            same=was & now & (keys.new_amount == keys.old_amount),
+            shrunk=shrunk,
+            same=same,
+            halved=halved,
+            lacks_rows=(keys.new_rows < keys.old_rows) & ~same & ~halved,
         )
         return Pairing(rows, is_new, key, amount, keys)
 

@@ -61,8 +61,6 @@ def _by_series(comparison: Comparison, days: range) -> pd.DataFrame:
     sums = []
     for pairing in comparison.pairings():
         keys = pairing.keys[pairing.keys.day.between(days.start, days.stop - 1)]
-        # That is how a day that was loaded twice is mended.
-        keys = keys.assign(halved=keys.shrunk & (2 * keys.new_amount == keys.old_amount))
         counts = keys.groupby(["sku", "location"], observed=True)[
             ["new_keys", "absent", "shrunk", "halved"]
         ].sum()

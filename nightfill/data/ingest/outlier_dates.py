@@ -28,6 +28,8 @@ class CoveredDays:
     """The other days whose few new rows are late bookings, which add to the earlier rows."""
     continued: int | None = None
     """The day on which the last export ended and this one goes on. Both sets of rows count."""
+    is_cut: bool = False
+    """Whether the rows stop before the earlier ones did, and so may lack late bookings."""
 
     def stays(self, pairing: Pairing) -> Bools:
         """Mark the rows that stay on the days that are not given in full.
@@ -66,6 +68,8 @@ def find_covered_days(
     # An export that lacks some products repeats the others. Rows booked late repeat nothing.
     is_outlier = (days.new_amount < days.old_amount / 2) & (days.same < days.new_keys / 2)
     is_outlier &= (days.index < last) | (days.new_amount < 0)
+    repeats = days.same.sum() > days.lacks_rows.sum()
+    is_cut = bool(repeats) and last < min(comparison.last_old_day, day_number(eve))
     if first < last:
         # Rows that were booked late may lie before the day on which the export starts.
         is_late_row = (days.same == 0) & (days.new_amount <= 0)
@@ -73,13 +77,14 @@ def find_covered_days(
         is_less_at_start = is_part[start] or (may_start_late and days.shrunk[start] > 0)
         is_outlier[start] |= start < last and is_less_at_start and not _is_rescaled(days, start)
         # An export that stops before the eve was cut. One that reaches it may void a few sales.
-        tolerated = _MANY_KEYS if last >= day_number(eve) else 1
-        is_outlier[last] |= days.absent[last] >= tolerated and days.same[last] > 0
+        lacking = days.lacks_rows[last] if last < day_number(eve) else 0
+        if (lacking or days.absent[last] >= _MANY_KEYS) and days.same[last]:
+            is_outlier[last] = is_cut = True
     is_outlier[last] |= last < comparison.last_old_day and (is_part[last] or is_less[last])
     full = [day for day in given if not is_outlier[day] and day != continued]
     is_late = days.new_keys <= _SHARE_OF_LATE_ROWS * days.old_keys
     late = frozenset(days.index[is_late])
-    return CoveredDays(range(full[0], full[-1] + 1) if full else range(0), late, continued)
+    return CoveredDays(range(full[0], full[-1] + 1) if full else range(0), late, continued, is_cut)
 
 
 def _is_rescaled(days: pd.DataFrame, start: int) -> bool:

@@ -33,7 +33,7 @@ def replace_span(
         CoveredDays(whole) if reading.window else _covered_days(comparison, known, reading, eve)
     )
     losses = find_losses(comparison, covered.full, eve, confirmed)
-    if covered.full != whole or losses:
+    if covered.full != whole or covered.is_cut or losses:
         places = [place for _, places in losses for place in places]
         settled = comparison.settled(partial(_stays, covered, places, comparison.last_old_day))
         changes.parts = [part for part in changes.parts if part not in comparison.new] + settled
@@ -44,7 +44,7 @@ def replace_span(
     ends = [span.first + timedelta(day - whole.start) for day in covered.full]
     full = DateRange(ends[0], ends[-1]) if ends else None
     changes.origins[name] = changes.origins[name].model_copy(update={**update, "span": full})
-    return _notices(comparison, known, full)
+    return _notices(comparison, known, full, is_cut=covered.is_cut)
 
 
 def _covered_days(
@@ -60,25 +60,29 @@ def _covered_days(
 
 
 def _stays(covered: CoveredDays, suspect: list[str], last_old_day: int, pairing: Pairing) -> Bools:
-    """Mark the rows to keep: on full days the new ones, unless a suspect location loses any."""
+    """Mark the rows to keep: on full days the new ones, but for what a faulty export loses."""
     keys = pairing.keys
     is_full = keys.day.between(covered.full.start, covered.full.stop - 1).to_numpy()
     is_unheard_of = ~keys.old_keys & (keys.day < last_old_day)
-    is_refused = (keys.location.isin(suspect) & (keys.shrunk | is_unheard_of)).to_numpy()
+    is_doubted = keys.location.isin(suspect) & (keys.shrunk | keys.lacks_rows | is_unheard_of)
+    is_refused = (is_doubted | keys.lacks_rows & covered.is_cut).to_numpy()
     replacing = pairing.is_new != is_refused[pairing.key]
     adding = covered.stays(pairing) & (replacing | ~pairing.is_new)
     stays: Bools = np.where(is_full[pairing.key], replacing, adding)
     return stays
 
 
-def _notices(comparison: Comparison, known: Origin | None, full: DateRange | None) -> list[Notice]:
+def _notices(
+    comparison: Comparison, known: Origin | None, full: DateRange | None, *, is_cut: bool
+) -> list[Notice]:
     """Warn of a cut export or outlier dates. A partial first day is normal in a rolling export."""
     name, span, table = comparison.origin, comparison.span, comparison.table.name
     reached = span.last + timedelta(comparison.last_old_day - day_number(span.last))
-    if known and known.span and span.first <= known.span.last and span.last < reached:
+    if known and known.span and span.first <= known.span.last and (is_cut or span.last < reached):
+        lack = f"reached {reached} before" if span.last < reached else "had more rows of that day"
         message = (
-            f"{name} ends on {span.last}, but reached {reached} before. Its earlier "
-            f"{table} of those days stay. If it was cut short, export it again."
+            f"{name} ends on {span.last}, but {lack}. The earlier {table} that it lacks stay. "
+            "If it was cut short, export it again, up to the newest day."
         )
         return [Notice(kind="cut_short", message=message)]
     if full and full.last == span.last and (full.first - span.first).days <= 1:
