@@ -136,6 +136,8 @@ def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFra
     # A count that the last night flagged is nothing to measure a delivery from.
     of_stock = [issue for issue in issues_of(last) if issue.table == "stock" and issue.holds]
     is_flagged = held_by(of_stock, terms, spans).any(axis=0)
+    is_false = is_flagged & (carried.start.astype("datetime64[s]") >= before)
+    carried = carried[~is_false].reindex(lines.index).fillna({"explained": 0.0})
     start = carried.start.astype("datetime64[s]").fillna(before.mask(is_flagged, end))
     spans = spans.assign(start=start, end=end)
 

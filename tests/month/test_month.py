@@ -109,7 +109,11 @@ class Month:
     def _tidy_up(self, morning):
         """With whole exports, lines that the ERP lacks were cancelled, or came unseen."""
         if vanished := morning.said("vanished_orders"):
-            assert any(line.cancelled and line.exported for line in self.world.lines), vanished
+            assert any(
+                line.cancelled or (line.blurred and line.received and line.number in vanished)
+                for line in self.world.lines
+                if line.exported
+            ), vanished
             self._confirm(vanished)
         self.world.lines = [
             line

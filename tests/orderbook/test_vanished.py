@@ -170,3 +170,11 @@ def test_every_unit_on_order_counts_once_whichever_nights_the_export_is_empty(sh
         listed = coming if day == 0 or random.random() < 0.5 else []
         missing = sum(line["quantity"] for line in coming if line not in listed)
         assert shop.night(*listed, came=came) == (missing, missing > 0)
+
+
+def test_a_count_that_is_mended_after_two_false_nights_is_no_delivery(shop):
+    shop.night({})
+    shop.night({}, came=-90, doubted=True)
+    assert shop.night(doubted=True) == (100, True)
+    assert shop.night(came=90) == (100, True)
+    assert shop.night(came=100) == (0, False)
