@@ -87,6 +87,11 @@ _DATED = (
                 least=0,
                 synonyms=("Incoming (not editable)",),
             ),
+            Column(
+                "expires_on",
+                DATE,
+                "The last day on which the row's units can be sold. Give each lot a row.",
+            ),
         ),
         key=("sku", "location", "date"),
         dated=True,
@@ -209,6 +214,13 @@ _OFFER_TERMS = (
     Column("currency", TEXT, "The currency of the cost. Blank is the shop's."),
 )
 
+_STATUS = Column(
+    "status",
+    TEXT,
+    "Blank is open.",
+    also_called=("state",),
+    choices=("open", "draft", "closed", "cancelled"),
+)
 _PROGRESS = (
     Column(
         "expected_on",
@@ -224,13 +236,7 @@ _PROGRESS = (
         also_called=("qty_received", "quantity_received"),
     ),
     Column("received_on", DATE, "The day of the last receipt."),
-    Column(
-        "status",
-        TEXT,
-        "Blank is open.",
-        also_called=("state",),
-        choices=("open", "draft", "closed", "cancelled"),
-    ),
+    _STATUS,
     Column("reference", TEXT, "nightfill's order number, where it proposed the order."),
     Column("unit_size", NUMBER, "Selling units in one of `quantity`. Blank is 1.", above=0),
 )
@@ -311,6 +317,35 @@ _SNAPSHOTS = (
         either=("shipped_on", "ordered_on"),
     ),
     Table(
+        "sales_orders",
+        "Customers' open order lines. They are bought for their due date, within the forecast.",
+        (
+            Column("order_id", TEXT, "The number of the customer's order."),
+            Column("customer", TEXT, "The customer's name or code."),
+            _SKU,
+            _LOCATION,
+            Column("ordered_on", DATE, "The day it was taken."),
+            Column("due_on", DATE, "The day it must leave the stock.", required=True),
+            Column(
+                "quantity",
+                NUMBER,
+                "The units ordered. A negative line is a return, and is left out.",
+                required=True,
+            ),
+            Column(
+                "delivered",
+                NUMBER,
+                "Of those, the units that have left the stock.",
+                least=0,
+                also_called=("shipped", "qty_delivered", "delivered_qty", "qty_shipped"),
+            ),
+            _STATUS,
+        ),
+        key=("order_id", "customer", "sku", "location", "due_on"),
+        skips_returns=True,
+        totals=("quantity", "delivered"),
+    ),
+    Table(
         "products",
         "The catalogue.",
         (
@@ -326,6 +361,13 @@ _SNAPSHOTS = (
             Column("height_cm", NUMBER, "Of one unit.", least=0),
             Column("weight_kg", NUMBER, "Of one unit.", least=0),
             Column("shelf_life_days", WHOLE, "Days on sale. Blank does not spoil.", least=1),
+            Column(
+                "backorder_share",
+                NUMBER,
+                "The share of its customers who wait for stock. Blank is `costs.backorder_share`.",
+                least=0,
+                most=1,
+            ),
             Column("launched_on", DATE, "The first day on sale."),
             Column("discontinued_on", DATE, "The end of its life."),
             Column("replaces", TEXT, "The sku whose history this one inherits."),

@@ -14,6 +14,10 @@ class Costs(Section):
     """The cost of holding a unit for a year, as a share of its cost. It may exceed 1."""
     lost_margin_share: float = Field(default=1.0, gt=0)
     """The share of the margin lost for each unit not sold: less if customers buy another."""
+    backorder_share: float = Field(default=0.0, ge=0, le=1)
+    """The share of customers who wait when there is no stock. The others' sales are lost."""
+    waiting_share_per_day: float = Field(default=0.02, gt=0)
+    """What a customer's wait for one unit costs each day, as a share of a lost sale."""
     salvage_share: float = Field(default=0.0, ge=0, le=1)
     """The share of its cost that a spoiled or written-off unit still brings in."""
     write_off_days: int = Field(default=365, ge=28, le=3650)

@@ -97,7 +97,9 @@ class PolicyRun:
         """Return the eve's count, in the columns of the `stock` table."""
         eve = np.datetime64(scenario.date(self.shelves.day - 1), "s")
         rows = scenario.series[KEY].assign(date=eve, on_hand=self.shelves.on_hand, reserved=np.nan)
-        return rows[scenario.network.holds_stock].assign(on_order=np.nan)
+        return rows[scenario.network.holds_stock].assign(
+            on_order=np.nan, expires_on=np.datetime64("NaT", "s")
+        )
 
     def purchase_table(self, scenario: BacktestScenario, *, with_closed: bool) -> pd.DataFrame:
         """Return the rule's own lines as an ERP would list them this morning."""

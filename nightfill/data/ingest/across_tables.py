@@ -11,7 +11,7 @@ from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.manifest import Manifest, Part
 from nightfill.data.lake.view import View
 
-_NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders")
+_NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders", "sales_orders")
 _MAY_NAME_THE_LOCATION = ("locations", "offers", "limits", "prices", "promotions", "closures")
 _ROWS_TO_SAMPLE = 200_000  # The estimate only sets the number of shards, so a sample does.
 _THINNEST_SAMPLE = 32  # At least one bucket in so many is read.

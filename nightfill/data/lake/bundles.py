@@ -13,7 +13,7 @@ from nightfill.data.lake.columns import codes, whole
 from nightfill.data.schema import Table
 from nightfill.data.tables import TABLES
 
-GOODS = ("sales", "stock", "purchase_orders", "transfers")
+GOODS = ("sales", "stock", "purchase_orders", "transfers", "sales_orders")
 """The tables in which a bundle's row is read as rows of its parts."""
 WITHOUT_BUNDLES = (*GOODS, "products", "offers", "limits")
 """The tables from which a bundle's own rows are hidden, so that it never becomes a series."""
@@ -76,5 +76,7 @@ def _in_units_of_parts(table: str, rows: pa.Table, units: pa.Array) -> dict[str,
             return {name: pc.multiply(count, units) for name, count in counts.items()}
         case "purchase_orders" | "transfers":
             return {"unit_size": pc.multiply(rows["unit_size"].fill_null(1), units)}
+        case "sales_orders":
+            return {name: pc.multiply(rows[name], units) for name in TABLES[table].totals}
         case _:
             return {}

@@ -159,7 +159,8 @@ class View:
         """Drop the bundles' rows. Where they are goods, add what they hold of the shard's skus."""
         is_bundle = pc.is_in(whole(rows, "sku").dictionary, pa.array(self.manifest.bundles))
         rows = rows.filter(~np.asarray(is_bundle)[codes(rows, "sku")])
-        parts = self.manifest.unbundled[table].parts if table in GOODS else ()
+        held = self.manifest.unbundled.get(table) if table in GOODS else None
+        parts = held.parts if held else ()
         within = self._read_parts(TABLES[table], parts, shard, span, rows.column_names)
         return combine([rows, within])
 

@@ -12,7 +12,7 @@ from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import number_readings
 
 TOTAL = re.compile(r"((grand |sub-? ?)?totals?|sum|summe|gesamt(summe)?|totale?|totaal):?", re.I)
-_ROW_DATES = {"date", "ordered_on", "shipped_on"}
+_ROW_DATES = {"date", "ordered_on", "shipped_on", "due_on"}
 """A complete row with one of these is a record, whatever it is called."""
 
 
