@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Date, Double, ForeignKey, Index, Integer, Table, Text
 
-MIGRATION = "0003"
+MIGRATION = "0004"
 """The newest migration. Knowing it spares every night the import of Alembic."""
 
 
@@ -55,6 +55,8 @@ clock = Table(
     metadata,
     # One row, counting the book's changes. Writers queue on it, and a page remembers its value.
     Column("revision", Integer, nullable=False),
+    # The revision at which an account was last saved. It ends every sign-in link printed before.
+    Column("account_revision", Integer, nullable=False, server_default="0"),
 )
 
 nights = Table(
@@ -115,7 +117,7 @@ lines = Table(
     Column("edited_by", Text),
     Column("proposed_at_edit", Double),
     Column("supply", Text, nullable=False, server_default=SupplyOwner.OPEN.value),
-    Column("erp_order_id", Text),
+    Column("erp_order_id", Text, index=True),
     # When it was listed or counted. The index spares a night the book's whole past.
     Column("settled_on", Date, index=True),
     Column("doubt", Text, nullable=False, server_default=""),
@@ -141,6 +143,32 @@ rejected_matches = Table(
     # The matches that a buyer undid, which no later night may make again.
     Column("line_id", ForeignKey("lines.id", ondelete="CASCADE"), primary_key=True),
     Column("erp_order_id", Text, primary_key=True),
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    # What each buyer's workbook last said of a line, which tells a new change from a repeated one.
+    Column("line_id", ForeignKey("lines.id", ondelete="CASCADE"), primary_key=True),
+    Column("who", Text, primary_key=True),
+    Column("proposed", Double, nullable=False),
+    Column("quantity", Double, nullable=False),
+)
+
+closures = Table(
+    "closures",
+    metadata,
+    # What a buyer last said of an exception. Its key is the same from night to night.
+    Column("key", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("until", Date),
+    Column("money_at_risk", Double, nullable=False),
+    # The last night that raised the exception.
+    Column("raised_on", Date, nullable=False),
+    Column("who", Text, nullable=False),
+    Column("why", Text, nullable=False),
+    Column("at", sa.DateTime(timezone=True), nullable=False),
+    Column("revision", Integer, nullable=False, index=True),
 )
 
 overrides = Table(
@@ -176,6 +204,15 @@ users = Table(
     Column("role", Text, nullable=False),
     Column("email", Text, nullable=False),
     Column("password_hash", Text, nullable=False),
+)
+
+ownership = Table(
+    "ownership",
+    metadata,
+    # A buyer looks after the supplier or the category (`kind`) that `value` names.
+    Column("name", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
 )
 
 sessions = Table(
