@@ -41,8 +41,7 @@ class Results:
         # Where a series' goods come from and how many, whether they are bought or transferred.
         supplier = decisions["supplier"]
         origin = pc.if_else(pc.equal(supplier, ""), decisions["source"], supplier)
-        incoming = pc.add(decisions["quantity"], decisions["transfer_quantity"])
-        decisions = decisions.append_column("origin", origin).append_column("incoming", incoming)
+        decisions = decisions.append_column("origin", origin)
         text = ["sku", "name", "location", "origin", "category"]
         figures = ["position", "forecast", "safety_stock", "incoming", "value"]
         self.decisions = Listing(decisions, text, figures)

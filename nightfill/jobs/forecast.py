@@ -11,13 +11,12 @@ import pyarrow.parquet as pq
 from nightfill.core.arrays import Floats
 from nightfill.data.lake import Shard
 from nightfill.features.patterns.totals import group_sum
-from nightfill.history.days import Days
 from nightfill.history.series import KEY, SeriesIndex
 from nightfill.models.demand import LEVELS, Demand
-from nightfill.models.forecaster import daily_mean, distribution, pool_of
+from nightfill.models.forecaster import daily_mean, pool_of
 from nightfill.models.reconciliation import COMPARED_DAYS, corrections
-from nightfill.ordering.plan.start import PlanForecast
 from nightfill.runtime import artifacts, model_versions
+from nightfill.runtime.overridden_forecast import overridden_forecast, pinned_overrides
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import map_tasks, reduce_tasks
 
@@ -44,14 +43,9 @@ def _mean(run: Run, cells: int, shard: Shard) -> Floats:
 
 
 def _forecast(run: Run, shard: Shard) -> int:
-    outlook, version = artifacts.OUTLOOK.load(run, shard.index), model_versions.used_by(run)
-    horizons = model_versions.horizons(run)
-    daily = artifacts.reconciled_mean(run, shard, outlook, slice(None))
-    series = outlook.series.assign(override_units=_override(run, outlook.series, daily))
-    ahead = PlanForecast(daily.astype(np.float32), outlook.lift, outlook.log_price)
-    artifacts.PLAN_FORECAST.save(run, ahead, shard.index)
-    daily = daily[:, : horizons[-1]]
-    demand = distribution(version, outlook.rows, daily, horizons, ~series.has_sold.to_numpy())
+    forecast = overridden_forecast(run, shard, pinned_overrides(run))
+    series, demand = forecast.series, forecast.demand
+    artifacts.PLAN_FORECAST.save(run, forecast.ahead, shard.index)
     artifacts.FORECAST.save(run, (series, demand), shard.index)
     keys = pd.concat([series[KEY], _dormant(run, shard, series)])
     demand = demand.padded(len(keys))
@@ -64,19 +58,6 @@ def _dormant(run: Run, shard: Shard, series: pd.DataFrame) -> pd.DataFrame:
     """Return the keys that sold only before the history read. Their forecast is 0, not absent."""
     sold = artifacts.SOLD_EARLIER.load(run, shard.index)
     return sold[SeriesIndex(series).find(sold) < 0].sort_values(KEY)
-
-
-def _override(run: Run, series: pd.DataFrame, daily: Floats) -> Floats:
-    """Write the buyers' overrides into `daily`, and return the units that they state."""
-    path = run.folder / "book" / "overrides.parquet"
-    if not path.exists():
-        return np.zeros(len(series))
-    overrides = pd.read_parquet(path)
-    span, day = Days(run.date, 0, daily.shape[1]).spans(overrides.starts_on, overrides.ends_on)
-    row = SeriesIndex(series).find(overrides)[span]
-    units = overrides.daily_units.to_numpy()[span][row >= 0]
-    daily[row[row >= 0], day[row >= 0]] = units
-    return np.bincount(row[row >= 0], units, len(series)).astype(float)
 
 
 def _daily_columns(run: Run, demand: Demand) -> dict[str, np.ndarray]:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats
 from nightfill.ordering import schemas
-from nightfill.ordering.decisions import by_series, results_of
 from nightfill.ordering.explain import summary
 from nightfill.ordering.explain.exception_rules import margin_at_risk
 from nightfill.ordering.joint.budgets import unknown_scopes
@@ -15,10 +14,9 @@ from nightfill.ordering.risk import actions
 from nightfill.runtime import order_files
 from nightfill.runtime.artifacts import SHOP
 from nightfill.runtime.held_lines import exceptions_of, held_by, issues_of
-from nightfill.runtime.line_lookup import offers_table
 from nightfill.runtime.order_stages import Decided, decide_shards, ordering_context
+from nightfill.runtime.order_tables import tables_of
 from nightfill.runtime.plan_files import keep_start
-from nightfill.runtime.risk_files import assess_shard
 from nightfill.runtime.runs import Facts, Run
 
 
@@ -50,12 +48,10 @@ def run(run: Run) -> Facts:
 
 def _write_parts(run: Run, decided: Decided) -> tuple[summary.OrderTotals, Floats]:
     """Write a batch's parts. Return its totals, and the margin that each data issue holds up."""
-    proposal, terms = decided.proposal, decided.proposal.network.terms
-    rows, risks = by_series(proposal), assess_shard(run, decided)
+    terms, (rows, tables) = decided.proposal.network.terms, tables_of(run, decided)
     keep_start(run, decided)
-    tables = results_of(proposal, rows, decided.purchases)
-    tables["exceptions"] = pd.concat([tables["exceptions"], actions.exceptions(risks)])
-    for name, table in {**tables, "risks": risks, "offers": offers_table(proposal)}.items():
+    tables["exceptions"] = pd.concat([tables["exceptions"], actions.exceptions(tables["risks"])])
+    for name, table in tables.items():
         order_files.write_part(run, name, decided.shard.index, table)
     at_risk = margin_at_risk(terms, rows)
     by_issue = held_by(issues_of(run), terms, rows) @ at_risk.to_numpy()

@@ -8,11 +8,10 @@ from nightfill.data.lake import Shard
 from nightfill.ordering.plan import table
 from nightfill.ordering.plan.limits import JointLimits, limits_of
 from nightfill.ordering.plan.roll import PlanSimulator
-from nightfill.ordering.plan.start import PlanForecast, PlanStart
-from nightfill.ordering.terms import plain_text, rows_of
+from nightfill.ordering.terms import plain_text
 from nightfill.runtime import plan_files
-from nightfill.runtime.artifacts import PLAN_FORECAST, SUPPLIER_PERFORMANCE
-from nightfill.runtime.order_inputs import batches, load_unsettled, shards_of
+from nightfill.runtime.artifacts import SUPPLIER_PERFORMANCE
+from nightfill.runtime.order_inputs import batches, read_plan_forecast
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import map_tasks, reduce_tasks
 
@@ -22,7 +21,9 @@ def run(run: Run) -> Facts:
     weeks, parts = run.settings.plan.weeks, batches(run) if run.view.has("offers") else []
     plan_files.clear(run)
     if parts:
-        map_tasks(partial(_write_parts, run, _limits(run)), parts)
+        limits = _limits(run)
+        plan_files.LIMITS.save(run, limits)
+        map_tasks(partial(_write_parts, run, limits), parts)
     rows, value = plan_files.gather(run, len(parts))
     summary = [f"The plan expects purchases worth {value:,.0f} in the next {weeks} weeks."]
     return {"rows": rows, "weeks": weeks, "value": value, "summary": summary if parts else []}
@@ -47,28 +48,11 @@ def _spending(run: Run, limits: JointLimits) -> pd.DataFrame:
 
 
 def _batch_spending(run: Run, limits: JointLimits, batch: Shard) -> pd.DataFrame:
-    start, roller = _load(run, limits, batch)
-    return table.daily_spending(start, roller.roll(), run.settings.plan.days)
+    start, days = plan_files.START.load(run, batch.index), run.settings.plan.days
+    course = PlanSimulator(start, read_plan_forecast(run, batch), days, limits).roll()
+    return table.daily_spending(start, course, days)
 
 
 def _write_parts(run: Run, limits: JointLimits, batch: Shard) -> None:
-    start, roller = _load(run, limits, batch)
-    course = roller.roll()
-    figures = table.weekly_figures(start, course, roller.causes(course), _unpaid(run, start, batch))
-    plan_files.write_parts(run, batch.index, figures, table.weekly_orders(start, course))
-
-
-def _load(run: Run, limits: JointLimits, batch: Shard) -> tuple[PlanStart, PlanSimulator]:
-    start = plan_files.START.load(run, batch.index)
-    ahead = PlanForecast.stack([PLAN_FORECAST.load(run, s.index) for s in shards_of(run, batch)])
-    return start, PlanSimulator(start, ahead, run.settings.plan.days, limits)
-
-
-def _unpaid(run: Run, start: PlanStart, batch: Shard) -> pd.DataFrame:
-    """Return the deliveries that came so lately that they may not have been paid yet."""
-    lines = load_unsettled(run, start.network.terms, batch).query("received > 0")
-    return lines.assign(
-        row=rows_of(start.series, lines),
-        due_day=lines.received_day.fillna(lines.due_day.clip(upper=-1)),
-        expected=lines.received,
-    ).query("row >= 0")
+    start, ahead = plan_files.START.load(run, batch.index), read_plan_forecast(run, batch)
+    plan_files.write_parts(run, batch.index, *plan_files.planned(run, batch, start, ahead, limits))

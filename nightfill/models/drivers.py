@@ -1,19 +1,14 @@
 """What drives one series' forecast, and what another price would make of it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
 from nightfill.core.arrays import Floats
-from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL, rises_with
+from nightfill.features.catalogue import CATALOGUE, FEATURES, LEVEL
 from nightfill.features.outlook import Outlook
 from nightfill.features.patterns.lift import price_effect
-from nightfill.features.signals import LIFT, PRICE
-from nightfill.features.table import BY_BUCKET, WEEK, horizon_buckets
-from nightfill.history.prices import PLANNED_DAYS, log_price_ratio
-from nightfill.history.windows import ratio
-from nightfill.models.forecaster import Models, mean_by_bucket
+from nightfill.features.table import WEEK
+from nightfill.history.prices import PLANNED_DAYS
+from nightfill.models.forecaster import Models
 
 NOTABLE = 0.01  # An effect under 1% is not worth a buyer's reading.
 LAUNCH_AND_GROWTH = "Launch and growth plan"
@@ -52,30 +47,16 @@ def drivers(models: Models, one: Outlook, pool: int, daily: Floats) -> list[tupl
     ]
 
 
-def units_at_prices(
-    models: Models, one: Outlook, pool: int, horizons: Sequence[int], prices: Floats, daily: Floats
-) -> Floats:
-    """Return the series' demand over the next four weeks at each price, all else held fixed.
+def units_at_prices(one: Outlook, prices: Floats, daily: Floats) -> Floats:
+    """Return the series' demand over the next four weeks at each regular price.
 
-    The buckets' models move the forecast `daily`, which is for the planned prices.
+    units = sum of the forecast `daily` * lift at the price tried / lift as planned
+
+    A planned promotion takes the same share off each price, so today's gives the forecast itself.
     """
-    copies = one.take(np.zeros(len(prices), int))
-    log_price = log_price_ratio(prices[:, None], copies.series.price.to_numpy())
+    planned = one.log_price[:, :PLANNED_DAYS].astype(float)
+    tried = planned + np.log(prices / float(one.series.price.iloc[0]))[:, None]
     effect, planned_effect = (
-        price_effect(each, one.elasticity, one.price_support) for each in (log_price, one.log_price)
+        price_effect(each, one.elasticity, one.price_support) for each in (tried, planned)
     )
-    features = copies.rows.by_bucket.copy()
-    for signal, change in ((PRICE, log_price - one.log_price), (LIFT, effect - planned_effect)):
-        by_bucket = [change[:, start:end].mean(axis=1) for start, end in horizon_buckets(horizons)]
-        moved = [rises_with(feature, signal) for feature in BY_BUCKET]
-        features[:, moved] += np.transpose(by_bucket)[:, None]
-    repriced = replace(
-        copies,
-        rows=replace(copies.rows, by_bucket=features),
-        baseline=copies.baseline * np.exp(effect - planned_effect),
-    )
-    tried, planned = (
-        mean_by_bucket(models, each, np.full(len(each.rows), pool), horizons)
-        for each in (repriced, one)
-    )
-    return np.asarray((daily * ratio(tried, planned, 0))[:, :PLANNED_DAYS].sum(axis=1))
+    return np.asarray((daily[:PLANNED_DAYS] * np.exp(effect - planned_effect)).sum(axis=1))

@@ -5,9 +5,11 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.core.arrays import Floats
 from nightfill.ordering import schemas
 from nightfill.ordering.explain import exception_rules
 from nightfill.ordering.explain.reasons import reasons, transfer_reasons
+from nightfill.ordering.network.pooling import reached_by
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import with_evidence
 from nightfill.ordering.proposal import Proposal
@@ -36,7 +38,8 @@ def transfer_lines(proposal: Proposal, day: date) -> pd.DataFrame:
         supplier=proposal.series.location.array.take(moves.donor_row),
         quantity=moves.quantity.to_numpy(),
         gain=moves.gain.to_numpy(),
-        kind="move",
+        lead_time_days=moves.lead_time_days.to_numpy(),
+        kind=np.where(proposal.network.source[moves.row] == moves.donor_row, "supply", "move"),
     )
     both = pd.concat([lines[lines.quantity > 0].assign(kind="supply"), moved])
     names = {"supplier": "source", "pack_size": "inner_pack"}
@@ -44,9 +47,13 @@ def transfer_lines(proposal: Proposal, day: date) -> pd.DataFrame:
     return both[schemas.TRANSFER_LINES].round({"gain": 6})
 
 
-def by_series(proposal: Proposal) -> pd.DataFrame:
-    """Return the `SERIES_DECISIONS`: each series with its regular line and its gap line."""
-    series, day = proposal.series, proposal.network.day
+def by_series(proposal: Proposal, ordered: Proposal | None = None) -> pd.DataFrame:
+    """Return the `SERIES_DECISIONS`: each series with its regular line and its gap line.
+
+    What comes in and goes out is that of `ordered`, where buyers have changed the proposal.
+    """
+    ordered = ordered or proposal
+    series, day = ordered.series.assign(**_incoming(ordered)), proposal.network.day
     lines = _with_order_figures(proposal.lines, day)
     regular, gap = lines[~lines.gap].set_index("row"), lines[lines.gap].set_index("row")
     cuts = lines.groupby("row")[["guard_cut", "proposed"]].sum().reindex(series.index, fill_value=0)
@@ -76,7 +83,31 @@ def by_series(proposal: Proposal) -> pd.DataFrame:
         **rows[["supplier", "passed_over", "gap_supplier"]].fillna(""),
         **rows[["quantity", "packs", "value", "gain", "gap_quantity", "gap_proposed"]].fillna(0.0),
     )
+    rows = rows.assign(**_part_in_source(rows, proposal))
     return with_evidence(rows, proposal.network, proposal.sales)[schemas.SERIES_DECISIONS]
+
+
+def _incoming(proposal: Proposal) -> dict[str, Floats]:
+    """Return the units and the value of all the lines and moves that go to each series."""
+    lines, moves = proposal.lines, proposal.moves
+    costs = proposal.series.stock_cost.to_numpy()[moves.row.to_numpy(int)]
+    rows, units = np.r_[lines.row, moves.row].astype(int), np.r_[lines.quantity, moves.quantity]
+    sums = {"incoming": units, "incoming_value": units * np.r_[lines.unit_cost, costs]}
+    count = len(proposal.series)
+    return {name: np.bincount(rows, each, count).astype(float) for name, each in sums.items()}
+
+
+def _part_in_source(rows: pd.DataFrame, proposal: Proposal) -> dict[str, Floats]:
+    """Return the days and the units with which each series counts in its source's forecast."""
+    network = proposal.network
+    if not network.supplies.any():
+        return dict.fromkeys(["source_days", "source_forecast"], np.full(len(rows), np.nan))
+    days = reached_by(network, rows.cover_days.to_numpy(int)[network.source], rows.ends_in_days)
+    counts = np.where(network.source >= 0, rows.max_stock != 0, np.nan)
+    return {
+        "source_days": days * counts,
+        "source_forecast": proposal.demand.total_mean(days) * counts,
+    }
 
 
 def _published(rows: pd.DataFrame, why: pd.Series) -> pd.DataFrame:

@@ -43,8 +43,7 @@ class Proposal:
     offers: Offers
     """Every valid offer of a supplier, and then every transfer route."""
     supply: Supply
-    """By supplier's offer. A regular offer's includes the gap line, and a source's includes the
-    usable stock below it."""
+    """By series, before tonight's lines. A source's includes the usable stock below it."""
     demand: Demand
     """What each series orders for. A source's includes that of all the locations below it."""
     deliveries: pd.DataFrame
@@ -120,7 +119,7 @@ def propose(
     limits[facts.successor_row >= 0] = np.inf
     offers = guarded(completed(offers), limits)
 
-    sent, moves = [], schemas.empty(schemas.MOVES)
+    sent, moves, before_tonight = [], schemas.empty(schemas.MOVES), supply
     if network.tiers():
         routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
         routes = guarded(completed(routes), limits)
@@ -132,14 +131,14 @@ def propose(
         facts = facts.assign(**flow.figures, spare=flow.spare)
     facts = facts.assign(stock=facts.own_stock + facts.downstream_stock - facts.stuck_stock)
     held = (facts.stale | facts.costs_nothing).to_numpy()
-    bought, by_offer, steps, volumes = buy(terms, offers, pools.total, supply, held)
+    bought, steps, volumes = buy(terms, offers, pools.total, supply, held)
     orders = reduce(Orders.followed_by, sent, bought)
     return Proposal(
         facts[schemas.SERIES],
         orders.lines,
         steps,
         orders.offers,
-        by_offer,
+        replace(before_tonight, stock=facts.stock.to_numpy(float).round(9)),
         pools.total,
         deliveries,
         moves,

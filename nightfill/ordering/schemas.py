@@ -155,6 +155,12 @@ _ROUTINE = declare(
     ("weekly_sales", ("float64", "selling units a week"), "The recent rate of sale."),
     ("routine_quantity", UNITS, "The largest order that needs no second look."),
 )
+_IN_ALL = declare(
+    ("incoming", UNITS, "All of today's lines for it: from any supplier, its source or a store."),
+    ("incoming_value", MONEY, "Those lines at cost."),
+    ("source_days", DAYS, "Until the order after its source's next one can reach it."),
+    ("source_forecast", UNITS, "Its forecast for those days, which is part of its source's."),
+)
 _OPEN_LINE = declare(
     ("order_id", TEXT, "Blank where it has none."),
     ("ordered_day due_day", DAYS, "When it was placed, and when it is expected."),
@@ -215,6 +221,7 @@ declare(  # Each of these belongs to one table, or to the published files alone.
     ("units_at_risk action_quantity", UNITS, "The expected lost sales; what to buy against them."),
     ("margin_at_risk money_at_risk", MONEY, "What risks and exceptions are ranked by."),
     ("runs_out_on made_on week", DATE, "The likely stock-out; a plan's night, and its week."),
+    ("action_due_on", DATE, "The day of delivery to ask for."),
     ("period", TEXT, "Of a budget."),
     ("amount spent allowed ordered", MONEY, "A budget's total, its use, and today's part of each."),
 )
@@ -238,9 +245,12 @@ DELIVERIES = ["row", "location", "supplier", "transfer", *_OPEN_LINE, *_DELIVERY
 UNDER_WAY = ["row", "location", "supplier", "transfer", "order_id", "ordered_day", "promised_day",
              "quoted_days", "outstanding", "expected"]
 ARRIVALS = [*UNDER_WAY, "new", "likely_day", "late_day"]
+OPEN_DELIVERIES = [*KEY, "order_id", "supplier", "transfer", "outstanding", "promised_day",
+                   "due_day"]
+TODAYS_LINES = [*KEY, "kind", "supplier", "quantity", "unit_cost", "expected_on"]
 SERIES_DECISIONS = [*KEY, *PRODUCT, *NETWORK, *SUPERSESSION, *POSITION, *NETWORK_FLOWS,
                     *OFFER_TERMS, *SCHEDULE, *DECISION, *BASKET_FIGURES, *_ON_THE_ORDER,
-                    *_FOR_REASONS, *EVIDENCE, *_ROUTINE]
+                    *_FOR_REASONS, *EVIDENCE, *_ROUTINE, *_IN_ALL]
 RISK_LINE = ["supplier", *SCHEDULE, "fill_rate", "unit_cost", "shortage_cost", "service_level",
              "wanted"]
 ASSESSED_SERIES = [*KEY, *PRODUCT, *NETWORK, "successor_row", "costs_nothing", "stock", "forecast",
@@ -261,11 +271,11 @@ DECISIONS = [
     "ideal_quantity", "min_stock", "max_stock", "service_level", "shortage_cost", "gain", "rules",
     "reason", "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent",
     "spare", "committed", "downstream_stock", "stuck_stock", *EVIDENCE, *_ROUTINE, "guard_limit",
-    "guard_cut",
+    "guard_cut", *_IN_ALL,
 ]
 RISKS = [*KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_at_risk",
          "margin_at_risk", "days_of_cover", "method", "action", "action_supplier",
-         "action_order_id", "action_quantity", "advice"]
+         "action_order_id", "action_quantity", "advice", "action_due_on"]
 EXCEPTIONS = ["kind", *KEY, "supplier", "message", "money_at_risk", "cause"]
 BUDGETS = ["name", "period", "amount", "spent", "allowed", "ordered"]
 PLAN = ["made_on", "week", "supplier", "category", "location", *PLAN_FIGURES]

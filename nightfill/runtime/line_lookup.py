@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
 from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.inventory.lots import Lots
@@ -16,7 +16,7 @@ from nightfill.ordering.inventory.supersession import has_window
 from nightfill.ordering.policy.quotes import LinePricer
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.sourcing.offers import Offers
-from nightfill.runtime.order_files import offers_path
+from nightfill.runtime.order_files import offers_path, rows_of_sku
 from nightfill.runtime.runs import Run
 
 _OF_OFFERS = {"tier_units": float, "tier_costs": float, "covers": int}
@@ -27,13 +27,16 @@ _OF_LOTS = ("received_days", "newer_units")
 class LineLookup(LinePricer):
     """Prices any quantity of a series. Its `offers` are empty if it has none."""
 
-    def __init__(self, run: Run, sku: str, location: str) -> None:
-        path, key = offers_path(run), [("sku", "=", sku), ("location", "=", location)]
-        if path.exists():
-            rows = pq.read_table(path, filters=key).to_pandas()
+    def __init__(self, run: Run, sku: str, location: str, offers: pa.Table | None = None) -> None:
+        """Take the series' rows from some of `offers_table`, by default the night's."""
+        offers = rows_of_sku(offers_path(run), sku) if offers is None else offers
+        if offers.num_columns:
+            is_own = (pc.field("sku") == sku) & (pc.field("location") == location)
+            rows = offers.filter(is_own).to_pandas()
         else:
             columns = ["supplier", "regular", "lead_time_days", "stock", *_OF_OFFERS, *_OF_SUPPLY]
             rows = pd.DataFrame(columns=columns)
+        rows["transfer"] = np.asarray(rows.get("transfer", np.zeros(len(rows))), bool)
         arrays: dict[str, Any] = {
             name: np.array(rows.pop(name).tolist(), kind)
             for name, kind in (_OF_OFFERS | _OF_SUPPLY).items()
@@ -47,8 +50,8 @@ class LineLookup(LinePricer):
         lots = [np.array(rows.pop(name).tolist(), float) for name in _OF_LOTS if name in rows]
         if lots and lots[0].size:
             supply = replace(supply, lots=Lots(*lots))
-        offers = Offers(rows, *(arrays[name] for name in _OF_OFFERS))
-        super().__init__(run.date, offers, supply, run.settings.costs)
+        terms = Offers(rows, *(arrays[name] for name in _OF_OFFERS))
+        super().__init__(run.date, terms, supply, run.settings.costs)
 
     def demand_for(self, own: Demand) -> Demand:
         """Return the demand that the series orders for: in its active window, and pooled."""
@@ -59,9 +62,9 @@ class LineLookup(LinePricer):
 
 
 def offers_table(proposal: Proposal) -> pa.Table:
-    """Return the rows that `LineLookup` reads: the offers of suppliers."""
-    offers = proposal.offers.take(~proposal.offers.table.transfer.to_numpy())
-    series, supply = proposal.series, proposal.supply
+    """Return the rows that `LineLookup` reads: the suppliers' offers, and the transfers."""
+    offers, series = proposal.offers, proposal.series
+    supply = proposal.supply.take(offers.days("row"))
     rows = offers.table.drop(columns=["row", "name", "category"])
     table = pa.Table.from_pandas(rows.assign(stock=supply.stock), preserve_index=False)
     pooled = series.supplies | has_window(series.active_from_days, series.active_until_days)

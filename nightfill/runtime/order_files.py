@@ -1,11 +1,14 @@
 """The ordering's output files: written in parts by tasks, then sorted into one file each."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.core.csv_text import as_csv
@@ -15,7 +18,12 @@ from nightfill.runtime.runs import Run
 
 ROWS_PER_GROUP = 8_192
 """Small enough that the desk finds one series without reading much else."""
-_ARROW = {"str": pa.string(), "float64": pa.float64(), "datetime64[s]": pa.date32()}
+_ARROW = {
+    "str": pa.string(),
+    "float64": pa.float64(),
+    "datetime64[s]": pa.date32(),
+    "bool": pa.bool_(),
+}
 _EXCEPTIONS = ("exceptions", "exception_lines")
 _LARGEST_FIRST = "money_at_risk desc, kind, sku, location, supplier, message"
 _FILES = {
@@ -25,6 +33,7 @@ _FILES = {
     "risks": (schemas.RISKS, "sku, location"),
     **dict.fromkeys(_EXCEPTIONS, (schemas.EXCEPTIONS, _LARGEST_FIRST)),
     "offers": ([], "sku, location, regular desc, supplier, unit_cost, lead_time_days, pack_size"),
+    "deliveries": ([], "sku, location, due_day, order_id, supplier, outstanding"),
 }
 """Each file's published columns, if it is published, and the order of its rows."""
 _ALSO_AS_CSV = ("orders", "transfers", *_EXCEPTIONS)
@@ -37,7 +46,43 @@ def part_path(run: Run, name: str, part: int) -> Path:
 
 def offers_path(run: Run) -> Path:
     """Return where a run keeps every series' offers and supply, for pricing a buyer's edits."""
-    return run.folder / "offers.parquet"
+    return path_of(run, "offers")
+
+
+def path_of(run: Run, name: str) -> Path:
+    """Return where a run keeps one of the files: among its outputs, if it is published."""
+    return (run.outputs if _FILES[name][0] else run.folder) / f"{name}.parquet"
+
+
+def rows_of_sku(path: Path, sku: str) -> pa.Table:
+    """Return a sku's rows of a file that is sorted by sku. An absent file has no columns."""
+    if not path.exists():
+        return pa.table({})
+    metadata, spans = _sku_spans(path, path.stat().st_mtime_ns)
+    groups = [group for group, (first, last) in enumerate(spans) if first <= sku <= last]
+    with pq.ParquetFile(path, metadata=metadata) as file:
+        return file.read_row_groups(groups, use_threads=False).filter(pc.field("sku") == sku)
+
+
+@lru_cache(maxsize=8)
+def _sku_spans(path: Path, _modified: int) -> tuple[pq.FileMetaData, list[tuple[str, str]]]:
+    """Return a file's footer and each row group's first and last sku, which are slow to parse."""
+    metadata = pq.read_metadata(path)
+    column = metadata.schema.names.index("sku")
+    groups = (metadata.row_group(group) for group in range(metadata.num_row_groups))
+    found = (group.column(column).statistics for group in groups)
+    return metadata, [
+        (each.min, each.max) if each and each.has_min_max else ("", chr(sys.maxunicode))
+        for each in found
+    ]
+
+
+def in_file_form(name: str, rows: pd.DataFrame | pa.Table) -> pa.Table:
+    """Return some rows of a file in its types and its order."""
+    published, order = _FILES[name]
+    table = as_arrow(rows, published) if isinstance(rows, pd.DataFrame) else rows
+    keys = (key.partition(" ") for key in order.split(", "))
+    return table.sort_by([(key, "descending" if how else "ascending") for key, _, how in keys])
 
 
 def write_part(run: Run, name: str, part: int, rows: pd.DataFrame | pa.Table) -> None:
@@ -54,7 +99,13 @@ def gather(run: Run, shards: int) -> dict[str, int]:
 
     The exceptions have one more part, for the whole shop, and those that other jobs have left.
     """
-    names = ["orders", "transfers", "decisions", "risks", *(["offers"] if shards else [])]
+    names = [
+        "orders",
+        "transfers",
+        "decisions",
+        "risks",
+        *(["offers", "deliveries"] if shards else []),
+    ]
     parts = {name: [part_path(run, name, part) for part in range(shards)] for name in names}
     parts["exception_lines"] = [part_path(run, "exceptions", part) for part in range(shards + 1)]
     parts["exception_lines"] += sorted(run.folder.glob("exceptions/*.parquet"))
@@ -68,8 +119,7 @@ def _write_sorted(run: Run, name: str, parts: list[Path]) -> int:
     """Write the parts as one sorted file, and return its rows. Memory does not grow with them."""
     published, order = _FILES[name]
     schema = arrow_schema(published) if published else pq.read_schema(parts[0])
-    path = run.outputs / f"{name}.parquet" if published else offers_path(run)
-    rows = 0
+    path, rows = path_of(run, name), 0
     with ExitStack() as files:
         writer = files.enter_context(pq.ParquetWriter(path, schema))
         csv = None

@@ -1,5 +1,6 @@
 """What the ordering jobs read from the lake and from the order book."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -8,13 +9,17 @@ import numpy as np
 import pandas as pd
 
 from nightfill.data.lake import Shard
+from nightfill.data.lake.buckets import buckets_of
 from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering.inventory.counts import counted_stock
 from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.plan.start import PlanForecast
 from nightfill.ordering.terms import Terms, plain_text
-from nightfill.runtime.artifacts import FORECAST, SALES_RECORD, UNSETTLED
+from nightfill.runtime.artifacts import FORECAST, PLAN_FORECAST, SALES_RECORD, UNSETTLED
+from nightfill.runtime.book_view import BookView
+from nightfill.runtime.overridden_forecast import overridden_forecast, pinned_overrides
 from nightfill.runtime.runs import Run
 
 SHARDS_PER_BATCH = 4
@@ -34,21 +39,67 @@ def batches(run: Run) -> list[Shard]:
     return Shard.split(count)
 
 
-def shards_of(run: Run, batch: Shard) -> list[Shard]:
-    """Return the shards that make up a batch."""
+def shards_of(run: Run, batch: Shard, book: BookView | None = None) -> list[Shard]:
+    """Return the shards that make up a batch, or those of them that hold a `book`'s products."""
     size = len(run.shards) // batch.count
-    return run.shards[batch.index * size : (batch.index + 1) * size]
+    shards = run.shards[batch.index * size : (batch.index + 1) * size]
+    return shards if book is None else list(by_shard(run, book.skus, shards))
 
 
-def read_forecast(run: Run, batch: Shard) -> tuple[pd.DataFrame, Demand, SalesRecord]:
-    """Return the series of a batch and, row for row, their demand and what they have sold."""
-    shards = shards_of(run, batch)
-    series, demands = zip(*(FORECAST.load(run, shard.index) for shard in shards), strict=True)
+def by_shard(run: Run, skus: Iterable[str], shards: list[Shard]) -> dict[Shard, list[str]]:
+    """Return the skus that each of some neighbouring shards holds, if it holds any."""
+    names = pd.Series(sorted(skus), dtype="str")
+    starts = [shard.buckets.start for shard in shards]
+    places = np.searchsorted(starts, buckets_of(names, run.view.manifest.roots), side="right") - 1
+    return {shards[place]: list(own) for place, own in names.groupby(places)}
+
+
+def read_forecast(
+    run: Run, batch: Shard, book: BookView | None = None
+) -> tuple[pd.DataFrame, Demand, SalesRecord]:
+    """Return the series of a batch, or of a `book`, and their demand and what they have sold."""
+    parts = [_forecast_of(run, shard, book) for shard in shards_of(run, batch, book)]
+    series, demands, records = zip(*parts, strict=True)
     arrays = {
         name: np.concatenate([getattr(demand, name) for demand in demands]) for name in BY_SERIES
     }
-    sales = SalesRecord.stack([SALES_RECORD.load(run, shard.index) for shard in shards])
+    sales = SalesRecord.stack(records)
     return pd.concat(series, ignore_index=True), replace(demands[0], **arrays), sales
+
+
+def _forecast_of(
+    run: Run, shard: Shard, book: BookView | None
+) -> tuple[pd.DataFrame, Demand, SalesRecord]:
+    series, demand = FORECAST.load(run, shard.index)
+    sales = SALES_RECORD.load(run, shard.index)
+    if book is None:
+        return series, demand, sales
+    rows = np.flatnonzero(series.sku.isin(book.skus))
+    if not _is_overridden(run, book):
+        return series.iloc[rows], demand.take(rows), sales.take(rows)
+    forecast = overridden_forecast(run, shard, book.overrides, rows)
+    return forecast.series, forecast.demand, sales.take(rows)
+
+
+def _is_overridden(run: Run, book: BookView) -> bool:
+    """Whether any of the products has an override now, or had one in the night."""
+    pinned = pinned_overrides(run)
+    return not book.overrides.empty or (pinned is not None and pinned.sku.isin(book.skus).any())
+
+
+def read_plan_forecast(run: Run, batch: Shard, book: BookView | None = None) -> PlanForecast:
+    """Return the plan's forecast for the series that `read_forecast` returns."""
+    parts = []
+    for shard in shards_of(run, batch, book):
+        if book is None:
+            parts.append(PLAN_FORECAST.load(run, shard.index))
+            continue
+        rows = np.flatnonzero(FORECAST.load(run, shard.index)[0].sku.isin(book.skus))
+        if _is_overridden(run, book):
+            parts.append(overridden_forecast(run, shard, book.overrides, rows).ahead)
+        else:
+            parts.append(PLAN_FORECAST.load(run, shard.index).take(rows))
+    return PlanForecast.stack(parts)
 
 
 def read_listed(run: Run, terms: Terms, shard: Shard) -> pd.DataFrame:
@@ -57,20 +108,22 @@ def read_listed(run: Run, terms: Terms, shard: Shard) -> pd.DataFrame:
     return purchases_on(terms, run.date, listed, rewind=run.rewinds)
 
 
-def read_booked(run: Run, terms: Terms) -> pd.DataFrame | None:
+def read_booked(run: Run, terms: Terms, book: BookView | None = None) -> pd.DataFrame | None:
     """Return the purchase lines of the skus in `terms` that only the order book knows."""
     if not has_booked(run):
         return None
-    booked = pd.read_parquet(run.folder / "book" / "supply.parquet")
+    booked = book.purchases if book else pd.read_parquet(run.folder / "book" / "supply.parquet")
     booked = booked[booked.sku.isin(terms.offers.sku) | booked.sku.isin(terms.products.sku)]
     return purchases_on(terms, run.date, booked, rewind=run.rewinds)
 
 
-def read_transfers(run: Run, terms: Terms, shard: Shard, skus: pd.Series) -> pd.DataFrame | None:
+def read_transfers(
+    run: Run, terms: Terms, shard: Shard, skus: pd.Series, book: BookView | None = None
+) -> pd.DataFrame | None:
     """Return the transfers of a shard's `skus`: the ERP's, and those that only the book knows."""
     rows = plain_text(run.view.read("transfers", shard))
     if (path := run.folder / "book" / "transfers.parquet").exists():
-        booked = pd.read_parquet(path)
+        booked = book.transfers if book else pd.read_parquet(path)
         rows = pd.concat([rows, plain_text(booked[booked.sku.isin(skus)])])
     return None if rows.empty else transfers_on(terms, run.date, rows, rewind=run.rewinds)
 

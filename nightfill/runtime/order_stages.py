@@ -17,6 +17,7 @@ import pandas as pd
 from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Shard
 from nightfill.data.terms import read_terms, shop_currencies
+from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.inventory import counts as stock_counts
 from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, couples_lines, settle
@@ -26,6 +27,7 @@ from nightfill.ordering.terms import BASKET
 from nightfill.runtime import order_inputs as inputs
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import SHOP, SUPPLIER_PERFORMANCE
+from nightfill.runtime.book_view import BookView
 from nightfill.runtime.held_lines import held_by, issues_of
 from nightfill.runtime.order_inputs import batches
 from nightfill.runtime.runs import Run
@@ -63,6 +65,10 @@ class Decided:
 _DECIDED = Artifact[Decided]("proposals")
 _TIED = Artifact[tuple[pd.DataFrame, pd.DataFrame]]("tied_lines")
 _CHANGES = Artifact[pd.DataFrame]("settlements")
+_SAVINGS = Artifact[pd.Series]("basket-savings")
+_SETTLED = Artifact[pd.DataFrame]("settled-lines")
+"""By batch: the `_SAME_LINE` of each tied line, and what joint replenishment made of it."""
+_SAME_LINE = [*KEY, "supplier", "gap", "proposed"]
 
 
 def decide_shards(
@@ -78,6 +84,7 @@ def decide_shards(
     volumes = map_tasks(partial(_propose_for_groups, context, groups, None), batches(run))
     # A batch proposes again only if minimums or order costs give one of its lines to another.
     savings = savings_of(volumes, run.settings.costs)
+    _SAVINGS.save(run, savings)
     moves = [(net_premium(each, savings) < 0).any() for each in volumes]
     if again := list(compress(batches(run), moves)):
         map_tasks(partial(_propose_for_groups, context, groups, savings), again)
@@ -88,18 +95,39 @@ def decide_shards(
     return results, budgets
 
 
-def _propose(context: OrderingContext, shard: Shard, savings: pd.Series | None = None) -> Decided:
+def decide_again(context: OrderingContext, batch: Shard, book: BookView) -> Decided:
+    """Decide some of a batch's products as the night would, had it seen this `book`.
+
+    Minimums and budgets tie in other products, so they are not weighed again. A line of which the
+    policy wants as much as in the night keeps what they made of it then.
+    """
+    run = context.run
+    if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
+        return _propose(context, batch, book=book)
+    decided = _propose(context, batch, _SAVINGS.load(run), book)
+    lines, settled = decided.proposal.lines, _SETTLED.load(run, batch.index)
+    changes = lines[_SAME_LINE].reset_index(names="line").merge(settled, on=_SAME_LINE)
+    lines = as_settled(lines, changes.drop(columns=_SAME_LINE).set_index("line"))
+    return replace(decided, proposal=replace(decided.proposal, lines=lines))
+
+
+def _propose(
+    context: OrderingContext,
+    shard: Shard,
+    savings: pd.Series | None = None,
+    book: BookView | None = None,
+) -> Decided:
     run = context.run
     terms = read_terms(run.view, run.settings, shard, context.currencies)
     terms = replace(terms, basket_savings=savings)
-    series, demand, sales = inputs.read_forecast(run, shard)
-    listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms)
+    series, demand, sales = inputs.read_forecast(run, shard, book)
+    listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms, book)
     purchases = pd.concat([listed, booked], ignore_index=True)
     stock = inputs.read_stock(run, shard, series, context.counts)
     stock = stock_counts.with_estimated_sales(stock, series, demand, SHOP.load(run))
     has_issue = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | has_issue)
-    transfers = inputs.read_transfers(run, terms, shard, series.sku)
+    transfers = inputs.read_transfers(run, terms, shard, series.sku, book)
     given = series, demand, sales, stock, purchases, SUPPLIER_PERFORMANCE.load(run), transfers
     proposal = propose(terms, run.date, *given)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
@@ -147,6 +175,7 @@ def _finish_settled(
 ) -> Result:
     decided = _DECIDED.load(run, shard.index)
     changes = pd.concat(_CHANGES.load(run, group, shard.index) for group in range(groups))
+    _SETTLED.save(run, decided.proposal.lines[_SAME_LINE].join(changes, how="inner"), shard.index)
     lines = as_settled(decided.proposal.lines, changes)
     return finish(replace(decided, proposal=replace(decided.proposal, lines=lines)))
 

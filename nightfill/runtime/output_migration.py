@@ -3,16 +3,26 @@
 Published files are a record of what was ordered, so they are migrated in memory and never on disk.
 """
 
+from functools import reduce
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-_TRANSFER_UNITS = ("transfer_quantity", "spare", "committed", "downstream_stock", "stuck_stock")
+_TRANSFER_UNITS = (
+    "transfer_quantity",
+    "spare",
+    "committed",
+    "downstream_stock",
+    "stuck_stock",
+    "sent",
+    "moved_in",
+    "moved_out",
+)
 _SALES_FIGURES = (
     "sold_28_days", "sold_91_days", "sold_last_year", "weeks_of_cover", "weekly_sales",
-    "routine_quantity",
+    "routine_quantity", "source_days", "source_forecast", "transfer_wanted",
 )  # fmt: skip
 _ADDED_COLUMNS = {
     "decisions": {
@@ -20,6 +30,7 @@ _ADDED_COLUMNS = {
         **dict.fromkeys(_TRANSFER_UNITS, 0.0),
         **dict.fromkeys(_SALES_FIGURES, pa.scalar(None, pa.float64())),
     },
+    "risks": {"action_due_on": pa.scalar(None, pa.date32())},
     "exceptions": {"cause": ""},
 }
 """The columns that readers need and that release 0.1 or 0.2 did not write, with their values."""
@@ -34,6 +45,12 @@ def read_migrated(outputs: Path, name: str, which: pc.Expression | None = None) 
     for column, value in _ADDED_COLUMNS.get(name, {}).items():
         if column not in table.column_names:
             table = table.append_column(column, pa.repeat(value, len(table)))
+    if name == "decisions" and "incoming" not in table.column_names:
+        parts = (
+            table[part] for part in ("quantity", "gap_quantity", "transfer_quantity", "moved_in")
+        )
+        table = table.append_column("incoming", reduce(pc.add, parts))
+        table = table.append_column("incoming_value", table["value"])
     return table
 
 

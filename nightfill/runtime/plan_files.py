@@ -1,23 +1,31 @@
 """The forward plan's files: what it starts from, its tables, and a supplier's share of them."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from nightfill.core.csv_text import as_csv
+from nightfill.data.lake import Shard
 from nightfill.ordering import schemas
-from nightfill.ordering.plan.start import GROUP, PlanStart, start_of
-from nightfill.ordering.terms import dates
+from nightfill.ordering.plan import table
+from nightfill.ordering.plan.limits import JointLimits
+from nightfill.ordering.plan.roll import PlanSimulator
+from nightfill.ordering.plan.start import GROUP, PlanForecast, PlanStart, start_of
+from nightfill.ordering.terms import dates, rows_of
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.order_files import arrow_schema, as_arrow
+from nightfill.runtime.order_inputs import load_unsettled
 from nightfill.runtime.order_stages import Decided
 from nightfill.runtime.runs import Run
 
 START = Artifact[PlanStart]("plan-start")
 """By batch."""
+LIMITS = Artifact[JointLimits]("plan-limits")
 _FIGURES = Artifact[pd.DataFrame]("plan-figures")
 PLAN, ORDERS = "plan.parquet", "plan_orders.parquet"
 SHARED = [name for name in schemas.PLAN_ORDERS if name != "value"]
@@ -37,10 +45,18 @@ def clear(run: Run) -> None:
     pq.write_table(arrow_schema(schemas.PLAN_ORDERS).empty_table(), _orders_part(run, 0))
 
 
-def write_parts(run: Run, part: int, figures: pd.DataFrame, orders: pd.DataFrame) -> None:
-    """Store a batch's figures, and write its orders to the outputs."""
-    today = np.datetime64(run.date, "s")
-    _FIGURES.save(run, figures.assign(made_on=today, week=dates(run.date, 7 * figures.week)), part)
+def planned(
+    run: Run, batch: Shard, start: PlanStart, ahead: PlanForecast, limits: JointLimits
+) -> tuple[pd.DataFrame, pa.Table]:
+    """Return the rows of `PLAN` and of `PLAN_ORDERS` for some of a batch's series."""
+    roller, today = (
+        PlanSimulator(start, ahead, run.settings.plan.days, limits),
+        np.datetime64(run.date, "s"),
+    )
+    course = roller.roll()
+    figures = table.weekly_figures(start, course, roller.causes(course), _unpaid(run, start, batch))
+    figures = figures.assign(made_on=today, week=dates(run.date, 7 * figures.week))
+    orders = table.weekly_orders(start, course)
     orders = orders.assign(
         made_on=today,
         week=dates(run.date, 7 * orders.week),
@@ -50,16 +66,37 @@ def write_parts(run: Run, part: int, figures: pd.DataFrame, orders: pd.DataFrame
         value=orders.value.round(2),
         supplier_value=(orders.value / orders.rate).round(2),
     )
-    pq.write_table(as_arrow(orders, schemas.PLAN_ORDERS), _orders_part(run, part))
+    return figures, as_arrow(orders, schemas.PLAN_ORDERS)
+
+
+def _unpaid(run: Run, start: PlanStart, batch: Shard) -> pd.DataFrame:
+    """Return the deliveries that came so lately that they may not have been paid yet."""
+    lines = load_unsettled(run, start.network.terms, batch).query("received > 0")
+    return lines.assign(
+        row=rows_of(start.series, lines),
+        due_day=lines.received_day.fillna(lines.due_day.clip(upper=-1)),
+        expected=lines.received,
+    ).query("row >= 0")
+
+
+def write_parts(run: Run, part: int, figures: pd.DataFrame, orders: pa.Table) -> None:
+    """Store a batch's figures, and write its orders to the outputs."""
+    _FIGURES.save(run, figures, part)
+    pq.write_table(orders, _orders_part(run, part))
+
+
+def added_up(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Return the sum of some rows of `PLAN`, by week and `GROUP`."""
+    keys, plan = ["made_on", "week", *GROUP], schemas.empty(schemas.PLAN)
+    for part in parts:
+        plan = pd.concat([plan, part]).groupby(keys, as_index=False).sum()
+    # Rounding twice forgets the order in which the parts were added, even on a half cent.
+    return plan.assign(**plan[schemas.PLAN_FIGURES].round(6).round(2) + 0.0)
 
 
 def gather(run: Run, parts: int) -> tuple[int, float]:
     """Add the batches up into the plan's files. Return their rows, and the value ordered."""
-    keys, plan = ["made_on", "week", *GROUP], schemas.empty(schemas.PLAN)
-    for part in range(parts):
-        plan = pd.concat([plan, _FIGURES.load(run, part)]).groupby(keys, as_index=False).sum()
-    # Rounding twice forgets the order in which the batches were added, even on a half cent.
-    plan = plan.assign(**plan[schemas.PLAN_FIGURES].round(6).round(2) + 0.0)
+    plan = added_up(_FIGURES.load(run, part) for part in range(parts))
     pq.write_table(as_arrow(plan, schemas.PLAN), run.outputs / PLAN)
     (run.outputs / "plan.csv").write_text(as_csv(plan), "utf-8")
     return len(plan), round(float(plan.ordered_value.sum()), 2)

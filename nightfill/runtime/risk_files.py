@@ -26,16 +26,16 @@ FORMAT = 1
 SNAPSHOTS_A_NIGHT = 2_000  # So the store does not grow with the shop.
 
 
-def assess_shard(run: Run, decided: Decided) -> pd.DataFrame:
-    """Return a shard's rows of `risks.parquet`. A live run also leaves a sample of snapshots."""
+def assess_shard(run: Run, decided: Decided, *, keeps_sample: bool = False) -> pd.DataFrame:
+    """Return a shard's rows of `risks.parquet`, and leave a sample of snapshots if asked to."""
     assessment = assess(decided.proposal, SUPPLIER_PERFORMANCE.load(run))
     risks, learner = assessment.risks, _pinned_learner(run)
-    if run.live or learner:
+    if keeps_sample or learner:
         first, eve = run.date - timedelta(max(SALES_DAYS)), run.date - timedelta(1)
         columns = [*KEY, "date", "quantity"]
         sales = run.view.read("sales", decided.shard, first=first, last=eve, columns=columns)
         snapshots = snapshots_of(run.date, risks, sales)
-        if run.live:
+        if keeps_sample:
             with replacing(samples_folder(run) / f"{decided.shard.index}.parquet") as draft:
                 sample(snapshots).to_parquet(draft, index=False)
         if learner:

@@ -71,10 +71,8 @@ class SeriesLookup:
 
     def what_if(self, prices: Sequence[float] | Floats) -> pd.DataFrame:
         """Return the `units` of the next 28 days at each `price`."""
-        tried, horizons = np.asarray(prices, float), self._demand.horizons.tolist()
-        units = drivers.units_at_prices(
-            self._version, self._outlook, self._pool, horizons, tried, self._mean
-        )
+        tried = np.asarray(prices, float)
+        units = drivers.units_at_prices(self._outlook, tried, self._demand.daily_mean[0])
         return pd.DataFrame({"price": tried, "units": units})
 
     @cached_property

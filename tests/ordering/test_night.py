@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from nightfill.core.errors import InputError, NightfillError
 from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import OrderBook
+from nightfill.ordering.policy.quotes import Line
 from nightfill.runtime.artifacts import FORECAST
 from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.order_inputs import batches
@@ -175,11 +176,11 @@ def test_every_edit_of_the_proposal_costs_money(run):
     demand = demand.take(((series.sku == "bread") & (series.location == "north")).to_numpy())
     decision = read(run, "decisions").set_index(["sku", "location"]).loc["bread", "north"]
     line = LineLookup(run, "bread", "north")
-    gains = {quantity: line.gain(demand, quantity) for quantity in range(0, 120, 6)}
+    gains = {quantity: line.gain(demand, Line(quantity)) for quantity in range(0, 120, 6)}
     assert max(gains, key=gains.get) == decision.quantity
     assert gains[decision.quantity] == pytest.approx(decision.gain)
-    assert line.gain(demand, decision.quantity, "Bolt") < decision.gain
-    stock = line.projection(demand, 30).set_index("date").stock
+    assert line.gain(demand, Line(decision.quantity, "Bolt")) < decision.gain
+    stock = line.projection(demand, [Line(30)], 28).set_index("date").stock
     assert stock[pd.Timestamp(on(2))] == pytest.approx(30 - demand.daily_mean[0, 2], abs=0.01)
     assert stock.iloc[-1] == 0
 

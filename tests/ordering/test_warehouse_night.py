@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nightfill.ordering.policy.quotes import Line
 from nightfill.runtime.artifacts import FORECAST
 from nightfill.runtime.line_lookup import LineLookup
 from tests.ordering.shop import MONDAY, on, table
@@ -111,7 +112,7 @@ def test_an_edit_of_the_warehouses_order_is_priced_against_all_its_demand(run):
     series, demand = FORECAST.load(run, 0)
     own = demand.take(((series.sku == "tea") & (series.location == "DC")).to_numpy())
     line = LineLookup(run, "tea", "DC")
-    best = max(range(0, 240, 12), key=lambda quantity: line.gain(own, quantity))
+    best = max(range(0, 240, 12), key=lambda quantity: line.gain(own, Line(quantity)))
     assert best == read_orders(run).set_index("sku").quantity["tea"]
 
 

@@ -160,14 +160,28 @@ def test_an_order_too_small_to_matter_is_not_the_one_to_expedite():
     crumb = due(3, quantity=1) | {"order_id": "PO-1"}
     alone, beside = (risk(25, purchase_orders=lines) for lines in ([crumb], [crumb, due(8)]))
 
-    assert (alone.action, alone.action_quantity) == ("order", 10)
+    assert (alone.action, alone.action_order_id) == ("order", "")
     assert (beside.action, beside.action_order_id) == ("expedite", "PO-7")
 
 
-def test_a_faster_supplier_is_named_with_its_price_and_whole_packs():
-    row = risk(55, offers=TWO_OFFERS)
+def bridged(on_hand, **rows):
+    rows = {"offers": TWO_OFFERS, "suppliers": NEXT_IN_10_DAYS} | rows
+    return order([{"sells": 10, "on_hand": on_hand}], **rows).proposal
 
-    assert (row.action, row.action_supplier, row.action_quantity) == ("buy", "Quick", 48)
+
+def test_a_faster_supplier_that_the_policy_would_not_buy_from_today_is_no_remedy():
+    proposal = bridged(55)
+    assert not proposal.lines.gap.any()
+    assert advice(proposal).action[0] != "buy"
+
+
+def test_a_faster_supplier_that_was_withheld_is_named_with_its_price_and_whole_packs():
+    proposal = bridged(5)
+    (gap,) = proposal.lines.quantity[proposal.lines.gap]
+    row = advice(withheld(proposal)).iloc[0]
+
+    assert (row.action, row.action_supplier, row.action_quantity) == ("buy", "Quick", gap)
+    assert gap % 12 == 0 < gap
     assert "it can deliver on 2026-06-03, at 12 a unit against 10" in row.advice
 
 
@@ -178,14 +192,14 @@ def test_what_tonights_orders_already_buy_from_a_faster_supplier_is_not_bought_t
 
 
 def test_a_faster_supplier_is_asked_only_for_what_is_wanted_after_it_has_come():
-    # Of the 75 units at risk, 20 are wanted on the last two days.
+    # Of the 75 units at risk, 10 are wanted before tomorrow's order from it could come.
     offers = [{"priority": 1}, QUICK | {"lead_time_days": 8}]
     proposal = order(
         [{"sells": 10, "on_hand": 25}], offers=offers, suppliers=NEXT_IN_10_DAYS
     ).proposal
     row = advice(withheld(proposal)).iloc[0]
 
-    assert (row.units_at_risk, row.action_quantity) == (pytest.approx(75, abs=0.1), 24)
+    assert (row.units_at_risk, row.action_quantity) == (pytest.approx(75, abs=0.1), 12)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +223,8 @@ def test_with_weeks_of_notice_expediting_comes_before_paying_more():
     slow = [{"lead_time_days": 30, "order_days": "Tue"}]
     lines = [due(25, ordered_on=-5)]
     soon, later = (
-        risk(stock, suppliers=slow, offers=TWO_OFFERS, purchase_orders=lines) for stock in (60, 150)
+        advice(withheld(bridged(stock, suppliers=slow, purchase_orders=lines)), lines).iloc[0]
+        for stock in (10, 150)
     )
     assert (soon.action, later.action) == ("buy", "expedite")
     assert "Or expedite order PO-7" in soon.advice
@@ -237,7 +252,8 @@ def test_nobody_is_told_to_expedite_an_order_that_is_not_placed():
 def test_an_extra_order_is_advised_for_the_sales_that_it_would_come_in_time_for():
     row = risk(5, suppliers=[{"lead_time_days": 4, "order_days": "Thu"}])
 
-    assert (row.action, row.action_quantity) == ("order", 30)
+    assert (row.action, f"{row.action_due_on:%F}") == ("order", "2026-06-05")
+    assert 30 <= row.action_quantity < 60, "three days' sales, and their safety stock"
     assert row.advice.endswith(
         "arrive on 2026-06-05, and the next regular one comes on 2026-06-08."
     )

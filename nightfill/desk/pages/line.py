@@ -25,6 +25,7 @@ from nightfill.orderbook.schema import (
     overrides,
 )
 from nightfill.ordering.explain.reasons import arithmetic, evidence
+from nightfill.ordering.policy.quotes import Line
 from nightfill.runtime import what_if
 from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.series_lookup import SeriesLookup
@@ -190,7 +191,7 @@ def _stock_chart(subject: Subject, supplier: str | None, quantity: float) -> str
     demand, arrival = subject.series.demand(), subject.line.terms(quantity, supplier).expected_on
     days = max(charts.FUTURE_DAYS, (arrival - subject.results.run.date).days + DAYS_AFTER_ARRIVAL)
     with_order, without = (
-        subject.line.projection(demand, units, supplier, days) for units in (quantity, 0)
+        subject.line.projection(demand, [Line(units, supplier)], days) for units in (quantity, 0)
     )
     return charts.stock_chart(with_order, without, quantity)
 
@@ -206,7 +207,9 @@ def _quote(
     extra_cost, is_proposed = None, (quantity, supplier) == best
     if not (is_proposed or subject.why_no_forecast):
         demand = subject.series.demand()
-        extra_cost = lookup.gain(demand, *best) - lookup.gain(demand, quantity, supplier)
+        extra_cost = lookup.gain(demand, Line(*best)) - lookup.gain(
+            demand, Line(quantity, supplier)
+        )
     terms = lookup.terms(quantity, supplier)
     return {"terms": terms, "extra_cost": extra_cost, "is_proposed": is_proposed}
 

@@ -54,6 +54,16 @@ class Supply(ByRow):
             expected=np.column_stack([self.expected, expected]),
         )
 
+    def with_lines(self, lines: pd.DataFrame) -> "Supply":
+        """Return this supply with lines of `row`, `lead_time_days`, `quantity` and `fill_rate`."""
+        supply, figures = self, ["lead_time_days", "quantity", "fill_rate"]
+        for _, layer in lines.groupby(lines.groupby("row").cumcount().to_numpy()):
+            by_series = np.zeros((len(self.stock), len(figures)))
+            by_series[layer.row.to_numpy(int)] = layer[figures]
+            due_days, units, fill_rate = by_series.T
+            supply = supply.with_delivery(due_days.astype(int), units, units * fill_rate)
+        return supply
+
 
 def supply_of(
     facts: pd.DataFrame,

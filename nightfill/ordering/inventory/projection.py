@@ -184,6 +184,33 @@ class InventoryProjection:
         return np.where(day >= self.stock_expiry, supply.available(day + 1 - self.life_days), older)
 
 
+def daily_projection(shelf: InventoryProjection, demand: Demand, days: int) -> dict[str, Floats]:
+    """Return one series' units on each of its first `days`, were demand to equal its mean.
+
+    stock at the close = that of the day before + arriving - sold - spoiled
+    """
+    mornings = np.arange(days + 1)
+    same = np.zeros(len(mornings), int)
+    each_day = InventoryProjection(
+        shelf.supply.take(same), shelf.arrival_days[same], shelf.cover_days[same],
+        shelf.life_days[same].astype(float),
+    )  # fmt: skip
+    arrived, expired = each_day.supply.available(mornings), each_day.expired(mornings)
+    asked = np.diff(demand.take(same).total_mean(mornings))
+    sold, gone = np.zeros(days), np.zeros(days + 1)
+    for day in range(days):
+        start = max(gone[day], expired[day])
+        sold[day] = np.clip(arrived[day + 1] - start, 0, asked[day])
+        gone[day + 1] = max(start + sold[day], expired[day + 1])
+    return {
+        "arriving": np.diff(arrived),
+        "demand": asked,
+        "sold": sold,
+        "spoiled": (np.diff(gone) - sold).round(9),
+        "stock": (arrived - gone)[1:].clip(0).round(9),
+    }
+
+
 def scenarios_of(totals: Floats, demand: Demand) -> tuple[Floats, Floats]:
     """Return series by scenario: totals spread over the quantiles, and the same as counted."""
     scenarios = totals[:, _BAND] + np.diff(totals)[:, _BAND] * _WITHIN_BAND

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.windows import adder, ratio
@@ -37,13 +38,18 @@ def pool(
     if not network.supplies.any():
         return Pools(demand, demand)
     days = np.arange(demand.daily_mean.shape[1] + 1)[:, None]
-    until = np.minimum(network.reach(days), ends_in_days.clip(0)).astype(int).T
+    until = reached_by(network, days, ends_in_days).T
     web_shops = np.flatnonzero(~network.holds_stock & counts)
     local, shared = _add(network, web_shops, demand, correlation, until)
     total = local
     for rows in reversed(network.tiers()):
         total, shared = _add(network, rows[counts[rows]], total, shared, until)
     return Pools(local, total)
+
+
+def reached_by(network: Network, days: Ints, ends_in_days: ArrayLike) -> Ints:
+    """Return the day up to which each series' demand counts in its source's for so many `days`."""
+    return np.asarray(np.minimum(network.reach(days), np.clip(ends_in_days, 0, None)), int)
 
 
 def pooled_prices(network: Network, demand: Demand, price: Floats) -> tuple[Floats, Floats]:

@@ -34,8 +34,8 @@ class Orders:
 
 def buy(
     terms: Terms, offers: Offers, demand: Demand, supply: Supply, held: Bools
-) -> tuple[Orders, Supply, pd.DataFrame, pd.DataFrame]:
-    """Return the purchases, each offer's supply, the coupled lines' steps, and the volumes."""
+) -> tuple[Orders, pd.DataFrame, pd.DataFrame]:
+    """Return the purchases, the coupled lines' steps, and the volumes."""
     rows = offers.days("row")
     by_offer = supply.take(rows)
     offers, regular, volumes = _choose(offers, demand, by_offer, terms)
@@ -51,8 +51,8 @@ def buy(
         )
         lines = lines.set_axis(faster)
         gaps, gap_steps = [lines[lines.gap]], [_steps(terms, valuation, lines, lines.gap)]
-        by_offer = _with_gaps(by_offer, gaps[0], regular)
-        gap_units += by_offer.ordered[:, -1]
+        by_offer = by_offer.with_lines(gaps[0].assign(row=regular[gaps[0].index]))
+        gap_units[regular[gaps[0].index]] = gaps[0].quantity
 
     chosen = np.unique(regular)
     valuation = value_units(
@@ -64,7 +64,7 @@ def buy(
         rule_flags=lines.rule_flags | Rule.GAP_COVER.where(gap_units[chosen] > 0),
     )
     steps = pd.concat([_steps(terms, valuation, lines, ~lines.gap), *gap_steps], ignore_index=True)
-    return Orders(pd.concat([lines, *gaps]), offers), by_offer, steps, volumes
+    return Orders(pd.concat([lines, *gaps]), offers), steps, volumes
 
 
 def _choose(
@@ -83,14 +83,6 @@ def _choose(
     passed_over = cheaper.where(regular != preferred, "")
     offers = offers.changed(regular=regular == np.arange(len(offers)), passed_over=passed_over)
     return offers, regular, choice.volumes
-
-
-def _with_gaps(supply: Supply, gaps: pd.DataFrame, regular: Ints) -> Supply:
-    """Add each gap line to the supply of its series' regular offer."""
-    figures = gaps[["lead_time_days", "quantity", "fill_rate"]].set_axis(regular[gaps.index])
-    figures = figures.reindex(range(len(regular)), fill_value=0)
-    due_days, units, fill_rate = figures.to_numpy(float).T
-    return supply.with_delivery(due_days.astype(int), units, units * fill_rate)
 
 
 def _steps(terms: Terms, valuation: Valuation, lines: pd.DataFrame, among: Bools) -> pd.DataFrame:

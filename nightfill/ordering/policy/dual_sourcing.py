@@ -20,6 +20,26 @@ def faster_offers(offers: Offers, regular: Ints) -> Bools:
     return np.asarray((offers["order_in_days"] == 0) & (arrival < arrival[regular]))
 
 
+def delivered_on(offers: Offers, days: Ints) -> Offers:
+    """Return the offers as ordered today, for delivery after so many days.
+
+    An extra order, ahead of the next order day's, has to last only until that one arrives.
+    """
+    is_extra = (offers["order_in_days"] > 0) & (days < offers["lead_time_days"])
+    regular_day, shortest = offers.days("lead_time_days"), days + 1
+    table = offers.table.assign(
+        order_day=True,
+        order_in_days=0,
+        lead_time_days=days,
+        cover_days=np.where(is_extra, regular_day, np.maximum(offers.days("cover_days"), shortest)),
+        regular=offers.table.regular & ~is_extra,
+    )
+    covers = np.maximum(offers.covers, shortest[:, None])
+    return replace(
+        offers, table=table, covers=np.where(is_extra[:, None], regular_day[:, None], covers)
+    )
+
+
 def cover_gaps(
     offers: Offers, regular: Offers, demand: Demand, supply: Supply, costs: Costs
 ) -> tuple[Valuation, pd.DataFrame]:

@@ -23,7 +23,7 @@ def with_evidence(rows: pd.DataFrame, network: Network, sales: SalesRecord) -> p
     weekly_sales = np.where(month > 0, month, quarter)
     last_year = pooled(sales.last_year(np.arange(1, YEAR_WEEKS + 1)))
     last_year[np.isnan(sales.weekly[:, FEAST_WEEKS])] = np.nan
-    after = rows.position + rows.quantity + rows.gap_quantity + rows.moved_in - rows.moved_out
+    after = rows.position + rows.incoming - rows.moved_out
 
     recent = np.maximum(month, quarter) * np.maximum(rows.cover_days / 7, ROUTINE_WEEKS)
     # A pack that outlasts a year's sales deserves a look, even if it is the least on offer.

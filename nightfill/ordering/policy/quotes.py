@@ -1,16 +1,20 @@
 """What any quantity of one series would cost and bring, for a buyer who weighs an edit."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from nightfill.core.arrays import Ints
 from nightfill.core.errors import InputError
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.inventory.projection import InventoryProjection, daily_projection
 from nightfill.ordering.policy.constraints import gain_of, largest_order
-from nightfill.ordering.policy.dual_sourcing import value_instead
+from nightfill.ordering.policy.dual_sourcing import delivered_on, value_instead
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.offers import Offers, in_packs
 from nightfill.ordering.terms import dates
@@ -37,25 +41,39 @@ class Quote:
     """The closest quantity that breaks none."""
 
 
+class Line(NamedTuple):
+    """One of today's lines for a series. Without a supplier or a date, it has the regular ones."""
+
+    quantity: float
+    supplier: str | None = None
+    due_on: date | None = None
+
+
 class LinePricer:
-    """One series' offers, the regular one first, with the supply that the night saw."""
+    """One series' offers or its transfer, the regular one first, with the supply before today."""
 
     def __init__(self, day: date, offers: Offers, supply: Supply, costs: Costs) -> None:
         self._day, self._offers, self._supply, self._costs = day, offers, supply, costs
 
     @property
     def offers(self) -> pd.DataFrame:
-        """The offers' terms and dates."""
-        table = self._offers.table
+        """The terms and dates of the suppliers' offers."""
+        table = self._offers.table[~self._offers.table.transfer]
         return table.assign(expected_on=dates(self._day, table.lead_time_days))
+
+    def can_supply(self, supplier: str | None = None) -> bool:
+        """Whether a supplier, or by default anybody, has an offer or a transfer for the series."""
+        return bool(self._rows_of(supplier).size)
 
     def demand_for(self, own: Demand) -> Demand:
         """Return the demand that the series orders for, given its own."""
         return own
 
-    def terms(self, quantity: float, supplier: str | None = None) -> Quote:
+    def terms(
+        self, quantity: float, supplier: str | None = None, due_on: date | None = None
+    ) -> Quote:
         """Return the terms of a quantity from a supplier, by default the regular one."""
-        offer, supply = self._choose(supplier)
+        offer, supply = self._choose(supplier, due_on)
         row = offer.table.iloc[0]
         position = supply.position(offer.days("cover_days"))
         ended = row.lead_time_days >= row.ends_in_days
@@ -64,11 +82,13 @@ class LinePricer:
         headroom = row.max_stock - position[0] if row.max_stock else offer.owed(position)[0]
         too_many, too_few = quantity > headroom + 1e-9, quantity < row.min_quantity
         odd = abs(in_packs(np.array(quantity), row.pack_size) - quantity) > 1e-9
+        too_soon = due_on is not None and row.lead_time_days < min(row.quoted_days, row.usual_days)
         rules = {
             "The product is discontinued or replaced before it would arrive.": ended,
             f"It would take the position above the max_stock of {row.max_stock:g}.": too_many,
             f"It is not a whole number of packs of {row.pack_size:g}.": odd,
             f"It is under the minimum quantity of {row.min_quantity:g}.": too_few,
+            f"It is asked for sooner than the lead time of {row.quoted_days:g} days.": too_soon,
         }
         whole = round(np.floor(quantity / row.pack_size + 0.5) * row.pack_size, 9)
         unit_cost = float(offer.unit_cost(np.array([[quantity]]))[0, 0])
@@ -87,38 +107,62 @@ class LinePricer:
             nearest=float(min(max(whole, smallest), most)) if quantity > 0 else 0.0,
         )
 
-    def gain(self, demand: Demand, quantity: float, supplier: str | None = None) -> float:
-        """Return the money that a quantity is expected to save, against ordering nothing."""
-        (offer, supply), (regular, _) = self._choose(supplier), self._choose(None)
-        demand = self.demand_for(demand)
-        if offer.table.regular.iloc[0]:
+    def gain(self, demand: Demand, line: Line, others: Sequence[Line] = ()) -> float:
+        """Return the money that a line is expected to save, beside the series' `others` of today.
+
+        As in the night, a line that bridges a gap is valued without those that end the gap.
+        """
+        (offer, supply), (regular, _) = self._choose(*line[1:]), self._choose(None)
+        demand, is_regular = self.demand_for(demand), offer.table.regular.iloc[0]
+        last_day = np.inf if is_regular else offer["lead_time_days"][0]
+        supply = self._with_lines(supply, others, last_day)
+        if is_regular:
             valuation = value_units(offer, demand, supply, self._costs)
         else:
             valuation = value_instead(offer, regular, demand, supply, self._costs)
+        offer = valuation.offers
         position = supply.position(offer.days("cover_days"))
-        need, quantities = offer.need(position), np.array([[quantity]], float)
-        tier_saving = quantity * (offer["unit_cost"] - offer.unit_cost(quantities))
+        need, quantities = offer.need(position), np.array([[line.quantity]], float)
+        tier_saving = line.quantity * (offer["unit_cost"] - offer.unit_cost(quantities))
         return float((gain_of(valuation, need, quantities) + tier_saving)[0, 0])
 
     def projection(
-        self, demand: Demand, quantity: float, supplier: str | None = None, days: int = 28
+        self, demand: Demand, lines: Sequence[Line], days: int, moved_out: float = 0
     ) -> pd.DataFrame:
-        """Return each day's deliveries and closing stock, were demand to equal its mean."""
-        offer, supply = self._choose(supplier)
-        units = np.array([quantity], float)
-        supply = supply.with_delivery(offer.days("lead_time_days"), units, units)
-        due_days = supply.due_days[0].clip(max=days)
-        arriving = np.bincount(due_days, supply.ordered[0], days + 1)[:days]
-        sold = self.demand_for(demand).take(np.zeros(days, int)).total_mean(np.arange(1, days + 1))
-        net = supply.stock[0] + arriving.cumsum() - sold
-        lost = np.maximum.accumulate(-net).clip(0)
-        ahead = dates(self._day, pd.Series(range(days)))
-        return pd.DataFrame({"date": ahead, "arriving": arriving, "stock": net + lost})
+        """Return the `daily_projection` with today's lines, if nothing more is ordered."""
+        offer, supply = self._choose(None)
+        supply = self._with_lines(replace(supply, stock=supply.stock - moved_out), lines)
+        cycle = offer.days("lead_time_days"), offer.days("cover_days")
+        shelf = InventoryProjection(supply, *cycle, offer["shelf_life_days"])
+        figures = daily_projection(shelf, self.demand_for(demand), days)
+        return pd.DataFrame({"date": dates(self._day, pd.Series(range(days))), **figures})
 
-    def _choose(self, supplier: str | None) -> tuple[Offers, Supply]:
+    def _with_lines(
+        self, supply: Supply, lines: Sequence[Line], last_day: float = np.inf
+    ) -> Supply:
+        """Add the lines that arrive by a day. One from another store has no offer."""
         table = self._offers.table
-        rows = np.flatnonzero(table.regular if supplier is None else table.supplier == supplier)[:1]
+        for quantity, supplier, due_on in lines:
+            rows = self._rows_of(supplier)
+            due_day = (due_on - self._day).days if due_on else table.lead_time_days.iloc[rows[0]]
+            fill_rate = table.fill_rate.iloc[rows[0]] if rows.size else 1
+            if due_day <= last_day:
+                units = np.array([quantity], float)
+                supply = supply.with_delivery(np.array([due_day], int), units, units * fill_rate)
+        return supply
+
+    def _rows_of(self, supplier: str | None) -> Ints:
+        table = self._offers.table
+        return np.flatnonzero(table.regular if supplier is None else table.supplier == supplier)
+
+    def _choose(self, supplier: str | None, due_on: date | None = None) -> tuple[Offers, Supply]:
+        rows = self._rows_of(supplier)[:1]
         if not rows.size:
             who = "No supplier has a" if supplier is None else f"{supplier} has no"
             raise InputError(f"{who} valid offer for this product at this location.")
-        return self._offers.take(rows), self._supply.take(rows)
+        if due_on and due_on < self._day:
+            raise InputError(f"It is ordered on {self._day}, so it cannot arrive on {due_on}.")
+        offer = self._offers.take(rows)
+        if due_on and (days := (due_on - self._day).days) != offer["lead_time_days"][0]:
+            offer = delivered_on(offer, np.array([days]))
+        return offer, self._supply.take(rows)

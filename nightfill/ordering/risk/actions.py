@@ -5,24 +5,24 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import Ints
 from nightfill.history.series import KEY
-from nightfill.models.demand import Demand
 from nightfill.ordering import schemas
 from nightfill.ordering.explain.exception_rules import exceptions_where, order_names
 from nightfill.ordering.explain.sentences import paragraphs
-from nightfill.ordering.policy.constraints import room_for
+from nightfill.ordering.network.topology import Network
+from nightfill.ordering.policy.constraints import Rule
+from nightfill.ordering.policy.dual_sourcing import cover_gaps, delivered_on
 from nightfill.ordering.proposal import Proposal
 from nightfill.ordering.risk.assessment import Assessment
-from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.sourcing.calendars import DeliveryCalendar
+from nightfill.ordering.sourcing.offers import Offers, whole_packs
 from nightfill.ordering.terms import dates
 
 FEWEST_UNITS = 1
 """Selling the last unit just before the next delivery is good buying, and needs nobody."""
 LEAST_SHARE = 0.5
 """An order is worth expediting only if it covers this share of the units at risk."""
-NOTICE_DAYS = 7
-"""With more notice than this, an open order is expedited before a premium is paid elsewhere."""
 CYCLE_DAYS = 7
 """A supplier whose next order is this far off is closed, and takes no extra one."""
 
@@ -43,10 +43,10 @@ def advise(assessment: Assessment, proposal: Proposal, alert_probability: float)
     accepted = risks.probability <= 1 - risks.service_level
     flagged, placed = risks[kept & serious & ~accepted], assessment.deliveries.query("not new")
     flagged = flagged.join(_awaited(flagged, placed).add_prefix("awaited_"))
-    flagged = flagged.join(_faster(flagged, proposal).add_prefix("faster_"))
-    actions, quantity = _actions(day, flagged.assign(early=_early(flagged, proposal)))
-    risks = risks.assign(action_quantity=quantity.reindex(risks.index, fill_value=0))
-    return risks.join(actions.reindex(risks.index, fill_value=""))[schemas.RISKS]
+    flagged = flagged.join(_faster(flagged, proposal.lines).add_prefix("faster_"))
+    texts, purchases = _actions(day, flagged.join(_early(flagged, proposal).add_prefix("early_")))
+    risks = risks.join(purchases).fillna({"action_quantity": 0})
+    return risks.join(texts.reindex(risks.index, fill_value=""))[schemas.RISKS]
 
 
 def exceptions(risks: pd.DataFrame) -> pd.DataFrame:
@@ -82,73 +82,67 @@ def _awaited(risks: pd.DataFrame, deliveries: pd.DataFrame) -> pd.DataFrame:
     return awaited.drop_duplicates("row").set_index("row")
 
 
-def _faster(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
-    """Return each series' quickest other offer that would bridge its gap, and would pay.
+def _faster(risks: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
+    """Return each series' gap line of which `extra` units pay and yet are not ordered.
 
-    It must come before the regular supplier's next order and the awaited delivery. It is asked
-    for `extra` units: those at risk, as far as they are wanted after it has come. Its premium on
-    all that has to be bought must be less than the lost sales that it saves.
-
-    A series that tonight's orders already bridge has none.
+    The policy proposes every faster delivery that pays, so these are what a budget or a buyer has
+    withheld. What waits for a supplier's minimum or order cost does not pay after all.
     """
-    table, gaps = proposal.offers.table, proposal.lines[proposal.lines.gap]
-    unbridged = risks.index.difference(gaps.row[gaps.quantity > 0])
-    rows = table[table.row.isin(unbridged) & table.order_day & ~table.regular]
-    offers, own = proposal.offers.take(rows.index.to_numpy()), risks.loc[rows.row]
-    own, demand = own.set_axis(rows.index), proposal.demand.take(offers.days("row"))
-    awaited_day = own.awaited_likely_day.where(own.awaited_location == own.location)
-    regular_day = own.lead_time_days.where(~own.starved, own.horizon_days)
-    sooner = rows.lead_time_days < np.fmin(awaited_day, regular_day)
-
-    saved = _saved(own, demand, offers.days("lead_time_days"))
-    extra = _acceptable(offers, own, saved)
-    cost = offers.unit_cost(extra[:, None])[:, 0]
-    premium = extra * (cost - own.unit_cost)
-    pays = (extra > 0) & (cost > 0) & (premium < np.minimum(saved, extra) * own.shortage_cost)
-
-    order = ["lead_time_days", "unit_cost", "supplier"]
-    best = rows.assign(extra=extra, unit_cost=cost)[sooner & pays].sort_values(order)
-    return best.drop_duplicates("row").set_index("row")[[*order, "extra"]]
+    gaps = lines[lines.gap & lines.row.isin(risks.index)].reset_index(drop=True)
+    ordered = gaps.groupby(["row", "supplier"]).quantity.transform("sum")
+    gaps = gaps.assign(extra=(gaps.proposed - ordered).round(9))
+    withheld = gaps[(gaps.extra > 0) & ~(Rule.SUPPLIER_MINIMUM | Rule.ORDER_COST).moved(gaps)]
+    return withheld.set_index("row")[["lead_time_days", "unit_cost", "supplier", "extra"]]
 
 
-def _early(risks: pd.DataFrame, proposal: Proposal) -> Floats:
-    """Return what to order from the regular supplier today, ahead of its next order day.
+def _early(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
+    """Return the extra orders that pay: from the regular supplier, ahead of its next order day.
 
-    That is none where it would save no unit, or where the policy wants no more of the product.
+    The policy values them as it does a faster supplier's. A source sends only what it has spare.
     """
-    demand = proposal.demand.take(risks.index.to_numpy())
-    saved = _saved(risks, demand, risks.usual_days.to_numpy(int))
-    helps = risks.order_in_days.between(1, CYCLE_DAYS - 1) & (saved >= FEWEST_UNITS)
-    helps &= (risks.wanted > 0) & ~risks.starved
-    return _acceptable(proposal.offers.take(risks.offer.to_numpy(int)), risks, saved * helps)
+    risks = risks[risks.order_in_days.between(1, CYCLE_DAYS - 1) & ~risks.starved]
+    if risks.empty:
+        return pd.DataFrame(columns=["lead_time_days", "quantity"], dtype=float)
+    regular, network = proposal.offers.take(risks.offer.to_numpy(int)), proposal.network
+    rows, days = risks.index.to_numpy(), _arrival_if_ordered_today(network, regular)
+    todays = proposal.lines[proposal.lines.quantity > 0]
+    moves = proposal.moves.assign(fill_rate=1.0)
+    supply = proposal.supply.with_lines(pd.concat([todays, moves], join="inner")).take(rows)
+    demand, costs = proposal.demand.take(rows), network.terms.costs
+    _, lines = cover_gaps(delivered_on(regular, days), regular, demand, supply, costs)
+
+    spare = np.where(lines.transfer, proposal.series.spare.to_numpy()[network.source[rows]], np.inf)
+    lines["quantity"] = np.minimum(lines.quantity, whole_packs(spare, lines.pack_size))
+    helps = lines.gap & (days < regular["lead_time_days"])
+    return lines[helps].set_index("row")[["lead_time_days", "quantity"]]
 
 
-def _saved(risks: pd.DataFrame, demand: Demand, arrival_days: Ints) -> pd.Series:
-    """Return the units at risk that are asked for after a delivery has come."""
-    wanted_later = risks.forecast - demand.total_mean(arrival_days)
-    return np.minimum(risks.lost_units, wanted_later.clip(lower=0))
+def _arrival_if_ordered_today(network: Network, offers: Offers) -> Ints:
+    """Return the day on which each offer or transfer would arrive, were today its order day."""
+    table, lead_days = offers.table, offers.days("usual_days")
+    routes = table.assign(supplier=table.supplier.mask(table.transfer, table.location))
+    days = lead_days.copy()
+    for is_transfer in table.transfer.unique():
+        own = (table.transfer == is_transfer).to_numpy()
+        terms = network.routes if is_transfer else network.terms
+        calendar = DeliveryCalendar(terms, network.day, routes[own], int(lead_days.max()))
+        days[own] = calendar.arrival(0 * lead_days[own], lead_days[own])
+    return days
 
 
-def _acceptable(offers: Offers, risks: pd.DataFrame, units: pd.Series) -> Floats:
-    """Return the units in the suppliers' packs and minimums, as far as `max_stock` has room."""
-    position = risks.stock + risks.in_transit + risks.ordered_tonight
-    room = room_for(offers, position.to_numpy(float))
-    return np.asarray(np.minimum(offers.round_up(units.to_numpy(float)), room))
-
-
-def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    """Return the columns of text, and what to buy besides tonight's orders."""
+def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the columns of text, and what to buy besides tonight's orders, and for when."""
     is_open, is_overdue = rows.awaited_supplier.notna(), rows.awaited_promised_day < 0
-    buy = rows.faster_supplier.notna() & ~(is_open & (rows.day > NOTICE_DAYS))
+    buy = rows.faster_supplier.notna()
     expedite = ~buy & is_open
-    order = ~buy & ~expedite & (rows.early > 0)
+    order = ~buy & ~expedite & (rows.early_quantity > 0)
     rows = rows.assign(
         expedite=np.where(buy, "Or expedite", "Expedite"),
         what=np.where(rows.awaited_transfer.eq(True), "transfer", "order"),
         are=np.where(is_overdue, "were", "are"),
         due_on=dates(day, rows.awaited_promised_day),
         faster_on=dates(day, rows.faster_lead_time_days),
-        early_on=dates(day, rows.usual_days),
+        early_on=dates(day, rows.early_lead_time_days),
         next_on=dates(day, rows.lead_time_days),
     )
     sentences = [
@@ -180,7 +174,7 @@ def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
             "Ask {supplier} for an extra delivery: ordered today it could arrive on "
             "{early_on:%Y-%m-%d}, and the next regular one comes on {next_on:%Y-%m-%d}.",
         ),
-        (~buy & ~expedite & ~order, "No open order or further purchase would prevent it, or pay."),
+        (~buy & ~expedite & ~order, "No open order would prevent it, and no purchase pays today."),
     ]
     chosen = [buy, expedite, order]
     suppliers = [rows.faster_supplier, rows.awaited_supplier, rows.supplier]
@@ -190,5 +184,8 @@ def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
         "action_order_id": rows.awaited_order_id.where(expedite, ""),
         "advice": paragraphs(rows, sentences),
     }
-    quantity = rows.faster_extra.where(buy, rows.early * order).astype(float)
-    return pd.DataFrame(actions, rows.index, dtype="str"), quantity
+    purchases = {
+        "action_quantity": rows.faster_extra.where(buy, rows.early_quantity).astype(float),
+        "action_due_on": rows.faster_on.where(buy, rows.early_on),
+    }
+    return pd.DataFrame(actions, rows.index, dtype="str"), pd.DataFrame(purchases)[buy | order]

@@ -1,0 +1,60 @@
+"""The models' forecast with the buyers' overrides in it, for the night and for the desk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nightfill.core.arrays import Floats, Ints
+from nightfill.data.lake import Shard
+from nightfill.history.days import Days
+from nightfill.history.series import SeriesIndex
+from nightfill.models.demand import Demand
+from nightfill.models.forecaster import distribution
+from nightfill.ordering.plan.start import PlanForecast
+from nightfill.runtime import artifacts, model_versions
+from nightfill.runtime.runs import Run
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Some series and, row for row, their demand for the ordering and for the plan."""
+
+    series: pd.DataFrame
+    demand: Demand
+    ahead: PlanForecast
+
+
+def pinned_overrides(run: Run) -> pd.DataFrame | None:
+    """Return the overrides that a run has read from the order book, if it reads the book."""
+    path = run.folder / "book" / "overrides.parquet"
+    return pd.read_parquet(path) if path.exists() else None
+
+
+def overridden_forecast(
+    run: Run, shard: Shard, overrides: pd.DataFrame | None, rows: Ints | None = None
+) -> Forecast:
+    """Return the forecast of a shard's series, or of some `rows` of them."""
+    outlook, horizons = artifacts.OUTLOOK.load(run, shard.index), model_versions.horizons(run)
+    if rows is not None:
+        outlook = outlook.take(rows)
+    daily = artifacts.reconciled_mean(run, shard, outlook, slice(None) if rows is None else rows)
+    series = outlook.series.reset_index(drop=True)
+    series = series.assign(override_units=_override(run, series, daily, overrides))
+    ahead = PlanForecast(daily.astype(np.float32), outlook.lift, outlook.log_price)
+    version, is_new = model_versions.used_by(run), ~series.has_sold.to_numpy()
+    demand = distribution(version, outlook.rows, daily[:, : horizons[-1]], horizons, is_new)
+    return Forecast(series, demand, ahead)
+
+
+def _override(
+    run: Run, series: pd.DataFrame, daily: Floats, overrides: pd.DataFrame | None
+) -> Floats:
+    """Write the buyers' overrides into `daily`, and return the units that they state."""
+    if overrides is None:
+        return np.zeros(len(series))
+    span, day = Days(run.date, 0, daily.shape[1]).spans(overrides.starts_on, overrides.ends_on)
+    row = SeriesIndex(series).find(overrides)[span]
+    units = overrides.daily_units.to_numpy()[span][row >= 0]
+    daily[row[row >= 0], day[row >= 0]] = units
+    return np.bincount(row[row >= 0], units, len(series)).astype(float)
