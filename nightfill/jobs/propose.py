@@ -93,7 +93,8 @@ def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
     for row in (row for row in rows if row["kind"] == OrderKind.PURCHASE):
         try:
             lookup = LineLookup(run, row["sku"], row["location"])
-            row |= proposed_orders.line_terms(lookup, row["supplier"], row["quantity"])
+            asked_on = None if pd.isna(row.get("asked_on")) else row["asked_on"].date()
+            row |= proposed_orders.line_terms(lookup, row["supplier"], row["quantity"], asked_on)
         except InputError:
             row["flagged"] = True
     return pd.DataFrame(rows).astype({"expected_on": "datetime64[s]"})

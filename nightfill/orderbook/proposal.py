@@ -139,7 +139,7 @@ def _refresh(change: Change, kept: pd.DataFrame, pinned: pd.Series, reprice: Rep
         proposed=kept.quantity.fillna(0) + kept.id.map(pinned).fillna(0),
         flagged=kept.flagged.eq(True),
     )
-    query = select_lines("id", "quantity", *TERMS)
+    query = select_lines("id", "quantity", "asked_on", *TERMS)
     standing = change.frame(query.where(orders.c.status == Status.PROPOSED))
     kept = reprice(kept.drop(columns="quantity").merge(standing, on="id"))
     change.update(lines, kept[["id", "proposed", "flagged", *TERMS]].assign(revision=change.number))

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Date, Double, ForeignKey, Index, Integer, Table, Text
 
-MIGRATION = "0004"
+MIGRATION = "0005"
 """The newest migration. Knowing it spares every night the import of Alembic."""
 
 
@@ -121,6 +121,8 @@ lines = Table(
     # When it was listed or counted. The index spares a night the book's whole past.
     Column("settled_on", Date, index=True),
     Column("doubt", Text, nullable=False, server_default=""),
+    # The day of delivery that a buyer asked for, if any. An edit or a rerun keeps to it.
+    Column("asked_on", Date),
     Index("ix_lines_order_sku", "order_id", "sku", unique=True),
     # A run remembers lines by id, so a deleted line's id must never come back.
     sqlite_autoincrement=True,

@@ -105,7 +105,7 @@ def _part_in_source(rows: pd.DataFrame, proposal: Proposal) -> dict[str, Floats]
     days = reached_by(network, rows.cover_days.to_numpy(int)[network.source], rows.ends_in_days)
     counts = np.where(network.source >= 0, rows.max_stock != 0, np.nan)
     return {
-        "source_days": days * counts,
+        "source_days": days.astype(float) * counts,
         "source_forecast": proposal.demand.total_mean(days) * counts,
     }
 

@@ -1,6 +1,7 @@
 """A run's orders, read back for the workbook, the order book and the desk."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
@@ -64,9 +65,11 @@ def bundle_notes(view: View, sku: str) -> list[str]:
     return [note] if len(wholes) else []
 
 
-def line_terms(lookup: LinePricer, supplier: str, quantity: float) -> dict[str, Any]:
+def line_terms(
+    lookup: LinePricer, supplier: str, quantity: float, asked_on: date | None = None
+) -> dict[str, Any]:
     """Return the order book's columns for a quantity from a supplier, at its price tier."""
-    terms, offers = lookup.terms(quantity, supplier), lookup.offers
+    terms, offers = lookup.terms(quantity, supplier, asked_on), lookup.offers
     return {
         "supplier_sku": terms.supplier_sku,
         "pack_size": float(offers.pack_size[offers.supplier == supplier].iloc[0]),
@@ -75,6 +78,7 @@ def line_terms(lookup: LinePricer, supplier: str, quantity: float) -> dict[str, 
         "price_per": terms.price_per,
         "currency": terms.currency,
         "expected_on": terms.expected_on,
+        "asked_on": asked_on,
     }
 
 
