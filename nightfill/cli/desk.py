@@ -70,11 +70,14 @@ def add_user(
     name: Name,
     home: HomeOption = HERE,
     role: Annotated[
-        Literal["buyer", "viewer"], typer.Option(help="A viewer changes nothing.")
-    ] = "buyer",
-    email: Annotated[str, typer.Option(help="Where a buyer's morning mail goes.")] = "",
+        Literal["buyer", "viewer"] | None,
+        typer.Option(help="A viewer changes nothing. Default: as it is, or buyer."),
+    ] = None,
+    email: Annotated[
+        str | None, typer.Option(help="Where a buyer's morning mail goes. Default: as it is.")
+    ] = None,
 ) -> None:
-    """Add an account, or replace one. The password is asked for, or read from standard input."""
+    """Add an account, or change one. The password is asked for, or read from standard input."""
     import sys
 
     from nightfill.orderbook.accounts import Role, save_account
@@ -87,8 +90,8 @@ def add_user(
     else:
         password = sys.stdin.readline().rstrip("\r\n")
     with _change_book(home) as change:
-        save_account(change, name, Role(role), email, password)
-    console.print(f"{name} can sign in as a {role}.")
+        saved_as = save_account(change, name, Role(role) if role else None, email, password)
+    console.print(f"{name} can sign in as a {saved_as}.")
 
 
 @users.command("remove")

@@ -8,7 +8,15 @@ import sqlalchemy as sa
 from nightfill.desk.fields import LARGEST_QUANTITY
 from nightfill.desk.results import Results
 from nightfill.orderbook.book import Reader, RefusedError, Row
-from nightfill.orderbook.schema import IS_PURCHASE, OrderKind, Status, lines, nights, orders
+from nightfill.orderbook.schema import (
+    IS_PURCHASE,
+    OrderKind,
+    Status,
+    SupplyOwner,
+    lines,
+    orders,
+    select_lines,
+)
 from nightfill.runtime.proposed_orders import line_terms
 
 
@@ -17,13 +25,20 @@ def checked_edit(
 ) -> dict[str, Any]:
     """Return the columns that change with a line's quantity, be it bought or transferred."""
     if line.kind == OrderKind.PURCHASE:
-        return checked_terms(
-            results, line.sku, line.location, line.supplier, quantity, insist=insist
-        )
+        about = (line.sku, line.location, line.supplier)
+        return checked_terms(results, *about, quantity, insist=insist, unit_cost=line.unit_cost)
     check_inner_packs(quantity, line.pack_size, insist=insist)
-    if quantity > line.quantity:
-        check_source(book, results, line.sku, line.supplier, quantity - line.quantity)
+    if (more := quantity - line.quantity) > 0:
+        check_source(book, results, line.sku, line.supplier, more)
+        check_room(book, results, line.sku, line.location, more, insist=insist)
     return {}
+
+
+def check_amendment(book: Reader, results: Results, line: Row, quantity: float) -> None:
+    """Refuse to record that a source sent more than it has."""
+    counted = 0 if line.supply == SupplyOwner.WRITTEN_OFF else line.quantity
+    if line.kind != OrderKind.PURCHASE and quantity > counted:
+        check_source(book, results, line.sku, line.supplier, quantity - counted)
 
 
 def check_inner_packs(quantity: float, inner_pack: float, *, insist: bool) -> None:
@@ -39,20 +54,37 @@ def check_inner_packs(quantity: float, inner_pack: float, *, insist: bool) -> No
 
 def check_source(book: Reader, results: Results, sku: str, source: str, more: float = 0) -> None:
     """Refuse if the night's transfers of a product, with `more`, exceed what their source has."""
-    sent = sa.select(sa.func.coalesce(sa.func.sum(lines.c.quantity), 0))
-    sent = sent.select_from(lines.join(orders).join(nights)).where(
-        nights.c.run_id == results.run.id,
-        ~IS_PURCHASE,
-        orders.c.supplier == source,
-        orders.c.status != Status.CANCELLED,
-        lines.c.sku == sku,
-    )
-    total, spare = book.db.execute(sent).scalar_one() + more, results.spare_units(sku, source)
+    total = _uncounted(book, results, sku, ~IS_PURCHASE & (orders.c.supplier == source)) + more
+    spare = results.spare_units(sku, source)
     if round(total - spare, 6) > 0:
         raise RefusedError(
             f"{source} has {spare:g} of {sku} to send, and its transfers would take {total:g}. "
             "Cut one of them first."
         )
+
+
+def check_room(
+    book: Reader, results: Results, sku: str, location: str, more: float, *, insist: bool
+) -> None:
+    """Refuse a transfer that takes a location above its max_stock, unless the buyer insists."""
+    (decision,) = results.decided([(sku, location)])
+    if insist or decision is None or decision["max_stock"] is None:
+        return
+    coming = _uncounted(book, results, sku, orders.c.location == location)
+    room = decision["max_stock"] - decision["position"] - coming
+    if round(more - room, 6) > 0:
+        raise RefusedError(
+            f"It would take the position above the max_stock of {decision['max_stock']:g}. There "
+            f"is room for {max(room, 0):g} more."
+        )
+
+
+def _uncounted(book: Reader, results: Results, sku: str, which: sa.ColumnElement[bool]) -> float:
+    """Return the units on a product's open lines that the night did not find on order already."""
+    is_open = (orders.c.status != Status.CANCELLED) & (lines.c.supply == SupplyOwner.OPEN)
+    found = book.frame(select_lines("id", "quantity").where(which, is_open, lines.c.sku == sku))
+    counted = found.id.map(results.pinned.quantity).fillna(0)
+    return float((found.quantity - counted).clip(lower=0).sum())
 
 
 def _require_sane(quantity: float) -> None:
@@ -68,10 +100,12 @@ def checked_terms(
     quantity: float,
     *,
     insist: bool = False,
+    unit_cost: float = 0,
 ) -> dict[str, Any]:
     """Return a line's columns under the offer that holds at `quantity`.
 
-    A quantity that breaks a pack, a minimum or a limit is refused, unless the buyer insists.
+    A quantity that breaks a pack, a minimum or a limit is refused, unless the buyer insists. The
+    buyer's `unit_cost` counts only where the offer has none.
     """
     _require_sane(quantity)
     if quantity == 0:
@@ -82,4 +116,10 @@ def checked_terms(
         raise RefusedError(
             f"{' '.join(terms.problems)} The nearest that fits is {terms.nearest:g}."
         )
-    return line_terms(lookup, supplier, quantity)
+    columns = line_terms(lookup, supplier, quantity)
+    if terms.unit_cost > 0:
+        return columns
+    if not unit_cost > 0:
+        raise RefusedError(f"The offer of {supplier} has no cost. State what a unit costs.")
+    stated = {"unit_cost": unit_cost, "price": unit_cost, "price_per": 1.0}
+    return columns | stated | {"currency": results.run.settings.currencies.shop}

@@ -73,6 +73,14 @@ class Results:
         totals = moves.group_by(["source", "location"]).aggregate([("gain", "sum")]).to_pylist()
         return {(row["source"], row["location"]): row["gain_sum"] for row in totals}
 
+    @cached_property
+    def pinned(self) -> pd.DataFrame:
+        """The book's open lines as the night counted them, by id."""
+        path = self.run.folder / "book" / "lines.parquet"
+        columns = ["id", "quantity", "expected_on"]
+        rows = pd.read_parquet(path, columns=columns) if path.exists() else None
+        return pd.DataFrame(rows, columns=columns).set_index("id")
+
     def _last_day(self, table: str) -> date | None:
         span = self.run.view.span(table)
         return min(span[1], self.run.date - timedelta(1)) if span else None

@@ -18,7 +18,9 @@ class Site:
         self.settings = load_settings(home)
         self.book = OrderBook(home, self.settings.desk.database_url)
         self.entry_key = secrets.token_urlsafe(18)
-        """Signs its holder in while the home has no accounts. It dies with the process."""
+        """Signs its holder in until the home has an account. It dies with the process."""
+        with self.book.read() as book:
+            self.opened_at = book.revision()
         self._results: Results | None = None
         self._loading = threading.Lock()
 

@@ -94,7 +94,9 @@ def _reprice(run: Run, lines: pd.DataFrame) -> pd.DataFrame:
         try:
             lookup = LineLookup(run, row["sku"], row["location"])
             asked_on = None if pd.isna(row.get("asked_on")) else row["asked_on"].date()
-            row |= proposed_orders.line_terms(lookup, row["supplier"], row["quantity"], asked_on)
+            terms = proposed_orders.line_terms(lookup, row["supplier"], row["quantity"], asked_on)
+            # An offer without a cost leaves a line at the cost that its buyer stated.
+            row |= terms if terms["unit_cost"] > 0 else {"flagged": True}
         except InputError:
             row["flagged"] = True
     return pd.DataFrame(rows).astype({"expected_on": "datetime64[s]"})

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from pwdlib import PasswordHash
 
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, RefusedError, Row
-from nightfill.orderbook.schema import login_attempts, sessions, users
+from nightfill.orderbook.schema import clock, login_attempts, ownership, sessions, users
 
 MIN_PASSWORD_LENGTH = 10  # With the limits on attempts, too long to guess.
 SESSION_LENGTH = timedelta(hours=12)  # A working day.
@@ -38,23 +38,40 @@ def has_accounts(book: Reader) -> bool:
     return book.row(sa.select(users.c.name).limit(1)) is not None
 
 
+def had_accounts_since(book: Reader, revision: int) -> bool:
+    """Return whether anybody has an account, or has had one made since a revision of the book."""
+    saved_at = book.db.execute(sa.select(clock.c.account_revision)).scalar_one()
+    return saved_at > revision or has_accounts(book)
+
+
 def list_accounts(book: Reader) -> Sequence[Row]:
     """Return each account's name, role and email."""
     return book.rows(sa.select(*users.c["name", "role", "email"]).order_by(users.c.name))
 
 
-def save_account(change: Change, name: str, role: Role, email: str, password: str) -> None:
-    """Add an account, or replace the one of that name and end its sessions."""
+def save_account(
+    change: Change, name: str, role: Role | None, email: str | None, password: str
+) -> Role:
+    """Add an account, or change one and end its sessions. Return its role.
+
+    A role or an email of None stays as it is. A new account is then a buyer without an email.
+    """
     if not name.strip() or not name.isprintable() or name == NIGHT:
         raise RefusedError(f"{name!r} cannot be an account's name. Use the person's own.")
     if len(password) < MIN_PASSWORD_LENGTH:
         raise RefusedError(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
+    old = change.row(sa.select(users).where(users.c.name == name))
+    role = role or Role(old.role if old else Role.BUYER)
+    if email is None:
+        email = old.email if old else ""
     _forget(change, name)
-    # Sessions opened by the link of a desk without accounts end with the first account.
+    # The link of a desk without accounts, and the sessions that it opened, end here for good.
+    change.db.execute(clock.update().values(account_revision=change.number))
     change.db.execute(sessions.delete().where(sessions.c.name.not_in(sa.select(users.c.name))))
     account = {"name": name, "role": role, "email": email, "password_hash": _hasher.hash(password)}
     change.db.execute(users.insert().values(account))
     change.record(f"Saved the {role} account {name}", "By command.", {})
+    return role
 
 
 def remove_account(change: Change, name: str) -> None:
@@ -62,6 +79,7 @@ def remove_account(change: Change, name: str) -> None:
     if change.row(sa.select(users).where(users.c.name == name)) is None:
         raise RefusedError(f"There is no account named {name!r}.")
     _forget(change, name)
+    change.db.execute(ownership.delete().where(ownership.c.name == name))
     change.record(f"Removed the account {name}", "By command.", {})
 
 

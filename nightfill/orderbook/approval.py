@@ -98,12 +98,17 @@ def approve_by_rule(change: Change, rules: Sequence[AutoApproval]) -> int:
     return approved
 
 
+def can_withdraw(book: Reader, order: Row) -> bool:
+    """Return whether an order is approved, and no run has counted it as supply yet."""
+    night = book.night()
+    return bool(order.status == Status.APPROVED and night and order.night_id == night.id)
+
+
 def withdraw_approval(change: Change, order_id: int, seen: int) -> None:
     """Make an approved order a proposal again, so that it can be edited."""
-    night = change.night()
     for order in orders_as_seen(change, orders.c.id == order_id, seen):
         require_status(order, "reopened", Status.APPROVED)
-        if night is None or order.night_id != night.id:
+        if not can_withdraw(change, order):
             raise RefusedError(
                 f"A later night counts order {order.reference} as supply. Send it, or cancel it."
             )

@@ -1,5 +1,6 @@
 """A buyer's changes to lines and forecasts. `seen` works as in `approval`."""
 
+import math
 from collections.abc import Mapping
 from datetime import date
 from typing import Any
@@ -25,17 +26,19 @@ LINES: sa.Select[Any] = sa.select(
     lines, *orders.c["reference", "kind", "supplier", "location", "status", "day"]
 ).join(orders)
 """Lines, each with the heading of its order."""
+_FALLS_SHORT = {"proposed_at_edit": None}
+"""Less will come than a buyer chose, so that choice no longer holds a rerun's line at 0."""
 
 
-def line_as_seen(book: Reader, line_id: int, seen: int) -> Row:
-    """Return a line, or refuse if it has changed since revision `seen`."""
+def line_as_seen(book: Reader, line_id: int, seen: int, shown: float | None = None) -> Row:
+    """Return a line, or refuse if it has changed since revision `seen` or from what was `shown`."""
     line = book.row(LINES.where(lines.c.id == line_id))
     if line is None:
-        raise StaleError("A new run has replaced this line since you opened the page.")
-    if line.revision > seen:
+        raise StaleError("A new run has replaced a line since you opened it. Nothing was saved.")
+    if line.revision > seen or not (shown is None or math.isclose(shown, line.quantity)):
         raise StaleError(
-            f"This line has changed since you opened the page: it is now {line.quantity:g}. "
-            "Your change was not saved."
+            f"{line.name or line.sku} has changed since you opened it, and is now "
+            f"{line.quantity:g}. Nothing was saved."
         )
     return line
 
@@ -90,13 +93,16 @@ def amend(change: Change, line: Row, quantity: float, expected_on: date, why: st
         f"to {quantity:g} on {expected_on}"
     )
     awaited = {"supply": SupplyOwner.OPEN, "settled_on": None}
+    if quantity < line.quantity:
+        awaited |= _FALLS_SHORT
     _write(change, line, what, why, quantity=quantity, expected_on=expected_on, **awaited)
 
 
 def write_off(change: Change, line: Row, why: str) -> None:
     """Stop counting on a line that will never arrive."""
     _require_ours(line)
-    _write(change, line, f"Wrote off {line.quantity:g}", why, supply=SupplyOwner.WRITTEN_OFF)
+    what = f"Wrote off {line.quantity:g}"
+    _write(change, line, what, why, supply=SupplyOwner.WRITTEN_OFF, **_FALLS_SHORT)
 
 
 def undo_match(change: Change, line: Row, why: str) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import smtplib
 import ssl
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -19,6 +19,8 @@ from nightfill.home import Home
 from nightfill.settings.desk import Mail
 
 TIMEOUT_SECONDS = 60  # For each answer of the server. A silent one must not block all sending.
+NO_ADDRESS = "There is no valid email address for it."
+LARGEST_ATTACHMENT_BYTES = 10 * 2**20  # In one message. Mail servers often refuse more.
 ADDRESS = re.compile(r"[\w.!#$%&'*+/=^`{|}~-]+@[\w.-]+")
 _POLICY = SMTP.clone(cte_type="7bit")
 
@@ -36,6 +38,21 @@ class RejectedError(NightfillError):
 
 class UncertainError(NightfillError):
     """The connection failed after the handover began. The message may have left."""
+
+
+class _AllOrNone(smtplib.SMTP):
+    """Gives a message up if any recipient is refused. The library would send it to the others."""
+
+    def rcpt(self, recip: str, options: Sequence[str] = ()) -> tuple[int, bytes]:
+        """Name a recipient, and raise unless the server takes it."""
+        code, reply = super().rcpt(recip, options)
+        if code not in (250, 251):
+            raise smtplib.SMTPRecipientsRefused({recip: (code, reply)})
+        return code, reply
+
+
+class _AllOrNoneOverTls(_AllOrNone, smtplib.SMTP_SSL):
+    pass
 
 
 def outbox(home: Home) -> Path:
@@ -79,7 +96,10 @@ def route(home: Home, settings: Mail) -> Iterator[Deliver]:
     try:
         server = _connect(settings, settings.host)
     except OSError as error:
-        raise NoRouteError(f"The mail server {settings.host} cannot be used: {error}") from error
+        raise NoRouteError(
+            f"The mail server {settings.host} cannot be used: {_in_words(error)}. Check [mail] in "
+            "the settings, and NIGHTFILL_SMTP_PASSWORD."
+        ) from error
     with closing(server):
         yield partial(_to_server, server)
         # The message's fate is known by now, and a failed goodbye does not change it.
@@ -88,8 +108,8 @@ def route(home: Home, settings: Mail) -> Iterator[Deliver]:
 
 
 def _connect(settings: Mail, host: str) -> smtplib.SMTP:
-    secure = partial(smtplib.SMTP_SSL, context=ssl.create_default_context())
-    client = secure if settings.security == "tls" else smtplib.SMTP
+    secure = partial(_AllOrNoneOverTls, context=ssl.create_default_context())
+    client = secure if settings.security == "tls" else _AllOrNone
     server = client(host, settings.port, timeout=TIMEOUT_SECONDS)
     try:
         server.ehlo_or_helo_if_needed()
@@ -105,25 +125,46 @@ def _connect(settings: Mail, host: str) -> smtplib.SMTP:
 
 def _to_server(server: smtplib.SMTP, message: EmailMessage, _name: str) -> str:
     if not message["To"]:
-        raise RejectedError("There is no valid email address for it.")
+        raise RejectedError(NO_ADDRESS)
     try:
-        refused = server.send_message(message)
+        server.send_message(message)
+    except smtplib.SMTPRecipientsRefused as error:
+        ((address, answer),) = error.recipients.items()
+        raise RejectedError(
+            f"The mail server refused the address {address} ({_answer(*answer)}), so the message "
+            "went to nobody."
+        ) from error
     except (
         smtplib.SMTPSenderRefused,
-        smtplib.SMTPRecipientsRefused,
         smtplib.SMTPDataError,
         smtplib.SMTPNotSupportedError,
     ) as error:
-        raise RejectedError(f"The mail server refused it: {error}") from error
+        raise RejectedError(f"The mail server refused it: {_in_words(error)}.") from error
     except OSError as error:
-        raise UncertainError(f"The mail server did not confirm it: {error}") from error
-    but = f", but not to {', '.join(refused)}, which the server refused" if refused else ""
-    return f"Emailed to {message['To']}{but}."
+        raise UncertainError(f"The mail server did not confirm it: {_in_words(error)}.") from error
+    return f"Emailed to {message['To']}."
 
 
 def _to_folder(folder: Path, message: EmailMessage, name: str) -> str:
     try:
         write_text(folder / f"{name}.eml", message.as_string(policy=_POLICY.clone(linesep="\n")))
     except OSError as error:
-        raise NoRouteError(f"The outbox cannot be written: {error}") from error
+        raise NoRouteError(f"The outbox cannot be written: {_in_words(error)}.") from error
+    if not message["To"]:
+        raise RejectedError(
+            f"{NO_ADDRESS} Its message is in outbox/{name}.eml, for you to pass on."
+        )
     return f"Written to outbox/{name}.eml, as no mail server is set."
+
+
+def _in_words(error: OSError) -> str:
+    if isinstance(error, smtplib.SMTPResponseException):
+        return _answer(error.smtp_code, error.smtp_error)
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"its certificate is not trusted ({error.verify_message})"
+    return (error.strerror or str(error)).rstrip(".")
+
+
+def _answer(code: int, reply: bytes | str) -> str:
+    text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
+    return " ".join([str(code), *text.split()]).rstrip(".")

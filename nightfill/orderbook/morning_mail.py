@@ -9,7 +9,6 @@ from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.schema import OrderKind, Status, nights, orders, users
 from nightfill.runtime.runs import Run
 
-LARGEST_ATTACHMENT_BYTES = 10 * 2**20  # Mail servers often refuse more.
 LISTED_EXCEPTIONS = 5  # The largest ones. The desk has the rest.
 
 
@@ -25,7 +24,7 @@ def mail_buyers(book: OrderBook, run: Run, exceptions: pd.DataFrame, notes: list
         today = change.frame(totals.where(orders.c.day == run.date))
 
     workbook = run.outputs / "orders.xlsx"
-    fits = workbook.stat().st_size <= LARGEST_ATTACHMENT_BYTES
+    fits = workbook.stat().st_size <= mail.LARGEST_ATTACHMENT_BYTES
     files = {f"orders-{run.date}.xlsx": workbook.read_bytes()} if fits else {}
     ending = (
         "The workbook is attached." if fits else "The workbook is too large: get it at the desk."

@@ -104,10 +104,11 @@ def _keep_decisions(
 ) -> pd.DataFrame:
     """Clear the day's earlier proposal but for what buyers edited, and return the lines to add.
 
-    Where a buyer has already set a product's quantity today, or cancelled its order, the new line
-    comes in at 0 beside the proposed figure. Otherwise a rerun would bring back what was cut.
+    Where a buyer has already set a product's quantity today, or cancelled its purchase, the new
+    line comes in at 0 beside the proposed figure. Otherwise a rerun would bring back what was cut.
+    Cancelling is the only way to undo a transfer's confirmation, so its lines do come back.
     """
-    query = select_lines("id", "sku", "edited_by", *BASKET, "status")
+    query = select_lines("id", "sku", "edited_by", "proposed_at_edit", *BASKET, "status")
     today = change.frame(query.where(orders.c.day == day).order_by(lines.c.id))
     is_open = today.status == Status.PROPOSED
     # The run counted on a line whose approval was withdrawn meanwhile, so it must stay as well.
@@ -121,7 +122,9 @@ def _keep_decisions(
     proposed = kept.merge(wanted[[*line_key, "quantity", "flagged"]], on=line_key, how="left")
     _refresh(change, proposed, pinned, reprice)
 
-    decided = today[today.edited_by.notna()].drop_duplicates(KEY, keep="last")
+    stands = today.proposed_at_edit.notna()
+    stands = stands.mask(today.status == Status.CANCELLED, today.kind == OrderKind.PURCHASE)
+    decided = today[today.edited_by.notna() & stands].drop_duplicates(KEY, keep="last")
     decided = decided.merge(replaced[KEY], on=KEY, how="left_anti")
     fresh = wanted.merge(kept[line_key], on=line_key, how="left_anti")
     fresh = fresh.merge(decided[[*KEY, "edited_by"]], on=KEY, how="left")

@@ -5,11 +5,16 @@ An order is marked `sending`, and that is committed, before its message is hande
 in between, it becomes `uncertain`: it still counts as supply, and only a buyer moves it on.
 """
 
+import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from email.message import EmailMessage
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 import pandas as pd
 import sqlalchemy as sa
@@ -22,8 +27,11 @@ from nightfill.orderbook import frames, mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders, select_lines
-from nightfill.reports.purchase_order import PurchaseOrder
+from nightfill.reports.purchase_order import PurchaseOrder, covering_letter
 from nightfill.settings.desk import Desk, Mail
+
+FAILED = (orders.c.status == Status.APPROVED) & (orders.c.problem != "")
+"""The orders that the last sending left behind."""
 
 
 def take_sending_lock(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock | None:
@@ -43,29 +51,40 @@ def catch_up(book: OrderBook) -> bool:
     return lock is not None
 
 
+@dataclass(frozen=True)
+class _Documents:
+    """An approved order, ready to be attached."""
+
+    order: Row
+    paper: PurchaseOrder
+    files: dict[str, bytes]
+
+
+def approved_as_of(seen: int) -> sa.ColumnElement[bool]:
+    """Select the orders that a page of revision `seen` showed as approved."""
+    return (orders.c.status == Status.APPROVED) & (orders.c.revision <= seen)
+
+
 def send_approved(
-    book: OrderBook, lock: BaseFileLock, who: str, emails: Mapping[str, str],
+    book: OrderBook, lock: BaseFileLock, who: str, seen: int, emails: Mapping[str, str],
     desk: Desk, settings: Mail,
 ) -> None:  # fmt: skip
-    """Send every approved order to its supplier's address, and release the lock."""
+    """Send each supplier the approved orders that the buyer saw, and release the lock."""
+    waiting: list[Row] = []
     try:
         with book.change(who) as change:
-            _bring_up_to_date(change, sa.true())
+            ids = set(change.db.scalars(sa.select(orders.c.id).where(approved_as_of(seen))))
+            _bring_up_to_date(change, approved_as_of(seen))
             query = sa.select(orders).where(orders.c.status == Status.APPROVED)
-            waiting = change.rows(query.order_by(orders.c.id))
-        for order in waiting:
-            try:
-                message = _message(book, order, emails.get(order.supplier, ""), desk, settings)
-            # Whatever is wrong with one order's documents, it must not hold up the others.
-            except Exception as error:
-                why = f"Its documents failed: {error!r}"
-                _note_problem(book, who, orders.c.id == order.id, why)
-                continue
-            with mail.route(book.home, settings) as deliver:
-                if _claim(book, who, order):
-                    _hand_over(book, who, order, message, deliver)
+            found = change.rows(query.order_by(orders.c.supplier, orders.c.id))
+            waiting = [order for order in found if order.id in ids]
+        for supplier, its_orders in groupby(waiting, attrgetter("supplier")):
+            to = mail.addresses(emails.get(supplier, ""))
+            for batch in _batches(_documents(book, who, its_orders, desk)):
+                with mail.route(book.home, settings) as deliver:
+                    _hand_over(book, who, batch, partial(_message, settings, to), deliver)
     except mail.NoRouteError as error:
-        _note_problem(book, who, sa.true(), str(error))
+        _note_problem(book, who, waiting, str(error))
     finally:
         _finish(book, lock)
 
@@ -106,45 +125,77 @@ def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
         supplier=order.supplier,
         deliver_to=desk.delivery_addresses.get(order.location, order.location),
         lines=book.frame(query).sort_values(["supplier_sku", "sku"]),
+        is_cancelled=order.status == Status.CANCELLED,
     )
 
 
-def _note_problem(book: OrderBook, who: str, which: sa.ColumnElement[bool], why: str) -> None:
-    """Note on approved orders why they did not leave."""
+def _note_problem(book: OrderBook, who: str, unsent: Sequence[Row], why: str) -> None:
+    """Note why some orders did not leave."""
     with book.change(who) as change:
-        unsent = sa.select(orders.c.id).where(which, orders.c.status == Status.APPROVED)
-        change.set_orders(change.db.scalars(unsent).all(), "Could not send", why, problem=why)
+        ids = [order.id for order in unsent if _is_unchanged(change, order)]
+        change.set_orders(ids, "Could not send", why, problem=why)
 
 
-def _message(book: OrderBook, row: Row, email: str, desk: Desk, settings: Mail) -> EmailMessage:
-    with book.read() as reader:
-        order = purchase_order(reader, row, desk)
-    files = {f"{order.reference}.pdf": order.pdf(), f"{order.reference}.xlsx": order.xlsx()}
-    return mail.compose(settings, mail.addresses(email), order.subject(), order.letter(), files)
+def _is_unchanged(book: Reader, order: Row) -> bool:
+    now = book.db.scalar(sa.select(orders.c.revision).where(orders.c.id == order.id))
+    return bool(now == order.revision)
 
 
-def _claim(book: OrderBook, who: str, order: Row) -> bool:
-    """Mark an order as leaving, unless it was reopened or cancelled while its message was made."""
-    with book.change(who) as change:
-        unchanged = (orders.c.id == order.id) & (orders.c.revision == order.revision)
-        if change.row(sa.select(orders).where(unchanged)) is None:
-            return False
-        change.set_orders([order.id], "Began to send", "It was approved.", status=Status.SENDING)
-    return True
+def _documents(book: OrderBook, who: str, some: Iterable[Row], desk: Desk) -> Iterator[_Documents]:
+    for order in some:
+        with book.read() as reader:
+            paper = purchase_order(reader, order, desk)
+        try:
+            files = {f"{order.reference}.pdf": paper.pdf(), f"{order.reference}.xlsx": paper.xlsx()}
+        # Whatever is wrong with one order's documents, it must not hold up the others.
+        except Exception:
+            logging.getLogger(__name__).exception("The documents of %s failed.", order.reference)
+            why = "Its PDF or XLSX could not be made. The desk's log has the details."
+            _note_problem(book, who, [order], why)
+        else:
+            yield _Documents(order, paper, files)
+
+
+def _batches(documents: Iterable[_Documents]) -> Iterator[list[_Documents]]:
+    """Put as many of a supplier's orders into each message as a mail server will take."""
+    batch: list[_Documents] = []
+    total = 0
+    for each in documents:
+        size = sum(map(len, each.files.values()))
+        if batch and total + size > mail.LARGEST_ATTACHMENT_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(each)
+        total += size
+    if batch:
+        yield batch
+
+
+def _message(settings: Mail, to: list[str], batch: Sequence[_Documents]) -> EmailMessage:
+    files = {name: content for each in batch for name, content in each.files.items()}
+    return mail.compose(settings, to, *covering_letter([each.paper for each in batch]), files)
 
 
 def _hand_over(
-    book: OrderBook, who: str, order: Row, message: EmailMessage, deliver: mail.Deliver
-) -> None:
+    book: OrderBook, who: str, batch: Sequence[_Documents],
+    compose: Callable[[Sequence[_Documents]], EmailMessage], deliver: mail.Deliver,
+) -> None:  # fmt: skip
+    """Send the orders that were not reopened or cancelled while their documents were made."""
+    with book.change(who) as change:
+        batch = [each for each in batch if _is_unchanged(change, each.order)]
+        if not batch:
+            return
+        ids, message = [each.order.id for each in batch], compose(batch)
+        change.set_orders(ids, "Began to send", "It was approved.", status=Status.SENDING)
     try:
-        what, status, why = "Sent", Status.SENT, deliver(message, order.reference)
+        what, status, why = "Sent", Status.SENT, deliver(message, batch[0].order.reference)
     except (mail.RejectedError, mail.NoRouteError) as error:
         what, status, why = "Could not send", Status.APPROVED, str(error)
     except mail.UncertainError as error:
         what, status, why = "May have sent", Status.UNCERTAIN, str(error)
     with book.change(who) as change:
         problem = "" if status == Status.SENT else why
-        change.set_orders([order.id], what, why, status=status, problem=problem)
+        change.set_orders(ids, what, why, status=status, problem=problem)
 
 
 def _clear_up(book: OrderBook) -> None:

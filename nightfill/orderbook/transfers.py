@@ -9,18 +9,19 @@ from nightfill.orderbook import frames, supply
 from nightfill.orderbook.book import Reader, Row
 from nightfill.orderbook.schema import Status, SupplyOwner, lines, orders, select_lines
 from nightfill.orderbook.supply import Pin
-from nightfill.reports.pick_list import PickList
+from nightfill.reports.pick_list import PickList, PickState
 
 ERP_PREFIX = "transfer "
 """Goes before the ERP's number, as it may number its transfers and its purchases alike."""
 
 
 def pick_list(book: Reader, transfers: Sequence[Row]) -> PickList:
-    """Return the list for some transfers of one source and day."""
+    """Return the list for some transfers of one source, day and status."""
     is_picked = orders.c.id.in_([each.id for each in transfers]) & (lines.c.quantity > 0)
-    picked = select_lines(*frames.PICK_LINES).where(is_picked)
-    is_confirmed = all(each.status == Status.SENT for each in transfers)
-    return PickList(transfers[0].supplier, transfers[0].day, is_confirmed, book.frame(picked))
+    is_picked &= lines.c.supply != SupplyOwner.WRITTEN_OFF
+    picked, first = book.frame(select_lines(*frames.PICK_LINES).where(is_picked)), transfers[0]
+    states: dict[str, PickState] = {Status.SENT: "confirmed", Status.CANCELLED: "cancelled"}
+    return PickList(first.supplier, first.day, states.get(first.status, "draft"), picked)
 
 
 def pin_transfers(

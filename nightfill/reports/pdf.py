@@ -21,13 +21,16 @@ _STAND_IN = "?"
 _STAND_IN_NOTE = f'"{_STAND_IN}" stands for characters that only the XLSX of this order can show.'
 _LONGEST_TEXT = 400
 """Longer text is cut, since a table's row cannot run over a page."""
+_LONGEST_FOOTER = 130  # Characters that fit one line.
 
 
 class _Pages(FPDF):
+    footer_text = ""
+
     def footer(self) -> None:
         self.set_y(-12)
         self.set_font(size=8)
-        self.cell(0, text=f"{self.title}, page {self.page_no()}", align="R")
+        self.cell(0, text=f"{self.footer_text}, page {self.page_no()}", align="R")
 
 
 @cache
@@ -84,15 +87,18 @@ def _add_fonts(pdf: FPDF, text: str) -> set[str]:
 
 def document(
     title: str, heading: Mapping[str, str], table: pd.DataFrame, *,
-    widths: Sequence[int], align: Sequence[str], closing: str,
+    widths: Sequence[int], align: Sequence[str], closing: str, footer: str,
 ) -> bytes:  # fmt: skip
-    """Return A4 pages with a title, labelled facts, a table of text and a closing line."""
+    """Return A4 pages with a title, labelled facts, a table of text and a closing line.
+
+    Every page has the `footer`, by which a loose one is told from another document's.
+    """
     rows = [[" ".join(text.split())[:_LONGEST_TEXT] for text in row] for row in table.to_numpy()]
     pdf = _Pages()
     pdf.set_margins(14, 16)
     # Otherwise "{nb}" in a product's name would be replaced by the number of pages.
     pdf.alias_nb_pages("")
-    everything = "".join([*heading.values(), *map("".join, rows), closing])
+    everything = "".join([*heading.values(), *map("".join, rows), closing, footer])
     # Every reader has Helvetica, and embedding a font takes far longer than the rest of an order.
     is_plain = _LATIN_1.fullmatch(everything)
     family, missing = ("helvetica", set()) if is_plain else ("text", _add_fonts(pdf, everything))
@@ -100,6 +106,7 @@ def document(
     stand_ins = dict.fromkeys(map(ord, missing), _STAND_IN)
     rows = [[text.translate(stand_ins) for text in row] for row in rows]
     pdf.set_title(title)
+    pdf.footer_text = " ".join(footer.split())[:_LONGEST_FOOTER].translate(stand_ins)
     pdf.add_page()
     pdf.set_font(family, "B", 16)
     pdf.cell(0, 12, title, new_x="LMARGIN", new_y="NEXT")

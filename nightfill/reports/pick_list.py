@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 import pandas as pd
 
 from nightfill.reports import sheets
 from nightfill.reports.sheets import SheetColumn
 
+PickState = Literal["draft", "confirmed", "cancelled"]
 COLUMNS = (
     SheetColumn("Transfer", "reference", 18),
     SheetColumn("To", "location", 16),
@@ -26,13 +28,17 @@ class PickList:
 
     source: str
     day: date
-    is_confirmed: bool
+    state: PickState
     lines: pd.DataFrame
 
     @property
     def title(self) -> str:
         """Goods that leave unconfirmed would be sent again the next day, so a draft says so."""
-        return "Pick list" if self.is_confirmed else "Draft pick list: not confirmed, do not send"
+        return {
+            "draft": "Draft pick list: not confirmed, do not send",
+            "confirmed": "Pick list",
+            "cancelled": "CANCELLED pick list: do not send",
+        }[self.state]
 
     @property
     def rows(self) -> pd.DataFrame:
@@ -66,4 +72,5 @@ class PickList:
             widths=(30, 85, 24, 20, 23),
             align=("LEFT",) * 2 + ("RIGHT",) * 3,
             closing=f"Total {number(rows.quantity.sum())} units",
+            footer=f"{self.title}. Transfer {first.reference} to {first.location}",
         )

@@ -1,11 +1,13 @@
 """A purchase order as its supplier gets it: in their own codes, units and currency."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
 import pandas as pd
 
+from nightfill.core.spelling import some
 from nightfill.reports import sheets
 from nightfill.reports.sheets import SheetColumn
 
@@ -35,6 +37,12 @@ class PurchaseOrder:
     supplier: str
     deliver_to: str
     lines: pd.DataFrame
+    is_cancelled: bool = False
+
+    @property
+    def title(self) -> str:
+        """What heads its documents. A cancelled order's must not pass for a live one."""
+        return f"{'CANCELLED: ' * self.is_cancelled}Purchase order {self.reference}"
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -58,27 +66,10 @@ class PurchaseOrder:
         parties = {"From": self.buyer, "To": self.supplier, "Deliver to": self.deliver_to}
         return {label: text for label, text in parties.items() if text}
 
-    def subject(self) -> str:
-        """Return the subject of the order's email."""
-        company = self.buyer.partition("\n")[0]
-        return f"Purchase order {self.reference}" + (f" from {company}" if company else "")
-
-    def letter(self) -> str:
-        """Return the text of the order's email."""
-        facts = {**self.parties(), "Lines": str(len(self.rows)), "Total": self.total()}
-        listed = "\n".join(
-            f"{label}: {', '.join(text.splitlines())}" for label, text in facts.items()
-        )
-        return (
-            f"Please supply our order {self.reference} of {self.day}, attached as PDF and XLSX."
-            f"\n\n{listed}\n\nPlease confirm the quantities and dates, and quote {self.reference} "
-            "on the delivery note and the invoice.\n"
-        )
-
     def xlsx(self) -> bytes:
         """Return the order as a workbook of one sheet."""
         heading = {"Date": self.day, **self.parties()}
-        cells = sheets.title(f"Purchase order {self.reference}") | sheets.facts(heading, 2)
+        cells = sheets.title(self.title) | sheets.facts(heading, 2)
         first_row = len(heading) + 2
         below_lines = first_row + len(self.rows) + 2
         for row, (currency, amount) in enumerate(self.totals.items(), below_lines):
@@ -104,13 +95,40 @@ class PurchaseOrder:
             "Amount": (rows.amount.map("{:,.2f}".format) + " " + rows.currency).str.strip(),
         }
         return document(
-            f"Purchase order {self.reference}",
+            self.title,
             {"Date": str(self.day), **self.parties()},
             pd.DataFrame(table),
             widths=(24, 55, 20, 20, 15, 22, 26),
             align=("LEFT",) * 3 + ("RIGHT",) * 4,
             closing=f"Total {self.total()}",
+            footer=self.title,
         )
+
+
+def covering_letter(orders: Sequence[PurchaseOrder]) -> tuple[str, str]:
+    """Return the subject and the text of the email that takes some orders to their supplier."""
+    first, noun = orders[0], "order" if len(orders) == 1 else "orders"
+    company, references = first.buyer.partition("\n")[0], some(each.reference for each in orders)
+    subject = f"Purchase {noun} {references}" + (f" from {company}" if company else "")
+    paragraphs = [
+        f"Please supply our {noun} below, attached as PDF and XLSX.",
+        _listed({"From": first.buyer, "To": first.supplier}),
+        *(
+            _listed({
+                "Order": f"{each.reference} of {each.day}", "Deliver to": each.deliver_to,
+                "Lines": str(len(each.rows)), "Total": each.total(),
+            })
+            for each in orders
+        ),
+        "Please confirm the quantities and dates, and quote the order's number on the delivery "
+        "note and the invoice.\n",
+    ]  # fmt: skip
+    return subject, "\n\n".join(paragraphs)
+
+
+def _listed(facts: dict[str, str]) -> str:
+    stated = {label: ", ".join(text.splitlines()) for label, text in facts.items() if text}
+    return "\n".join(f"{label}: {text}" for label, text in stated.items())
 
 
 def format_price(price: float) -> str:

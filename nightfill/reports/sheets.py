@@ -1,11 +1,13 @@
 """The look of nightfill's spreadsheets. Text is always written as text, never as a formula."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
 from string import ascii_uppercase
 from typing import Any
+from zipfile import ZipFile
 
 import pandas as pd
 import xlsxturbo
@@ -33,6 +35,7 @@ HEADER_HEIGHT = 30
 """In points: room for the filter buttons below the headings."""
 LONGEST_TEXT = 32_000
 """A little under what a cell can hold."""
+_SHEET = "xl/worksheets/sheet1.xml"
 
 Sheet = tuple[pd.DataFrame, str, SheetOptions]
 
@@ -89,10 +92,21 @@ def _cells(rows: pd.DataFrame, column: SheetColumn) -> pd.Series:
 
 
 def as_xlsx(sheet: Sheet) -> bytes:
-    """Return a workbook of one sheet."""
-    content = BytesIO()
-    xlsxturbo.dfs_to_xlsx([sheet], content)
+    """Return a workbook of one sheet. It prints one page wide, so that no row is cut in two."""
+    written, content = BytesIO(), BytesIO()
+    xlsxturbo.dfs_to_xlsx([sheet], written)
+    with ZipFile(written) as source, ZipFile(content, "w") as target:
+        for member in source.infolist():
+            part = source.read(member)
+            target.writestr(member, _one_page_wide(part) if member.filename == _SHEET else part)
     return content.getvalue()
+
+
+def _one_page_wide(xml: bytes) -> bytes:
+    """Add a page setup, for which xlsxturbo has no option. The format fixes where each tag goes."""
+    xml = xml.replace(b"<dimension", b'<sheetPr><pageSetUpPr fitToPage="1"/></sheetPr><dimension')
+    setup = b'<pageSetup fitToHeight="0" orientation="landscape"/>'
+    return re.sub(rb"<pageMargins[^>]*>", rb"\g<0>" + setup, xml)
 
 
 def styled(value: Any, **look: Any) -> dict[str, Any]:

@@ -79,6 +79,13 @@ def test_the_printed_link_works_only_until_there_is_an_account(desk, stranger):
     assert stranger.get("/enter", params={"key": desk.site.entry_key}).status_code == 401
 
 
+def test_removing_the_last_account_does_not_revive_the_link(desk, stranger):
+    add_account(desk)
+    with desk.site.book.change("test") as change:
+        accounts.remove_account(change, "ana")
+    assert stranger.get("/enter", params={"key": desk.site.entry_key}).status_code == 401
+
+
 def test_signing_out_ends_the_session(desk):
     token = desk.client.cookies["nightfill_session"]
     desk.post("/logout")
@@ -95,5 +102,6 @@ def test_accounts_are_managed_by_command(home):
     at = ("--home", home.path)
     assert nightfill("users", "add", "vic", "--role", "viewer", *at, input="short").returncode == 2
     assert nightfill("users", "add", "vic", "--role", "viewer", *at, input=PASSWORD).returncode == 0
+    assert nightfill("users", "add", "vic", *at, input=PASSWORD).returncode == 0
     assert nightfill("users", "list", *at).stdout.split() == ["vic", "viewer"]
     assert nightfill("users", "remove", "vic", *at).returncode == 0

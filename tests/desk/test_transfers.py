@@ -52,6 +52,7 @@ def first_night(tmp_path_factory):
         locations=pd.DataFrame(locations, columns=["location", "supplied_by", "lead_time_days"]),
         products=products.assign(price=5, category=["Drinks", "Spreads"]),
         offers=products[["sku"]].assign(supplier="Acme", unit_cost=2, lead_time_days=14),
+        limits=pd.DataFrame([{"sku": "tea", "location": SOUTH, "max_stock": 100}]),
         bundles=pd.DataFrame({"bundle": ["six"], "sku": "tea", "quantity": 6}),
     )
     run_night(home, MONDAY)
@@ -154,6 +155,32 @@ def test_the_workbook_lists_the_transfers_and_can_still_be_uploaded(desk):
     assert sheets.Units.sum() == sum(line.quantity for line in proposed)
     assert sheets.Reason.str.len().min() > 0
     assert "Saved 0 changed lines" in words(desk.post("/workbook", files={"file": content}))
+
+
+@pytest.mark.parametrize(("sheet", "cell"), [("Transfer lines", "G2"), ("Transfers", "E5")])
+def test_a_change_on_a_transfer_sheet_is_refused(desk, sheet, cell):
+    book = openpyxl.load_workbook(BytesIO(desk.client.get("/workbook/orders.xlsx").content))
+    book[sheet][cell].value += 2
+    book.save(content := BytesIO())
+    refusal = words(desk.post("/workbook", files={"file": content.getvalue()}))
+    assert f'Sheet "{sheet}", row {cell[1:]}, column Units' in refusal
+
+
+def test_a_source_cannot_have_sent_more_than_it_has(desk):
+    desk.post("/transfers/confirm-all")
+    line = line_to(desk, "North", status="sent")
+    change = {"line_id": line.id, "expected_on": line.expected_on, "why": "They called."}
+    assert "Depot has 300 of tea" in words(desk.post("/line/amend", quantity=5000, **change))
+    desk.post("/line/amend", quantity=line.quantity + 2, **change)
+    assert line_to(desk, "North", status="sent").quantity == line.quantity + 2
+
+
+def test_a_transfer_keeps_to_the_max_stock_unless_the_buyer_insists(desk):
+    edit = {"line_id": line_to(desk, SOUTH).id, "why": "A fair."}
+    assert "above the max_stock of 100" in words(desk.post("/line/edit", quantity=102, **edit))
+    for quantity, insist in [(100, False), (102, True)]:
+        desk.post("/line/edit", quantity=quantity, insist=insist, **edit)
+        assert line_to(desk, SOUTH).quantity == quantity
 
 
 def test_a_stores_price_what_if_knows_the_cost_at_its_warehouse(desk):

@@ -8,20 +8,25 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from nightfill.desk.upload import read_edits
+from nightfill.desk.upload import read_upload
 from nightfill.orderbook.book import RefusedError
 from nightfill.reports import workbook
 from tests.desk.shop import HOSTILE, TODAY, Desk, words
+from tests.support.documents import through_libreoffice
 
 
 def download(desk):
     return openpyxl.load_workbook(BytesIO(desk.client.get("/workbook/orders.xlsx").content))
 
 
-def upload(desk, book):
+def saved(book):
     content = BytesIO()
     book.save(content)
-    return desk.post("/workbook", files={"file": ("orders.xlsx", content.getvalue())})
+    return content.getvalue()
+
+
+def upload(desk, book):
+    return desk.post("/workbook", files={"file": ("orders.xlsx", saved(book))})
 
 
 def test_the_workbook_has_typed_cells_totals_and_reasons(desk):
@@ -83,6 +88,64 @@ def test_a_workbook_does_not_overwrite_another_buyers_edit(desk, home):
     assert desk.lines()["tea"].quantity == 12
 
 
+def test_a_row_that_is_set_back_to_the_proposal_is_saved(desk):
+    book, proposed = download(desk), desk.lines()["tea"].quantity
+    for quantity in (240, proposed, 360):
+        book["Acme"]["D7"] = quantity
+        assert "Saved 1 changed line" in words(upload(desk, book))
+        assert desk.lines()["tea"].quantity == quantity
+
+
+def test_uploading_again_keeps_a_newer_edit_at_the_desk(desk):
+    book = download(desk)
+    book["Acme"]["D7"] = 240
+    upload(desk, book)
+    desk.post("/line/edit", line_id=desk.lines()["tea"].id, quantity=12, why="Less.")
+    book["Bolt"]["D7"] = 60
+    assert "Saved 1 changed line" in words(upload(desk, book))
+    book["Acme"]["D7"] = 360
+    assert "ana has made it 12 since" in words(upload(desk, book))
+    assert (desk.lines()["tea"].quantity, desk.lines()["jam"].quantity) == (12, 60)
+
+
+def test_a_colleagues_untouched_row_does_not_undo_an_upload(desk, home):
+    edited, untouched = download(desk), download(desk)
+    edited["Acme"]["D7"] = 240
+    upload(desk, edited)
+    assert "Saved 0 changed lines" in words(upload(Desk(home, "ben"), untouched))
+    assert desk.lines()["tea"].quantity == 240
+
+
+def test_a_row_that_is_there_twice_is_refused(desk):
+    book, before = download(desk), desk.lines()
+    book["Acme"].append([cell.value for cell in book["Acme"][7]])
+    book["Acme"]["D8"] = 240
+    assert 'row 8 has the same product and location as Sheet "Acme", row 7' in words(
+        upload(desk, book)
+    )
+    assert desk.lines() == before
+
+
+def test_an_unrelated_workbook_is_refused(desk):
+    unrelated, of_another_shop = openpyxl.Workbook(), download(desk)
+    unrelated.active.title = "Summary"
+    for sheet in of_another_shop:
+        sheet["A1"] = f"Other {sheet.title}"
+    for book in (unrelated, of_another_shop):
+        assert "no sheet with lines of today's orders" in words(upload(desk, book))
+
+
+def test_a_workbook_comes_back_through_libreoffice(desk, tmp_path):
+    book = download(desk)
+    odd = next(sheet for sheet in book if sheet["A1"].value == HOSTILE)
+    book["Acme"]["D7"], odd["D7"] = "=20*F7", 99
+    written = desk.client.get("/workbook/orders.xlsx").content
+    files = through_libreoffice(tmp_path, "xlsx", written, saved(book))
+    for content, count in zip(files, (0, 2), strict=True):
+        assert f"Saved {count} changed" in words(desk.post("/workbook", files={"file": content}))
+    assert (desk.lines()["tea"].quantity, desk.lines()[HOSTILE].quantity) == (240, 99)
+
+
 def test_a_file_that_is_no_workbook_or_unpacks_hugely_is_refused(desk):
     bomb = BytesIO()
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -137,4 +200,4 @@ def test_a_workbook_damaged_anywhere_is_read_or_refused(awkward, tmp_path):
     for place in range(0, len(whole), 97):
         damaged = whole[:place] + b"\xff" * 8 + whole[place + 8 :]
         with suppress(RefusedError):
-            read_edits(BytesIO(damaged), TODAY.date())
+            read_upload(BytesIO(damaged), TODAY.date())

@@ -62,3 +62,11 @@ def test_a_session_expires(shop):
 def test_a_short_password_is_refused(shop):
     with pytest.raises(RefusedError, match="at least 10"):
         shop.act(accounts.save_account, "ben", Role.BUYER, "", "short")
+
+
+def test_a_new_password_leaves_the_role_and_the_email_as_they_are(shop):
+    shop.act(accounts.save_account, "vic", Role.VIEWER, "vic@shop.test", PASSWORD)
+    for name in ("vic", "new"):
+        shop.act(accounts.save_account, name, None, None, "another horse")
+    _, new, vic = shop.act(accounts.list_accounts)
+    assert (new, vic) == (("new", "buyer", ""), ("vic", "viewer", "vic@shop.test"))

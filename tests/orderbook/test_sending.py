@@ -1,5 +1,4 @@
 import multiprocessing
-import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from email import message_from_bytes, policy
@@ -9,18 +8,18 @@ from types import SimpleNamespace
 import openpyxl
 import pandas as pd
 import pytest
-import trustme
-from aiosmtpd.smtp import AuthResult
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nightfill.home import Home
 from nightfill.orderbook import approval, mail, sending
 from nightfill.orderbook.book import OrderBook
-from nightfill.reports.purchase_order import PurchaseOrder
-from nightfill.settings.desk import Mail
+from nightfill.orderbook.schema import orders
+from nightfill.reports.purchase_order import PurchaseOrder, covering_letter
+from nightfill.settings.desk import Desk, Mail
 from tests.orderbook.shop import LINE, MONDAY, Shop, day, table
-from tests.support.smtp import attachments, smtp_server
+from tests.support.documents import pdf_pages, pdf_text
+from tests.support.smtp import attachments, secure_smtp_server
 from tests.support.system import free_port, require
 
 HOSTILE = '=1+1 <b>"../x"\r\nBcc: spy@else.test =?utf-8?q?=0A?='
@@ -41,11 +40,6 @@ def erp_files(shop):
 def cells(content):
     sheet = openpyxl.load_workbook(BytesIO(content)).active
     return [cell for row in sheet.iter_rows() for cell in row if cell.value is not None]
-
-
-def pdf_text(content):
-    program = require("pdftotext", package="poppler-utils")
-    return subprocess.check_output([program, "-layout", "-", "-"], input=content).decode()
 
 
 def test_each_supplier_gets_its_own_order_and_the_erp_gets_one_file(approved, inbox):
@@ -144,7 +138,9 @@ def test_an_order_cancelled_while_sending_runs_does_not_leave(approved, inbox):
 def test_a_server_that_is_down_loses_nothing(approved, inbox):
     approved.send(SimpleNamespace(settings=inbox.settings | {"port": free_port()}))
     assert approved.statuses() == ["approved", "approved"]
-    assert all("cannot be used" in order.problem for order in approved.orders())
+    assert all(
+        "cannot be used: Connection refused." in order.problem for order in approved.orders()
+    )
     approved.send(inbox)
     assert [order.problem for order in approved.orders("sent")] == ["", ""]
 
@@ -155,25 +151,73 @@ def test_nothing_is_sent_in_the_clear_when_encryption_was_asked_for(approved, in
 
 
 def test_a_server_gets_the_password_only_under_a_trusted_certificate(approved, monkeypatch):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    monkeypatch.setenv("NIGHTFILL_SMTP_PASSWORD", "secret")
-    logins = []
+    with secure_smtp_server(monkeypatch) as inbox:
+        with monkeypatch.context() as untrusting:
+            untrusting.delenv("SSL_CERT_FILE")
+            approved.send(inbox)
+        assert (approved.statuses(), inbox.logins) == (["approved", "approved"], [])
+        assert "its certificate is not trusted" in approved.orders()[0].problem
+        approved.send(inbox)
+    assert (approved.statuses(), set(inbox.logins)) == (["sent"] * 2, {(b"buying", b"secret")})
 
-    def admit(*arguments):
-        logins.append(tuple(arguments[-1]))
-        return AuthResult(success=True)
 
-    with smtp_server(tls_context=context, authenticator=admit, auth_required=True) as inbox:
-        secure = SimpleNamespace(
-            settings=inbox.settings | {"security": "starttls", "username": "a"}
-        )
-        approved.send(secure)
-        assert (approved.statuses(), logins) == (["approved", "approved"], [])
-        with authority.cert_pem.tempfile() as path:
-            monkeypatch.setenv("SSL_CERT_FILE", path)
-            approved.send(secure)
-    assert (approved.statuses(), set(logins)) == (["sent", "sent"], {(b"a", b"secret")})
+def test_a_wrong_password_is_reported_in_words(approved, monkeypatch):
+    with secure_smtp_server(monkeypatch) as inbox:
+        monkeypatch.setenv("NIGHTFILL_SMTP_PASSWORD", "guess")
+        approved.send(inbox)
+    problem = approved.orders()[1].problem
+    assert "cannot be used: 535 5.7.8 Authentication credentials invalid. Check" in problem
+
+
+def test_a_message_that_one_recipient_refuses_goes_to_nobody(approved, inbox):
+    inbox.unknown = {"b@acme.test"}
+    approved.send(inbox, {"acme": "a@acme.test, b@acme.test", "bolt": "a@bolt.test"})
+    assert (approved.statuses(), inbox.recipients) == (["approved", "sent"], [["a@bolt.test"]])
+    assert "the address b@acme.test (550 No such mailbox)" in approved.orders()[0].problem
+
+
+def test_a_message_without_an_address_is_not_sent_by_lying_in_the_outbox(approved):
+    approved.send(emails={"bolt": "a@bolt.test"})
+    assert approved.statuses() == ["approved", "sent"]
+    assert "outbox/NF-20260601-001.eml, for you to pass on" in approved.orders()[0].problem
+    assert (approved.book.home.path / "outbox" / "NF-20260601-001.eml").exists()
+
+
+def test_a_supplier_gets_one_message_for_all_locations_unless_it_is_too_large(
+    shop, inbox, monkeypatch
+):
+    shop.night({}, {"location": "south"}, {"supplier": "bolt", "sku": "jam"})
+    shop.approve()
+    shop.send(inbox)
+    message = inbox.messages[0]
+    assert inbox.recipients == [["orders@acme.test"], ["orders@bolt.test"]]
+    assert message["Subject"] == "Purchase orders NF-20260601-001, NF-20260601-002 from Corner"
+    assert len(attachments(message)) == 4
+    assert "Deliver to: south" in message.get_body().get_content()
+
+    monkeypatch.setattr(mail, "LARGEST_ATTACHMENT_BYTES", 1)
+    shop.night({}, {"location": "south"}, on=1)
+    shop.approve()
+    shop.send(inbox)
+    assert [len(attachments(each)) for each in inbox.messages[2:]] == [2, 2]
+
+
+def test_send_leaves_what_was_approved_after_the_page_was_made(shop, inbox):
+    shop.night({}, {"supplier": "bolt", "sku": "jam"})
+    shop.act(approval.approve, orders.c.id == 1, shop.revision(), shop.run_id)
+    seen = shop.revision()
+    shop.approve()
+    shop.send(inbox, seen=seen)
+    assert shop.statuses() == ["sent", "approved"]
+
+
+def test_every_page_of_a_cancelled_orders_pdf_says_so(shop):
+    shop.night(*({"sku": f"tea {number}"} for number in range(60)))
+    shop.act(approval.cancel, 1, shop.revision(), "Not wanted.")
+    with shop.book.read() as reader:
+        paper = sending.purchase_order(reader, shop.orders()[0], Desk())
+    assert ["CANCELLED" in page for page in pdf_pages(paper.pdf())] == [True, True]
+    assert cells(paper.xlsx())[0].value.startswith("CANCELLED")
 
 
 def test_a_refused_message_waits_and_the_others_go(approved, inbox):
@@ -229,7 +273,7 @@ def test_any_text_makes_a_message_with_the_usual_headers(text):
     lines = table(LINE, [names]).assign(expected_on=pd.Timestamp(MONDAY))
     order = PurchaseOrder("NF-1", MONDAY, text, text, text, lines)
     files = {"a.pdf": order.pdf(), "a.xlsx": order.xlsx()}
-    message = mail.compose(Mail(), mail.addresses(text), order.subject(), order.letter(), files)
+    message = mail.compose(Mail(), mail.addresses(text), *covering_letter([order]), files)
     parsed = message_from_bytes(message.as_string().encode(), policy=policy.default)
     assert set(parsed) - {"To"} == {
         "From", "Subject", "Date", "Message-ID", "MIME-Version", "Content-Type",

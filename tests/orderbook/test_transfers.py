@@ -6,11 +6,13 @@ import pandas as pd
 import pytest
 
 from nightfill.data.tables import TABLES
-from nightfill.orderbook import approval, sending, supply
+from nightfill.orderbook import approval, editing, sending, supply
 from nightfill.orderbook.findings import findings
-from nightfill.orderbook.transfers import as_transfers, pin_transfers
+from nightfill.orderbook.transfers import as_transfers, pick_list, pin_transfers
+from nightfill.reports.pick_list import PickList
 from nightfill.settings.desk import AutoApproval
-from tests.orderbook.shop import MONDAY, day, table
+from tests.orderbook.shop import LINE, MONDAY, day, table
+from tests.support.documents import pdf_pages, through_libreoffice
 
 TRANSFER = {"kind": "transfer", "supplier": "depot"}
 LISTED = {
@@ -114,3 +116,42 @@ def test_a_transfer_is_never_approved_mailed_or_exported_as_a_purchase(shop):
     files = {path.parent.name: pd.read_csv(path) for path in outbox.glob("*/*.csv")}
     assert (list(files["erp"].sku), list(files["transfers"].sku)) == (["jam"], ["tea"])
     assert len(list(outbox.glob("*.eml"))) == 1
+
+
+def picked(shop):
+    with shop.book.read() as reader:
+        return pick_list(reader, shop.orders())
+
+
+def test_a_written_off_line_leaves_the_pick_list(shop):
+    shop.night(TRANSFER, TRANSFER | {"sku": "jam"})
+    confirm(shop)
+    shop.act(editing.write_off, shop.lines("sent")[0], "None on the shelf.")
+    assert picked(shop).lines.sku.tolist() == ["tea"]
+
+
+def test_a_cancelled_transfer_is_not_picked_and_a_rerun_proposes_it_again(confirmed):
+    confirmed.act(approval.cancel, 1, confirmed.revision(), "Confirmed by mistake.")
+    assert picked(confirmed).title.startswith("CANCELLED")
+    confirmed.night(TRANSFER)
+    assert confirmed.quantities() == [12]
+
+
+@pytest.mark.parametrize("action", [(editing.write_off,), (editing.amend, 4, day(2))])
+def test_a_rerun_replaces_an_edited_line_that_then_fell_short(shop, action):
+    shop.night(TRANSFER)
+    shop.edit(shop.lines()[0], 20)
+    confirm(shop)
+    shop.act(action[0], shop.lines("sent")[0], *action[1:], "They called.")
+    shop.night(TRANSFER | {"quantity": 8.0, "tiered": False}, pin=pin(shop, 0))
+    assert shop.quantities() == [8]
+
+
+def test_every_printed_page_of_a_pick_list_names_its_transfer_and_destination(tmp_path):
+    rows = [{"sku": f"tea {number}", "reference": "NF-7"} for number in range(60)]
+    lines = table(LINE, rows).assign(expected_on=pd.Timestamp(MONDAY))
+    paper = PickList("depot", MONDAY, "confirmed", lines)
+    for pdf in (paper.pdf(), *through_libreoffice(tmp_path, "pdf", paper.xlsx())):
+        pages = pdf_pages(pdf)
+        assert len(pages) > 1
+        assert all("NF-7" in page and "north" in page for page in pages)

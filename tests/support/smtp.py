@@ -1,9 +1,12 @@
 """A real SMTP server on loopback that keeps what it is given."""
 
+import ssl
 from contextlib import contextmanager
 from email import message_from_bytes, policy
 
+import trustme
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from tests.support.system import free_port
 
@@ -13,9 +16,17 @@ class Inbox:
 
     def __init__(self):
         self.port = free_port()
+        self.login = {}
         self.messages = []
         self.recipients = []
         self.reply = None
+        self.unknown = set()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address in self.unknown:
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         message = message_from_bytes(envelope.content, policy=policy.default)
@@ -27,7 +38,8 @@ class Inbox:
 
     @property
     def settings(self):
-        return {"host": "127.0.0.1", "port": self.port, "security": "none", "sender": "a@shop.test"}
+        plain = {"host": "127.0.0.1", "port": self.port, "security": "none"}
+        return plain | {"sender": "a@shop.test"} | self.login
 
     @property
     def toml(self):
@@ -43,6 +55,24 @@ def smtp_server(**options):
         yield inbox
     finally:
         server.stop()
+
+
+@contextmanager
+def secure_smtp_server(monkeypatch):
+    """It demands STARTTLS and a login. The environment gets its authority and its password."""
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+
+    def admit(*arguments):
+        inbox.logins.append(tuple(arguments[-1]))
+        return AuthResult(success=inbox.logins[-1] == (b"buying", b"secret"), handled=False)
+
+    demands = {"require_starttls": True, "auth_required": True, "authenticator": admit}
+    with smtp_server(tls_context=context, **demands) as inbox, authority.cert_pem.tempfile() as pem:
+        inbox.login, inbox.logins = {"security": "starttls", "username": "buying"}, []
+        monkeypatch.setenv("SSL_CERT_FILE", pem)
+        monkeypatch.setenv("NIGHTFILL_SMTP_PASSWORD", "secret")
+        yield inbox
 
 
 def attachments(message):

@@ -4,7 +4,14 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Response
 
-from nightfill.desk.edits import check_inner_packs, check_source, checked_edit, checked_terms
+from nightfill.desk.edits import (
+    check_amendment,
+    check_inner_packs,
+    check_room,
+    check_source,
+    checked_edit,
+    checked_terms,
+)
 from nightfill.desk.fields import Day, Id, Seen, Text, Tick, Units, Why
 from nightfill.desk.pages.line import About
 from nightfill.desk.visit import Buyer
@@ -32,11 +39,13 @@ def edit(
 @router.post("/add")
 def add(
     visit: Buyer, subject: About, seen: Seen, supplier: Text, quantity: Units, why: Why,
-    insist: Tick = False,
+    insist: Tick = False, unit_cost: Units = 0,
 ) -> Response:  # fmt: skip
     """Add a line to a supplier's proposed order, which is opened if there is none."""
     results, sku, location = subject.results, subject.sku, subject.location
-    terms = checked_terms(results, sku, location, supplier, quantity, insist=insist)
+    terms = checked_terms(
+        results, sku, location, supplier, quantity, insist=insist, unit_cost=unit_cost
+    )
     minimum = results.suppliers.min_order_value.fillna(0).get(supplier, 0)
     basket = _basket(OrderKind.PURCHASE, supplier, location, float(minimum))
     with visit.change() as change:
@@ -61,6 +70,7 @@ def add_transfer(
     basket = _basket(OrderKind.TRANSFER, source, subject.location, 0.0)
     with visit.change() as change:
         check_source(change, results, subject.sku, source, quantity)
+        check_room(change, results, subject.sku, subject.location, quantity, insist=insist)
         editing.add_line(change, basket, subject.sku, quantity, terms, seen, why)
     return visit.done(f"Added a line of {quantity:g}. Its transfer still has to be confirmed.")
 
@@ -76,6 +86,7 @@ def amend(
     """Record a supplier's new quantity or date."""
     with visit.change() as change:
         line = editing.line_as_seen(change, line_id, seen)
+        check_amendment(change, visit.results, line, quantity)
         editing.amend(change, line, quantity, expected_on, why)
     return visit.done("Recorded. The next run uses the new quantity and date.")
 

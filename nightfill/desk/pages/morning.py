@@ -5,8 +5,10 @@ from datetime import date
 import sqlalchemy as sa
 from fastapi import APIRouter, BackgroundTasks, Response
 
+from nightfill.core.errors import NightfillError
+from nightfill.data.ingest.peek import peek
 from nightfill.desk.budgets import budget_use
-from nightfill.desk.fields import Seen, Ticked
+from nightfill.desk.fields import Seen, Ticked, Why
 from nightfill.desk.formats import counted, money
 from nightfill.desk.listing import Chosen, ListQuery, Page
 from nightfill.desk.order_lists import page_of_orders, totals_of
@@ -16,10 +18,11 @@ from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import APPROVABLE, WAITING
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
-from nightfill.settings import load_settings
+from nightfill.settings import Settings, load_settings
 
 router = APIRouter()
 LISTED_EXCEPTIONS = 5
+LONGEST_REASON = 300  # Characters. A notice travels in a cookie.
 UNDER_WAY = orders.c.status.in_([Status.APPROVED, Status.SENDING, Status.UNCERTAIN])
 
 
@@ -36,7 +39,7 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
         "review": APPROVABLE,
         "routine": visit.routine,
         "approved": orders.c.status.in_([Status.APPROVED, Status.SENDING]),
-        "failed": (orders.c.status == Status.APPROVED) & (orders.c.problem != ""),
+        "failed": sending.FAILED,
         "uncertain": orders.c.status == Status.UNCERTAIN,
         "sent": (orders.c.status == Status.SENT) & (orders.c.ordered_on == day),
     }
@@ -97,14 +100,38 @@ def _approve(visit: Visit, which: sa.ColumnElement[bool], seen: int) -> Response
 
 
 @router.post("/send")
-def send(visit: Buyer, afterwards: BackgroundTasks) -> Response:
-    """Start sending every approved order. The morning page shows how far it has got."""
-    # Read afresh, so that a mended mail setting needs no restart.
+def send(visit: Buyer, seen: Seen, afterwards: BackgroundTasks) -> Response:
+    """Start sending the approved orders that the page showed. It then shows how far that is."""
+    # Read afresh, so that a corrected mail setting or address needs no restart and no night.
     settings = load_settings(visit.site.home)
-    emails = visit.results.suppliers.email.to_dict()
+    emails, notice = _addresses(visit, settings)
     lock = sending.take_sending_lock(visit.site.book, wait_seconds=0.5)
     if lock is None:
         return visit.done("The approved orders are already being sent.")
-    arguments = (visit.site.book, lock, visit.session.name, emails, settings.desk, settings.mail)
+    who = visit.session.name
+    arguments = (visit.site.book, lock, who, seen, emails, settings.desk, settings.mail)
     afterwards.add_task(sending.send_approved, *arguments)
-    return visit.done()
+    return visit.done(notice)
+
+
+def _addresses(visit: Visit, settings: Settings) -> tuple[dict[str, str], str]:
+    """Return each supplier's email as its source has it now, or else the night's and a notice."""
+    try:
+        suppliers = peek(visit.site.home, settings, "suppliers")
+    except NightfillError as error:
+        reason = str(error).partition("\n")[0][:LONGEST_REASON]
+        notice = f"The night's addresses were used, as the suppliers cannot be read. {reason}"
+        return visit.results.suppliers.email.to_dict(), notice
+    return dict(zip(suppliers.supplier, suppliers.email, strict=True)), ""
+
+
+@router.post("/mark-sent")
+def mark_failed_as_sent(visit: Buyer, seen: Seen, why: Why) -> Response:
+    """Record that the orders which could not be sent were placed another way."""
+    shown = sa.select(orders.c.id).where(sending.FAILED, sending.approved_as_of(seen))
+    with visit.change() as change:
+        ids = change.db.scalars(shown).all()
+        for order_id in ids:
+            sending.mark_sent(change, order_id, seen, why)
+    sending.catch_up(visit.site.book)
+    return visit.done(f"Marked {counted(len(ids), 'order')} as sent.")

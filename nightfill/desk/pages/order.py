@@ -63,6 +63,7 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
         ),
         line_exceptions=results.exception_lines.having(sku=skus, location=[order.location]),
         email=results.suppliers.email.get(order.supplier, ""),
+        can_withdraw=approval.can_withdraw(visit.book, order),
         next_id=approval.next_to_review(visit.book, visit.routine, after=order_id),
         **shared,
     )
@@ -119,13 +120,11 @@ def save_quantities(
     """Save the quantities that were changed in the table: all of them, or none."""
     if not len(line_id) == len(shown) == len(quantity):
         raise RefusedError("Every line needs a quantity. Write 0 to order none.")
-    changed = [
-        (id_, new) for id_, old, new in zip(line_id, shown, quantity, strict=True) if new != old
-    ]
+    changed = [row for row in zip(line_id, shown, quantity, strict=True) if row[1] != row[2]]
     results = visit.results
     with visit.change() as change:
-        for id_, new in changed:
-            line = editing.line_as_seen(change, id_, seen)
+        for id_, old, new in changed:
+            line = editing.line_as_seen(change, id_, seen, shown=old)
             try:
                 terms = checked_edit(change, results, line, new)
             except InputError as error:

@@ -46,7 +46,7 @@ def enter(request: Request, key: str = "") -> Response:
     site: Site = request.app.state.site
     if secrets.compare_digest(key.encode(), site.entry_key.encode()):
         with site.book.change(FIRST_USER) as change:
-            if not accounts.has_accounts(change):
+            if not accounts.had_accounts_since(change, site.opened_at):
                 token = accounts.open_session(change, FIRST_USER, accounts.Role.BUYER)
                 return _welcome(request, token, "/")
     return _form(request, "/", "This link no longer works.", 401)

@@ -1,0 +1,29 @@
+"""Read one small table as its sources stand now, without changing the lake."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from nightfill.data.ingest.pull import pull_table
+from nightfill.data.ingest.reading import Occasion
+from nightfill.data.lake import Lake
+from nightfill.data.lake.parts import Staging
+from nightfill.data.tables import TABLES
+from nightfill.home import Home
+from nightfill.settings import Settings
+
+
+def peek(home: Home, settings: Settings, table: str) -> pd.DataFrame:
+    """Return the rows that a night would ingest if it started now."""
+    base, occasion = (
+        Lake(home, settings.lake).view(),
+        Occasion.live(home, settings, settings.shop.today()),
+    )
+    with TemporaryDirectory(prefix="nightfill-peek-") as folder:
+        staging = Staging(Path(folder), base.store, base.manifest.roots)
+        pull = pull_table(TABLES[table], settings.sources.get(table, ()), base, staging, occasion)
+        tables = base.manifest.tables | {table: tuple(pull.holdings)}
+        manifest = base.manifest.model_copy(update={"tables": tables})
+        return replace(base, version="draft", manifest=manifest).read(table)
