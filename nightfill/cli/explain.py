@@ -85,10 +85,12 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
     for label, units in sold:
         console.print(f"  {label:<42}{units:>12,.1f}")
     if decision["quantity"]:
-        lost = decision["shortage_cost"]
+        lost, landed = decision["shortage_cost"], decision["landed_cost"] or 0
+        is_charged = landed >= decision["unit_cost"] + 0.005
         console.print(
             f"\nAt {decision['unit_cost']:,.2f} a unit it costs {decision['value']:,.2f}, and is "
             f"due on {decision['expected_on']}."
+            + (f" With duty and freight, a unit costs {landed:,.2f}." if is_charged else "")
             + (f" A lost sale costs {lost:,.2f}." if lost and lost > 0 else "")
         )
     elif decision["transfer_quantity"]:
@@ -101,7 +103,8 @@ def _print_offers(run: "Run", decision: dict[str, Any]) -> None:
     from nightfill.runtime.line_lookup import LineLookup
 
     for offer in LineLookup(run, decision["sku"], decision["location"]).offers[1:].itertuples():
+        landed = f" ({offer.landed_cost:,.2f} landed)" * (offer.landed_cost > offer.unit_cost)
         console.print(
-            f"Also offered by {offer.supplier}: {offer.unit_cost:,.2f} a unit, in packs of "
+            f"Also offered by {offer.supplier}: {offer.unit_cost:,.2f} a unit{landed}, in packs of "
             f"{offer.pack_size:g}, due on {offer.expected_on:%Y-%m-%d}."
         )

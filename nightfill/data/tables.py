@@ -188,6 +188,7 @@ _DATED = (
 _OFFER_COSTS = (
     Column("unit_cost", MONEY, "The cost of `price_per` units.", required=True, least=0),
     Column("price_per", NUMBER, "The units that the cost buys. Blank is 1.", above=0),
+    Column("duty_rate", NUMBER, "Import duty, as a share of the cost.", least=0, most=1),
 )
 _OFFER_TERMS = (
     _LOCATION_OR_ALL,
@@ -270,6 +271,17 @@ _SNAPSHOTS = (
                 most=365,
             ),
             Column("email", TEXT, "Where orders are sent."),
+            Column("load_volume_m3", NUMBER, "What one truck or container holds.", above=0),
+            Column("load_weight_kg", NUMBER, "What one truck or container carries.", above=0),
+            Column("load_pallets", NUMBER, "The pallets in one truck or container.", above=0),
+            Column("load_cost", MONEY, "What one load costs, however full it is.", least=0),
+            Column(
+                "deposit_share",
+                NUMBER,
+                "The share of an order's value that is paid on ordering.",
+                least=0,
+                most=1,
+            ),
         ),
         key=("supplier",),
     ),
@@ -378,6 +390,7 @@ _SNAPSHOTS = (
                 above=0,
                 also_called=("inner", "inner_pack_size", "inner_qty", "transfer_multiple"),
             ),
+            Column("units_per_pallet", NUMBER, "For a supplier's `load_pallets`.", above=0),
         ),
         key=("sku",),
     ),

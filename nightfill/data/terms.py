@@ -1,6 +1,8 @@
 """The terms of trade, read from the lake."""
 
 from nightfill.data.lake import Shard, View
+from nightfill.ordering.joint.shipments import Shipping
+from nightfill.ordering.sourcing.landed_cost import DIMENSIONS, LOAD_LIMITS
 from nightfill.ordering.sourcing.offers import in_shop_terms, missing_rates
 from nightfill.ordering.terms import TABLES, Terms, are_few, plain_text
 from nightfill.settings import Settings
@@ -29,6 +31,13 @@ def read_terms(
     return Terms(
         **tables, costs=settings.costs, budgets=settings.budgets, ordering=settings.ordering
     )
+
+
+def read_shipping(view: View) -> Shipping:
+    """Return what tells the loads of any order."""
+    suppliers = plain_text(view.read("suppliers")).dropna(subset=LOAD_LIMITS, how="all")
+    products = plain_text(view.read("products", columns=["sku", *DIMENSIONS]))
+    return Shipping(products if len(suppliers) else products[:0], suppliers)
 
 
 def rates_lacking(view: View, settings: Settings) -> list[str]:

@@ -6,7 +6,7 @@ from nightfill.desk.results import Results
 from nightfill.history.series import KEY
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, nights, orders, select_lines
-from nightfill.ordering.joint.budgets import covered
+from nightfill.ordering.joint.budgets import counted
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,9 @@ def budget_use(book: Reader, results: Results) -> list[BudgetUse]:
         )
     ]
     changes = standing * edited.unit_cost - edited.proposed * proposed_cost
+    edited["deposit_share"] = edited.supplier.map(results.suppliers.deposit_share).fillna(0)
     uses = []
     for budget, row in zip(results.run.settings.budgets, results.budgets.itertuples(), strict=True):
-        used = row.spent + row.ordered + changes[covered(budget, edited)].sum()
+        used = row.spent + row.ordered + (changes * counted(budget, edited)).sum()
         uses.append(BudgetUse(row.name, row.period, budget.supplier, row.amount, used))
     return uses

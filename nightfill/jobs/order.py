@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Floats
+from nightfill.core.csv_text import as_csv
+from nightfill.data.terms import read_shipping
 from nightfill.ordering import schemas
 from nightfill.ordering.explain import summary
 from nightfill.ordering.explain.exception_rules import margin_at_risk
@@ -38,6 +40,7 @@ def run(run: Run) -> Facts:
     found = pd.concat([found, exceptions_of(issues, at_risk)])
     order_files.write_part(run, "exceptions", shards, found)
     rows = order_files.gather(run, shards)
+    facts["summary"] += _write_loads(run)
     if rows["transfers"]:
         facts["summary"].append(f"Transfers between locations: {rows['transfers']:,}.")
     if rows["exceptions"]:
@@ -56,6 +59,18 @@ def _write_parts(run: Run, decided: Decided) -> tuple[summary.OrderTotals, Float
     at_risk = margin_at_risk(terms, rows)
     by_issue = held_by(issues_of(run), terms, rows) @ at_risk.to_numpy()
     return summary.totals_of(tables["orders"], rows, at_risk), by_issue
+
+
+def _write_loads(run: Run) -> list[str]:
+    """Write `loads.csv`, if any supplier ships in loads, and return its line of the summary."""
+    if (shipping := read_shipping(run.view)).suppliers.empty:
+        return []
+    loads = shipping.loads_of(pd.read_parquet(run.outputs / "orders.parquet"))
+    (run.outputs / "loads.csv").write_text(as_csv(loads), "utf-8")
+    if not (count := loads.loads.sum()):
+        return []
+    fill, freight = loads.fill @ loads.loads / count, loads.freight.sum()
+    return [f"Loads: {count:,.0f}, {fill:.0%} full, for {freight:,.2f} of freight."]
 
 
 def _idle_budgets(run: Run) -> list[str]:

@@ -31,7 +31,7 @@ def run(run: Run) -> Facts:
 
 def weekly_purchases(run: Run) -> pd.Series:
     """Return the value that `run` would plan to order in each week, without writing a file."""
-    daily = _spending(run, _limits(run)).sum()
+    daily = _spending(run, _limits(run))["value"].sum()
     return daily.groupby(daily.index // 7).sum()
 
 

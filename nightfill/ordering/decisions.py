@@ -13,6 +13,7 @@ from nightfill.ordering.network.pooling import reached_by
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import with_evidence
 from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.terms import OUTLOOK_DAYS, dates
 
 
@@ -121,6 +122,7 @@ def _published(rows: pd.DataFrame, why: pd.Series) -> pd.DataFrame:
         shortage_cost=rows.shortage_cost.where(rows.priced),
         transfer_quantity=rows.quantity.where(rows.transfer, 0),
         transfer_wanted=rows.proposed.where(rows.transfer, 0),
+        landed_cost=landed_cost(rows),
         rules=rows.rule_flags.map(names).astype("str"),
         reason=why,
         supplier=rows.supplier.mask(rows.transfer, ""),

@@ -84,7 +84,17 @@ QUOTE = declare(
     ("rate", NUMBER, "The shop's money for one of that currency."),
     ("price_per", UNITS, "The quantity that the listed price is for."),
 )
-OFFER_TERMS = declare(
+LOAD_SHARES = declare(
+    ("volume_share weight_share pallet_share", SHARE, "The part of a load that one unit takes."),
+)
+FREIGHT = LOAD_SHARES + declare(
+    ("load_cost", MONEY, "Of one truck, container or pallet, however full it is."),
+    ("unit_freight", PER_UNIT, "A unit's share of the cost of a full load."),
+)
+IMPORT_TERMS = FREIGHT + declare(
+    ("duty_rate deposit_share", SHARE, "Of the cost: charged on it, and paid on ordering."),
+)
+OFFER_TERMS = IMPORT_TERMS + declare(
     ("supplier", TEXT, "Who delivers. For a transfer, the source."),
     ("transfer", FLAG, "It comes from another location, and is no purchase."),
     ("unit_cost", PER_UNIT, "At the price tier of the quantity, or else at the first."),
@@ -95,7 +105,7 @@ OFFER_TERMS = declare(
     ("shortage_cost", PER_UNIT, "What a lost sale costs."),
     ("priced clearance", FLAG, "That cost is known; the price is marked down to cost or less."),
     ("guard_limit", UNITS, "The most stock that the guard allows."),
-    ("passed_over", TEXT, "A cheaper supplier that lost on its minimum or its order cost."),
+    ("passed_over", TEXT, "A cheaper supplier that lost on its terms for a whole order."),
 )
 SCHEDULE = declare(
     ("order_in_days next_order_days", DAYS, "Until the next order day, and the one after it."),
@@ -125,7 +135,10 @@ DECISION = declare(
     ("ended", FLAG, "The product ends before the order could arrive."),
     ("rule_flags", INTEGER, "The `Rule`s that moved the quantity, as bits."),
 )
-BASKET_FIGURES = declare(
+LOAD_FIGURES = declare(
+    ("proposed_loads loads", NUMBER, "What the basket's proposal would fill, and what is shipped."),
+)
+BASKET_FIGURES = LOAD_FIGURES + declare(
     ("proposed_value topped_up_value", MONEY, "The line's basket, before and after a top-up."),
     ("ordering_cost waiting_cost", MONEY, "What ordering that basket costs, and not ordering it."),
 )
@@ -209,6 +222,10 @@ PLAN_FIGURES = declare(
 declare(  # Each of these belongs to one table, or to the published files alone.
     ("count_day left_day", DAYS, "The last count; when a transfer left its source."),
     ("estimated", FLAG, "The sales since the count come from the forecast."),
+    ("landed_cost", PER_UNIT, "The unit cost with duty and freight."),
+    ("volume_m3 weight_kg pallets", NUMBER, "What an order's goods take up."),
+    ("fill", SHARE, "How full an order's loads are, by the capacity that they fill most."),
+    ("freight", MONEY, "What an order's loads cost."),
     ("donor_row", INTEGER, "The series that gives the stock up."),
     ("likely_day late_day", DAYS, "The median arrival, and a late one."),
     ("new", FLAG, "It is one of tonight's lines."),
@@ -237,7 +254,8 @@ OFFERS = [*_OF_SERIES, *PRODUCT, *QUOTE, *OFFER_TERMS, *SCHEDULE, *_CHOICE, "ser
 LINES = [*_OF_SERIES, *PRODUCT, *QUOTE, *OFFER_TERMS, *SCHEDULE, *DECISION, *_OF_LINE,
          *BASKET_FIGURES]
 COUPLED_LINES = [*KEY, "supplier", "category", "gap", "quantity", "unit_cost", "gain", "need",
-                 "rule_flags", "daily_demand", *SCHEDULE, "min_order_value", "order_cost"]
+                 "rule_flags", "daily_demand", *SCHEDULE, "min_order_value", "order_cost",
+                 *IMPORT_TERMS]
 STEPS = [*_STEP, "units", "unit_cost"]
 MOVES = ["row", "donor_row", "quantity", "lead_time_days", "gain"]
 DELIVERIES = ["row", "location", "supplier", "transfer", *_OPEN_LINE, *_DELIVERY, "quoted_days",
@@ -271,8 +289,9 @@ DECISIONS = [
     "ideal_quantity", "min_stock", "max_stock", "service_level", "shortage_cost", "gain", "rules",
     "reason", "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent",
     "spare", "committed", "downstream_stock", "stuck_stock", *EVIDENCE, *_ROUTINE, "guard_limit",
-    "guard_cut", *_IN_ALL,
+    "guard_cut", *_IN_ALL, "landed_cost",
 ]
+LOADS = ["supplier", "location", "loads", "fill", "volume_m3", "weight_kg", "pallets", "freight"]
 RISKS = [*KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_at_risk",
          "margin_at_risk", "days_of_cover", "method", "action", "action_supplier",
          "action_order_id", "action_quantity", "advice", "action_due_on"]

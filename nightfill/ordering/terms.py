@@ -13,7 +13,8 @@ from nightfill.ordering import schemas
 from nightfill.settings.ordering import Budget, Costs, Ordering
 
 BASKET = ["supplier", "location"]
-"""Minimum order values and order costs apply to a supplier's lines for one location."""
+BASKET_TERMS = ["min_order_value", "order_cost", "load_cost"]
+"""These apply to a basket: a supplier's lines for one location."""
 OUTLOOK_DAYS = 28  # The days of demand by which a series without an order is judged at risk.
 TABLES = ("offers", "suppliers", "products", "locations", "limits", "closures")
 

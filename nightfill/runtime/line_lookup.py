@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightfill.models.demand import BY_SERIES, Demand
+from nightfill.ordering import schemas
 from nightfill.ordering.inventory.lots import Lots
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.supersession import has_window
@@ -34,8 +35,10 @@ class LineLookup(LinePricer):
             is_own = (pc.field("sku") == sku) & (pc.field("location") == location)
             rows = offers.filter(is_own).to_pandas()
         else:
-            columns = ["supplier", "regular", "lead_time_days", "stock", *_OF_OFFERS, *_OF_SUPPLY]
-            rows = pd.DataFrame(columns=columns)
+            columns = ["supplier", "regular", "lead_time_days", "unit_cost", "stock"]
+            rows = pd.DataFrame(columns=[*columns, *_OF_OFFERS, *_OF_SUPPLY])
+        # Release 0.2 knew no duty or freight.
+        rows = rows.assign(**{name: 0.0 for name in schemas.IMPORT_TERMS if name not in rows})
         rows["transfer"] = np.asarray(rows.get("transfer", np.zeros(len(rows))), bool)
         arrays: dict[str, Any] = {
             name: np.array(rows.pop(name).tolist(), kind)

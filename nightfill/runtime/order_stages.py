@@ -82,7 +82,7 @@ def decide_shards(
     # A budget ranks packs across baskets, so under budgets one task settles them all.
     groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
     volumes = map_tasks(partial(_propose_for_groups, context, groups, None), batches(run))
-    # A batch proposes again only if minimums or order costs give one of its lines to another.
+    # A batch proposes again only if the terms of whole orders give one of its lines to another.
     savings = savings_of(volumes, run.settings.costs)
     _SAVINGS.save(run, savings)
     moves = [(net_premium(each, savings) < 0).any() for each in volumes]

@@ -29,6 +29,7 @@ _ADDED_COLUMNS = {
         "source": "",
         **dict.fromkeys(_TRANSFER_UNITS, 0.0),
         **dict.fromkeys(_SALES_FIGURES, pa.scalar(None, pa.float64())),
+        "landed_cost": pa.scalar(None, pa.float64()),
     },
     "risks": {"action_due_on": pa.scalar(None, pa.date32())},
     "exceptions": {"cause": ""},

@@ -54,7 +54,8 @@ def planned(
         np.datetime64(run.date, "s"),
     )
     course = roller.roll()
-    figures = table.weekly_figures(start, course, roller.causes(course), _unpaid(run, start, batch))
+    causes, unpaid = roller.causes(course), _unpaid(run, start, batch)
+    figures = table.weekly_figures(start, course, causes, unpaid, limits)
     figures = figures.assign(made_on=today, week=dates(run.date, 7 * figures.week))
     orders = table.weekly_orders(start, course)
     orders = orders.assign(

@@ -94,8 +94,8 @@ def read_exceptions(run: Run) -> pd.DataFrame:
 
 
 def read_suppliers(run: Run) -> pd.DataFrame:
-    """Return the email and the minimum order value of each listed supplier, by its name."""
-    table = run.view.read("suppliers", columns=["supplier", "email", "min_order_value"])
+    """Return the email and the terms of each listed supplier, by its name."""
+    table = run.view.read("suppliers")
     return table.astype({"supplier": "str", "email": "str"}).set_index("supplier")
 
 

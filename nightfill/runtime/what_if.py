@@ -23,10 +23,10 @@ def read_tax_rates(run: Run) -> pd.Series:
 def regular_cost(
     line: Callable[[str, str], LineLookup], sources: pd.Series, sku: str, location: str
 ) -> float:
-    """Return the regular offer's unit cost where a location's goods are bought, or else NaN."""
+    """Return the regular offer's landed cost where a location's goods are bought, or else NaN."""
     while (offers := line(sku, location).offers).empty and location in sources:
         location = sources[location]
-    return float(offers.unit_cost.iloc[0]) if len(offers) else math.nan
+    return float(offers.landed_cost.iloc[0]) if len(offers) else math.nan
 
 
 def price_table(

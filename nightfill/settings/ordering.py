@@ -50,6 +50,8 @@ class Budget(Section):
     """Only this supplier."""
     location: str | None = Field(default=None, examples=["Bristol"])
     """Only this location."""
+    counts: Literal["value", "deposits"] = "value"
+    """The whole "value" of each order, or only the "deposits" that are paid on ordering."""
 
 
 class Ordering(Section):

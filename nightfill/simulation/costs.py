@@ -5,6 +5,8 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats
 from nightfill.history.windows import ratio
+from nightfill.ordering.schemas import LOAD_SHARES
+from nightfill.ordering.sourcing.landed_cost import charges_on, landed_cost, whole_loads
 from nightfill.ordering.terms import BASKET, look_up
 from nightfill.simulation.policy_run import PolicyRun
 from nightfill.simulation.scenario import BacktestScenario
@@ -50,13 +52,15 @@ def group_costs(scenario: BacktestScenario, run: PolicyRun) -> pd.DataFrame:
     return sums[series.costed].groupby(GROUP).sum()
 
 
-def order_values(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
-    """Return the value that each `GROUP` has in each order. An order's lines lie in many shards."""
-    lines = run.lines.query("ordered >= @run.warm_up_days")
+def order_values(scenario: BacktestScenario, run: PolicyRun) -> pd.DataFrame:
+    """Return each `GROUP`'s value, room and freight in each order, whose lines span shards."""
+    lines = _with_charges(scenario, run.lines.query("ordered >= @run.warm_up_days"))
     lines = lines[scenario.series.costed.to_numpy()[lines.row]]
     about = _groups(scenario.series).assign(location=scenario.series.location)
-    lines = lines.join(about, on="row").assign(value=lines.quantity * lines.unit_cost)
-    return lines.groupby([*_ORDER, *GROUP]).value.sum()
+    sums = lines[["unit_cost", "unit_freight", *LOAD_SHARES]].mul(lines.quantity, axis=0)
+    sums = sums.rename(columns={"unit_cost": "value", "unit_freight": "freight"})
+    keys = lines.join(about, on="row")
+    return sums.groupby([keys[name] for name in (*_ORDER, *GROUP)]).sum()
 
 
 def daily_purchases(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
@@ -67,20 +71,27 @@ def daily_purchases(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
 
 
 def ordering_costs(
-    values: pd.Series, suppliers: pd.DataFrame, share_of_value: float
+    values: pd.DataFrame, suppliers: pd.DataFrame, share_of_value: float
 ) -> pd.DataFrame:
     """Return each rule's orders, those under the minimum and their cost, by `GROUP`.
 
     ordering = the supplier's order cost, split by value + value x `share_of_value`
+    freight  = whole loads x load cost, split by room - the freight in the goods' landed cost
     """
     parts = values.reset_index()
     terms = look_up(suppliers, parts.supplier)
-    total = parts.groupby(["rule", *_ORDER]).value.transform("sum")
+    orders = parts.groupby(["rule", *_ORDER])[["value", "freight", *LOAD_SHARES]].transform("sum")
+    total = orders.value
     share = (parts.value / total).fillna(0)
+    loads = whole_loads(orders[LOAD_SHARES].to_numpy()) * (parts.freight / orders.freight).fillna(0)
+    paid = loads * terms.load_cost.fillna(0)
     sums = parts[["rule", *GROUP]].assign(
         ordering=share * terms.order_cost.fillna(0) + parts.value * share_of_value,
         orders=share,
         small_orders=share * (total.round(6) < terms.min_order_value),
+        freight=paid - parts.freight,
+        loads=loads,
+        freight_paid=paid,
     )
     return sums.groupby(["rule", *GROUP]).sum()
 
@@ -104,6 +115,11 @@ def decision_impact(actual: pd.Series, *, naive: float, oracle: float) -> pd.Dat
     return pd.DataFrame({"DIao": actual - oracle, "DIno": naive - oracle, "DIna": naive - actual})
 
 
+def _with_charges(scenario: BacktestScenario, lines: pd.DataFrame) -> pd.DataFrame:
+    lines = lines.assign(sku=scenario.series.sku.array.take(lines.row.to_numpy(int)))
+    return lines.join(charges_on(scenario.terms, lines))
+
+
 def _groups(series: pd.DataFrame) -> pd.DataFrame:
     return series[["category", "supplier"]].set_axis(GROUP, axis=1)
 
@@ -114,9 +130,8 @@ def _mean_premium(scenario: BacktestScenario, run: PolicyRun) -> Floats:
     Booked on the day of the order, a discount would reward a rule for stocking up at the end.
     """
     lines, count = run.lines.query("arrives < @scenario.days"), len(scenario.series)
-    premium = (lines.unit_cost - scenario.series.unit_cost.to_numpy()[lines.row]) * (
-        lines.unit_cost > 0
-    )
+    usual = scenario.series.unit_cost.to_numpy()[lines.row]
+    premium = (landed_cost(_with_charges(scenario, lines)) - usual) * (lines.unit_cost > 0)
     root = scenario.network.root
     opening = np.bincount(root, run.opening, count).astype(float)
     units = opening + np.bincount(root[lines.row], lines.delivered, count)

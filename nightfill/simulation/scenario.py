@@ -12,6 +12,7 @@ from nightfill.history.series import KEY
 from nightfill.history.windows import RunningTotal, ratio
 from nightfill.ordering.inventory.supersession import successors_of
 from nightfill.ordering.network.topology import Network
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.offers import Offers, lost_sale_cost, offers_on
 from nightfill.ordering.terms import Terms, describe_series, look_up
 from nightfill.simulation.schemas import SCENARIO_SERIES
@@ -73,6 +74,7 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
     timeless = terms.offers.assign(valid_from=pd.NaT, valid_to=pd.NaT)
     usual = usual_offers(offers_on(replace(terms, offers=timeless), first, priced)).table
     usual = usual.set_index("row").reindex(network.root).set_axis(facts.index)
+    usual["unit_cost"] = landed_cost(usual)
     successors = successors_of(facts, terms.products, (facts.ends_in_days >= days).to_numpy())
     costed = usual.unit_cost.notna() & ((facts.ends_in_days >= 0) | (successors >= 0))
     shortage_cost = lost_sale_cost(facts.net_price, usual.unit_cost, terms.costs)
@@ -90,8 +92,8 @@ def describe(network: Network, days: int, history: History) -> pd.DataFrame:
 
 
 def usual_offers(offers: Offers) -> Offers:
-    """Return the offer that a buyer would take for each series: by priority, then by price."""
-    ranked = offers.table[offers.table.unit_cost > 0]
+    """Return the offer that a buyer would take for each series: by priority, then landed cost."""
+    ranked = offers.table.assign(unit_cost=landed_cost(offers))[offers.table.unit_cost > 0]
     ranked = ranked.sort_values(["row", "priority", "unit_cost", "lead_time_days", "supplier"])
     return offers.take(ranked.drop_duplicates("row").index.to_numpy())
 

@@ -10,7 +10,7 @@ SCENARIO_SERIES = COLUMNS.declare(
     ("price", PER_UNIT, "The regular selling price."),
     ("planned_price", ("float32", "money a unit"), "The period's mean selling price."),
     ("supplier", TEXT, "Who delivers. For a series, the supplier of its usual offer."),
-    ("unit_cost shortage_cost", PER_UNIT, "What a unit costs to buy, and what a lost sale costs."),
+    ("unit_cost shortage_cost", PER_UNIT, "A unit's landed cost, and what a lost sale costs."),
     ("inner_pack", UNITS, "The multiple in which it is transferred."),
     ("costed", FLAG, "It has an offer at a cost. Otherwise no policy can buy it."),
     ("successor", INTEGER, "The series whose customers take its remaining stock, or -1."),
@@ -27,10 +27,14 @@ TRANSFER = ["source_row", "row", "leaves", "arrives", "quantity"]
 
 SUM_COLUMNS = columns.ColumnCatalogue()
 """Of `BacktestResult.sums`: totals since the warm-up, by rule, category and usual supplier."""
-COSTS = SUM_COLUMNS.declare(("holding shortage waste ordering moving price", MONEY, "See `costs`."))
+COSTS = SUM_COLUMNS.declare(
+    ("holding shortage waste ordering freight moving price", MONEY, "See `costs`.")
+)
 SUMS = COSTS + SUM_COLUMNS.declare(
     ("sold_value mean_stock stock_at_sources closing_stock", MONEY, "At the usual unit cost."),
     ("sold_units lost_units", UNITS, "The demand that was met, and the rest."),
     ("sent_units unsent_units moved_units", UNITS, "Transfers: sent, short, and between stores."),
     ("orders small_orders", NUMBER, "Purchase orders, and those under the supplier's minimum."),
+    ("loads", NUMBER, "The trucks, containers or pallets of those orders."),
+    ("freight_paid", MONEY, "What those loads cost in all."),
 )

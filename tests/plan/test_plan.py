@@ -42,9 +42,10 @@ def plan(*series, lift=1.0, supplier=WEEKLY, **rows):
         return daily_spending(start, PlanSimulator(start, ahead, DAYS, limits).roll(), DAYS)
 
     shop = terms.suppliers, terms.costs, terms.budgets, SupplierPerformance().spending
-    roller = PlanSimulator(start, ahead, DAYS, limits_of(spending, MONDAY, *shop))
+    limits = limits_of(spending, MONDAY, *shop)
+    roller = PlanSimulator(start, ahead, DAYS, limits)
     course = roller.roll()
-    return weekly_figures(start, course, roller.causes(course), start.deliveries[:0]), night
+    return weekly_figures(start, course, roller.causes(course), start.deliveries[:0], limits), night
 
 
 def weeks_of(*series, **rows):

@@ -30,6 +30,7 @@ from nightfill.history.series import KEY
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.ordering.inventory.counts import latest_counts
+from nightfill.ordering.sourcing.landed_cost import freight_terms, load_problems
 from nightfill.ordering.terms import Terms, valid_on
 from nightfill.settings import Settings
 
@@ -65,9 +66,11 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
     problems.messages += rates_lacking(view, settings)
     for shard in shards if view.has("offers") else ():
         with suppress(InputError):  # The rates that it lacks are listed above.
-            warnings += _offers(
-                read_terms(view, settings, shard), recent_sales(view, day, shard), day
-            )
+            terms, sales = read_terms(view, settings, shard), recent_sales(view, day, shard)
+            warnings += _offers(terms, sales, day)
+            problems.messages += [
+                text for text in _unloadable(terms, sales, day) if text not in problems.messages
+            ]
     if (days := sales_feed.days_of(view, settings, day)).past:
         counts = reduce(
             feeds.add_tallies, (sales_feed.tally(view, days, shard) for shard in shards)
@@ -103,6 +106,14 @@ def _offers(terms: Terms, sales: pd.DataFrame, day: date) -> Warnings:
     offers = offers[offers.sku.isin(sold.sku)]
     yield _NO_LEAD_TIME, offers.supplier[offers.lead_time_days.isna()]
     yield "Offered at a cost of 0", offers.sku[offers.unit_cost == 0]
+
+
+def _unloadable(terms: Terms, sales: pd.DataFrame, day: date) -> list[str]:
+    ended = terms.products.sku[terms.products.discontinued_on <= pd.Timestamp(day)]
+    offers = terms.offers[valid_on(terms.offers, day)]
+    offers = offers[offers.sku.isin(sales.sku.unique()) & ~offers.sku.isin(ended)]
+    freight = freight_terms(terms.products, terms.suppliers, offers)
+    return load_problems(terms.suppliers, offers.join(freight))
 
 
 def _counts(view: View, shop: Shop, max_age_days: int) -> Warnings:

@@ -19,6 +19,7 @@ _CAUSES = {
     "shelf_life": "the pack size of {sku}",
     "supplier_minimum": "the minimum order value of {supplier}",
     "order_cost": "the order cost of {supplier}",
+    "load_cost": "the cost of a load from {supplier}",
     "budget": "the budget",
     "source_short": "too little of {sku} at {source}",
     "gap_uncovered": "the terms or the budget of {gap_supplier}",
@@ -177,6 +178,16 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             + " Add the line if it cannot wait.",
         ),
         (
+            "load_cost",
+            Rule.LOAD.moved(rows)
+            & (rows.quantity < rows.proposed)
+            & (unmet | (rows.uncovered > 0)),
+            np.fmax(money, rows.uncovered * rows.shortage_cost),
+            "It is cut to {quantity:exact}, as the rest would not earn a load at {load_cost:money}."
+            + left_short
+            + " Raise the line if it cannot wait, or buy elsewhere.",
+        ),
+        (
             "budget",
             Rule.BUDGET.moved(rows) & (unmet | runs_out),
             money,
@@ -196,7 +207,7 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             "gap_uncovered",
             (rows.gap_quantity < rows.gap_proposed) & (unmet | runs_out),
             money,
-            "{gap_supplier} could cover a gap, but its minimum, its order cost or a budget "
+            "{gap_supplier} could cover a gap, but its minimum, order cost, freight or a budget "
             "stands in the way." + left_short + " Add the line if it cannot wait.",
         ),
     ]

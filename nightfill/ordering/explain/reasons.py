@@ -28,6 +28,7 @@ def reasons(rows: pd.DataFrame, day: date) -> pd.Series:
             *_active_windows(rows),
             *((decided & where, text) for where, text in _sum(rows)),
             *((decided & where, text) for where, text in _line_rules(rows)),
+            *_loads(rows),
             *_shared_rules(rows),
             *_network(rows, decided),
         ],
@@ -212,7 +213,8 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (Rule.OWED.moved(rows), "Customers are owed {need:exact} more than there is."),
         (
             (rows.passed_over != "") & some,
-            "{passed_over} is cheaper, but not with its minimum order value and order cost.",
+            "{passed_over} is cheaper, but not with its minimum, order cost and freight shared "
+            "among all that is bought from it.",
         ),
         (
             least & some & rows.for_inner_pack,
@@ -242,6 +244,42 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (
             Rule.PRICE_TIER.moved(rows),
             "It is raised to {proposed:exact} to reach a cheaper price tier.",
+        ),
+    ]
+
+
+def _loads(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+    moved, raised = Rule.LOAD.moved(rows), rows.quantity > rows.proposed
+    leaves_rest = rows.loads < rows.proposed_loads
+    return [
+        (
+            moved,
+            "All that {supplier} should send would fill {proposed_loads:.2f} loads, at "
+            "{load_cost:money} each.",
+        ),
+        (
+            moved & (rows.loads == 0),
+            "It waits: that risks {waiting_cost:money}, and a load now would cost "
+            "{ordering_cost:money} in empty room and early stock.",
+        ),
+        (
+            moved & (rows.loads > 0) & leaves_rest,
+            "The order is cut to {loads:.0f}: leaving the rest for later risks "
+            "{waiting_cost:money}, and another load would cost {ordering_cost:money} in empty "
+            "room and early stock.",
+        ),
+        (
+            moved & ~leaves_rest,
+            "The order takes {loads:.0f}: that costs {ordering_cost:money} in empty room and "
+            "early stock, and waiting would risk {waiting_cost:money}.",
+        ),
+        (
+            moved & raised,
+            "This line rises from {proposed:exact}, as its packs earn the spare room.",
+        ),
+        (
+            moved & ~raised & (rows.loads > 0),
+            "This line falls from {proposed:exact}, as other packs earn more for their room.",
         ),
     ]
 
@@ -284,7 +322,7 @@ def _shared_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         ),
         (
             rows.gap_quantity < rows.gap_proposed,
-            "A minimum, an order cost or a budget cuts the {gap_proposed:exact} that "
+            "A minimum, an order cost, freight or a budget cuts the {gap_proposed:exact} that "
             "{gap_supplier} could deliver sooner.",
         ),
     ]

@@ -1,1 +1,1 @@
-"""Joint replenishment: minimum order values, order costs and budgets."""
+"""Joint replenishment: minimum order values, order costs, loads and budgets."""

@@ -19,10 +19,15 @@ def covered(budget: Budget, rows: pd.DataFrame) -> pd.Series:
     return (rows[list(scope := scope_of(budget))] == list(scope.values())).all(axis=1)
 
 
+def counted(budget: Budget, rows: pd.DataFrame) -> pd.Series:
+    """Return the share of each row's value that a budget counts."""
+    return covered(budget, rows) * (rows.deposit_share if budget.counts == "deposits" else 1.0)
+
+
 def spent_so_far(budget: Budget, day: date, spending: pd.DataFrame) -> float:
     """Return the value ordered under a budget in its current period."""
     in_period = spending.ordered_day >= -period_of(budget, day)[0]
-    return float(spending.value[covered(budget, spending) & in_period].sum())
+    return float((spending.value * counted(budget, spending))[in_period].sum())
 
 
 def allowances(
@@ -38,12 +43,12 @@ def allowances(
     for budget in budgets:
         gone_days, period_days = period_of(budget, day)
         spent = spent_so_far(budget, day, spending)
-        own = lines[covered(budget, lines)]
-        value = own.quantity * own.unit_cost
-        until = np.minimum(gone_days + own.next_order_days, period_days)
+        value = lines.quantity * lines.unit_cost * counted(budget, lines)
+        until = np.minimum(gone_days + lines.next_order_days, period_days)
         paced_days = np.average(until, weights=value) if value.sum() > 0 else gone_days + 1
         allowed = max(budget.amount * paced_days / period_days - spent, 0)
         name = ", ".join(f"{key} {text}" for key, text in scope_of(budget).items()) or "the shop"
+        name += " (deposits)" * (budget.counts == "deposits")
         rows.append((name, budget.period, budget.amount, round(spent, 6), round(allowed, 6), 0.0))
     return pd.DataFrame(rows, columns=schemas.BUDGETS).astype(schemas.empty(schemas.BUDGETS).dtypes)
 
@@ -53,23 +58,32 @@ def keep_to_budgets(
 ) -> pd.DataFrame:
     """Return the steps that fit every budget and leave no basket under its minimum."""
     minimum = lines.groupby("basket").min_order_value.first()
-    scopes = [covered(budget, lines).to_numpy() for budget in budgets]
+    shares = [counted(budget, lines).to_numpy() for budget in budgets]
     # The narrow budgets go first, so that a wide one does not fund what they would cut.
-    order = np.argsort([scope.sum() for scope in scopes], kind="stable")
+    order = np.argsort([(share > 0).sum() for share in shares], kind="stable")
     settled = False
     # A cut can take a line out of its price tier, which costs money in a budget already met.
     while not settled:
         settled = True
         for index in order:
-            under = scopes[index][steps.line]
-            if round(steps.money[under].sum(), 6) > allowed[index]:
-                others = steps[~under]
+            share = shares[index][steps.line]
+            if round(steps.money @ share, 6) > allowed[index]:
+                others = steps[share == 0]
                 lacking = minimum.sub(others.groupby("basket").money.sum(), fill_value=0)
-                funded = _best_within(_bundled(steps[under], lacking), allowed[index])
+                under = steps[share > 0]
+                lacking *= pd.Series(shares[index]).groupby(lines.basket).max()
+                funded = _bundled(_scaled(under, shares[index]), lacking)
+                funded = _scaled(_best_within(funded, allowed[index]), shares[index], -1)
                 steps = pd.concat([others, funded[steps.columns]], ignore_index=True)
                 value = steps.groupby("basket").money.transform("sum").round(6)
                 steps, settled = steps[value >= steps.basket.map(minimum)], False
     return steps
+
+
+def _scaled(steps: pd.DataFrame, shares: Floats, power: int = 1) -> pd.DataFrame:
+    """Return steps in the money that a budget counts of each line. A power of -1 undoes that."""
+    share = shares[steps.line] ** power
+    return steps.assign(money=steps.money * share, gain_rate=steps.gain_rate / share)
 
 
 def _bundled(steps: pd.DataFrame, minimum: pd.Series) -> pd.DataFrame:

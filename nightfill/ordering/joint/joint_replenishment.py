@@ -1,4 +1,4 @@
-"""Joint replenishment: minimum order values, order costs and budgets, which tie lines together."""
+"""Joint replenishment: minimums, order costs, loads and budgets, which tie lines together."""
 
 from datetime import date
 
@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering import schemas
-from nightfill.ordering.joint.budgets import allowances, covered, keep_to_budgets
+from nightfill.ordering.joint.budgets import allowances, counted, keep_to_budgets
+from nightfill.ordering.joint.loads import LoadBuilder
 from nightfill.ordering.joint.minimum_order import fill_baskets
 from nightfill.ordering.policy.constraints import Rule
-from nightfill.ordering.terms import BASKET
+from nightfill.ordering.terms import BASKET, BASKET_TERMS
 from nightfill.settings.ordering import Budget
 
 
@@ -24,13 +25,13 @@ def as_settled(lines: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
 
 
 def couples_lines(suppliers: pd.DataFrame, budgets: tuple[Budget, ...]) -> bool:
-    """Return whether a shop has any minimum order value, order cost or budget."""
-    return bool(budgets or (suppliers[["min_order_value", "order_cost"]] > 0).any(axis=None))
+    """Return whether a shop has any minimum order value, order cost, load cost or budget."""
+    return bool(budgets or (suppliers[BASKET_TERMS] > 0).any(axis=None))
 
 
 def coupled(lines: pd.DataFrame, budgets: tuple[Budget, ...]) -> pd.Series:
     """Return whether each line's quantity may depend on those of others."""
-    has_terms = (lines.min_order_value > 0) | (lines.order_cost > 0)
+    has_terms = (lines[BASKET_TERMS] > 0).any(axis=1)
     return (lines.most > 0) & ~lines.transfer & (has_terms | bool(budgets))
 
 
@@ -41,7 +42,7 @@ def settle(
     budgets: tuple[Budget, ...],
     spending: pd.DataFrame,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Meet minimums and budgets by ranking packs. `lines` must hold whole baskets and budgets.
+    """Meet minimums, loads and budgets. `lines` must hold whole baskets and budgets.
 
     Return each line's new quantity, cost, gain, rules and `BASKET_FIGURES`, and the `BUDGETS`.
     """
@@ -51,14 +52,32 @@ def settle(
     steps = steps.assign(line=names.get_indexer(steps.line)).query("line >= 0")
     steps = steps.assign(basket=lines.basket.to_numpy()[steps.line])
 
-    filled, baskets = fill_baskets(lines, steps)
+    in_loads = (lines.load_cost > 0).to_numpy()
+    filled, baskets = fill_baskets(lines[~in_loads], steps[~in_loads[steps.line]])
+    if in_loads.any():
+        builder = LoadBuilder(lines[in_loads], steps[in_loads[steps.line]])
+        stowed, shipped = builder.build()
+        filled, baskets = (
+            pd.concat([filled, stowed], ignore_index=True),
+            pd.concat([baskets, shipped]),
+        )
     allowance = allowances(budgets, day, lines, spending)
     funded = keep_to_budgets(budgets, allowance.allowed.to_numpy(), lines, filled)
+    if budgets and in_loads.any():
+        # What a budget leaves of a load may no longer be worth its freight.
+        had, has = (each.groupby("basket").units.sum().round(6) for each in (filled, funded))
+        is_cut = in_loads[funded.line] & (has < had[has.index])[funded.basket].to_numpy()
+        funded = pd.concat(
+            [funded[~is_cut], builder.build_again(funded[is_cut])], ignore_index=True
+        )
 
     before_budget, quantity = (_total(kept.units, kept, lines) for kept in (filled, funded))
-    basket = baskets.iloc[lines.basket].set_axis(lines.index)
+    basket = baskets.reindex(lines.basket, columns=[*schemas.BASKET_FIGURES, "minimum"])
+    basket = basket.set_axis(lines.index)
     moved = (before_budget < lines.quantity) | (quantity > lines.quantity)
     too_small = basket.proposed_value < basket.minimum
+    # Where a load has to be filled anyway, the minimum decides only if it is out of reach.
+    too_small &= ~in_loads | (basket.topped_up_value < basket.minimum)
     last_step = funded.sort_values("step").groupby("line").unit_cost.last()
     changes = basket[schemas.BASKET_FIGURES].assign(
         quantity=quantity,
@@ -66,12 +85,11 @@ def settle(
         gain=_total(funded.gain_rate * funded.units * funded.unit_cost, funded, lines),
         rule_flags=lines.rule_flags
         | Rule.SUPPLIER_MINIMUM.where(moved & too_small)
-        | Rule.ORDER_COST.where(moved & ~too_small)
+        | Rule.ORDER_COST.where(moved & ~too_small & ~in_loads)
+        | Rule.LOAD.where(moved & ~too_small & in_loads)
         | Rule.BUDGET.where(quantity < np.minimum(before_budget, lines.quantity)),
     )
-    ordered = [
-        funded.money[covered(budget, lines).to_numpy()[funded.line]].sum() for budget in budgets
-    ]
+    ordered = [funded.money @ counted(budget, lines).to_numpy()[funded.line] for budget in budgets]
     return changes.set_axis(names), allowance.assign(ordered=np.round(ordered, 6))
 
 

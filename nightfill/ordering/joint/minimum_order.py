@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.ordering.joint.pack_steps import ranked, split_at
+from nightfill.ordering.terms import BASKET_TERMS
 
 
 def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -16,7 +17,7 @@ def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame
 
         gain >= (order cost + top-up's holding) / cycles
     """
-    baskets = _describe(lines)
+    baskets = describe_baskets(lines)
     extra = ranked(steps[steps.extra & (steps.basket.map(baskets.proposed_value) > 0)])
     extra = split_at(extra, baskets.minimum - baskets.proposed_value)
     extra["loss"] = -extra.gain_rate * extra.units * extra.unit_cost
@@ -43,10 +44,11 @@ def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame
     worth_it = (baskets.waiting_cost >= baskets.ordering_cost) | (baskets.ordering_cost == 0)
     baskets["ordered"] = worth_it & (value >= baskets.minimum)
     kept = pd.concat([steps[~steps.extra], top_up[steps.columns]], ignore_index=True)
-    return kept[baskets.ordered.to_numpy()[kept.basket]], baskets
+    return kept[baskets.ordered.reindex(kept.basket).to_numpy()], baskets
 
 
-def _describe(lines: pd.DataFrame) -> pd.DataFrame:
+def describe_baskets(lines: pd.DataFrame) -> pd.DataFrame:
+    """Return each basket's terms, the sums of its proposal, and the `cycles` that this lasts."""
     cycle_days = lines.cover_days - lines.lead_time_days
     money = lines.assign(
         proposed_value=lines.quantity * lines.unit_cost,
@@ -54,4 +56,6 @@ def _describe(lines: pd.DataFrame) -> pd.DataFrame:
         cycle_value=lines.daily_demand * cycle_days * lines.unit_cost,
     ).groupby("basket")
     sums = money[["proposed_value", "need_value", "cycle_value", "gain"]].sum().round(6)
-    return sums.assign(minimum=money.min_order_value.first(), order_cost=money.order_cost.first())
+    terms = money[BASKET_TERMS].first().rename(columns={"min_order_value": "minimum"})
+    cycles = (sums.proposed_value / sums.cycle_value).where(sums.cycle_value > 0, 0)
+    return sums.join(terms).assign(cycles=cycles)

@@ -10,7 +10,7 @@ from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import in_packs
 
 STEPS_UP_TO_PROPOSAL, STEPS_BEYOND_PROPOSAL = 10, 14  # So a line of any size has few rows to rank.
-TOP_UP_DAYS = 365  # An order cost never makes an order last more than a further year.
+TOP_UP_DAYS = 365  # An order cost or a load never makes an order last more than a further year.
 
 
 def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
@@ -89,8 +89,8 @@ def portion(steps: pd.DataFrame, shares: Floats) -> pd.DataFrame:
 def _most_extra(lines: pd.DataFrame, lowest_cost: Floats) -> Floats:
     """Return the most that a top-up could add: the whole minimum, or a year's demand."""
     for_minimum = lines.min_order_value / lowest_cost.clip(1e-9)
-    for_order_cost = lines.daily_demand * TOP_UP_DAYS * (lines.order_cost > 0)
-    extra = np.maximum(for_minimum, for_order_cost)
+    for_fixed_cost = lines.daily_demand * TOP_UP_DAYS * (lines.order_cost + lines.load_cost > 0)
+    extra = np.maximum(for_minimum, for_fixed_cost)
     extra = np.maximum(extra, lines.min_quantity * (extra > 0))
     in_use = ((lines.daily_demand > 0) | (lines.quantity > 0)) & ~lines.gap
     return np.asarray(extra.where(in_use, 0))

@@ -14,6 +14,7 @@ from nightfill.ordering.network.downstream_stock import Downstream, downstream_o
 from nightfill.ordering.network.marginal_value import MarginalValues
 from nightfill.ordering.network.pooling import Pools
 from nightfill.ordering.network.topology import Network
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.offers import DEFAULT_SERVICE_LEVEL, Offers, lost_sale_cost
 from nightfill.ordering.terms import OUTLOOK_DAYS
 
@@ -99,7 +100,7 @@ class Echelons:
         """Each series' regular offer, with about the service `level` that it is ordered to."""
         usual = self.regular.table.set_index("row").reindex(self.facts.index)
         cycle_years = (usual.cover_days - usual.lead_time_days) / 365
-        holding = usual.unit_cost * self.network.terms.costs.holding_rate * cycle_years
+        holding = landed_cost(usual) * self.network.terms.costs.holding_rate * cycle_years
         level = usual.service_target.fillna(usual.shortage_cost / (usual.shortage_cost + holding))
         return usual.assign(
             level=level.fillna(DEFAULT_SERVICE_LEVEL),

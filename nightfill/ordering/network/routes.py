@@ -7,7 +7,9 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats
 from nightfill.history.series import KEY
+from nightfill.ordering import schemas
 from nightfill.ordering.network.topology import Network, network_of
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
 from nightfill.ordering.sourcing.offers import Offers, offers_for, scheduled
 from nightfill.ordering.terms import Terms, describe_series
@@ -24,11 +26,12 @@ def all_offers(terms: Terms, day: date, series: pd.DataFrame) -> Offers:
 
 
 def stock_costs(network: Network, offers: Offers) -> Floats:
-    """Return what a unit of each series' stock costs: the price of its root's preferred offer.
+    """Return what a unit of each series' stock costs: its root's preferred offer, landed.
 
     Without a valid offer, any offer tells the cost. Without any, it is 0.
     """
-    ranked = offers.table.sort_values(["general", "priority", "unit_cost"]).drop_duplicates("row")
+    ranked = offers.table[["row", "general", "priority"]].assign(unit_cost=landed_cost(offers))
+    ranked = ranked.sort_values(["general", "priority", "unit_cost"]).drop_duplicates("row")
     valid = ranked.set_index("row").unit_cost.reindex(network.root).set_axis(network.keys.index)
     listed = network.keys.sku.map(network.terms.offers.groupby("sku").unit_cost.min())
     return np.asarray(valid.fillna(listed.astype(float)).fillna(0), float)
@@ -51,6 +54,7 @@ def transfer_offers(network: Network, facts: pd.DataFrame, unit_cost: Floats) ->
         price_per=1.0,
         unit_cost=unit_cost[rows],
         transfer=True,
+        **dict.fromkeys(schemas.IMPORT_TERMS, 0.0),
     )
     # Without a cost there is no margin, and nothing to weigh against a lost sale.
     facts = facts.assign(net_price=facts.net_price.where(unit_cost > 0))

@@ -122,6 +122,7 @@ def as_routes(terms: Terms) -> Terms:
         delivery_days="",
         min_order_value=0.0,
         order_cost=0.0,
+        deposit_share=0.0,
     )
     shut = terms.closures[terms.closures.supplier == ""]
     sending = shut.merge(

@@ -1,4 +1,4 @@
-"""Joint replenishment in the plan: minimum order values, order costs and budgets.
+"""Joint replenishment in the plan: minimum order values, order costs, loads and budgets.
 
 Tonight's rules rank packs by their value, which the plan does not have for later days. So it is
 first rolled without these rules, and what the shop would spend each day tells how they bind.
@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats
-from nightfill.ordering.joint.budgets import covered, period_of, spent_so_far
+from nightfill.history.windows import ratio
+from nightfill.ordering.joint.budgets import counted, period_of, spent_so_far
 from nightfill.ordering.joint.joint_replenishment import couples_lines
 from nightfill.ordering.plan.start import GROUP, PlanStart
 from nightfill.ordering.sourcing.basket_costs import economic_order_value
 from nightfill.ordering.sourcing.timetable import Timetable
-from nightfill.ordering.terms import BASKET, look_up
+from nightfill.ordering.terms import BASKET, BASKET_TERMS, look_up
 from nightfill.settings.ordering import Budget, Costs
 
 SPARE_DAYS = 28
@@ -26,12 +27,20 @@ SPARE_DAYS = 28
 
 @dataclass(frozen=True)
 class JointLimits:
-    """What the whole shop's spending allows a shard. Both tables have a column for each day."""
+    """What the whole shop's spending allows a shard. Its tables have a column for each day."""
 
     order_days: pd.DataFrame | None = None
     """By basket: whether it may be ordered. An absent basket may always be."""
     funded: pd.DataFrame | None = None
     """By `GROUP`: the multiple of its orders that the budgets can pay for."""
+    fill: pd.Series | None = None
+    """By basket: how full its loads usually are."""
+
+    def fill_of(self, rows: pd.DataFrame) -> Floats:
+        """Return the usual fill of each row's basket."""
+        if self.fill is None:
+            return np.ones(len(rows))
+        return np.asarray(self.fill.reindex(pd.MultiIndex.from_frame(rows[BASKET]), fill_value=1.0))
 
     def thin_out(self, table: Timetable) -> Timetable:
         """Return a timetable with only the order days that are used. Tonight's stays as it is."""
@@ -73,27 +82,40 @@ def limits_of(
 ) -> JointLimits:
     """Return a shop's limits. Baskets cost one more roll of the plan, and so do budgets.
 
-    `spending_under` returns each `GROUP`'s daily orders, and `so_far` is the spending to date.
+    `spending_under` returns `table.daily_spending`, and `so_far` is the spending to date.
     """
     limits = JointLimits()
     if couples_lines(suppliers, ()):
-        limits = JointLimits(_order_days(spending_under(limits), suppliers, costs.holding_rate))
+        limits = _basket_limits(spending_under(limits), suppliers, costs.holding_rate)
     if budgets:
-        limits = replace(limits, funded=_funded(spending_under(limits), day, budgets, so_far))
+        spent = spending_under(limits)["value"]
+        limits = replace(limits, funded=_funded(spent, day, suppliers, budgets, so_far))
     return limits
 
 
-def _order_days(spent: pd.DataFrame, suppliers: pd.DataFrame, holding_rate: float) -> pd.DataFrame:
+def _basket_limits(
+    spent: pd.DataFrame, suppliers: pd.DataFrame, holding_rate: float
+) -> JointLimits:
     """Return the days on which each basket is ordered, given what each `GROUP` wants on each day.
 
     An order takes in the following days' needs until it is worth the supplier's minimum, and about
-    its economic order value.
+    its economic order value. Freight raises that as far as one full load.
     """
-    baskets = spent.groupby(BASKET).sum()
+    sums = spent.groupby(BASKET).sum()
+    baskets, freight = sums["value"], sums["freight"].sum(axis=1).to_numpy()
     terms = look_up(suppliers, baskets.index.to_frame().supplier)
     wanted, days = baskets.to_numpy(), baskets.shape[1]
-    minimum, order_cost = terms[["min_order_value", "order_cost"]].fillna(0).to_numpy(float).T
-    economic = economic_order_value(order_cost, wanted.mean(axis=1), holding_rate)
+    minimum, order_cost, load_cost = terms[BASKET_TERMS].fillna(0).to_numpy(float).T
+    economic, with_freight = (
+        economic_order_value(cost, wanted.mean(axis=1), holding_rate)
+        for cost in (order_cost, order_cost + load_cost)
+    )
+    load_value = ratio(load_cost * wanted.sum(axis=1), freight, 0)
+    economic = np.maximum(economic, np.minimum(with_freight, load_value))
+    lot = np.max(
+        [minimum, economic, ratio(wanted.sum(axis=1), (wanted > 0).sum(axis=1), 0)], axis=0
+    )
+    fill = pd.Series(ratio(lot, load_value, 1).clip(max=1), baskets.index)
 
     wanted = np.hstack([wanted, wanted[:, -SPARE_DAYS:]])
     used: Bools = np.ones(wanted.shape, bool)
@@ -102,11 +124,16 @@ def _order_days(spent: pd.DataFrame, suppliers: pd.DataFrame, holding_rate: floa
         full = (value >= minimum) & (value + wanted[:, day] / 2 >= economic)
         used[:, day] = full & (wanted[:, day] > 0)
         value = np.where(used[:, day], 0, value) + wanted[:, day]
-    return pd.DataFrame(used, baskets.index)[(minimum > 0) | (economic > 0)]
+    order_days = pd.DataFrame(used, baskets.index)[(minimum > 0) | (economic > 0)]
+    return JointLimits(order_days, fill=fill[load_value > 0])
 
 
 def _funded(
-    spent: pd.DataFrame, first: date, budgets: tuple[Budget, ...], so_far: pd.DataFrame
+    spent: pd.DataFrame,
+    first: date,
+    suppliers: pd.DataFrame,
+    budgets: tuple[Budget, ...],
+    so_far: pd.DataFrame,
 ) -> pd.DataFrame | None:
     """Return the multiple of each `GROUP`'s orders on each day that its budgets can pay for.
 
@@ -115,9 +142,11 @@ def _funded(
     """
     dates = [first + timedelta(day) for day in range(spent.shape[1])]
     funded = np.full(spent.shape, np.inf)
+    groups = spent.index.to_frame(index=False)
+    groups["deposit_share"] = look_up(suppliers, groups.supplier).deposit_share.fillna(0)
     for budget in budgets:
-        own = covered(budget, spent.index.to_frame()).to_numpy()
-        daily = spent.to_numpy()[own].sum(axis=0)
+        share = counted(budget, groups).to_numpy()
+        own, daily = share > 0, share @ spent.to_numpy()
         gone_days, period_days = np.array([period_of(budget, day) for day in dates]).T
         period = np.r_[0, np.cumsum(gone_days[1:] == 0)]
         left = np.full(period[-1] + 1, budget.amount)

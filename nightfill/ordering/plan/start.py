@@ -39,8 +39,8 @@ class PlanStart:
     lines: Offers
     """Each series' regular purchase or transfer, with the night's figures for it."""
     deliveries: pd.DataFrame
-    """The open lines, and tonight's from faster suppliers: `row`, `supplier`, `due_day`, the units
-    `expected`, and whether it is a `transfer`."""
+    """The open lines, and tonight's from faster suppliers: `row`, `supplier`, `ordered_day`,
+    `due_day`, the units `expected`, and whether it is a `transfer`."""
     extras: pd.DataFrame
     """Tonight's lines from faster suppliers."""
     moves: pd.DataFrame
@@ -107,10 +107,10 @@ def start_of(proposal: Proposal, price: pd.Series) -> PlanStart:
 
     extras = proposal.lines[proposal.lines.gap & (proposal.lines.quantity > 0)]
     expected = extras.quantity * extras.fill_rate
-    tonights = extras.assign(due_day=extras.lead_time_days, expected=expected)
+    tonights = extras.assign(ordered_day=0, due_day=extras.lead_time_days, expected=expected)
     kept = proposal.deliveries[proposal.deliveries.superseded_share < 1]
     open_lines = kept.assign(expected=kept.expected * (1 - kept.superseded_share))
-    columns = ["row", "supplier", "due_day", "expected", "transfer", "unit_cost"]
+    columns = ["row", "supplier", "ordered_day", "due_day", "expected", "transfer", "unit_cost"]
     return PlanStart(
         series.assign(
             supplier=of_root.supplier.fillna(""),

@@ -7,8 +7,10 @@ from nightfill.core.arrays import Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.plan.forward_buy import CAUSES
+from nightfill.ordering.plan.limits import JointLimits
 from nightfill.ordering.plan.roll import PlannedFlows
 from nightfill.ordering.plan.start import GROUP, PlanStart
+from nightfill.ordering.sourcing.landed_cost import charges_on
 from nightfill.ordering.terms import look_up
 
 ORDER_TERMS = ["supplier", *KEY, "supplier_sku", "name", "pack_size", "currency"]
@@ -21,16 +23,23 @@ def purchases(start: PlanStart, course: PlannedFlows) -> tuple[pd.DataFrame, pd.
     extras = start.extras
     line = len(start.lines) + np.arange(len(extras))
     tonights = extras.assign(line=line, ordered=0, arrives=extras.lead_time_days)[_ORDER]
-    columns = [*ORDER_TERMS, "category", "rate"]
+    columns = [*ORDER_TERMS, "category", "rate", "unit_freight"]
     offers = pd.concat([start.lines.table[columns], extras[columns]], ignore_index=True)
     orders = pd.concat([course.orders[_ORDER], tonights], ignore_index=True)
     return offers, orders.assign(value=orders.quantity * orders.unit_cost)
 
 
 def daily_spending(start: PlanStart, course: PlannedFlows, days: int) -> pd.DataFrame:
-    """Return the value that each `GROUP` orders on each day."""
+    """Return the `value` that each `GROUP` orders on each day, and its `freight` in full loads."""
     offers, orders = purchases(start, course)
-    return _PeriodTable(offers, days).of(orders.line, orders.ordered, orders.value)
+    table = _PeriodTable(offers, days)
+    sums = {
+        "value": orders.value,
+        "freight": orders.quantity * offers.unit_freight.to_numpy()[orders.line],
+    }
+    return pd.concat(
+        {name: table.of(orders.line, orders.ordered, each) for name, each in sums.items()}, axis=1
+    )
 
 
 def weekly_orders(start: PlanStart, course: PlannedFlows) -> pd.DataFrame:
@@ -44,11 +53,15 @@ def weekly_orders(start: PlanStart, course: PlannedFlows) -> pd.DataFrame:
 
 
 def weekly_figures(
-    start: PlanStart, course: PlannedFlows, causes: pd.DataFrame, unpaid: pd.DataFrame
+    start: PlanStart,
+    course: PlannedFlows,
+    causes: pd.DataFrame,
+    unpaid: pd.DataFrame,
+    limits: JointLimits,
 ) -> pd.DataFrame:
     """Return the `PLAN_FIGURES` by `GROUP` and `week`, counted from 0.
 
-    `unpaid` are earlier deliveries: `row`, `supplier`, `due_day`, `expected` and `unit_cost`.
+    `unpaid` are earlier deliveries: with the columns of `PlanStart.deliveries`.
     """
     series, count = start.series, len(course.weeks["stock"])
     offers, orders = purchases(start, course)
@@ -58,7 +71,7 @@ def weekly_figures(
         "ordered_units": by_offer.of(orders.line, week, orders.quantity),
         "ordered_value": by_offer.of(orders.line, week, orders.value),
         **{name: by_offer.of(orders.line, week, orders.value * shares[name]) for name in CAUSES},
-        **_receipts(start, course.orders, unpaid, count),
+        **_receipts(start, course.orders, unpaid, count, limits),
     }
     by_series, cost = _PeriodTable(series, count), series.unit_cost.to_numpy()
     price = series.price.to_numpy()
@@ -71,22 +84,32 @@ def weekly_figures(
 
 
 def _receipts(
-    start: PlanStart, orders: pd.DataFrame, unpaid: pd.DataFrame, weeks: int
+    start: PlanStart, orders: pd.DataFrame, unpaid: pd.DataFrame, weeks: int, limits: JointLimits
 ) -> dict[str, pd.DataFrame]:
-    """Return what suppliers deliver and are paid in each week."""
+    """Return what suppliers deliver in each week, and what is paid.
+
+    A deposit is paid on ordering, duty and freight on delivery, and the rest after payment_days.
+    """
     lines, known = start.lines, pd.concat([start.deliveries[~start.deliveries.transfer], unpaid])
-    theirs = start.series[GROUP].iloc[known.row].assign(supplier=known.supplier.array)
-    keys = pd.concat([lines.table[GROUP], theirs], ignore_index=True)
+    columns = [*GROUP, "sku"]
+    theirs = start.series[columns].iloc[known.row].assign(supplier=known.supplier.array)
+    keys = pd.concat([lines.table[columns], theirs], ignore_index=True)
     key = np.r_[orders.line, len(lines) + np.arange(len(known))]
     day = np.r_[orders.arrives, known.due_day].astype(int)
     units = np.r_[orders.quantity * lines["fill_rate"][orders.line], known.expected]
     value = units * np.r_[orders.unit_cost, known.unit_cost]
     terms = look_up(start.network.terms.suppliers, keys.supplier)
     paid, grid = day + terms.payment_days.fillna(0).to_numpy(int)[key], _PeriodTable(keys, weeks)
+    placed = np.r_[orders.ordered, known.ordered_day].astype(int)
+    deposit = value * terms.deposit_share.fillna(0).to_numpy()[key]
+    charges = charges_on(start.network.terms, keys)
+    freight = charges.unit_freight.to_numpy() / limits.fill_of(keys)
+    on_delivery = value * charges.duty_rate.to_numpy()[key] + units * freight[key]
+    payments = (placed, deposit), (day, on_delivery), (paid, value - deposit)
     return {
         "received_units": grid.of(key, day // 7, units),
         "received_value": grid.of(key, day // 7, value),
-        "cash_out": grid.of(key, paid // 7, value),
+        "cash_out": sum(grid.of(key, when // 7, money) for when, money in payments),
     }
 
 

@@ -72,7 +72,7 @@ def _choose(
 ) -> tuple[Offers, Ints, pd.DataFrame]:
     """Return the offers with the `regular` ones marked, each one's regular offer, and the volumes.
 
-    `passed_over` names a cheaper supplier whose minimum or order cost lost it the series.
+    `passed_over` names a cheaper supplier whose terms for a whole order lost it the series.
     """
     rows = offers.days("row")
     position = supply.position(offers.days("cover_days"))

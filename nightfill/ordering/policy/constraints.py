@@ -45,6 +45,7 @@ class Rule(IntFlag):
     SOURCE_SHORT = auto()
     GUARD = auto()
     OWED = auto()
+    LOAD = auto()
 
     def where(self, applies: Bools | pd.Series) -> Ints:
         """Return this flag where it applies, and 0 elsewhere."""
@@ -131,7 +132,7 @@ def _best_tier(valuation: Valuation, quantity: Floats, most: Floats) -> Floats:
         return quantity
     tiers = np.maximum(in_packs(offers.tier_units, offers["pack_size"][:, None]), quantity[:, None])
     options = np.where((tiers <= most[:, None]) & (quantity[:, None] > 0), tiers, quantity[:, None])
-    prices = offers.unit_cost(options)
+    prices = offers.unit_cost(options) * (1 + offers["duty_rate"][:, None])
     extra = options - quantity[:, None]
     gains = valuation.gain(options)
     holding = np.minimum(gains[:, :1] - gains, extra * prices[:, :1]).clip(0)

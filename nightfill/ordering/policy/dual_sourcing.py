@@ -10,6 +10,7 @@ from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.policy.constraints import decide
 from nightfill.ordering.policy.safety_stock import Valuation, value_units
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.offers import Offers
 from nightfill.settings.ordering import Costs
 
@@ -77,5 +78,5 @@ def value_instead(
         owed=0.0,
     )
     shortened = replace(offers, table=table, covers=np.minimum(offers.covers, until[:, None]))
-    premium = (offers["unit_cost"] - regular["unit_cost"]).clip(0)
+    premium = (landed_cost(offers) - landed_cost(regular)).clip(0)
     return value_units(shortened, demand, supply, costs, premium)

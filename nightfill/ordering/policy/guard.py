@@ -16,11 +16,12 @@ from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import InventoryProjection
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.terms import BASKET_TERMS
 
 RECENT_WEEKS = (1, 4, 13, YEAR_WEEKS)  # The fastest rate counts, so a rise or a lull cuts no order.
 SHORTEST_COVER_WEEKS = 2  # Over fewer days, safety stock is large beside the sales.
 TOP_UP_WEEKS = 6
-"""The shortest cover where a minimum order value or an order cost makes orders last longer."""
+"""The shortest cover where a minimum, an order cost or a load makes orders last longer."""
 PROMOTION_LIFT = 3  # A flat allowance, since the guard may not ask the models for the lift.
 LOOK_AHEAD_WEEKS = 2
 """A promotion so soon after the cover counts, as a warehouse has yet to send the goods on."""
@@ -52,7 +53,7 @@ def stock_limits(network: Network, sales: SalesRecord, stated_units: Floats) -> 
 def guarded(offers: Offers, limits: Floats) -> Offers:
     """Return the offers, each with the `guard_limit` for its protection interval."""
     weeks = np.ceil(offers["cover_days"] / 7).astype(int)
-    tops_up = (offers["min_order_value"] > 0) | (offers["order_cost"] > 0)
+    tops_up = (offers.table[BASKET_TERMS] > 0).any(axis=1).to_numpy()
     weeks = np.maximum(weeks, TOP_UP_WEEKS * tops_up)
     limit = limits[offers.days("row"), weeks.clip(1, YEAR_WEEKS) - 1]
     return offers.changed(guard_limit=np.floor(limit * np.maximum(1, weeks / YEAR_WEEKS)))

@@ -16,6 +16,7 @@ from nightfill.ordering.inventory.projection import InventoryProjection, daily_p
 from nightfill.ordering.policy.constraints import gain_of, largest_order
 from nightfill.ordering.policy.dual_sourcing import delivered_on, value_instead
 from nightfill.ordering.policy.safety_stock import value_units
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.offers import Offers, in_packs
 from nightfill.ordering.terms import dates
 from nightfill.settings.ordering import Costs
@@ -59,7 +60,8 @@ class LinePricer:
     def offers(self) -> pd.DataFrame:
         """The terms and dates of the suppliers' offers."""
         table = self._offers.table[~self._offers.table.transfer]
-        return table.assign(expected_on=dates(self._day, table.lead_time_days))
+        expected_on = dates(self._day, table.lead_time_days)
+        return table.assign(expected_on=expected_on, landed_cost=landed_cost(table))
 
     def can_supply(self, supplier: str | None = None) -> bool:
         """Whether a supplier, or by default anybody, has an offer or a transfer for the series."""
@@ -124,6 +126,7 @@ class LinePricer:
         position = supply.position(offer.days("cover_days"))
         need, quantities = offer.need(position), np.array([[line.quantity]], float)
         tier_saving = line.quantity * (offer["unit_cost"] - offer.unit_cost(quantities))
+        tier_saving *= 1 + offer["duty_rate"]
         return float((gain_of(valuation, need, quantities) + tier_saving)[0, 0])
 
     def projection(

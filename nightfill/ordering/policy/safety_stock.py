@@ -24,6 +24,7 @@ from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import UnmetDemand, variance
 from nightfill.ordering.policy.sell_through import DEPTH_LEVELS, SellThrough, Span, sell_through_of
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.offers import Offers, in_packs
 from nightfill.settings.ordering import Costs
 
@@ -103,7 +104,7 @@ def value_units(
 ) -> Valuation:
     """Value the units of an order. `premium` is what each costs more than it would later."""
     sell_through = sell_through_of(offers, demand, supply, costs.write_off_days)
-    units, cost = sell_through.units, offers["unit_cost"][:, None]
+    units, cost = sell_through.units, landed_cost(offers)[:, None]
     unit_costs = UnitCosts(
         # An offer that costs nothing is held, but its figures must stay finite.
         shortage=offers["shortage_cost"][:, None].clip(1e-9),

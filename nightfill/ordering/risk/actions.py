@@ -86,12 +86,13 @@ def _faster(risks: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
     """Return each series' gap line of which `extra` units pay and yet are not ordered.
 
     The policy proposes every faster delivery that pays, so these are what a budget or a buyer has
-    withheld. What waits for a supplier's minimum or order cost does not pay after all.
+    withheld. What waits for a supplier's minimum, order cost or load does not pay after all.
     """
     gaps = lines[lines.gap & lines.row.isin(risks.index)].reset_index(drop=True)
     ordered = gaps.groupby(["row", "supplier"]).quantity.transform("sum")
     gaps = gaps.assign(extra=(gaps.proposed - ordered).round(9))
-    withheld = gaps[(gaps.extra > 0) & ~(Rule.SUPPLIER_MINIMUM | Rule.ORDER_COST).moved(gaps)]
+    waits = (Rule.SUPPLIER_MINIMUM | Rule.ORDER_COST | Rule.LOAD).moved(gaps)
+    withheld = gaps[(gaps.extra > 0) & ~waits]
     return withheld.set_index("row")[["lead_time_days", "unit_cost", "supplier", "extra"]]
 
 
@@ -113,7 +114,8 @@ def _early(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
 
     spare = np.where(lines.transfer, proposal.series.spare.to_numpy()[network.source[rows]], np.inf)
     lines["quantity"] = np.minimum(lines.quantity, whole_packs(spare, lines.pack_size))
-    helps = lines.gap & (days < regular["lead_time_days"])
+    # An extra order would need a load of its own.
+    helps = lines.gap & (days < regular["lead_time_days"]) & (lines.gain > lines.load_cost)
     return lines[helps].set_index("row")[["lead_time_days", "quantity"]]
 
 

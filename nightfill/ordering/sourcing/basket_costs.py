@@ -1,7 +1,8 @@
-"""What a supplier's minimum order value and order cost add to each unit that is bought from it.
+"""What a supplier's minimum, order cost and loads add to each unit that is bought from it.
 
 That depends on all that a location buys from the supplier, and so on every shard. Each shard
-reports its volumes, and their sum shows where another supplier is cheaper after all.
+reports its volumes, and their sum shows where another supplier is cheaper after all. A shop that
+pays for loads reports its lines singly, as it may pay to move just those that fill a load.
 """
 
 from collections.abc import Iterable
@@ -9,16 +10,26 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Floats
+from nightfill.core.arrays import Floats, Ints
+from nightfill.history.windows import ratio
+from nightfill.ordering import schemas
+from nightfill.ordering.sourcing.assignment import Assignment, Candidates
+from nightfill.ordering.sourcing.landed_cost import Columns, landed_cost
 from nightfill.ordering.sourcing.offers import Offers
+from nightfill.ordering.terms import OUTLOOK_DAYS
 from nightfill.settings.ordering import Costs
 
 LEAST_SAVING = 0.01
 """The estimate is rough, so a smaller share of the cost moves no line."""
-SWITCH = ["location", "preferred", "supplier"]
-"""The series of a location that prefer one supplier on their own merits, and could use another."""
-_SUMS = ["daily_value", "cycle_value", "usable_value", "room_value"]
-_HOW = {**dict.fromkeys(_SUMS, "sum"), "premium": "min", "minimum": "max", "order_cost": "max"}
+SWITCH = ["location", "preferred", "supplier", "sku"]
+"""The series of a location that prefer one supplier on their own merits, and could use another.
+
+The sku is blank where they only move together."""
+_VALUES = ["daily_value", "cycle_value", "usable_value", "room_value"]
+_SUMS = ["spend", *_VALUES, "cycle_price", *schemas.LOAD_SHARES]
+"""At landed cost. The `spend` is a day's, needs included. The last four are a cycle's."""
+_TERMS = ["minimum", "order_cost", "load_cost"]
+_HOW = {**dict.fromkeys(_SUMS, "sum"), "premium": "min", **dict.fromkeys(_TERMS, "max")}
 
 
 def volumes_of(
@@ -29,35 +40,67 @@ def volumes_of(
     `choice` has those columns for each offer. The premium is NaN for one that is no candidate.
     """
     life_days = np.minimum(offers["shelf_life_days"], costs.write_off_days)
+    in_cycle = np.maximum(rate * (offers["cover_days"] - offers["lead_time_days"]), need)
     units = {
+        "spend": np.maximum(rate, need / OUTLOOK_DAYS),
         "daily_value": rate,
-        "cycle_value": np.maximum(rate * (offers["cover_days"] - offers["lead_time_days"]), need),
+        "cycle_value": in_cycle,
         "usable_value": np.maximum(rate * life_days, need).clip(1),
         "room_value": np.fmin(offers["max_stock"], offers["guard_limit"]).clip(need, 1e12),
     }
     rows = choice.assign(
-        **{name: values * offers["unit_cost"] for name, values in units.items()},
+        **{name: values * landed_cost(offers) for name, values in units.items()},
+        **{name: in_cycle * offers[name] for name in schemas.LOAD_SHARES},
+        cycle_price=in_cycle * offers["unit_cost"],
         minimum=offers["min_order_value"],
         order_cost=offers["order_cost"],
+        load_cost=offers["load_cost"],
     )
     return _summed(rows.dropna(subset="premium"))
 
 
 def savings_of(parts: Iterable[pd.DataFrame], costs: Costs) -> pd.Series:
-    """Return by `SWITCH` the share of the cost that it saves in minimums and order costs."""
-    volumes = _summed(pd.concat(parts)).round(dict.fromkeys(_SUMS, 4))
+    """Return by `SWITCH` the share of the cost that it saves in the terms of whole orders."""
+    volumes = _summed(pd.concat(parts)).round(dict.fromkeys([*_VALUES, "cycle_price"], 4))
+    if (volumes.sku != "").any():
+        contested = volumes[volumes.location.isin(volumes.location[volumes.sku != ""])]
+        moves = pd.concat(assign_lines(rows, costs) for _, rows in contested.groupby("location"))
+        # The search has weighed the premiums already, so each of its moves must outweigh its own.
+        return moves[moves.supplier != moves.preferred].set_index(SWITCH).premium + 1
     is_own = volumes.preferred == volumes.supplier
     own, others = volumes[is_own].set_index(["location", "supplier"]), volumes[~is_own]
     if others.empty:
         return pd.Series(index=pd.MultiIndex.from_frame(others[SWITCH]), dtype=float)
     joined = others[_SUMS] + others[SWITCH].join(own[_SUMS], on=own.index.names)[_SUMS].fillna(0)
-    before = others.join(_surcharge(own, costs).rename("share"), on=["location", "preferred"]).share
+    before = pd.Series(_surcharge(own, costs), own.index, name="share")
+    before = others.join(before, on=["location", "preferred"]).share
     saved = before - _surcharge(others.assign(**joined), costs)
     saved = saved.round(6).set_axis(pd.MultiIndex.from_frame(others[SWITCH]))
     # Two small baskets may each gain by joining the other. Only one of them moves.
     back = saved.reindex(saved.index.swaplevel(1, 2)).to_numpy()
     yields = (back > saved) | ((back == saved) & (others.supplier > others.preferred).to_numpy())
     return saved[(saved >= LEAST_SAVING) & ~yields]
+
+
+def assign_lines(volumes: pd.DataFrame, costs: Costs) -> pd.DataFrame:
+    """Return the rows of one location's volumes under which its lines cost least in all."""
+    volumes = volumes.sort_values(["sku", "preferred", "supplier"], ignore_index=True)
+    line = volumes.groupby(["sku", "preferred"]).ngroup().to_numpy()
+    supplier = volumes.groupby("supplier").ngroup().to_numpy()
+    terms = volumes.groupby("supplier")[_TERMS].max().to_numpy(float)
+    preferred = np.flatnonzero(volumes.supplier == volumes.preferred)
+    # Rounding forgets the order in which the shards were added up.
+    sums = volumes[_SUMS].to_numpy(np.float32).astype(float)
+    # Taking a line out of a sum must leave the rest, which a line's endless room would swamp.
+    sums[:, _SUMS.index("room_value")] = np.minimum(volumes.room_value, 1e9).round(2)
+
+    def cost_of(suppliers: Ints, baskets: Floats) -> Floats:
+        columns = dict(zip([*_SUMS, *_TERMS], [*baskets.T, *terms[suppliers].T], strict=True))
+        return np.where(columns["spend"] > 1e-9, columns["spend"] * _surcharge(columns, costs), 0)
+
+    premium = volumes.premium.to_numpy() * sums[preferred, 0][line]
+    search = Assignment(Candidates(line, supplier, premium, sums), preferred, cost_of)
+    return volumes.iloc[search.improved(LEAST_SAVING)]
 
 
 def net_premium(rows: pd.DataFrame, savings: pd.Series) -> Floats:
@@ -71,22 +114,32 @@ def economic_order_value(order_cost: Floats, daily_value: Floats, holding_rate: 
     return np.sqrt(2 * order_cost * daily_value / (holding_rate / 365))
 
 
-def _surcharge(baskets: pd.DataFrame, costs: Costs) -> pd.Series:
-    """Return what each basket's terms add to its cost, as a share of it.
+def _surcharge(baskets: Columns, costs: Costs) -> Floats:
+    """Return what each basket's terms add to its landed cost, as a share of it.
 
-    lot = max(minimum, a cycle's worth, economic order value)
-    share = (lot + order cost) / usable part of the lot - 1 + holding * extra days / 2
+    lot = max(minimum, a cycle's worth, economic order value), or whole loads if that is cheaper
+    share = (lot + order cost + empty room) / usable part of the lot - 1 + holding * extra days / 2
 
     A minimum beyond what `max_stock` and the guard allow is never met, and doubles the cost.
     """
-    holding, daily = costs.holding_rate / 365, baskets.daily_value
-    economic = economic_order_value(baskets.order_cost, daily, costs.holding_rate)
-    economic = np.minimum(economic, np.minimum(baskets.usable_value, baskets.room_value))
-    lot = np.maximum(np.maximum(baskets.minimum, baskets.cycle_value), economic).clip(lower=1e-6)
-    usable = np.minimum(lot, np.maximum(baskets.usable_value, baskets.cycle_value)).clip(lower=1e-6)
-    extra_days = ((usable - baskets.cycle_value) / daily).where(daily > 0, 0)
-    unreachable = baskets.minimum > baskets.room_value
-    return (lot + baskets.order_cost) / usable - 1 + holding * extra_days / 2 + unreachable
+    daily, cycle, sellable, room, price, minimum, order_cost, load_cost, *shares = (
+        np.asarray(baskets[name], float).clip(0)
+        for name in (*_VALUES, "cycle_price", *_TERMS, *schemas.LOAD_SHARES)
+    )
+    minimum, loads_per_money = minimum * ratio(cycle, price, 1), ratio(np.max(shares, 0), cycle, 0)
+    least, most = np.maximum(minimum, cycle).clip(1e-6), np.minimum(sellable, room)
+    economic = np.minimum(most, economic_order_value(order_cost, daily, costs.holding_rate))
+    lots = np.maximum(least, economic)[None]
+    if load_cost.any():
+        with_freight = economic_order_value(order_cost + load_cost, daily, costs.holding_rate)
+        load, loads = 1 / loads_per_money.clip(1e-12), lots[0] * loads_per_money
+        whole = np.floor(loads) * load, np.minimum(np.ceil(loads) * load, most)
+        lots = np.maximum(least, [lots[0], np.minimum(with_freight, most), *whole])
+    loads = (lots * loads_per_money).round(9)
+    fixed = order_cost + load_cost * (np.ceil(loads) - loads)
+    usable = np.minimum(lots, np.maximum(sellable, cycle)).clip(1e-6)
+    holding = costs.holding_rate / 365 * ratio(usable - cycle, daily, 0) / 2
+    return np.asarray(((lots + fixed) / usable - 1 + holding).min(axis=0) + (minimum > room))
 
 
 def _summed(rows: pd.DataFrame) -> pd.DataFrame:

@@ -31,7 +31,7 @@ _ORDER = ["supplier", "ordered_day"]
 _KEYS = {
     "lead_times": [*_ORDER, "by_date", "by_quote", "days", "arrived", "due"],
     "receipts": _ORDER,
-    "spending": [*_ORDER, "location", "category"],
+    "spending": [*_ORDER, "location", "category", "deposit_share"],
 }
 _SUMS = {
     "lead_times": ["lines", "changes"],
@@ -185,7 +185,10 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> DeliveryHistory
 def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
     """Return the `DeliveryHistory.spending` of some purchase lines."""
     recent = lines.loc[lines.ordered_day >= -SPENDING_DAYS, [*_ORDER, *KEY, "value"]]
-    recent = recent.assign(category=look_up(terms.products, recent.sku).category.fillna(""))
+    recent = recent.assign(
+        category=look_up(terms.products, recent.sku).category.fillna(""),
+        deposit_share=look_up(terms.suppliers, recent.supplier).deposit_share.fillna(0),
+    )
     return _summed(recent, "spending")
 
 

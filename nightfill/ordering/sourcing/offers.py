@@ -12,6 +12,7 @@ from nightfill.core.spelling import some
 from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
+from nightfill.ordering.sourcing.landed_cost import freight_terms, landed_cost, load_problems
 from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
 from nightfill.ordering.terms import (
     Terms,
@@ -29,7 +30,9 @@ DEFAULT_SERVICE_LEVEL = 0.95
 """What a line without a margin is ordered to, since nothing says what a lost sale costs."""
 _OFFER = ["row", "supplier", "lead_time_days", "pack_size", "priority", "currency"]
 """Rows that agree in these are the price tiers of one offer."""
-_STATED_ONCE = ["pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku"]
+_STATED_ONCE = [
+    "pack_size", "min_quantity", "lead_time_days", "priority", "supplier_sku", "duty_rate",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,7 @@ def in_shop_terms(
         unit_cost=(offers.unit_cost / offers.price_per.fillna(1) * rate).round(9),
         price_per=offers.price_per.fillna(1),
         pack_size=offers.pack_size.fillna(1),
+        duty_rate=offers.duty_rate.fillna(0),
         from_quantity=np.fmax(offers.from_quantity, offers.min_quantity).fillna(0),
         lead_time_days=offers.lead_time_days.fillna(suppliers_lead),
         priority=offers.priority.fillna(np.inf),
@@ -189,7 +193,12 @@ def offers_for(
         stockless = rows.location.isin(places.location[places.holds_stock == 0])
         rows = rows[~(rows.general & rows.location.isin(places.location) | stockless)]
     table, *tiers = _with_tiers(rows)
-    return scheduled(terms, day, facts, performance, table.assign(transfer=False), *tiers)
+    table = table.join(freight_terms(terms.products, terms.suppliers, table))
+    is_bought = (facts.ends_in_days > 0).to_numpy()[table.row.to_numpy(int)]
+    if problems := load_problems(terms.suppliers, table[is_bought]):
+        raise InputError("\n".join(problems))
+    table = table.fillna(dict.fromkeys(schemas.LOAD_SHARES, 0.0)).assign(transfer=False)
+    return scheduled(terms, day, facts, performance, table, *tiers)
 
 
 def scheduled(
@@ -211,8 +220,9 @@ def scheduled(
     order_in_days, arrival, following = calendar.review_cycle(0, leads[:, MEDIAN])
     covers = np.column_stack([calendar.protected_until(arrival, following, n) for n in leads.T])
 
-    clearance = table.marked_down & (table.net_price <= table.unit_cost) & ~table.transfer
-    priced = (table.net_price > table.unit_cost) | clearance
+    cost = landed_cost(table)
+    clearance = table.marked_down & (table.net_price <= cost) & ~table.transfer
+    priced = (table.net_price > cost) | clearance
     table = table.assign(
         min_quantity=tier_units[:, 0],
         # `propose` fills these in once it knows the stock.
@@ -222,6 +232,7 @@ def scheduled(
         passed_over="",
         min_order_value=supplier.min_order_value.fillna(0),
         order_cost=supplier.order_cost.fillna(0),
+        deposit_share=supplier.deposit_share.fillna(0),
         fill_rate=performance.fill_rate(table.supplier),
         quoted_days=quoted_days,
         usual_days=leads[:, MEDIAN],
@@ -233,7 +244,7 @@ def scheduled(
         cover_days=covers[:, MEDIAN],
         priced=priced,
         clearance=clearance,
-        shortage_cost=lost_sale_cost(table.net_price, table.unit_cost, terms.costs) * ~clearance,
+        shortage_cost=lost_sale_cost(table.net_price, cost, terms.costs) * ~clearance,
         service_target=table.service_target.where(
             priced | table.service_target.notna(), DEFAULT_SERVICE_LEVEL
         ).mask(clearance),
@@ -272,5 +283,5 @@ def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:
     last = np.append(first[1:], len(rows))[: len(first)] - 1
     tiers = np.minimum(first[:, None] + np.arange((last - first).max(initial=0) + 1), last[:, None])
     columns = [*_OFFER, *KEY, "general", "supplier_sku", "rate", "price_per", "unit_cost"]
-    table = rows[columns].iloc[first].reset_index(drop=True)
+    table = rows[[*columns, "duty_rate"]].iloc[first].reset_index(drop=True)
     return table, rows.from_quantity.to_numpy()[tiers], rows.unit_cost.to_numpy()[tiers]

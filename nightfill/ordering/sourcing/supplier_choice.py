@@ -9,6 +9,7 @@ from nightfill.core.arrays import Floats, Ints
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.projection import variance
 from nightfill.ordering.sourcing.basket_costs import net_premium, volumes_of
+from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
 from nightfill.ordering.sourcing.offers import Offers
 from nightfill.ordering.terms import Terms
@@ -23,7 +24,7 @@ class SupplierChoice(NamedTuple):
 
     regular: Ints
     preferred: Ints
-    """The best for the series alone, before minimum order values and order costs."""
+    """The best for the series alone, before minimums, order costs and empty room."""
     volumes: pd.DataFrame
     """As `basket_costs.volumes_of` returns them."""
 
@@ -53,9 +54,14 @@ def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) ->
     # A cost of 0 holds its line, and would make any order cost seem endless.
     is_candidate &= (offers["unit_cost"][best] > 0) | (best == np.arange(len(offers)))
     is_candidate[order] &= ~table[["row", "supplier"]].iloc[order].duplicated().to_numpy()
-    premium = (cost - cost[best]) / offers["unit_cost"][best].clip(1e-9)
+    premium = (cost - cost[best]) / landed_cost(offers)[best].clip(1e-9)
+    moves_alone = (np.bincount(rows, is_candidate)[rows] > 1) & (
+        terms.suppliers.load_cost > 0
+    ).any()
     choice = table[["location", "supplier"]].assign(
-        preferred=table.supplier.array.take(best), premium=np.where(is_candidate, premium, np.nan)
+        sku=table.sku.where(moves_alone, ""),
+        preferred=table.supplier.array.take(best),
+        premium=np.where(is_candidate, premium, np.nan),
     )
     rate = demand.daily_mean.mean(axis=1, dtype=float)[rows]
     volumes = volumes_of(offers, rate, need, terms.costs, choice)
@@ -68,7 +74,7 @@ def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) ->
 def total_unit_cost(offers: Offers, demand: Demand, need: Floats, costs: Costs) -> Floats:
     """Return what a unit costs in the long run, at the offer's best tier.
 
-    cost = price * lot / usable part of the lot      what spoils or never sells is paid for too
+    cost = landed cost * lot / usable part of it     what spoils or never sells is paid for too
          + holding * usable lot / (2 * daily demand)
          + (shortage + holding * cycle) * phi(z) * sigma / (daily demand * cycle)
 
@@ -80,7 +86,7 @@ def total_unit_cost(offers: Offers, demand: Demand, need: Floats, costs: Costs) 
     rate = demand.daily_mean.mean(axis=1, dtype=float)
     per_day = np.divide(1, rate, out=np.zeros(len(rate)), where=rate > 1e-9)
     cycle_days = offers["cover_days"] - offers["lead_time_days"]
-    holding = offers["unit_cost"] * costs.holding_rate / 365
+    holding = landed_cost(offers) * costs.holding_rate / 365
 
     wanted = np.maximum(rate * cycle_days, need).clip(1)
     lots = np.column_stack(
@@ -88,7 +94,9 @@ def total_unit_cost(offers: Offers, demand: Demand, need: Floats, costs: Costs) 
     )
     life_days = np.minimum(offers["shelf_life_days"], costs.write_off_days)
     usable = np.minimum(lots, np.maximum(rate * life_days, need).clip(1)[:, None])
-    buying = offers.unit_cost(lots) * lots / usable + (holding * per_day)[:, None] * usable / 2
+    prices = offers.unit_cost(lots) * (1 + offers["duty_rate"][:, None])
+    prices += offers["unit_freight"][:, None]
+    buying = prices * lots / usable + (holding * per_day)[:, None] * usable / 2
 
     covers = offers.covers - (offers.covers * LEAD_WEIGHTS).sum(axis=1, keepdims=True)
     protection_days = offers.days("cover_days") - offers.days("order_in_days")

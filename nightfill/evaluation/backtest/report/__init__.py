@@ -22,7 +22,7 @@ NAMES = {
 }
 MOST_GROUPS = 200  # Categories or suppliers shown, which bounds the size of the page.
 PLANS = ("prices", "promotions", "events", "weather")
-SELDOM = ("moving", "price")
+SELDOM = ("freight", "moving", "price")
 """The costs that are shown only where a rule has them."""
 TAIL_LEVELS = [0.5, 0.9, 0.95, 0.99, 0.999]
 

@@ -17,6 +17,7 @@ WIDE, HALF = 1000, 490
 COST_COLOURS = {
     "price": GREEN,
     "ordering": GREY,
+    "freight": TEAL,
     "moving": PURPLE,
     "holding": BLUE,
     "waste": ORANGE,
