@@ -22,9 +22,11 @@ from nightfill.desk.pages import (
     signin,
     transfers,
     workbook,
+    worklist,
 )
 from nightfill.desk.site import Site
-from nightfill.desk.visit import begin_visit, refusal
+from nightfill.desk.visit import SignInChangedError, begin_visit, refusal
+from nightfill.orderbook.book import StaleError
 
 
 def create_app(site: Site) -> FastAPI:
@@ -35,12 +37,12 @@ def create_app(site: Site) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/health")(lambda: PlainTextResponse("ok"))
     app.include_router(signin.router)
-    for page in (morning, lists, order, line, line_actions, transfers, plan, workbook):
+    for page in (morning, worklist, lists, order, line, line_actions, transfers, plan, workbook):
         app.include_router(page.router, dependencies=[Depends(begin_visit)])
 
     @app.exception_handler(NightfillError)
     def refused(_: Request, error: NightfillError) -> Response:
-        return refusal(409, str(error))
+        return refusal(409, str(error), is_stale=isinstance(error, StaleError))
 
     @app.exception_handler(OperationalError)
     def unavailable(_: Request, error: OperationalError) -> Response:
@@ -49,7 +51,9 @@ def create_app(site: Site) -> FastAPI:
 
     @app.exception_handler(HTTPException)
     def failed(_: Request, error: HTTPException) -> Response:
-        response = refusal(error.status_code, error.detail)
+        response = refusal(
+            error.status_code, error.detail, is_stale=isinstance(error, SignInChangedError)
+        )
         response.headers.update(error.headers or {})
         return response
 

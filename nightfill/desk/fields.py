@@ -15,12 +15,14 @@ RowId = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 Id = Annotated[int, Form(ge=0, le=LARGEST_ID)]
 Units = Annotated[float, Form(ge=0, le=LARGEST_QUANTITY)]
 Day = Annotated[date, Form(le=date(2200, 1, 1), ge=date(1970, 1, 1))]
+OptionalDay = Annotated[date | None, Form()]
 Tick = Annotated[bool, Form()]
 Ticked = Annotated[list[RowId] | None, Form()]
 """The ids of the orders that were ticked in a list."""
 Seen = Annotated[int, Form(ge=0)]
 """The book's revision when the form's page was made."""
 Text = Annotated[str, StringConstraints(pattern=NO_NUL), Form()]
+Names = Annotated[list[Annotated[str, StringConstraints(pattern=NO_NUL)]] | None, Form()]
 Why = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=NO_NUL),

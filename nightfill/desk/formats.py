@@ -1,12 +1,13 @@
 """The templates, and how they write numbers, dates and links."""
 
 import math
-from datetime import UTC, date, datetime
-from urllib.parse import urlencode
+from datetime import UTC, date, datetime, timedelta
+from urllib.parse import quote, urlencode
 from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from nightfill.orderbook.mail import addresses
 from nightfill.reports.purchase_order import format_price
 
 
@@ -51,6 +52,12 @@ def line_address(sku: str, location: str, part: str = "") -> str:
     return f"/line{part}?" + urlencode({"sku": sku, "location": location})
 
 
+def mailto(email: str, subject: str, body: str) -> str:
+    """Return the address that opens a message in the buyer's mail program, or "" without one."""
+    to = ",".join(quote(address, safe="@") for address in addresses(email))
+    return to and f"mailto:{to}?subject={quote(subject)}&body={quote(body)}"
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("nightfill.desk"),
     autoescape=True,
@@ -59,6 +66,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters.update(
     {each.__name__: each for each in (number, money, units, percent, counted, day, moment)},
+    days_on=lambda day, days: day + timedelta(days),
     price=format_price,
     plain="{:.10g}".format,
 )

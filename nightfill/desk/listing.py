@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 from fastapi import Depends, Query
+from numpy.typing import ArrayLike
 
 from nightfill.core.arrays import Ints
 from nightfill.desk.fields import NO_NUL
+from nightfill.desk.search import folded, folded_column, holds_word
 from nightfill.orderbook.book import Reader
 
 PAGE_SIZE = 100  # Keeps a page quick, however large the shop is.
@@ -61,20 +63,21 @@ class Listing:
 
     def __init__(self, table: pa.Table, searched: Sequence[str], figures: Sequence[str]) -> None:
         self.table = table.combine_chunks()
-        text = [self.table[name].cast(pa.large_string()) for name in searched]
-        space = pa.scalar(" ", pa.large_string())
-        self._text = pc.utf8_lower(pc.binary_join_element_wise(*text, space))
+        text = [folded_column(self.table[name]) for name in searched]
+        self._text = pc.binary_join_element_wise(*text, pa.scalar(" ", pa.large_string()))
         self._sortable = [*searched, *figures]
         self._orders: dict[str, Ints] = {"": np.arange(len(table))}
 
-    def page(self, choice: ListQuery, keep: pa.ChunkedArray | None = None) -> Page:
+    def page(
+        self, choice: ListQuery, keep: ArrayLike | None = None, usual_order: Ints | None = None
+    ) -> Page:
         """Return the chosen page of the rows that `keep` marks."""
-        found = np.ones(len(self.table), bool) if keep is None else keep.to_numpy().copy()
+        found = np.ones(len(self.table), bool) if keep is None else np.array(keep, bool)
         for word in choice.words:
             text = self._text if found.all() else self._text.filter(found)
             # Arrow's regular expressions scan over twice as fast as its plain search.
-            found[found] = pc.match_substring_regex(text, re.escape(word.lower())).to_numpy()
-        order = self._order(choice.sort)
+            found[found] = pc.match_substring_regex(text, re.escape(folded(word)))
+        order = self._order(choice.sort) if choice.sort or usual_order is None else usual_order
         rows = order[found[order]]
         shown = self.table.take(rows[choice.skipped : choice.skipped + PAGE_SIZE])
         return Page(shown.to_pylist(), len(rows), choice)
@@ -104,11 +107,7 @@ def page_of_query(
 ) -> Page:  # fmt: skip
     """Return the chosen page of a query on the order book."""
     for word in choice.words:
-        # SQLite folds the case of ASCII only, so the usual spellings of other scripts are tried.
-        spellings = {word} if word.isascii() else {word, word.lower(), word.title(), word.upper()}
-        query = query.where(
-            sa.or_(*(c.icontains(each, autoescape=True) for c in searched for each in spellings))
-        )
+        query = query.where(sa.or_(*(holds_word(c, word, book.db.dialect.name) for c in searched)))
     count = query.with_only_columns(sa.func.count(), maintain_column_froms=True)
     if (column := sortable.get(choice.sort.removeprefix("-"))) is not None:
         query = query.order_by(column.desc() if choice.sort.startswith("-") else column)

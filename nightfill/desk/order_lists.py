@@ -8,8 +8,10 @@ import sqlalchemy as sa
 from nightfill.desk.listing import ListQuery, Page, page_of_query
 from nightfill.orderbook.approval import FOLLOWS_ANOTHER, MEETS_MINIMUM
 from nightfill.orderbook.book import Reader, Row
-from nightfill.orderbook.schema import orders
+from nightfill.orderbook.schema import lines, orders
+from nightfill.orderbook.transfers import ERP_PREFIX
 
+MOST_FOUND = 5  # Orders that a search shows above the products.
 ORDERS: sa.Select[Any] = sa.select(
     orders, MEETS_MINIMUM.label("meets_minimum"), FOLLOWS_ANOTHER.label("follows_another")
 )
@@ -38,3 +40,17 @@ def page_of_orders(
         sortable={column.name: column for column in sortable},
         usual_order=[*first_by, *orders.c["supplier", "location", "id"]],
     )
+
+
+def orders_numbered(book: Reader, number: str) -> Sequence[Row]:
+    """Return the newest orders whose number ends with a text, or that the ERP lists under it."""
+    if not any(map(str.isdigit, number)):
+        return []
+    ours = number.upper()
+    theirs = [prefix + each for prefix in ("", ERP_PREFIX) for each in (number, number.upper())]
+    ids = sa.union(
+        sa.select(orders.c.id).where(orders.c.reference.endswith(ours, autoescape=True)),
+        sa.select(lines.c.order_id).where(lines.c.erp_order_id.in_(theirs)),
+    )
+    found = sa.select(orders).where(orders.c.id.in_(ids)).order_by(orders.c.id.desc())
+    return book.rows(found.limit(MOST_FOUND))

@@ -10,10 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightfill.data.lake.quality_issue import QualityIssue
 from nightfill.desk.listing import Listing
 from nightfill.history.series import KEY
 from nightfill.ordering.plan.start import GROUP
 from nightfill.runtime import proposed_orders
+from nightfill.runtime.held_lines import issues_of
 from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.output_migration import read_migrated
 from nightfill.runtime.runs import Run
@@ -42,23 +44,19 @@ class Results:
         supplier = decisions["supplier"]
         origin = pc.if_else(pc.equal(supplier, ""), decisions["source"], supplier)
         decisions = decisions.append_column("origin", origin)
-        text = ["sku", "name", "location", "origin", "category"]
+        decisions = decisions.append_column("codes", _supplier_codes(run, decisions["sku"]))
+        text = ["sku", "name", "location", "origin", "category", "codes"]
         figures = ["position", "forecast", "safety_stock", "incoming", "value"]
         self.decisions = Listing(decisions, text, figures)
 
-        exceptions = self._named(read("exceptions"))
-        text = ["sku", "name", "location", "supplier", "kind"]
-        by_risk = partial(Listing, searched=text, figures=["money_at_risk"])
-        self.exceptions = by_risk(exceptions)
-        self.exception_lines = by_risk(self._named(read("exception_lines")))
-        self.kinds: dict[str, int] = exceptions["kind"].to_pandas().value_counts().to_dict()
-        self.money_at_risk: float = pc.sum(exceptions["money_at_risk"], min_count=0).as_py()
+        self.exceptions = self._exceptions("exceptions")
+        self.exception_lines = self._exceptions("exception_lines")
 
         self.bundle_notes = partial(proposed_orders.bundle_notes, run.view)
         self.supplied = proposed_orders.read_supplied(run)
         text = ["sku", "name", "source", "location"]
         self.transfers = self._listing("transfers", text, ["quantity", "value", "gain"])
-        text = ["sku", "name", "location", "action_supplier"]
+        text = ["sku", "name", "location", "action_supplier", "action_order_id"]
         self.risks = self._listing("risks", text, ["probability", "runs_out_on", "margin_at_risk"])
         plan = proposed_orders.read_output(run, "plan")
         self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
@@ -74,12 +72,22 @@ class Results:
         return {(row["source"], row["location"]): row["gain_sum"] for row in totals}
 
     @cached_property
+    def quality_issues(self) -> dict[str, QualityIssue]:
+        """What a person can confirm, by the message of its exception."""
+        return {issue.message: issue for issue in issues_of(self.run)}
+
+    @cached_property
+    def categories_by_supplier(self) -> pd.DataFrame:
+        """Each `supplier` with each `category` of which it is some product's regular one."""
+        return self.decisions.table.group_by(["supplier", "category"]).aggregate([]).to_pandas()
+
+    @cached_property
     def pinned(self) -> pd.DataFrame:
         """The book's open lines as the night counted them, by id."""
         path = self.run.folder / "book" / "lines.parquet"
         columns = ["id", "quantity", "expected_on"]
         rows = pd.read_parquet(path, columns=columns) if path.exists() else None
-        return pd.DataFrame(rows, columns=columns).set_index("id")
+        return pd.DataFrame(rows, columns=columns).astype({"expected_on": "M8[s]"}).set_index("id")
 
     def _last_day(self, table: str) -> date | None:
         span = self.run.view.span(table)
@@ -114,11 +122,33 @@ class Results:
             return None
         return Listing(self._named(read_migrated(self.run.outputs, name)), text, figures)
 
-    def _named(self, table: pa.Table) -> pa.Table:
-        """Add each row's product `name`, and whether it `is_series` of the decisions."""
+    def _exceptions(self, name: str) -> Listing:
+        """Return exceptions, each with its `row`, and the `reference` of an order that it names."""
+        table = self._named(read_migrated(self.run.outputs, name), "category", "origin")
+        parts = (table[name].cast(pa.string()).fill_null("") for name in ("cause", "message"))
+        text = pc.binary_join_element_wise(*parts, " ")
+        named = pc.extract_regex(text, r"(?P<reference>NF-\d{8}-\d+)")
+        table = table.append_column("reference", pc.struct_field(named, "reference").fill_null(""))
+        table = table.append_column("row", pa.arange(0, len(table)))
+        searched = ["sku", "name", "location", "supplier", "kind", "cause", "reference"]
+        return Listing(table, searched, ["money_at_risk"])
+
+    def _named(self, table: pa.Table, *more: str) -> pa.Table:
+        """Add each row's product `name` and `more`, and whether it `is_series` of the decisions."""
         rows = pc.index_in(_keys(table), _keys(self.decisions.table))
-        names = self.decisions.table["name"].take(rows).fill_null("")
-        return table.append_column("name", names).append_column("is_series", rows.is_valid())
+        for name in ("name", *more):
+            table = table.append_column(name, self.decisions.table[name].take(rows).fill_null(""))
+        return table.append_column("is_series", rows.is_valid())
+
+
+def _supplier_codes(run: Run, skus: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return, for each of some skus, its suppliers' own codes as one text."""
+    offers = run.view.read("offers", columns=["sku", "supplier_sku"]).drop_duplicates()
+    table = pa.Table.from_pandas(offers.astype("str"), preserve_index=False)
+    table = table.cast(pa.schema(dict.fromkeys(offers.columns, pa.string())))
+    codes = table.group_by("sku").aggregate([("supplier_sku", "list")])
+    joined = pc.binary_join(codes["supplier_sku_list"], " ")
+    return joined.take(pc.index_in(skus, codes["sku"])).fill_null("")
 
 
 def _keys(table: pa.Table) -> pa.ChunkedArray:

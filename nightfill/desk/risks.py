@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import quote
 
 import sqlalchemy as sa
 
+from nightfill.desk.formats import mailto
 from nightfill.desk.results import Results
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.editing import LINES
-from nightfill.orderbook.mail import addresses
 from nightfill.orderbook.schema import Status, lines, orders
 
 Risk = dict[str, Any]
@@ -46,9 +45,6 @@ def with_remedies(book: Reader, results: Results, risks: Sequence[Risk]) -> list
 
 def _letter(results: Results, risk: Risk) -> str:
     """Return a mailto address with a request to deliver sooner, if the supplier has an email."""
-    to = addresses(results.suppliers.email.get(risk["action_supplier"], ""))
-    if not to:
-        return ""
     order = " ".join(["order", *risk["action_order_id"].split()])
     product = f"{risk['name']} ({risk['sku']})" if risk["name"] else risk["sku"]
     place = f" at {risk['location']}" if risk["location"] else ""
@@ -57,5 +53,4 @@ def _letter(results: Results, risk: Risk) -> str:
         f"We expect to run out of {product}{place} around {risk['runs_out_on']}. Can you deliver "
         f"it sooner than planned? It is on our {order}."
     )
-    recipients = ",".join(quote(address, safe="@") for address in to)
-    return f"mailto:{recipients}?subject={quote(subject)}&body={quote(body)}"
+    return mailto(results.suppliers.email.get(risk["action_supplier"], ""), subject, body)

@@ -18,9 +18,11 @@ from nightfill.desk.formats import TEMPLATES
 from nightfill.desk.results import Results
 from nightfill.desk.routine import objections
 from nightfill.desk.site import Site
+from nightfill.desk.worklist import Worklist, WorklistKeeper
 from nightfill.orderbook import accounts
 from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import Change, Reader, Row
+from nightfill.orderbook.ownership import Owned, owned_by
 from nightfill.orderbook.schema import orders
 from nightfill.runtime.runs import newest_live_run
 
@@ -30,6 +32,10 @@ MEDIA_TYPES = {
     "pdf": "application/pdf",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+
+
+class SignInChangedError(HTTPException):
+    """A form's page is older than the browser's sign-in, or that has ended."""
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,27 @@ class Visit:
     book: Reader
     seen: int
 
+    @cached_property
+    def _keeper(self) -> WorklistKeeper:
+        keeper = self.site.keeper(self.book)
+        if keeper is None:
+            raise HTTPException(404, "No night has run yet. Start one with `nightfill run`.")
+        return keeper
+
     @property
     def results(self) -> Results:
         """The results of the night that the book holds."""
-        results = self.site.results(self.book)
-        if results is None:
-            raise HTTPException(404, "No night has run yet. Start one with `nightfill run`.")
-        return results
+        return self._keeper.results
+
+    @cached_property
+    def worklist(self) -> Worklist:
+        """That night's exceptions, as they stand."""
+        return self._keeper.at(self.book, self.seen)
+
+    @cached_property
+    def owned(self) -> Owned:
+        """The suppliers and the categories that the visitor looks after."""
+        return owned_by(self.book, self.session.name)
 
     @cached_property
     def objections(self) -> dict[int, str]:
@@ -67,7 +87,7 @@ class Visit:
         menu = {
             "/": "Morning",
             "/transfers": "Transfers" if results and len(results.supplied) else "",
-            "/exceptions": "Exceptions",
+            "/exceptions": "Worklist",
             "/risks": "Risks" if results and results.risks else "",
             "/plan": "Plan" if results and results.plan is not None else "",
             "/products": "Products",
@@ -132,9 +152,10 @@ def download(content: bytes | str, name: str) -> Response:
     return Response(content, media_type=MEDIA_TYPES[kind], headers=headers)
 
 
-def refusal(status: int, message: str) -> Response:
-    """Answer that nothing was done, and why."""
-    return HTMLResponse(TEMPLATES.get_template("refusal.html").render(message=message), status)
+def refusal(status: int, message: str, *, is_stale: bool = False) -> Response:
+    """Answer that nothing was done, and why. The script reloads a page that `is_stale`."""
+    page = TEMPLATES.get_template("refusal.html").render(message=message, is_stale=is_stale)
+    return HTMLResponse(page, status)
 
 
 def begin_visit(request: Request) -> Iterator[Visit]:
@@ -142,6 +163,9 @@ def begin_visit(request: Request) -> Iterator[Visit]:
     site: Site = request.app.state.site
     with site.book.read() as book:
         session = accounts.find_session(book, request.cookies.get(SESSION_COOKIE, ""))
+        if session is None and "x-requested-with" in request.headers:
+            # The script would take a redirect for success, and forget what was typed.
+            raise SignInChangedError(401, "Your sign-in had ended, so nothing was saved.")
         if session is None:
             wanted = f"{request.url.path}?{request.url.query}" if request.method == "GET" else "/"
             address = "/login?" + urlencode({"then": local_path(wanted)})
@@ -154,7 +178,9 @@ Visitor = Annotated[Visit, Depends(begin_visit)]
 
 def _check_token(visit: Visitor, csrf_token: Text = "") -> Visit:
     if not secrets.compare_digest(csrf_token.encode(), visit.session.csrf_token.encode()):
-        raise HTTPException(403, "This page is out of date. Reload it and try again.")
+        raise SignInChangedError(
+            403, "This page was from an earlier sign-in, so nothing was saved."
+        )
     return visit
 
 

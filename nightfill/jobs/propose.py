@@ -7,7 +7,7 @@ import pandas as pd
 
 from nightfill.core.errors import InputError
 from nightfill.history.series import KEY
-from nightfill.orderbook import approval
+from nightfill.orderbook import approval, closures
 from nightfill.orderbook.book import NIGHT
 from nightfill.orderbook.morning_mail import mail_buyers
 from nightfill.orderbook.pinning import open_book
@@ -26,27 +26,27 @@ def run(run: Run) -> Facts:
     newest = newest_live_run(run.home)
     if newest is None or newest.id != run.id:
         return {"warnings": ["This is not the newest published night, so it proposes nothing."]}
-    proposal, settings = _proposal(run), run.settings
+    exceptions = read_migrated(run.outputs, "exception_lines").to_pandas()
+    proposal, settings = _proposal(run, exceptions), run.settings
     approved = 0
     warnings: list[str] = []
     with open_book(run) as book:
         with book.change(NIGHT) as change:
             is_new = propose(change, proposal, partial(_reprice, run))
+            if is_new:
+                closures.carry_over(change, exceptions, run.date)
             # A night run late for a past date is live, but nobody should buy from it unseen.
             if is_new and run.date == settings.shop.today():
                 approved = approval.approve_by_rule(change, settings.desk.auto_approve)
         if settings.mail.morning_summary:
-            warnings += mail_buyers(
-                book, run, proposed_orders.read_exceptions(run), proposed_orders.notes(run)
-            )
+            warnings += mail_buyers(book, run, exceptions, proposed_orders.notes(run))
     summary = [f"Orders approved by rule, and waiting to be sent: {approved}."] if approved else []
     rows = len(proposal.lines)
     return {"rows": rows, "approved": approved, "summary": summary, "warnings": warnings}
 
 
-def _proposal(run: Run) -> ProposedOrders:
+def _proposal(run: Run, exceptions: pd.DataFrame) -> ProposedOrders:
     lines = proposed_orders.read_lines(run, ["name"])
-    exceptions = read_migrated(run.outputs, "exception_lines").to_pandas()
     # A stock-out risk does not flag a line: delaying its order would only raise the risk.
     exceptions = exceptions[exceptions.kind != "backorder_risk"]
     troubled = exceptions[KEY].drop_duplicates().assign(flagged=True)

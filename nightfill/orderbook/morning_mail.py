@@ -4,15 +4,16 @@ import pandas as pd
 import sqlalchemy as sa
 
 from nightfill.core.errors import NightfillError
-from nightfill.orderbook import mail
+from nightfill.orderbook import closures, mail
 from nightfill.orderbook.book import NIGHT, OrderBook
 from nightfill.orderbook.schema import OrderKind, Status, nights, orders, users
+from nightfill.ordering.explain.shared_causes import by_cause
 from nightfill.runtime.runs import Run
 
 LISTED_EXCEPTIONS = 5  # The largest ones. The desk has the rest.
 
 
-def mail_buyers(book: OrderBook, run: Run, exceptions: pd.DataFrame, notes: list[str]) -> list[str]:
+def mail_buyers(book: OrderBook, run: Run, raised: pd.DataFrame, notes: list[str]) -> list[str]:
     """Mail each buyer once for a date. A failure is a warning, as the orders are safe by now."""
     with book.change(NIGHT) as change:
         if change.row(sa.select(nights).where(nights.c.day == run.date, nights.c.mailed)):
@@ -22,7 +23,10 @@ def mail_buyers(book: OrderBook, run: Run, exceptions: pd.DataFrame, notes: list
         addresses = change.db.scalars(buyers.order_by(users.c.name)).all()
         totals = sa.select(*orders.c["kind", "status", "value"]).where(orders.c.line_count > 0)
         today = change.frame(totals.where(orders.c.day == run.date))
+        said = closures.said_since(change, 0)
 
+    is_open = closures.states_of(closures.keyed(raised), said, run.date) == closures.State.OPEN
+    exceptions = by_cause(raised[is_open]).sort_values("money_at_risk", ascending=False)
     workbook = run.outputs / "orders.xlsx"
     fits = workbook.stat().st_size <= mail.LARGEST_ATTACHMENT_BYTES
     files = {f"orders-{run.date}.xlsx": workbook.read_bytes()} if fits else {}
@@ -52,7 +56,7 @@ def _summary(today: pd.DataFrame, exceptions: pd.DataFrame, currency: str) -> li
     if len(moved):
         values["Transfers to confirm"] = moved.value[moved.status == Status.PROPOSED]
     text = [f"{label}: {len(each)}, worth {money(each.sum())}" for label, each in values.items()]
-    text.append(f"Exceptions: {len(exceptions)}")
+    text.append(f"Open exceptions: {len(exceptions)}")
     for row in exceptions.head(LISTED_EXCEPTIONS).itertuples():
         subject = ", ".join(filter(None, [row.sku, row.location, row.supplier]))
         text.append(f"- {money(row.money_at_risk)} at risk ({subject}): {row.message}")

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from nightfill.home import Home
+from tests.desk.browser import chromium, serving
 from tests.desk.shop import TODAY, Desk, write_shop
 from tests.support.homes import run_night
 
@@ -24,3 +25,15 @@ def desk(home):
     desk = Desk(home)
     with desk.site.book:
         yield desk
+
+
+@pytest.fixture
+def page():
+    with chromium() as page:
+        yield page
+
+
+@pytest.fixture
+def site(desk, page):
+    with serving(desk, page) as address:
+        yield address

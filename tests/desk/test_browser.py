@@ -6,30 +6,13 @@ from io import BytesIO
 
 import openpyxl
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.desk.browser import button
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY
 from tests.support.homes import command, nightfill, run_night, write_home
-from tests.support.smtp import attachments, smtp_server
-from tests.support.system import free_port, require
-
-PATIENCE_MS = 60_000
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=require("chromium"))
-        page = browser.new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
-        surprises = []
-        page.on("pageerror", surprises.append)
-        page.on("dialog", surprises.append)
-        page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or surprises.append(r))
-        yield page
-        browser.close()
-    assert surprises == []
+from tests.support.smtp import attachments, secure_smtp_server
+from tests.support.system import free_port
 
 
 @pytest.fixture
@@ -48,13 +31,9 @@ def start_desk(home):
         process.communicate(timeout=60)
 
 
-def button(page, name):
-    return page.get_by_role("button", name=re.compile(name))
-
-
-def test_a_buyers_morning_orders_nothing_twice(home, page, start_desk):
+def test_a_buyers_morning_orders_nothing_twice(home, page, start_desk, monkeypatch):
     nightfill("users", "add", "ana", "--home", home.path, input=PASSWORD, check=True)
-    with smtp_server() as inbox:
+    with secure_smtp_server(monkeypatch) as inbox:
         write_home(home.path, SETTINGS + inbox.toml)
         page.goto(start_desk())
         page.get_by_label("Name").fill("ana")
@@ -106,12 +85,3 @@ def test_one_link_opens_a_new_desk_and_the_keyboard_works_it(page, start_desk):
     page.wait_for_url("**/products?q=plum")
     page.keyboard.type("j\n")
     expect(page.get_by_role("heading", level=1)).to_have_text("Plum jam")
-
-
-def test_no_page_scrolls_sideways_on_a_phone(page, start_desk):
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.goto(start_desk())
-    site = page.url
-    for path in ("", "exceptions", "products", "orders/1", "line?sku=tea", "workbook"):
-        page.goto(site + path, wait_until="networkidle")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path

@@ -51,6 +51,14 @@ def test_lists_are_searched_and_sorted(desk):
     assert "Nothing here" not in desk.text("/", q="bolt", sort="-value")
 
 
+def test_a_search_finds_suppliers_codes_and_order_numbers(desk):
+    assert "Plum jam" in desk.text("/products", q="b-1")
+    assert "Green tea" not in desk.text("/products", q="b-1")
+    order = desk.orders()[1]
+    for number in (order.reference.lower(), order.reference[-3:]):
+        assert f"{order.reference} : {order.supplier}" in desk.text("/products", q=number)
+
+
 def test_every_series_has_a_page_ordered_or_not(desk):
     for sku in ("tea", "jam", "0017", "orphan"):
         assert "Why this quantity" in desk.text("/line", sku=sku)

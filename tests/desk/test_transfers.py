@@ -10,6 +10,7 @@ import pytest
 from nightfill.home import Home
 from nightfill.runtime.runs import newest_live_run
 from nightfill.runtime.what_if import regular_cost
+from tests.desk.browser import layout_faults
 from tests.desk.shop import EVE, HOSTILE, TODAY, Desk, words
 from tests.support.homes import run_night, write_home
 
@@ -196,3 +197,9 @@ def test_an_edit_that_the_source_can_no_longer_meet_is_not_confirmed(desk, home)
     pd.read_parquet(path).assign(spare=0.0).to_parquet(path)  # As a rerun on a lower count would.
     assert "Cut one of them first" in words(Desk(home).post("/transfers/confirm-all"))
     assert desk.all_lines("sent") == []
+
+
+def test_a_warehouses_pages_fit_a_phone(desk, page, site):
+    transfer = f"orders/{line_to(desk, 'North').order_id}"
+    paths = ("transfers", "transfers/lines", transfer, "line?sku=tea&location=Depot", "risks")
+    assert layout_faults(page, [f"{site}/{path}" for path in paths]) == {}

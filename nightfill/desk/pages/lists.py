@@ -1,4 +1,4 @@
-"""The long lists of a night: its exceptions, its risks, and every product that it decided on."""
+"""The long lists of a night: its risks, and every product that it decided on."""
 
 from dataclasses import replace
 
@@ -6,27 +6,11 @@ import pyarrow.compute as pc
 from fastapi import APIRouter, HTTPException, Response
 
 from nightfill.desk.listing import Chosen
+from nightfill.desk.order_lists import orders_numbered
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visitor
 
 router = APIRouter()
-
-
-@router.get("/exceptions")
-def exceptions(visit: Visitor, choice: Chosen, cause: str = "") -> Response:
-    """List what needs a person, by the money at risk. A cause or a search lists single lines."""
-    results = visit.results
-    listing = results.exception_lines if cause or choice.q else results.exceptions
-    keep = pc.equal(listing.table["kind"], choice.show) if choice.show else None
-    if cause:
-        keep = pc.equal(listing.table["cause"], cause).fill_null(False)
-    page = listing.page(choice, keep)
-    views = [
-        (kind, f"{kind.replace('_', ' ').capitalize()} ({count:,})")
-        for kind, count in results.kinds.items()
-    ]
-    views = [] if cause else [("", "All"), *views]
-    return visit.page("exceptions.html", exceptions=page, views=views, cause=cause)
 
 
 @router.get("/risks")
@@ -45,9 +29,14 @@ def risks(visit: Visitor, choice: Chosen) -> Response:
 
 @router.get("/products")
 def products(visit: Visitor, choice: Chosen) -> Response:
-    """List every series, ordered or not."""
+    """List every series, ordered or not. A search also finds orders by their number."""
     decisions = visit.results.decisions
     test = {"ordered": pc.greater, "unordered": pc.equal}.get(choice.show)
     keep = test(decisions.table["incoming"], 0) if test else None
     notes = visit.results.bundle_notes(choice.q.strip())
-    return visit.page("products.html", products=decisions.page(choice, keep), notes=notes)
+    return visit.page(
+        "products.html",
+        products=decisions.page(choice, keep),
+        notes=notes,
+        orders=orders_numbered(visit.book, choice.q.strip()),
+    )

@@ -12,11 +12,13 @@ from nightfill.desk.fields import Seen, Ticked, Why
 from nightfill.desk.formats import counted, money
 from nightfill.desk.listing import Chosen, ListQuery, Page
 from nightfill.desk.order_lists import page_of_orders, totals_of
+from nightfill.desk.remedies import tasks
 from nightfill.desk.status import night_status
 from nightfill.desk.visit import Buyer, Visit, Visitor
 from nightfill.orderbook import approval, sending
 from nightfill.orderbook.approval import APPROVABLE, WAITING
 from nightfill.orderbook.book import RefusedError
+from nightfill.orderbook.closures import State
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
 from nightfill.settings import Settings, load_settings
 
@@ -45,20 +47,31 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
     }
     groups = {name: IS_PURCHASE & which for name, which in groups.items()}
     groups["transfers"] = ~IS_PURCHASE & WAITING
+    own_suppliers = _own_suppliers(visit)
     return visit.page(
         "morning.html",
         status=status,
         results=results,
         is_sending=is_sending,
         totals=totals_of(visit.book, groups),
-        exceptions=results.exceptions.table.slice(0, LISTED_EXCEPTIONS).to_pylist(),
-        orders=_orders_page(visit, day, choice),
+        tasks=tasks(visit, ListQuery(), State.OPEN, most=LISTED_EXCEPTIONS),
+        own_suppliers=own_suppliers,
+        orders=_orders_page(visit, day, choice, own_suppliers),
         next_id=approval.next_to_review(visit.book, visit.routine),
         budgets=budget_use(visit.book, results),
     )
 
 
-def _orders_page(visit: Visit, day: date, choice: ListQuery) -> Page:
+def _own_suppliers(visit: Visit) -> set[str]:
+    """Return the suppliers that the visitor owns, and those of the categories that they own."""
+    owned = visit.owned
+    if not owned.categories:
+        return set(owned.suppliers)
+    pairs = visit.results.categories_by_supplier
+    return {*owned.suppliers, *pairs.supplier[pairs.category.isin(owned.categories)]}
+
+
+def _orders_page(visit: Visit, day: date, choice: ListQuery, own_suppliers: set[str]) -> Page:
     today = (orders.c.ordered_on == day) & (orders.c.status != Status.CANCELLED)
     views = {
         "review": orders.c.status == Status.PROPOSED,
@@ -67,15 +80,16 @@ def _orders_page(visit: Visit, day: date, choice: ListQuery) -> Page:
         "sent": orders.c.status == Status.SENT,
         "cancelled": orders.c.status == Status.CANCELLED,
     }
+    is_stuck = (orders.c.status == Status.UNCERTAIN) | (orders.c.problem != "")
+    share = sa.case((is_stuck, 0), (orders.c.supplier.in_(own_suppliers), 1), else_=2)
     urgency = sa.case(
-        ((orders.c.status == Status.UNCERTAIN) | (orders.c.problem != ""), 0),
         (views["attention"], 1),
         (views["review"], 2),
         (UNDER_WAY, 3),
         else_=4,
     )
     shown = IS_PURCHASE & views.get(choice.show, today | UNDER_WAY)
-    return page_of_orders(visit.book, shown, choice, first_by=[urgency, orders.c.day.desc()])
+    return page_of_orders(visit.book, shown, choice, first_by=[share, urgency, orders.c.day.desc()])
 
 
 @router.post("/approve")
