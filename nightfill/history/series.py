@@ -74,6 +74,8 @@ def existing_series(
     products, limits = tables["products"], tables["limits"]
     named = [distinct_keys(tables[name]) for name in ("sales", "stock")]
     named += [distinct_keys(rows[rows.location != ""]) for rows in (tables["offers"], limits)]
+    if (booked := tables.get("sales_orders")) is not None:
+        named.append(distinct_keys(booked[booked.status.isin(["open", "closed"])]))
     keys = pd.concat(named)
     required = limits.sku[limits.min_stock > 0].astype(str)
     launches = products.sku[is_launching(products.launched_on, days)].astype(str)

@@ -26,7 +26,7 @@ from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import reduce_tasks
 
 FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices", "baskets")
-SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth")
+SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth", "sales_orders")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.ordering import schemas
 from nightfill.ordering.explain import exception_rules
+from nightfill.ordering.explain.late_sales_orders import of_sales_orders
 from nightfill.ordering.explain.reasons import reasons, transfer_reasons
+from nightfill.ordering.inventory.position import NEVER
 from nightfill.ordering.network.pooling import reached_by
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import with_evidence
@@ -61,10 +63,16 @@ def by_series(proposal: Proposal, ordered: Proposal | None = None) -> pd.DataFra
     gap = gap[["supplier", "quantity", "proposed", "expected_on", "unit_cost"]].add_prefix("gap_")
     rows = series.join(regular[regular.columns.difference(series.columns)]).join(gap).copy()
     offered = rows.supplier.notna()
-    position = rows.position.fillna(rows.stock + rows.on_order)
+    supply, outlook = proposal.supply, np.full(len(series), OUTLOOK_DAYS)
+    booked = rows.booked.fillna(pd.Series(supply.booked(outlook)))
+    expiring = rows.expiring.fillna(pd.Series(supply.expiring(outlook)))
+    position = rows.position.fillna(rows.stock + rows.on_order - booked - expiring)
     rows = rows.assign(
         position=position,
-        on_order=(position - rows.stock).round(9),
+        booked=booked,
+        booked_later=(supply.booked(np.full(len(series), NEVER)) - booked).round(9),
+        expiring=expiring,
+        on_order=(position + booked + expiring - rows.stock).round(9),
         need=rows.need.fillna((rows.min_stock - position).clip(lower=0)).fillna(0),
         forecast=rows.forecast.fillna(rows.outlook),
         cover_days=rows.forecast_days.fillna(OUTLOOK_DAYS),
@@ -139,9 +147,10 @@ def results_of(
     terms, day = proposal.network.terms, proposal.network.day
     why, transfers = reasons(rows, day), transfer_lines(proposal, day)
     overdue = exception_rules.of_purchases(day, open_lines)
+    late = of_sales_orders(proposal, rows)
     return {
         "orders": order_lines(proposal.lines, day),
         "transfers": transfers.assign(reason=transfer_reasons(transfers, why)),
         "decisions": _published(rows, why),
-        "exceptions": pd.concat([exception_rules.of_series(terms, rows), overdue]),
+        "exceptions": pd.concat([exception_rules.of_series(terms, rows), overdue, late]),
     }

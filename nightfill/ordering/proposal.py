@@ -12,9 +12,10 @@ from nightfill.history import correlation
 from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import Demand
 from nightfill.ordering import schemas
-from nightfill.ordering.inventory.lots import Lots
+from nightfill.ordering.inventory.dated_stock import dated_stock, without_expired
 from nightfill.ordering.inventory.open_transfers import delivered_to_stock, with_commitments
-from nightfill.ordering.inventory.position import Supply, lay_out, supply_of
+from nightfill.ordering.inventory.position import NEVER, Supply, lay_out, supply_of
+from nightfill.ordering.inventory.sales_orders import against_reserved, book
 from nightfill.ordering.inventory.superseded_stock import superseded_stock
 from nightfill.ordering.inventory.supersession import Supersession, supersession_of
 from nightfill.ordering.network.echelons import Echelons
@@ -43,7 +44,7 @@ class Proposal:
     offers: Offers
     """Every valid offer of a supplier, and then every transfer route."""
     supply: Supply
-    """By series, before tonight's lines. A source's includes the usable stock below it."""
+    """By series, before tonight's lines. A source's includes the stock and bookings below it."""
     demand: Demand
     """What each series orders for. A source's includes that of all the locations below it."""
     deliveries: pd.DataFrame
@@ -51,9 +52,10 @@ class Proposal:
     moves: pd.DataFrame
     network: Network
     sales: SalesRecord
-    lots: Lots | None
     volumes: pd.DataFrame
     """What could be bought from whom, as `basket_costs.volumes_of` returns it."""
+    sales_orders: pd.DataFrame
+    """The `BOOKED_LINES`."""
 
 
 def propose(
@@ -66,17 +68,25 @@ def propose(
     purchases: pd.DataFrame,
     performance: SupplierPerformance,
     transfers: pd.DataFrame | None = None,
+    sales_orders: pd.DataFrame | None = None,
+    lots: pd.DataFrame | None = None,
 ) -> Proposal:
     """Propose a transfer for each series that has a source, and then an order for the others.
 
     `stock` is as `counts.counted_stock` returns it, with `held` set where the data is too old
     to order from. `purchases` are as `purchases.purchases_on` returns them, and the `transfers`
-    under way as `transfers_on` does.
+    under way as `transfers_on` does. `sales_orders` come from `sales_orders_on`, and the stock's
+    `lots` from `counts.counted_lots`.
     """
     network = network_of(terms, day, series)
     facts = _describe(network, series, demand)
     offers = offers_for(terms, day, facts, performance)
     under_way = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
+    lots = schemas.empty(schemas.COUNTED_LOTS) if lots is None else lots
+    stock, lots = without_expired(stock, lots)
+    booked = schemas.empty(schemas.BOOKED_LINES)
+    if sales_orders is not None:
+        booked, stock = against_reserved(network, sales_orders, stock)
     stock = with_commitments(network, stock, transfers)
     parts, own, deliveries = supply_of(facts, offers, stock, under_way, performance)
 
@@ -84,10 +94,11 @@ def propose(
     facts, demand = _with_active_windows(facts, supersession), supersession.demand_of(demand)
     last_day = facts.ends_in_days.to_numpy(float)
     offers = offers.changed(ends_in_days=last_day[offers.days("row")])
+    demand, bookings = book(network, booked, demand, last_day)
+    unbooked = own.stock - replace(own, bookings=bookings).booked(np.full(len(facts), NEVER))
     inherited, left, deliveries = superseded_stock(
-        network, supersession, demand, own.stock, deliveries
+        network, supersession, demand, unbooked, deliveries
     )
-    supply = replace(lay_out((own.stock + inherited).round(9), deliveries), lots=own.lots)
     owed = _owed(network, parts)
     ordered_today = np.isin(np.arange(len(facts)), deliveries.row[deliveries.ordered_day == 0])
 
@@ -97,6 +108,12 @@ def propose(
 
     shared: Floats = np.full(len(facts), series.get("correlation", correlation.USUAL))
     pools = pool(network, demand, shared, (facts.max_stock != 0).to_numpy(), last_day)
+    pooled = bookings and bookings.pooled(network)
+    if dated := dated_stock(lots, parts.committed.to_numpy(float), own.stock):
+        in_stock = own.stock.clip(0)
+        dated = dated.facing(pools.total, pooled, network.with_stores(in_stock) - in_stock)
+    supply = lay_out((own.stock + inherited).round(9), deliveries)
+    supply = replace(supply, lots=own.lots, dated=dated, bookings=bookings)
     is_free = offers.tier_costs.min(axis=1) == 0
     facts = facts.join(parts).assign(
         owed=owed,
@@ -124,7 +141,7 @@ def propose(
         routes = transfer_offers(network, facts, facts.stock_cost.to_numpy()).changed(regular=True)
         routes = guarded(completed(routes), limits)
         usual = choose_offers(offers, pools.total, np.zeros(len(offers)), terms).regular
-        echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes))
+        echelons = Echelons(network, facts, pools, offers.take(usual).followed_by(routes), pooled)
         flow = TransferPlanner(echelons, supply)
         sent, moves = flow.send(routes), flow.moves
         offers, supply = flow.for_buying(offers)
@@ -138,14 +155,14 @@ def propose(
         orders.lines,
         steps,
         orders.offers,
-        replace(before_tonight, stock=facts.stock.to_numpy(float).round(9)),
+        replace(before_tonight, stock=facts.stock.to_numpy(float).round(9), bookings=pooled),
         pools.total,
         deliveries,
         moves,
         network,
         sales,
-        own.lots,
         volumes,
+        booked,
     )
 
 

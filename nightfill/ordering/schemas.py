@@ -39,6 +39,7 @@ PRODUCT = declare(
     ("shelf_life_days", DAYS, "How long a delivered unit can be sold."),
     ("ends_in_days", DAYS, "Until it is discontinued or superseded. Infinite is never."),
     ("min_stock max_stock", UNITS, "The limits of the inventory position."),
+    ("backorder_share", SHARE, "Of its customers, those who wait when there is no stock."),
 )
 _POLICY_INPUTS = declare(
     ("service_target", SHARE, "The service level to order to. Without one, costs decide."),
@@ -57,6 +58,7 @@ SUPERSESSION = declare(
 )
 POSITION = declare(
     ("on_hand reserved", UNITS, "At the last count."),
+    ("expired", UNITS, "Of that count, what is past its expiry date today."),
     ("sold_since_count received_since_count", UNITS, "The movements since that count."),
     ("committed", UNITS, "Of the count, what other locations have been promised or have taken."),
     ("predecessor_stock", UNITS, "Inherited from the products that it supersedes."),
@@ -120,7 +122,8 @@ _CHOICE = declare(
     ("order_day ordered_today", FLAG, "It can be ordered today; the series already has been."),
 )
 DECISION = declare(
-    ("position", UNITS, "The inventory position: net stock + on order."),
+    ("position", UNITS, "The inventory position: net stock + on order - booked - expiring."),
+    ("booked expiring", UNITS, "In the protection interval: due to customers; to expire unsold."),
     ("forecast", UNITS, "The mean demand in the protection interval, or the risk's horizon."),
     ("daily_demand", ("float64", "selling units a day"), "Its mean over the interval."),
     ("safety_stock", UNITS, "The order-up-to level less the forecast."),
@@ -157,6 +160,7 @@ _FOR_REASONS = declare(
     ("gap_quantity gap_proposed", UNITS, "Of the series' gap line."),
     ("gap_unit_cost", PER_UNIT, "Of the series' gap line."),
     ("gap_expected_on next_order_on", DATE, "The gap line's delivery; the next order day."),
+    ("booked_later", UNITS, "What is due to customers after the protection interval."),
     ("min_position", UNITS, "The position that keeps every `min_stock`, here and below."),
     ("unguarded guarded", UNITS, "The series' lines together, before and after the guard."),
 )
@@ -226,6 +230,9 @@ declare(  # Each of these belongs to one table, or to the published files alone.
     ("volume_m3 weight_kg pallets", NUMBER, "What an order's goods take up."),
     ("fill", SHARE, "How full an order's loads are, by the capacity that they fill most."),
     ("freight", MONEY, "What an order's loads cost."),
+    ("last_day", DAYS, "The last on which a lot can be sold."),
+    ("customer", TEXT, "Who has ordered."),
+    ("unreserved", UNITS, "The part of a customer's line for which no stock is set aside."),
     ("donor_row", INTEGER, "The series that gives the stock up."),
     ("likely_day late_day", DAYS, "The median arrival, and a late one."),
     ("new", FLAG, "It is one of tonight's lines."),
@@ -246,6 +253,9 @@ declare(  # Each of these belongs to one table, or to the published files alone.
 # fmt: off
 SERIES_FACTS = [*KEY, *PRODUCT, *_POLICY_INPUTS]
 STOCK_COUNTS = ["on_hand", "reserved", "on_order", "sold_since_count", "count_day", "estimated"]
+COUNTED_LOTS = ["row", "last_day", "units", "reserved"]
+SALES_ORDER_LINES = [*KEY, "order_id", "customer", "due_day", "outstanding"]
+BOOKED_LINES = ["row", *SALES_ORDER_LINES, "unreserved"]
 PURCHASE_LINES = [*KEY, "supplier", "transfer", *_OPEN_LINE, *_RECEIPT, "quoted_days", "unit_cost",
                   "value"]
 SERIES = [*KEY, *PRODUCT, *NETWORK, *SUPERSESSION, *POSITION, *NETWORK_FLOWS, *NET_STOCK]
@@ -289,7 +299,8 @@ DECISIONS = [
     "ideal_quantity", "min_stock", "max_stock", "service_level", "shortage_cost", "gain", "rules",
     "reason", "source", "transfer_quantity", "transfer_wanted", "moved_in", "moved_out", "sent",
     "spare", "committed", "downstream_stock", "stuck_stock", *EVIDENCE, *_ROUTINE, "guard_limit",
-    "guard_cut", *_IN_ALL, "landed_cost",
+    "guard_cut", *_IN_ALL, "landed_cost", "booked", "booked_later", "expired", "expiring",
+    "backorder_share",
 ]
 LOADS = ["supplier", "location", "loads", "fill", "volume_m3", "weight_kg", "pallets", "freight"]
 RISKS = [*KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_at_risk",

@@ -148,6 +148,7 @@ def describe_series(terms: Terms, day: date, series: pd.DataFrame) -> pd.DataFra
         "ends_in_days": np.nan_to_num(days_until(product.discontinued_on, day), nan=np.inf),
         "min_stock": limits.min_stock,
         "max_stock": limits.max_stock,
+        "backorder_share": product.backorder_share.fillna(terms.costs.backorder_share),
         "service_target": limits.service_level.fillna(terms.costs.service_level or np.nan),
     }
     return pd.DataFrame({**keys, **facts})[schemas.SERIES_FACTS]

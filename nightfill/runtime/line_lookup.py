@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from nightfill.models.demand import BY_SERIES, Demand
 from nightfill.ordering import schemas
+from nightfill.ordering.inventory.bookings import Bookings
+from nightfill.ordering.inventory.dated_stock import DatedStock
 from nightfill.ordering.inventory.lots import Lots
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.supersession import has_window
@@ -23,6 +25,8 @@ from nightfill.runtime.runs import Run
 _OF_OFFERS = {"tier_units": float, "tier_costs": float, "covers": int}
 _OF_SUPPLY = {"due_days": int, "ordered": float, "expected": float}
 _OF_LOTS = ("received_days", "newer_units")
+_OF_DATED = {"expiry_days": int, "units": float, "through": float, "unsold": float}
+_OF_BOOKINGS = ("due", "claimed")
 
 
 class LineLookup(LinePricer):
@@ -50,9 +54,12 @@ class LineLookup(LinePricer):
             name: rows.pop(name).iloc[0] for name in BY_SERIES if name in rows and len(rows)
         }
         supply = Supply(rows.pop("stock").to_numpy(float), *(arrays[name] for name in _OF_SUPPLY))
-        lots = [np.array(rows.pop(name).tolist(), float) for name in _OF_LOTS if name in rows]
-        if lots and lots[0].size:
+        if lots := _popped(rows, dict.fromkeys(_OF_LOTS, float)):
             supply = replace(supply, lots=Lots(*lots))
+        if dated := _popped(rows, _OF_DATED):
+            supply = replace(supply, dated=DatedStock(*dated))
+        if booked := _popped(rows, dict.fromkeys(_OF_BOOKINGS, float)):
+            supply = replace(supply, bookings=Bookings.of(len(rows), np.arange(len(rows)), *booked))
         terms = Offers(rows, *(arrays[name] for name in _OF_OFFERS))
         super().__init__(run.date, terms, supply, run.settings.costs)
 
@@ -64,6 +71,14 @@ class LineLookup(LinePricer):
         return replace(own, **{name: self._pooled[name].reshape(shapes[name]) for name in shapes})
 
 
+def _popped(rows: pd.DataFrame, kinds: dict[str, type]) -> list[Any]:
+    """Take out columns of lists that few series have, and that earlier releases did not write."""
+    lists: list[Any] = [
+        np.array(rows.pop(name).tolist(), kind) for name, kind in kinds.items() if name in rows
+    ]
+    return lists if lists and lists[0].size else []
+
+
 def offers_table(proposal: Proposal) -> pa.Table:
     """Return the rows that `LineLookup` reads: the suppliers' offers, and the transfers."""
     offers, series = proposal.offers, proposal.series
@@ -73,14 +88,22 @@ def offers_table(proposal: Proposal) -> pa.Table:
     pooled = series.supplies | has_window(series.active_from_days, series.active_until_days)
     pooled = pooled.to_numpy()[offers.days("row")]
     pools, every = proposal.demand.take(offers.days("row")[pooled]), np.ones(len(offers), bool)
-    for source, names, among in (
-        (offers, _OF_OFFERS, every),
-        (supply, _OF_SUPPLY, every),
-        (pools, BY_SERIES, pooled),
-        (supply.lots or Lots(*np.zeros((2, len(offers), 0))), _OF_LOTS, every),
-    ):
+    lists = [
+        (vars(offers), _OF_OFFERS, every),
+        (vars(supply), _OF_SUPPLY, every),
+        (vars(pools), BY_SERIES, pooled),
+        (vars(supply.lots or Lots(*np.zeros((2, len(offers), 0)))), _OF_LOTS, every),
+    ]
+    # Every batch writes the same columns, even if it has no dated lots or no bookings.
+    dated = supply.dated or DatedStock(supply.due_days[:, :0], *np.zeros((3, len(offers), 0)))
+    has_lots = dated.units.sum(axis=1) > 0
+    lists.append((vars(dated.take(has_lots)), _OF_DATED, has_lots))
+    booked = supply.bookings or Bookings.of(len(offers), np.zeros(0, int), *np.zeros((2, 0, 1)))
+    slots = booked.slot[booked.slot > 0]
+    totals = {name: getattr(booked, name)[slots] for name in _OF_BOOKINGS}
+    for source, names, among in (*lists, (totals, _OF_BOOKINGS, booked.slot > 0)):
         for name in names:
-            values = getattr(source, name)
+            values = source[name]
             offsets = np.r_[0, among.cumsum()] * math.prod(values.shape[1:])
             table = table.append_column(name, pa.ListArray.from_arrays(offsets, values.ravel()))
     return table.replace_schema_metadata()

@@ -12,9 +12,10 @@ from nightfill.data.lake import Shard
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.history.sales_record import SalesRecord
 from nightfill.models.demand import BY_SERIES, Demand
-from nightfill.ordering.inventory.counts import counted_stock
+from nightfill.ordering.inventory.counts import counted_lots, counted_stock
 from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on
+from nightfill.ordering.inventory.sales_orders import sales_orders_on
 from nightfill.ordering.plan.start import PlanForecast
 from nightfill.ordering.terms import Terms, plain_text
 from nightfill.runtime.artifacts import FORECAST, PLAN_FORECAST, SALES_RECORD, UNSETTLED
@@ -128,13 +129,21 @@ def read_transfers(
     return None if rows.empty else transfers_on(terms, run.date, rows, rewind=run.rewinds)
 
 
+def read_sales_orders(run: Run, shard: Shard) -> pd.DataFrame | None:
+    """Return a shard's open lines of customers' orders."""
+    rows = run.view.read("sales_orders", shard)
+    return None if rows.empty else sales_orders_on(run.date, rows, rewind=run.rewinds)
+
+
 def has_booked(run: Run) -> bool:
     """Whether the run has a view of the order book."""
     return (run.folder / "book" / "supply.parquet").exists()
 
 
-def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
-    """Return each series' last count and its sales since, and whether it is `held` as stale."""
+def read_stock(
+    run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return each series' last count, its sales since and whether it is `held`; and the lots."""
     read, eve = partial(run.view.read, shard=shard), run.date - timedelta(1)
     days = counts.date.dropna().dt.date
     counted = sorted(set(days)) or [eve]
@@ -144,7 +153,8 @@ def read_stock(run: Run, shard: Shard, series: pd.DataFrame, counts: pd.DataFram
     followed = days[fresh | (counts.age <= FOLLOWED_DAYS)]
     sales = read("sales", first=min(followed, default=eve) + timedelta(1), last=eve)
     held = series.stale | ~series.location.isin(counts.location[fresh])
-    return counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())
+    by_series = counted_stock(run.date, series, counts, stock, sales).assign(held=held.to_numpy())
+    return by_series, counted_lots(run.date, series, counts, stock)
 
 
 def load_unsettled(run: Run, terms: Terms, batch: Shard) -> pd.DataFrame:

@@ -123,13 +123,13 @@ def _propose(
     series, demand, sales = inputs.read_forecast(run, shard, book)
     listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms, book)
     purchases = pd.concat([listed, booked], ignore_index=True)
-    stock = inputs.read_stock(run, shard, series, context.counts)
+    stock, lots = inputs.read_stock(run, shard, series, context.counts)
     stock = stock_counts.with_estimated_sales(stock, series, demand, SHOP.load(run))
     has_issue = held_by([each for each in issues_of(run) if each.holds], terms, series).any(axis=0)
     stock = stock.assign(held=stock.held | has_issue)
     transfers = inputs.read_transfers(run, terms, shard, series.sku, book)
     given = series, demand, sales, stock, purchases, SUPPLIER_PERFORMANCE.load(run), transfers
-    proposal = propose(terms, run.date, *given)
+    proposal = propose(terms, run.date, *given, inputs.read_sales_orders(run, shard), lots)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
     return Decided(shard, series, purchases[purchases.outstanding > 0], proposal)
 

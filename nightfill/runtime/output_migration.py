@@ -28,6 +28,7 @@ _ADDED_COLUMNS = {
     "decisions": {
         "source": "",
         **dict.fromkeys(_TRANSFER_UNITS, 0.0),
+        **dict.fromkeys(["booked", "booked_later", "expired", "expiring", "backorder_share"], 0.0),
         **dict.fromkeys(_SALES_FIGURES, pa.scalar(None, pa.float64())),
         "landed_cost": pa.scalar(None, pa.float64()),
     },

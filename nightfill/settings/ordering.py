@@ -59,6 +59,8 @@ class Ordering(Section):
 
     overdue_days: int = Field(default=14, ge=0)
     """An order that is overdue by more than its lead time and this is no longer supply."""
+    consumption_days: int = Field(default=7, ge=0, le=91)
+    """A customer's order takes the place of the forecast for so many days around its due date."""
     quote_weight: float = Field(default=2.0, gt=0)
     """How many deliveries a quoted lead time counts for against the observed ones."""
     guard_factor: float = Field(default=5.0, ge=0)

@@ -20,13 +20,14 @@ def stock_costs(scenario: BacktestScenario, run: PolicyRun) -> dict[str, Floats]
     """Return what each series has cost since the warm-up by having too much or too little.
 
     holding  = stock at each day's close, on the road too, x unit cost x holding rate / 365
-    shortage = lost units x margin x lost margin share
+    shortage = (lost units + days waited x waiting share) x margin x lost margin share
     waste    = spoiled and written-off units x unit cost x (1 - salvage share)
     """
     unit_cost, units, costs = scenario.series.unit_cost.to_numpy(), run.units, scenario.terms.costs
+    short = units["lost"] + units["waited"] * costs.waiting_share_per_day
     return {
         "holding": units["held"] * unit_cost * costs.holding_rate / 365,
-        "shortage": units["lost"] * scenario.series.shortage_cost.to_numpy(),
+        "shortage": short * scenario.series.shortage_cost.to_numpy(),
         "waste": units["wasted"] * unit_cost * (1 - costs.salvage_share),
     }
 

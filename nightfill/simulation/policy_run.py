@@ -12,7 +12,7 @@ from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.simulation.scenario import BacktestScenario
 from nightfill.simulation.schemas import LINE, TRANSFER
 
-_UNITS = ("held", "sold", "lost", "wasted", "sent", "unsent", "moved")
+_UNITS = ("held", "sold", "lost", "waited", "wasted", "sent", "unsent", "moved")
 
 
 class PolicyRun:
@@ -22,14 +22,16 @@ class PolicyRun:
         """Open with some stock, and with the shop's own orders and transfers that are under way."""
         series, real, count = scenario.series, scenario.purchases, len(scenario.series)
         limits = series[["shelf_life_days", "last_day"]].to_numpy(float).T
+        sells_from, waits = scenario.network.sells_from, series.backorder_share.to_numpy(float)
         self.shelves = InventorySimulator(
-            opening, limits[0], limits[1], scenario.network.sells_from
+            opening, limits[0], limits[1], sells_from, waits, scenario.dated
         )
         self.opening, self.warm_up_days = opening, warm_up_days
         self.units = {name: np.zeros(count) for name in _UNITS}
         """Per series. A unit counts as `held` once for each close of a day that it stays or is on
-        its way from another location. Of the transfers to it, some are `moved` from a store that
-        is not its source, and those `unsent` were more than the sender had."""
+        its way from another location, and as `waited` for each that a customer waits for it. Of
+        the transfers to it, some are `moved` from a store that is not its source, and those
+        `unsent` were more than the sender had."""
         self.stock_value = np.zeros(scenario.days)
         """At the close of each day, the warm-up's included."""
         self.sold_out: Bools = np.zeros((count, scenario.days), bool)
@@ -71,35 +73,54 @@ class PolicyRun:
         self.send(sources, rows, arrives, lines.quantity.to_numpy(float))
 
     def position(self) -> Floats:
-        """Return the units on hand and on order. Nobody knows yet which lines will come short."""
+        """Return the units on hand and on order less those owed. Short lines are not known yet."""
         self._promised.pop(self.shelves.day - 1)
-        return self.shelves.on_hand + self.shelves.in_transit + self._promised.total()
+        shelves = self.shelves
+        return shelves.on_hand + shelves.in_transit + self._promised.total() - shelves.owed
 
     def trade_until(self, scenario: BacktestScenario, end: int) -> None:
         """Simulate the days before `end`."""
         shelves, unit_cost = self.shelves, scenario.series.unit_cost.to_numpy()
         for day in range(shelves.day, end):
+            booked = 0.0 if scenario.booked is None else scenario.booked[:, day]
             demand = self._old_stock_first(
-                scenario.series.successor.to_numpy(), scenario.demand[:, day]
+                scenario.series.successor.to_numpy(), scenario.demand[:, day] - booked
             )
-            trade = shelves.trade(demand)
+            trade = shelves.trade(demand, booked)
             held = shelves.on_hand + shelves.in_transit
             self.stock_value[day] = held @ unit_cost
             left = (shelves.on_hand + trade.wasted)[scenario.network.sells_from]
-            self.sold_out[:, day] = (demand > 0) & (left < 1e-9)
+            self.sold_out[:, day] = ((demand > 0) | (booked > 0) & (shelves.waiting > 0)) & (
+                left < 1e-9
+            )
             if day >= self.warm_up_days:
                 self.units["held"] += held
                 self.units["sold"] += trade.sold
-                self.units["lost"] += demand - trade.sold
+                self.units["lost"] += trade.lost
+                self.units["waited"] += shelves.waiting
                 self.units["wasted"] += trade.wasted
 
     def stock_table(self, scenario: BacktestScenario) -> pd.DataFrame:
-        """Return the eve's count, in the columns of the `stock` table."""
+        """Return the eve's count as the `stock` table. A series that opened with lots has them."""
+        on_hand, keys = self.shelves.on_hand, scenario.series[KEY]
+        parts = []
+        if scenario.dated:
+            row, last_day, units = self.shelves.lots()
+            own = scenario.dated.units[row].any(axis=1)
+            expires_on = _dates(scenario.first, pd.Series(last_day[own])).to_numpy()
+            parts.append(keys.iloc[row[own]].assign(on_hand=units[own], expires_on=expires_on))
+            on_hand = (on_hand - np.bincount(row[own], units[own], len(on_hand))).round(9)
+        undated = keys.assign(on_hand=on_hand, expires_on=np.datetime64("NaT", "s"))
+        rows = pd.concat([undated[scenario.network.holds_stock], *parts], ignore_index=True)
         eve = np.datetime64(scenario.date(self.shelves.day - 1), "s")
-        rows = scenario.series[KEY].assign(date=eve, on_hand=self.shelves.on_hand, reserved=np.nan)
-        return rows[scenario.network.holds_stock].assign(
-            on_order=np.nan, expires_on=np.datetime64("NaT", "s")
-        )
+        return rows.assign(date=eve, reserved=np.nan, on_order=np.nan)
+
+    def backorder_table(self, scenario: BacktestScenario) -> pd.DataFrame:
+        """Return what customers are waiting for, as overdue lines of the `sales_orders` table."""
+        waiting, eve = self.shelves.waiting, np.datetime64(scenario.date(self.shelves.day - 1), "s")
+        rows = scenario.series[KEY].assign(quantity=waiting)[waiting > 0]
+        unknown = {"order_id": "", "customer": "", "delivered": np.nan}
+        return rows.assign(ordered_on=eve, due_on=eve, status="open", **unknown)
 
     def purchase_table(self, scenario: BacktestScenario, *, with_closed: bool) -> pd.DataFrame:
         """Return the rule's own lines as an ERP would list them this morning."""

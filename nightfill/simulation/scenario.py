@@ -10,6 +10,7 @@ from nightfill.core.arrays import Bools, Floats
 from nightfill.history.cleaning import History
 from nightfill.history.series import KEY
 from nightfill.history.windows import RunningTotal, ratio
+from nightfill.ordering.inventory.dated_stock import DatedStock
 from nightfill.ordering.inventory.supersession import successors_of
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.landed_cost import landed_cost
@@ -40,6 +41,10 @@ class BacktestScenario:
     """The shop's own lines, as `deliveries.real_lines` returns them."""
     transfers: pd.DataFrame
     """The shop's own, as `deliveries.real_transfers` returns them."""
+    booked: Floats | None = None
+    """The part of `demand` that customers had ordered ahead."""
+    dated: DatedStock | None = None
+    """The lots of the opening stock."""
 
     @property
     def days(self) -> int:

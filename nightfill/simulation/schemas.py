@@ -12,6 +12,7 @@ SCENARIO_SERIES = COLUMNS.declare(
     ("supplier", TEXT, "Who delivers. For a series, the supplier of its usual offer."),
     ("unit_cost shortage_cost", PER_UNIT, "A unit's landed cost, and what a lost sale costs."),
     ("inner_pack", UNITS, "The multiple in which it is transferred."),
+    ("backorder_share", columns.SHARE, "Of its customers, those who wait when there is no stock."),
     ("costed", FLAG, "It has an offer at a cost. Otherwise no policy can buy it."),
     ("successor", INTEGER, "The series whose customers take its remaining stock, or -1."),
     ("last_day", DAYS, "After it, the remaining stock is written off."),

@@ -15,9 +15,10 @@ from nightfill.ordering import schemas, terms
 from nightfill.ordering.decisions import by_series, results_of
 from nightfill.ordering.explain.exception_rules import margin_at_risk, of_totals
 from nightfill.ordering.explain.summary import totals_of
-from nightfill.ordering.inventory.counts import counted_stock, with_web_shops
+from nightfill.ordering.inventory.counts import counted_lots, counted_stock, with_web_shops
 from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on, unsettled
+from nightfill.ordering.inventory.sales_orders import sales_orders_on
 from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, settle
 from nightfill.ordering.proposal import Proposal, propose
 from nightfill.ordering.sourcing.basket_costs import savings_of
@@ -151,6 +152,10 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     under_way = transfers_on(shop, day, moving, rewind=rewind) if len(moving) else None
     sold = sales_record(given, demand)
     given = (day, series, demand, sold, stock, purchases, record, under_way)
+    booked = sales_orders_on(
+        day, table("sales_orders", rows.get("sales_orders", ())), rewind=rewind
+    )
+    given += (booked if len(booked) else None, counted_lots(day, series, counts, counted))
     proposal = propose(shop, *given)
     if len(savings := savings_of([proposal.volumes], shop.costs)):
         proposal = propose(replace(shop, basket_savings=savings), *given)
@@ -169,6 +174,7 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
         (final.steps, schemas.STEPS),
         (final.deliveries, schemas.DELIVERIES),
         (final.moves, schemas.MOVES),
+        (final.sales_orders, schemas.BOOKED_LINES),
         (decided, schemas.SERIES_DECISIONS),
         (budgets, schemas.BUDGETS),
         *((rows, getattr(schemas, name.upper())) for name, rows in results.items()),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nightfill.core.errors import InputError
 from nightfill.data.ingest.across_tables import (
+    check_sales_orders,
     estimate_series,
     lagging_counts,
     only_location,
@@ -94,8 +95,12 @@ def draft_version(
         check_network(View("draft", base.store, manifest))
     with problems.gathering():
         manifest = unbundle(View("draft", base.store, manifest), base.manifest, folder)
+    # A table that could not be read would make its skus seem unknown.
+    if not problems.messages:
+        with problems.gathering():
+            check_sales_orders(View("draft", base.store, manifest))
     with problems.gathering():
-        if "sales" in pulls and "sales" not in manifest.tables:
+        if "sales" in pulls and not manifest.tables.keys() & {"sales", "sales_orders"}:
             raise InputError(
                 f"There are no sales in {occasion.home.inputs}. Put them in inputs/sales.csv, "
                 "with the columns sku, date and quantity; `nightfill init` writes templates."

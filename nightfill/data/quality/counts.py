@@ -78,7 +78,9 @@ def signs_in_counts(
     place, locations = pd.factorize(series.location)
     counted = marked_days(counts, locations, days)[place]
     before = np.pad(latest(counted), ((0, 0), (1, 0)), constant_values=-1)[:, :-1]
-    expected = np.take_along_axis(on_hand - flow, before.clip(0), axis=1) + flow
+    # A lot that has expired is meant to leave the count.
+    lasting_units = by_day(stock, stock.on_hand * ~(stock.expires_on <= pd.Timestamp(day))).clip(0)
+    expected = np.take_along_axis(lasting_units - flow, before.clip(0), axis=1) + flow
     stocked = counted & (before >= 0) & (expected >= 1)
 
     is_source = series.location.isin(places.supplied_by[places.holds_stock != 0].replace("", None))

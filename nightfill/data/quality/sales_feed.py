@@ -22,6 +22,7 @@ from nightfill.history.shop import Shop, build_calendar, marked_days, trading_da
 from nightfill.settings import Settings
 
 _STALE = "stale_sales"
+UNSOLD_DAYS = 28  # The empty history of a shop that has only customers' orders.
 REPORTED_DAYS = 7  # An older fault was reported by the nights after it.
 MOST_WARNINGS = 20  # About a screenful, however many locations are at fault.
 
@@ -160,17 +161,18 @@ def _locations(view: View, named: pd.Index) -> pd.DataFrame:
     """Return what `locations` says of every location that any table names."""
     text = ["location", "region", "open_days", "supplied_by"]
     listed = view.read("locations", columns=[*text, "opened_on"]).astype(dict.fromkeys(text, str))
-    others = (
-        view.read(table, columns=["location"]).location.unique() for table in ("offers", "limits")
-    )
+    naming = ("offers", "limits", "sales_orders")
+    others = (view.read(table, columns=["location"]).location.unique() for table in naming)
     names = sorted({*named, *listed.location}.union(*others) - {""}) or [""]
     return listed.set_index("location").reindex(names).fillna(dict.fromkeys(text, ""))
 
 
 def days_of(view: View, settings: Settings, day: date) -> Days:
-    """Return the days that the night of `day` looks at. Without sales, none of them is past."""
+    """Return the days that the night of `day` looks at. Without sales or orders, none is past."""
     span = view.span("sales")
     past = min((day - span[0]).days if span else 0, settings.forecast.history_days)
+    if not span and view.has("sales_orders"):
+        past = UNSOLD_DAYS
     # The plan's last order looks as far ahead as tonight's does.
     ahead = (
         settings.plan.days + settings.forecast.horizons_for(required_horizon_days(view, day))[-1]

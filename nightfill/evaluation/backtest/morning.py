@@ -80,6 +80,7 @@ def prepare(today: BacktestMorning, shard: Shard) -> None:
             "stock": policy_run.stock_table(scenario),
             "purchase_orders": policy_run.purchase_table(scenario, with_closed=with_closed),
             "transfers": policy_run.transfer_table(scenario),
+            "sales_orders": policy_run.backorder_table(scenario),
         }
         SIMULATED.save(night, tables, shard.index)
         FORECAST.save(night, (series, own), shard.index)

@@ -14,7 +14,7 @@ from nightfill.ordering.terms import plain_text
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import SHOP
 
-SIMULATED_TABLES = ("stock", "purchase_orders", "transfers")
+SIMULATED_TABLES = ("stock", "purchase_orders", "transfers", "sales_orders")
 SIMULATED = Artifact[dict[str, pd.DataFrame]]("simulated")
 """A shard's rows of those tables on one morning, under one forecast."""
 
@@ -77,6 +77,10 @@ class _SimulatedView(View):
         if table == "purchase_orders":
             real = super().read(table, shard)
             parts.append(plain_text(real[real.ordered_on < pd.Timestamp(self.first)]))
+        if table == "sales_orders":
+            # What was due before this morning has been served or still waits, in the simulation.
+            real, morning = super().read(table, shard), pd.Timestamp(self.night.date)
+            parts.append(plain_text(real[(real.ordered_on < morning) & (real.due_on >= morning)]))
         rows = pd.concat(parts, ignore_index=True)
         return rows[list(columns)] if columns else rows
 

@@ -1,6 +1,6 @@
 """A shard's starting point: the period's demand, and the opening stock of every policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,18 @@ from nightfill.data.terms import read_terms
 from nightfill.evaluation.backtest.files import forecast_on
 from nightfill.evaluation.backtest.nights import actuals_night
 from nightfill.evaluation.backtest.options import Backtest
-from nightfill.ordering.inventory.counts import counted_stock, latest_counts, with_web_shops
+from nightfill.ordering.inventory.counts import (
+    counted_lots,
+    counted_stock,
+    latest_counts,
+    with_web_shops,
+)
+from nightfill.ordering.inventory.dated_stock import DatedStock, dated_stock, without_expired
 from nightfill.ordering.inventory.open_transfers import with_commitments
+from nightfill.ordering.inventory.sales_orders import by_day
 from nightfill.ordering.network.routes import all_offers
 from nightfill.ordering.network.topology import network_of
-from nightfill.ordering.terms import rows_of
+from nightfill.ordering.terms import days_until, rows_of
 from nightfill.runtime.artifact_store import Artifact
 from nightfill.runtime.artifacts import HISTORY, SHOP
 from nightfill.simulation.accuracy import Scorecard
@@ -51,7 +58,8 @@ OPENING_STOCK = Artifact[pd.DataFrame]("opening-stock")
 def open_shard(backtest: Backtest, day: int, buying_days: list[int], shard: Shard) -> pd.Series:
     """Store a shard's scenario, and its state on the morning of `day`. Return counts to report."""
     scenario = _scenario(backtest, shard)
-    opening, counted = _opening_stock(backtest, scenario, shard)
+    opening, counted, dated = _opening_stock(backtest, scenario, shard)
+    scenario = replace(scenario, dated=dated, booked=_booked(backtest, scenario, shard))
     run, warm_up, safety_days = backtest.run, backtest.warm_up_days, backtest.options.safety_days
     baselines = BaselineRunner(scenario, opening, warm_up, safety_days, buying_days)
     BASELINES.save(run, baselines, shard.index)
@@ -114,29 +122,45 @@ def _scenario(backtest: Backtest, shard: Shard) -> BacktestScenario:
     )
 
 
+def _booked(backtest: Backtest, scenario: BacktestScenario, shard: Shard) -> Floats | None:
+    """Return the part of each day's demand that `sales_orders` shows to have been ordered ahead."""
+    rows = backtest.run.view.read("sales_orders", shard)
+    rows = rows[(rows.ordered_on < rows.due_on) & rows.status.isin(["open", "closed"])]
+    lines = rows.assign(
+        row=rows_of(scenario.series, rows), due_day=days_until(rows.due_on, backtest.first)
+    ).query("row >= 0 and due_day >= 0")
+    if lines.empty:
+        return None
+    due = by_day(lines, lines.quantity, np.arange(len(scenario.series)), scenario.days)
+    return np.minimum(due, scenario.demand)
+
+
 def _opening_stock(
     backtest: Backtest, scenario: BacktestScenario, shard: Shard
-) -> tuple[Floats, pd.Series]:
-    """Return each series' stock on the first morning, and whether it comes from a count."""
+) -> tuple[Floats, pd.Series, DatedStock | None]:
+    """Return each series' stock on the first morning, whether it was counted, and its lots."""
     series, options, network = scenario.series, backtest.options, scenario.network
     uncounted = pd.Series(False, series.index)
     if options.opening_file:
         given = OPENING_STOCK.load(backtest.run)
         on_hand = given.on_hand.groupby(rows_of(series, given)).sum()
         on_hand = on_hand.reindex(series.index, fill_value=0).clip(0)
-        return np.bincount(network.sells_from, on_hand, len(series)).astype(float), uncounted
+        return np.bincount(network.sells_from, on_hand, len(series)).astype(float), uncounted, None
 
     daily_mean = network.with_stores(recent_mean(scenario.sales_before(0))) * network.holds_stock
     if options.opening_days is not None:
-        return np.ceil(daily_mean * options.opening_days), uncounted
+        return np.ceil(daily_mean * options.opening_days), uncounted, None
     usual = usual_offers(all_offers(scenario.terms, backtest.first, series)).table.set_index("row")
     cover_days = usual.cover_days.reindex(series.index, fill_value=0).to_numpy()
-    on_hand = _counted_stock(backtest, scenario, shard)
-    return np.where(on_hand.isna(), np.ceil(daily_mean * cover_days), on_hand), on_hand.notna()
+    on_hand, lots = _counted_stock(backtest, scenario, shard)
+    opening = np.where(on_hand.isna(), np.ceil(daily_mean * cover_days), on_hand)
+    return opening, on_hand.notna(), dated_stock(lots, np.zeros(len(opening)), opening)
 
 
-def _counted_stock(backtest: Backtest, scenario: BacktestScenario, shard: Shard) -> pd.Series:
-    """Return the last count, brought up to the first morning. NaN where that cannot be done."""
+def _counted_stock(
+    backtest: Backtest, scenario: BacktestScenario, shard: Shard
+) -> tuple[pd.Series, pd.DataFrame]:
+    """Return the last count, brought up to the first morning or else NaN, and its lots."""
     view, real, network = backtest.run.view, scenario.purchases, scenario.network
     counts = latest_counts(SHOP.load(actuals_night(backtest)), backtest.first, view.count_dates())
     counts = with_web_shops(counts, scenario.terms.locations)
@@ -148,6 +172,9 @@ def _counted_stock(backtest: Backtest, scenario: BacktestScenario, shard: Shard)
         view.read(name, shard, first=since, last=backtest.date(-1)) for name in ("stock", "sales")
     )
     count = counted_stock(backtest.first, scenario.series, counts, stock, sales)
+    count, lots = without_expired(
+        count, counted_lots(backtest.first, scenario.series, counts, stock)
+    )
     count, moved = with_commitments(network, count, None), scenario.transfers
 
     def since_count(rows: pd.Series, days: pd.Series, units: pd.Series) -> Floats:
@@ -155,7 +182,7 @@ def _counted_stock(backtest: Backtest, scenario: BacktestScenario, shard: Shard)
         return np.bincount(rows[since], units[since], len(count)).astype(float)
 
     on_hand = count.on_hand.clip(0) - count.reserved - count.sold_since_count - count.committed
-    on_hand += since_count(real.row, real.arrives, real.delivered)
+    on_hand += since_count(real.row, real.arrives, real.delivered) - count.expired
     on_hand += since_count(moved.row, moved.arrives, moved.quantity)
     on_hand -= since_count(moved.source_row, moved.leaves, moved.quantity)
-    return on_hand.clip(0).where(count.count_day.notna())
+    return on_hand.clip(0).where(count.count_day.notna()), lots

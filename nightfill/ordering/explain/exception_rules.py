@@ -23,6 +23,8 @@ _CAUSES = {
     "budget": "the budget",
     "source_short": "too little of {sku} at {source}",
     "gap_uncovered": "the terms or the budget of {gap_supplier}",
+    "expiring_stock": "stock that expires unsold{at_location}",
+    "late_sales_order": "{cause}",
     "overdue": "{cause}",
     "backorder_risk": "{cause}",
 }
@@ -72,13 +74,14 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
     last_supplier = rows.sku.map(last_offers.groupby("sku").supplier.last()).astype("str")
     rows = rows.assign(
         lapsed_offer=("from " + last_supplier).fillna("for " + rows.sku),
+        at_location=(" at " + rows.location).where(rows.location != "", ""),
         smallest=in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size),
         after=rows.position + rows.gap_quantity + rows.quantity + rows.moved_in,
         remedy=np.where(rows.replaced, "Give it to the successor.", "Remove it from the limits."),
         min_stock=rows.min_stock.fillna(rows.min_position),
         target=np.fmax(rows.min_position, rows.forecast - rows.lost_before_arrival.clip(lower=0)),
     )
-    rows["uncovered"] = np.minimum(-rows.after, rows.owed).round(9)
+    rows["uncovered"] = np.minimum(-rows.after - rows.booked, rows.owed).round(9)
     wanted = ((rows.outlook >= 0.5) | (rows.need > 0)) & ~rows.ended & (rows.max_stock != 0)
     cases = [
         (
@@ -107,6 +110,14 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
             rows.on_hand < 0,
             -rows.on_hand * rows.unit_cost,
             "The count shows {on_hand:exact} on hand, which is taken as 0. Count it again.",
+        ),
+        (
+            "expiring_stock",
+            rows.expired + rows.expiring > 0,
+            (rows.expired + rows.expiring) * rows.unit_cost,
+            "Of the stock, {expired:exact} have expired and {expiring:units} more are expected to "
+            "expire unsold within {cover_days:days}. They are no supply. Write the first off, and "
+            "mark the others down.",
         ),
         (
             "guard",

@@ -29,6 +29,7 @@ def reasons(rows: pd.DataFrame, day: date) -> pd.Series:
             *((decided & where, text) for where, text in _sum(rows)),
             *((decided & where, text) for where, text in _line_rules(rows)),
             *_loads(rows),
+            *_firm_figures(rows, decided),
             *_shared_rules(rows),
             *_network(rows, decided),
         ],
@@ -52,6 +53,7 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
     source = decision["source"]
     parts = {
         "On hand at the last count": max(decision["on_hand"], 0),
+        "Expired": -decision["expired"],
         "Reserved": -decision["reserved"],
         "Sold since the count": -decision["sold_since_count"],
         "Received since the count": decision["received_since_count"],
@@ -60,6 +62,8 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         "At or on its way to locations it supplies": decision["downstream_stock"],
         "Cannot be used where it is": -decision["stuck_stock"],
         "On order, and due in time": decision["on_order"],
+        "Due to customers by then": -decision["booked"],
+        "Will expire unsold": -decision["expiring"],
     }
     position = [(label, units) for label, units in parts.items() if units or "hand" in label]
     position.append(("= Position", decision["position"]))
@@ -165,7 +169,7 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "With a forecast of {forecast:units} in {cover_days:days}, a unit is too unlikely "
             "to sell.",
         ),
-        (~wanted & ~sells, "Hardly any demand is expected."),
+        (~wanted & ~sells & (rows.booked == 0), "Hardly any demand is expected."),
         (
             sells & ~rows.priced,
             "With no price or no margin, it is ordered to a {service_level:.0%} service level.",
@@ -186,6 +190,26 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (
             rows.predecessor_stock > 0,
             "The position includes {predecessor_stock:units} of the product that it replaces.",
+        ),
+    ]
+
+
+def _firm_figures(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, str]]:
+    return [
+        (
+            rows.booked > 0,
+            "The position is after {booked:exact} that are due to customers, which the forecast "
+            "leaves out.",
+        ),
+        (
+            (rows.booked_later > 0) & ~rows.ended & (rows.supplier != ""),
+            "Customers' orders for {booked_later:exact} are due later, and need nothing yet.",
+        ),
+        (rows.expired > 0, "{expired:exact} on hand have expired, and do not count."),
+        (rows.expiring > 0, "The position leaves out {expiring:units} that will expire unsold."),
+        (
+            decided & (rows.backorder_share > 0) & (rows.forecast >= 0.05),
+            "{backorder_share:.0%} of its customers would wait for it.",
         ),
     ]
 

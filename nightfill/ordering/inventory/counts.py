@@ -11,9 +11,11 @@ from nightfill.history.shop import Shop
 from nightfill.models.demand import Demand
 from nightfill.ordering import schemas
 from nightfill.ordering.inventory.position import NEVER
-from nightfill.ordering.terms import days_until, look_up, plain_text, totals_by_series
+from nightfill.ordering.terms import days_until, look_up, plain_text, rows_of, totals_by_series
 
 COUNTED = ["on_hand", "reserved", "on_order"]
+FIRST_EXPIRY = pd.Timestamp(2000, 1, 2)
+"""An earlier date is how an ERP writes that there is none, as with 1900-01-01 or 1970-01-01."""
 RATE_DAYS = 28  # Whole weeks of the forecast, so that weekdays even out.
 
 
@@ -57,18 +59,34 @@ def counted_stock(
     day: date, series: pd.DataFrame, counts: pd.DataFrame, stock: pd.DataFrame, sales: pd.DataFrame
 ) -> pd.DataFrame:
     """Return each series' last count, and its sales since. A sku that a count omits has none."""
-
-    def days_after_count(rows: pd.DataFrame) -> Floats:
-        counted_on = look_up(counts, rows.location.astype("str")).date
-        return days_until(rows.date, day) - days_until(counted_on, day)
-
-    count = totals_by_series(series, stock[days_after_count(stock) == 0], COUNTED)
-    sold = totals_by_series(series, sales[days_after_count(sales) > 0], ["quantity"])
+    count = totals_by_series(series, stock[_days_after_count(day, counts, stock) == 0], COUNTED)
+    sold = totals_by_series(series, sales[_days_after_count(day, counts, sales) > 0], ["quantity"])
     counted_on = look_up(counts, series.location.astype("str")).date
     started_empty = series.location.isin(counts.location[counts.date.isna()])
     count_day = np.where(started_empty, -NEVER, days_until(counted_on, day))
     count = count.assign(sold_since_count=sold.quantity, count_day=count_day, estimated=False)
     return count[schemas.STOCK_COUNTS]
+
+
+def counted_lots(
+    day: date, series: pd.DataFrame, counts: pd.DataFrame, stock: pd.DataFrame
+) -> pd.DataFrame:
+    """Return the `COUNTED_LOTS`: the last counts' rows with an expiry, and their free `units`."""
+    rows = stock[(stock.expires_on >= FIRST_EXPIRY) & (stock.on_hand > 0)]
+    rows = rows[_days_after_count(day, counts, rows) == 0]
+    reserved = rows.reserved.fillna(0).clip(upper=rows.on_hand)
+    lots = rows.assign(
+        row=rows_of(series, rows),
+        last_day=days_until(rows.expires_on, day),
+        units=rows.on_hand - reserved,
+        reserved=reserved,
+    )
+    return lots.loc[lots.row >= 0, schemas.COUNTED_LOTS].reset_index(drop=True)
+
+
+def _days_after_count(day: date, counts: pd.DataFrame, rows: pd.DataFrame) -> Floats:
+    counted_on = look_up(counts, rows.location.astype("str")).date
+    return days_until(rows.date, day) - days_until(counted_on, day)
 
 
 def with_estimated_sales(

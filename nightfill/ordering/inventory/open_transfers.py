@@ -47,7 +47,8 @@ def with_commitments(
         counted = (row >= 0) & ~(transfers.left_day <= stock.count_day.to_numpy()[row])
         units = (transfers.received + transfers.outstanding)[counted]
         committed += np.bincount(row[counted], units, len(network))
-    own = stock[["on_hand", "reserved", "sold_since_count"]].mul(network.holds_stock, axis=0)
+    own = stock.filter(["on_hand", "expired", "reserved", "sold_since_count"])
+    own = own.mul(network.holds_stock, axis=0)
     return stock.assign(**own, committed=committed.round(9))
 
 

@@ -1,4 +1,4 @@
-"""The inventory position: net stock (on hand less what is owed) plus what is on order."""
+"""The inventory position: net stock, plus what is on order, less what is booked or will expire."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,8 @@ import pandas as pd
 from nightfill.core.arrays import ByRow, Floats, Ints
 from nightfill.history.series import KEY
 from nightfill.ordering import schemas
+from nightfill.ordering.inventory.bookings import Bookings
+from nightfill.ordering.inventory.dated_stock import DatedStock
 from nightfill.ordering.inventory.lots import Lots, lots_of
 from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
 from nightfill.ordering.sourcing.offers import Offers
@@ -19,7 +21,7 @@ NEVER = 10**6
 
 @dataclass(frozen=True)
 class Supply(ByRow):
-    """Each series' stock and the deliveries that are still to come."""
+    """Each series' stock, the deliveries that are still to come, and customers' orders."""
 
     stock: Floats
     """Negative where more is owed than there is."""
@@ -31,16 +33,35 @@ class Supply(ByRow):
     """Series by delivery: the units that will come, given the supplier's short deliveries."""
     lots: Lots | None = None
     """The age of the stock, where it perishes and its deliveries are known."""
+    dated: DatedStock | None = None
+    """The part of the stock whose count gives its expiry. That wins over `lots`."""
+    bookings: Bookings | None = None
 
     def on_order(self, days: Ints) -> Floats:
         """Return the units outstanding that are due within each series' first `days`."""
         return np.asarray((self.ordered * (self.due_days < days[:, None])).sum(axis=1).round(9))
 
     def position(self, days: Ints) -> Floats:
-        """Return the inventory position: the net stock plus what is `on_order` within `days`."""
-        return self.stock + self.on_order(days)
+        """Return the inventory position for each series' first `days`."""
+        return self.stock + self.on_order(days) - self.booked(days) - self.expiring(days)
+
+    def booked(self, days: Ints) -> Floats:
+        """Return the units that are due to customers within `days`."""
+        return self.bookings.due_within(days) if self.bookings else np.zeros(days.shape)
+
+    def claimed(self, days: Ints) -> Floats:
+        """Return the booked units that count as demand within `days`: at least those due."""
+        return self.bookings.claimed_within(days) if self.bookings else np.zeros(days.shape)
+
+    def expiring(self, days: Ints) -> Floats:
+        """Return the units of dated stock that are expected to expire unsold within `days`."""
+        return self.dated.unsold_within(days) if self.dated else np.zeros(len(days))
 
     def available(self, days: Ints) -> Floats:
+        """Return what is `delivered` within `days` and left for the demand that is not booked."""
+        return self.delivered(days) - self.claimed(days)
+
+    def delivered(self, days: Ints) -> Floats:
         """Return the stock plus the units expected within each series' first `days`."""
         units: Floats = (self.expected * (self.due_days < days[:, None])).sum(axis=1).round(9)
         return self.stock + units
@@ -74,18 +95,18 @@ def supply_of(
 ) -> tuple[pd.DataFrame, Supply, pd.DataFrame]:
     """Return the parts of each series' net stock, its supply, and the open `DELIVERIES`.
 
-    stock = max(on hand, 0) - reserved - sales since the count + receipts since the count
-            - what is `committed` to other locations
+    stock = max(on hand, 0) - expired - reserved - sales since the count
+            + receipts since the count - what is `committed` to other locations
     """
     lines = purchases.assign(row=rows_of(facts, purchases)).query("row >= 0")
     # A receipt without a date is taken to have come when it was due.
     lines["received_day"] = lines.received_day.fillna(lines.due_day.where(lines.due_day < 0))
     since_count = lines.received_day > stock.count_day.to_numpy()[lines.row]
-    parts = stock[["on_hand", "reserved", "sold_since_count", "committed"]].assign(
+    parts = stock[["on_hand", "expired", "reserved", "sold_since_count", "committed"]].assign(
         received_since_count=totals_by_series(facts, lines[since_count], ["received"]).received
     )
     own = parts.on_hand.clip(lower=0) - parts.reserved - parts.sold_since_count - parts.committed
-    own += parts.received_since_count
+    own += parts.received_since_count - parts.expired
     # An estimate cannot have sold what was not there, and so leaves nothing owed.
     unsold = (-own).clip(0, parts.sold_since_count.clip(0)) * stock.estimated
     parts["sold_since_count"] -= unsold

@@ -1,9 +1,10 @@
-"""Projected inventory under lost sales: how much demand is left for today's order to meet.
+"""Projected inventory: how much demand is left for today's order to meet.
 
-Demand that finds no stock before the order arrives is lost, so the order need not cover it. That
-depends on when demand comes, and the forecast only gives totals. So each of a fixed set of totals
-is split over the days between deliveries, as a negative binomial process with that total would
-split it, and the stock is simulated through those days.
+Demand that finds no stock before the order arrives is lost, unless it is booked or its customer
+waits, so the order need not cover it. That depends on when demand comes, and the forecast only
+gives totals. So each of a fixed set of totals is split over the days between deliveries, as a
+negative binomial process with that total would split it, and the stock is simulated through those
+days.
 """
 
 from collections.abc import Iterator
@@ -50,28 +51,35 @@ class UnmetDemand(ByRow):
         """Return its quantiles up to another day. What was lost before the arrival stays lost."""
         unmet = self.demand.total_quantiles(days) - self.supply.available(days)[:, None]
         unmet -= self.lost_earlier
+        if self.supply.dated:
+            unmet += (self.supply.expiring(days) - self.supply.expiring(self.cover_days))[:, None]
         later = (days >= self.cover_days)[:, None]
         unmet = np.where(later, np.maximum(unmet, self.in_cover), unmet)
         return np.maximum.accumulate(unmet, axis=1)
 
 
 def project(
-    demand: Demand, supply: Supply, arrival_days: Ints, cover_days: Ints, shelf_life_days: Floats
+    demand: Demand,
+    supply: Supply,
+    arrival_days: Ints,
+    cover_days: Ints,
+    shelf_life_days: Floats,
+    backorder_share: Floats | float = 0.0,
 ) -> UnmetDemand:
     """Return the demand left for an order that arrives after `arrival_days`."""
+    waits = np.broadcast_to(backorder_share, len(demand))
     totals = demand.total_quantiles(cover_days)
     lumpiness = lumpiness_of(demand, totals, arrival_days, cover_days)
     lost = np.zeros(totals.shape)
     for start in range(0, len(totals), SERIES_AT_ONCE):
         rows = np.arange(start, min(start + SERIES_AT_ONCE, len(totals)))
-        shelf = InventoryProjection(
-            supply.take(rows), arrival_days[rows], cover_days[rows], shelf_life_days[rows]
-        )
+        days = arrival_days[rows], cover_days[rows], shelf_life_days[rows]
+        shelf = InventoryProjection(supply.take(rows), *days, waits[rows])
         lost[rows] = _lost_earlier(shelf, demand.take(rows), totals[rows], lumpiness[rows])
     available = supply.available(cover_days)[:, None]
     in_cover = np.maximum.accumulate(totals - available - lost, axis=1)
     # A gap before a late delivery is in `in_cover`, but does not carry on beyond that delivery.
-    late = available > supply.available(arrival_days + 1)[:, None]
+    late = (supply.delivered(cover_days) > supply.delivered(arrival_days + 1))[:, None]
     return UnmetDemand(demand, supply, cover_days, in_cover, np.where(late, lost.clip(0), lost))
 
 
@@ -111,10 +119,14 @@ class Stretch:
     stocked: Floats
     """Row by scenario: what could be sold."""
     gone: Floats
-    """Row by scenario: all that has been sold or has spoiled by its end."""
+    """Row by scenario: all that has been sold, has spoiled or is owed by its end."""
+    lost: Floats
+    """Row by scenario: the demand that found no stock and did not wait."""
+    overdrawn: Floats
+    """Row by scenario: the booked units of its first day that found no stock."""
 
     @property
-    def lost(self) -> Floats:
+    def short(self) -> Floats:
         """Row by scenario: the demand that found no stock."""
         return np.asarray((self.asked - self.stocked).clip(0))
 
@@ -123,8 +135,14 @@ class InventoryProjection:
     """Stock that is sold first in, first out, up to the end of the protection interval."""
 
     def __init__(
-        self, supply: Supply, arrival_days: Ints, cover_days: Ints, shelf_life_days: Floats
+        self,
+        supply: Supply,
+        arrival_days: Ints,
+        cover_days: Ints,
+        shelf_life_days: Floats,
+        backorder_share: Floats | float = 0.0,
     ) -> None:
+        self.backorder_share = np.broadcast_to(backorder_share, len(cover_days))
         self.supply, self.arrival_days, self.cover_days = supply, arrival_days, cover_days
         self.life_days = np.minimum(shelf_life_days, NEVER).astype(int)
         # Stock whose age is not known is taken to have come with the last delivery.
@@ -139,6 +157,8 @@ class InventoryProjection:
         self.events = np.column_stack([
             supply.due_days, supply.due_days + self.life_days[:, None], self.stock_expiry,
             self.lot_expiry, arrival_days, cover_days,
+            *([supply.dated.expiry_days] if supply.dated else []),
+            *([supply.bookings.largest_days(cover_days)] if supply.bookings else []),
         ])  # fmt: skip
 
     def trade(
@@ -147,6 +167,7 @@ class InventoryProjection:
         """Simulate each series' first `days`, in scenarios whose demand adds up to `totals`."""
         to_come, gone = totals.copy(), np.zeros(totals.shape)
         day, mean_total, step = np.zeros(len(totals), int), demand.total_mean(days), 0
+        taken: Floats = np.zeros(len(totals))
         while (rows := np.flatnonzero(day < days)).size:
             until = np.where(self.events > day[:, None], self.events, NEVER).min(axis=1)
             until = np.minimum(until, days)
@@ -158,21 +179,34 @@ class InventoryProjection:
                 to_come[rows], share[rows], concentration[rows], demand.whole_units[rows], step
             )
 
+            to_come[rows] -= asked
+
             used = np.maximum(gone[rows], self.expired(day)[rows, None])
-            stocked = (self.supply.available(day + 1)[rows, None] - used).clip(0)
-            used += np.minimum(asked, stocked)
-            yield Stretch(rows, day[rows], mean_before[rows], mean[rows], asked, stocked, used)
-            gone[rows], to_come[rows] = used, to_come[rows] - asked
-            day, step = until, step + 1
+            stocked = (self.supply.delivered(day + 1)[rows, None] - used).clip(0)
+            leaving, overdrawn = (1 - self.backorder_share)[rows, None], np.zeros((len(rows), 1))
+            if self.supply.bookings:
+                # The first day's orders are served first. Later ones take their turn, and wait.
+                claimed, earlier = self.supply.claimed(day + 1), taken
+                taken = self.supply.claimed(until)
+                first, later = (claimed - earlier)[rows, None], (taken - claimed)[rows, None]
+                overdrawn, stocked = (first - stocked).clip(0), (stocked - first).clip(0)
+                used, asked = used + first, asked + later
+                leaving = leaving * (1 - later / np.maximum(asked, 1e-9))
+            sold = np.minimum(asked, stocked)
+            lost = (asked - sold) * leaving
+            used += sold + (asked - sold - lost)
+            span = rows, day[rows], mean_before[rows], mean[rows]
+            yield Stretch(*span, asked, stocked, used, lost, overdrawn)
+            gone[rows], day, step = used, until, step + 1
 
     def play(self, demand: Demand, totals: Floats, lumpiness: Floats) -> Floats:
-        """Return the sales lost from the arrival on, or else minus the stock left at the end."""
+        """Return what is lost from the arrival on or still owed, or else minus the stock left."""
         gone, lost = np.zeros(totals.shape), np.zeros(totals.shape)
         for stretch in self.trade(demand, totals, lumpiness, self.cover_days):
             arrived = stretch.day >= self.arrival_days[stretch.rows]
             lost[stretch.rows] += stretch.lost * arrived[:, None]
             gone[stretch.rows] = stretch.gone
-        left = self.supply.available(self.cover_days)[:, None] - gone
+        left = self.supply.delivered(self.cover_days)[:, None] - gone
         return np.where(lost > 1e-9, lost - left.clip(max=0), -left)
 
     def expired(self, day: Ints) -> Floats:
@@ -181,13 +215,22 @@ class InventoryProjection:
         if supply.lots:
             through_lot = supply.stock[:, None] - supply.lots.newer_units
             older = through_lot.max(axis=1, where=day[:, None] >= self.lot_expiry, initial=0)
-        return np.where(day >= self.stock_expiry, supply.available(day + 1 - self.life_days), older)
+        aged = supply.delivered(day + 1 - self.life_days)
+        expired = np.where(day >= self.stock_expiry, aged, older)
+        if not supply.dated:
+            return expired
+        stock, dated = supply.stock.clip(0), supply.dated.units.sum(axis=1)
+        undated = (stock - dated).clip(0) * (day >= self.stock_expiry)
+        of_stock = np.minimum(supply.dated.through_by(day) + undated, stock)
+        return np.where(dated > 0, of_stock + aged - supply.stock, expired)
 
 
 def daily_projection(shelf: InventoryProjection, demand: Demand, days: int) -> dict[str, Floats]:
     """Return one series' units on each of its first `days`, were demand to equal its mean.
 
     stock at the close = that of the day before + arriving - sold - spoiled
+
+    The demand includes what is booked. That waits if it finds no stock, as some other demand may.
     """
     mornings = np.arange(days + 1)
     same = np.zeros(len(mornings), int)
@@ -195,16 +238,20 @@ def daily_projection(shelf: InventoryProjection, demand: Demand, days: int) -> d
         shelf.supply.take(same), shelf.arrival_days[same], shelf.cover_days[same],
         shelf.life_days[same].astype(float),
     )  # fmt: skip
-    arrived, expired = each_day.supply.available(mornings), each_day.expired(mornings)
+    arrived, expired = each_day.supply.delivered(mornings), each_day.expired(mornings)
     asked = np.diff(demand.take(same).total_mean(mornings))
-    sold, gone = np.zeros(days), np.zeros(days + 1)
+    booked = np.diff(each_day.supply.booked(mornings)[1:], prepend=0)
+    sold, gone, waiting = np.zeros(days), np.zeros(days + 1), 0.0
     for day in range(days):
         start = max(gone[day], expired[day])
-        sold[day] = np.clip(arrived[day + 1] - start, 0, asked[day])
+        waiting += booked[day]
+        sold[day] = np.clip(arrived[day + 1] - start, 0, waiting + asked[day])
+        short = waiting + asked[day] - sold[day]
+        waiting = short - min(short, asked[day]) * (1 - shelf.backorder_share[0])
         gone[day + 1] = max(start + sold[day], expired[day + 1])
     return {
         "arriving": np.diff(arrived),
-        "demand": asked,
+        "demand": asked + booked,
         "sold": sold,
         "spoiled": (np.diff(gone) - sold).round(9),
         "stock": (arrived - gone)[1:].clip(0).round(9),

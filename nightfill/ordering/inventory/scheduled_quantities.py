@@ -27,6 +27,10 @@ class ScheduledQuantities:
         """Return each series' units."""
         return self.by_series(self._entries)
 
+    def in_order(self) -> np.ndarray:
+        """Return the entries by row and day."""
+        return np.sort(self._entries, order=["row", "day"])
+
     def pop(self, day: int) -> np.ndarray:
         """Remove and return the entries that are due by a day."""
         is_due = self._entries["day"] <= day

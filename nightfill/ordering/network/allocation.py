@@ -101,6 +101,9 @@ def _by_marginal_value(
     now = _weighed(requests, asked, after, scarcity)
     required = now.after < lines.need.to_numpy()[now.line]
     least_worth = MIN_STOCK_CHANCE * lines.shortage_cost.to_numpy()[now.line] * required
+    # What a customer has ordered goes before anything that is only forecast.
+    is_booked = now.after < np.minimum(lines.booked, -lines.position).to_numpy()[now.line]
+    least_worth = least_worth.mask(is_booked, np.max(lines.shortage_cost.to_numpy(), initial=0) * 2)
     now = now.assign(asked=True, worth=np.maximum(now.worth, least_worth))[now.pays | required]
     units = _later_units(requests, now, after + asked, spare, scarcity)
     later = _weighed(requests, units, after + asked, scarcity).assign(asked=False)

@@ -7,6 +7,7 @@ import numpy as np
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.models.demand import Demand, quantile_at
+from nightfill.ordering.inventory.bookings import Bookings
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.network.topology import Network
 from nightfill.ordering.sourcing.offers import in_packs, whole_packs
@@ -35,8 +36,12 @@ def downstream_of(
     limits: tuple[Floats, Floats],
     cover_days: Ints,
     level: Floats,
+    pooled: Bookings | None,
 ) -> Downstream:
-    """Return what lies below the series of a `depth`, which order for `cover_days` to a `level`."""
+    """Return what lies below the series of a `depth`, which order for `cover_days` to a `level`.
+
+    The `pooled` bookings, like the demand, include those of the locations below each series.
+    """
     tiers, days, level = network.tiers(depth), cover_days.copy(), level.copy()
     mean, safety = np.zeros((2, len(network)))
     top = np.flatnonzero((network.depth == depth) & network.supplies)
@@ -46,7 +51,9 @@ def downstream_of(
         days[rows], level[rows] = network.reach(days[network.source])[rows], level[source]
         mean[rows], alone = _needs(demand.take(rows), days[rows], level[rows])
         safety[rows] = alone * ratio(safety, network.add_up(rows, alone), 0).clip(max=1)[source]
-    return counted_on(network, tiers, supply.position(days), mean, safety, limits)
+    own = supply.position(days) + supply.booked(days)
+    booked = pooled.due_within(days) if pooled else 0.0
+    return counted_on(network, tiers, own, mean, safety, limits, booked)
 
 
 def counted_on(
@@ -56,17 +63,21 @@ def counted_on(
     mean: Floats,
     safety: Floats,
     limits: tuple[Floats, Floats],
+    booked: Floats | float,
 ) -> Downstream:
     """Add up the `own` positions of some tiers, given their forecasts and shares of safety stock.
 
     A store's stock covers its own forecast and its share of the pooled safety stock, and no more:
     the rest cannot serve another store. Nor does a `min_stock` beyond that share, as it stays.
 
-        usable = min(forecast + share, stock - max(0, min_stock - share))
+        usable = min(forecast + booked + share, stock - max(0, min_stock - share))
     """
     least, max_stock = np.nan_to_num(limits[0]), limits[1]
     stock, usable, lacking, passed_on, minimums = np.zeros((5, len(network)))
-    counts = (max_stock != 0) | (own < 0)
+    counts = (max_stock != 0) | (own < 0) | (booked > 0)
+    # Where a product is delisted, only what is booked is bought for.
+    is_forecast = (max_stock != 0) | (booked == 0)
+    mean, safety = mean * is_forecast + booked, safety * is_forecast
     for rows in (tier[counts[tier]] for tier in reversed(tiers)):
         held = own + usable
         free = np.maximum(held - (least - safety).clip(0), held.clip(max=0))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.ordering.inventory.bookings import Bookings
 from nightfill.ordering.inventory.position import NEVER, Supply
 from nightfill.ordering.inventory.projection import chance_of_selling
 from nightfill.ordering.network.allocation import Scarcity, own_claims
@@ -29,6 +30,8 @@ class Echelons:
     pools: Pools
     regular: Offers
     """The offer or the transfer by which each series is usually supplied, if it has one."""
+    bookings: Bookings | None
+    """With those of all the locations below each series."""
 
     def as_whole(
         self, depth: int, offers: Offers, supply: Supply
@@ -37,24 +40,28 @@ class Echelons:
 
         A source's limits bound its own position, so they rise by the stock that it counts on.
         """
-        below = self._below(depth, supply, self._usual.cover_days.to_numpy(int))
+        cover_days = self._usual.cover_days.to_numpy(int)
+        below = self._below(depth, supply, cover_days)
         sells = np.asarray(self.pools.local.daily_mean.any(axis=1))
         below = below._replace(usable=below.usable - loose_units(self.network, supply.stock, sells))
         rows = offers.days("row")
         usable, most = below.usable[rows], offers["max_stock"]
         # A source that does not sell can do nothing with less than an inner pack.
         inner_pack = np.where(self.network.supplies & ~sells, self.network.inner_pack, 0)[rows]
-        own = supply.position(self._usual.cover_days.to_numpy(int))
+        own = supply.position(cover_days)
         to_fill = (inner_pack - loose_units(self.network, own, sells)[rows]).round(9)
         is_raised = to_fill > np.maximum(offers["min_quantity"], offers["pack_size"])
+        whole = replace(supply, stock=supply.stock + below.usable, bookings=self.bookings)
+        # What the stores lack of their minimums already allows for what they have booked.
+        theirs = (whole.booked(cover_days) - supply.booked(cover_days))[rows]
         offers = offers.changed(
             min_quantity=np.where(is_raised, to_fill, offers["min_quantity"]),
             for_inner_pack=is_raised,
-            min_stock=below.least(self.facts.min_stock.to_numpy(float))[rows] + usable,
+            min_stock=below.least(self.facts.min_stock.to_numpy(float))[rows] + usable - theirs,
             max_stock=np.where(most == 0, 0, most + usable),
             shelf_life_days=(offers["shelf_life_days"] - self._age_days[rows]).clip(1),
         )
-        return offers, replace(supply, stock=supply.stock + below.usable), below
+        return offers, whole, below
 
     @property
     def holding_cost(self) -> Floats:
@@ -78,7 +85,8 @@ class Echelons:
         """Return how short the sources of a depth are until their next supply."""
         network, days = self.network, self.relief_days(supply).clip(1)
         rows = np.flatnonzero(network.supplies & (network.depth == depth))
-        stock = (supply.stock + self._below(depth, supply, days).usable)[rows, None]
+        booked = replace(supply, bookings=self.bookings).claimed(days)
+        stock = (supply.stock + self._below(depth, supply, days).usable - booked)[rows, None]
         total, unit_value = self.pools.total.take(rows), np.zeros(len(network))
         unit_value[rows] = chance_of_selling(total.total_quantiles(days[rows]), stock, total)[:, 0]
         pooled_cost, local_cost = (
@@ -93,7 +101,8 @@ class Echelons:
     def _below(self, depth: int, supply: Supply, days: Ints) -> Downstream:
         limits = self.facts.min_stock.to_numpy(float), self.facts.max_stock.to_numpy(float)
         level = self._usual.level.to_numpy(float)
-        return downstream_of(self.network, depth, self.pools.total, supply, limits, days, level)
+        network, demand = self.network, self.pools.total
+        return downstream_of(network, depth, demand, supply, limits, days, level, self.bookings)
 
     @cached_property
     def _usual(self) -> pd.DataFrame:

@@ -61,6 +61,13 @@ class Network:
         """The series whose stock each one sells: its own, unless it holds none."""
         return np.where(self.holds_stock, np.arange(len(self)), self.source)
 
+    def among(self, rows: Ints) -> "Network":
+        """Return some series on their own, for their `reach`. A row may be given many times."""
+        alone, keys = np.arange(len(rows)), self.keys.iloc[rows].reset_index(drop=True)
+        holds_stock, lead_days = self.holds_stock[rows], self.lead_days[rows]
+        source, depth = np.full(len(rows), -1), np.zeros(len(rows), int)
+        return Network(self.terms, self.day, keys, source, alone, depth, holds_stock, lead_days)
+
     def with_stores(self, values: Floats) -> Floats:
         """Return values by series (and day) with those of all the locations below each added."""
         total = values.copy() if self.supplies.any() else values

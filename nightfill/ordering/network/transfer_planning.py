@@ -7,13 +7,14 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.ordering import schemas
-from nightfill.ordering.inventory.position import Supply
+from nightfill.ordering.inventory.position import NEVER, Supply
 from nightfill.ordering.network.allocation import Requests, allocate
 from nightfill.ordering.network.echelons import Echelons
 from nightfill.ordering.network.marginal_value import MarginalValues
 from nightfill.ordering.network.transshipment import suggest_moves
 from nightfill.ordering.policy.buying import Orders
 from nightfill.ordering.policy.constraints import Rule, decide, gain_of
+from nightfill.ordering.policy.due_dates import with_bookings
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.offers import Offers
 
@@ -52,14 +53,29 @@ class TransferPlanner:
 
     def _send_tier(self, depth: int, routes: Offers) -> Orders:
         requests = self._requests(depth, routes)
-        scarcity = self._echelons.scarcity(depth - 1, self._supply, self.spare)
-        lines = allocate(requests, self._successors, self.spare, scarcity)
+        free = self._free(requests)
+        scarcity = self._echelons.scarcity(depth - 1, self._supply, free)
+        lines = allocate(requests, self._successors, free, scarcity)
         if self._network.terms.costs.move_cost is not None:
             lines = self._move(replace(requests, lines=lines))
         self.figures["sent"] += self._ship(lines, requests.source)[1]
         valuation = requests.valuation
         gain = gain_of(valuation, lines.need.to_numpy(), lines[["quantity"]].to_numpy())[:, 0]
         return Orders(lines.assign(gain=gain)[schemas.LINES], valuation.offers)
+
+    def _free(self, requests: Requests) -> Floats:
+        """Return the spare stock that can be sent.
+
+        A source keeps what its own customers have booked until its next supply, and the lots that
+        would expire on the way.
+        """
+        supply, arrival = self._supply, np.zeros(len(self.spare), int)
+        kept = supply.booked(self._echelons.relief_days(supply))
+        if supply.dated:
+            np.maximum.at(arrival, requests.source, requests.lines.lead_time_days.to_numpy(int))
+            too_old = supply.dated.expiry_days <= arrival[:, None]
+            kept = np.maximum(kept, supply.dated.units.sum(axis=1, where=too_old))
+        return np.asarray((self.spare - kept).clip(0))
 
     def _requests(self, depth: int, routes: Offers) -> Requests:
         network, rows = self._network, routes.days("row")
@@ -71,7 +87,8 @@ class TransferPlanner:
         in_time = routes["lead_time_days"] < ends
         routes = routes.changed(ends_in_days=np.where(in_time, np.inf, ends))
         demand = self._echelons.pools.total.take(rows)
-        valuation = value_units(routes, demand, supply.take(rows), network.terms.costs)
+        routes, supply = with_bookings(routes, supply.take(rows))
+        valuation = value_units(routes, demand, supply, network.terms.costs)
         lines = decide(valuation, self._held[rows])
 
         relief = self._echelons.relief_days(self._supply)[network.source]
@@ -89,7 +106,8 @@ class TransferPlanner:
         left = self.spare - network.add_up(rows, lines.quantity.to_numpy())
         lacking = (lines.lacking * (is_store & (left[source] < lines.pack_size))).to_numpy()
         target = np.fmax(lines.forecast + lines.safety_stock.clip(lower=0), lines.min_stock)
-        surplus = (self.spare[rows] - target) * (is_store & (lines.wanted == 0))
+        booked = self._supply.booked(np.full(len(network), NEVER))[rows]
+        surplus = (self.spare[rows] - booked - target) * (is_store & (lines.wanted == 0))
         still_bought = self._echelons.goes_on[network.root[rows]] & is_store
         moves = suggest_moves(
             requests, lacking, surplus.to_numpy(), still_bought, network.terms.costs

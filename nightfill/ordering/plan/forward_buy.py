@@ -23,6 +23,7 @@ def forward_buy_shares(
     lift: Floats,
     reach: Ints,
     closed_days: Ints,
+    booked: PlanTotals | None,
 ) -> pd.DataFrame:
     """Return the share of each of `CAUSES` in some orders, as `roll` describes them.
 
@@ -47,6 +48,8 @@ def forward_buy_shares(
     by_the_end = demand.before(until, rows)
     parts.append(by_the_end - demand.before(usual_end, rows))
     total = by_the_end - demand.before(covered, rows)
+    if booked:
+        total += booked.before(until, rows) - booked.before(covered, rows)
     return pd.DataFrame(ratio(np.column_stack(parts), total[:, None], 0), orders.index, CAUSES)
 
 

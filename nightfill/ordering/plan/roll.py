@@ -39,13 +39,15 @@ class PlanSimulator:
         self, start: PlanStart, ahead: PlanForecast, days: int, limits: JointLimits
     ) -> None:
         self._start, self._ahead, self._days, self._limits = start, ahead, days, limits
-        self._daily, network = start.on_sale(ahead.daily_mean), start.network
+        self._daily, self._booked = start.with_sales_orders(start.on_sale(ahead.daily_mean))
+        network = start.network
         self._usual = timetable_of(network.terms, network.day, days + SPARE_DAYS, start.lines.table)
         self._used = limits.thin_out(self._usual)
         self._reach = reach_of(start, self._daily.shape[1])
         sells = np.isin(np.arange(len(network)), network.sells_from[self._daily.any(axis=1)])
         totals = PlanTotals(start, self._daily, self._reach)
-        self._levels = OrderUpToLevels(start, totals, sells, self._used)
+        booked = None if self._booked is None else PlanTotals(start, self._booked, self._reach)
+        self._firm, self._levels = booked, OrderUpToLevels(start, totals, booked, sells, self._used)
         self._is_transfer = start.lines.table.transfer.to_numpy(bool)
 
     def roll(self) -> PlannedFlows:
@@ -61,7 +63,7 @@ class PlanSimulator:
         """Return the share of each planned order that is a forward buy, by its cause."""
         closed_days = days_closed(self._start, course.orders, self._usual, self._used)
         demand = self._daily, self._ahead.lift, self._reach
-        return forward_buy_shares(self._start, course.orders, *demand, closed_days)
+        return forward_buy_shares(self._start, course.orders, *demand, closed_days, self._firm)
 
     def _live(self, most: Floats) -> PlannedFlows:
         start, shelves, orders = self._start, self._start.shelves(), []
@@ -77,12 +79,12 @@ class PlanSimulator:
                 orders.append(self._purchases(shelves, quantity, covered, until))
                 covered = np.where(today, until, covered)
             sent = before - shelves.on_hand
-            trade = shelves.trade(demand)
+            trade = shelves.trade(demand, 0.0 if self._booked is None else self._booked[:, day])
             flows = {
                 "transferred_in": trade.transferred_in,
                 "transferred_out": sent,
                 "sold": trade.sold,
-                "lost": demand - trade.sold,
+                "lost": trade.lost,
                 "wasted": trade.wasted,
                 "paid_for": trade.sold * price,
             }

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import ByRow, Floats, Ints
+from nightfill.core.arrays import Bools, ByRow, Floats, Ints
+from nightfill.ordering.inventory.dated_stock import DatedStock
+from nightfill.ordering.inventory.sales_orders import by_day, left_by
 from nightfill.ordering.inventory.simulator import InventorySimulator
 from nightfill.ordering.inventory.supersession import in_window
 from nightfill.ordering.network.topology import Network
@@ -44,6 +46,9 @@ class PlanStart:
     extras: pd.DataFrame
     """Tonight's lines from faster suppliers."""
     moves: pd.DataFrame
+    sales_orders: pd.DataFrame
+    """The `BOOKED_LINES`."""
+    dated: DatedStock | None
 
     @cached_property
     def rows(self) -> Ints:
@@ -57,14 +62,26 @@ class PlanStart:
         table = self.lines.table.assign(max_stock=self.series.max_stock.to_numpy()[self.rows])
         names = ["pack_size", "min_quantity", "max_stock", "fill_rate", "ends_in_days"]
         table = table[names].astype(float).set_axis(pd.Index(names, object), axis=1)
-        return replace(self.lines, table=table)
+        # Under a maximum of 0, all that the position lacks is owed to customers.
+        return replace(self.lines, table=table.assign(owed=np.inf))
+
+    @cached_property
+    def bought_for(self) -> Bools:
+        """Whether each series is stocked, or has customers' orders to meet."""
+        return np.asarray((self.series.max_stock != 0) | self._has_orders)
 
     @cached_property
     def served(self) -> list[Ints]:
         """The series that a source buys for, from the bottom up: web shops, then tier by tier."""
-        listed = (self.series.max_stock != 0).to_numpy()
+        listed = self.bought_for
         groups = np.flatnonzero(~self.network.holds_stock), *reversed(self.network.tiers())
         return [rows[listed[rows]] for rows in groups if listed[rows].any()]
+
+    @cached_property
+    def _has_orders(self) -> Bools:
+        """Whether customers have booked at each series, or at one below it."""
+        lines = np.bincount(self.sales_orders.row, minlength=len(self.series))
+        return self.network.with_stores(lines.astype(float)) > 0
 
     @cached_property
     def sold_as(self) -> Ints:
@@ -79,6 +96,16 @@ class PlanStart:
         ends = np.where(series.successor_row < 0, ends, 0)
         return np.asarray(daily * in_window(series.active_from_days.to_numpy(float), ends, days))
 
+    def with_sales_orders(self, daily: Floats) -> tuple[Floats, Floats | None]:
+        """Return the daily demand that customers' orders leave, and those orders by day."""
+        lines = self.sales_orders
+        if lines.empty:
+            return daily, None
+        rows, daily, booked = np.unique(lines.row), daily.copy(), np.zeros_like(daily)
+        daily[rows] = left_by(self.network.terms, lines, rows, daily[rows])[0]
+        booked[rows] = by_day(lines, lines.unreserved, rows, daily.shape[1])
+        return daily, booked
+
     def shelves(self) -> InventorySimulator:
         """Return the stock and the deliveries. A successor has those of what it replaces."""
         series, coming = self.series, self.deliveries
@@ -86,7 +113,9 @@ class PlanStart:
         life_days = series.shelf_life_days.to_numpy(float)
         # What a successor goes on selling is not written off.
         last_day = series.ends_in_days.where(series.successor_row < 0).to_numpy(float)
-        shelves = InventorySimulator(on_hand, life_days, last_day, self.network.sells_from)
+        waits, sells_from = series.backorder_share.to_numpy(float), self.network.sells_from
+        shelves = InventorySimulator(on_hand, life_days, last_day, sells_from, waits, self.dated)
+        shelves.waiting = (-series.own_stock.to_numpy()).clip(0) * ((waits > 0) | self._has_orders)
         for expect, lines in (
             (shelves.expect, coming[~coming.transfer]),
             (shelves.expect_transfers, coming[coming.transfer]),
@@ -122,4 +151,6 @@ def start_of(proposal: Proposal, price: pd.Series) -> PlanStart:
         pd.concat([open_lines[columns], tonights[columns]], ignore_index=True),
         extras,
         proposal.moves,
+        proposal.sales_orders,
+        proposal.supply.dated,
     )

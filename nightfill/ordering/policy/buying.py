@@ -13,6 +13,7 @@ from nightfill.ordering.joint.joint_replenishment import coupled
 from nightfill.ordering.joint.pack_steps import steps_of
 from nightfill.ordering.policy.constraints import Rule, decide
 from nightfill.ordering.policy.dual_sourcing import cover_gaps, faster_offers
+from nightfill.ordering.policy.due_dates import with_bookings
 from nightfill.ordering.policy.safety_stock import Valuation, value_units
 from nightfill.ordering.sourcing.offers import Offers
 from nightfill.ordering.sourcing.supplier_choice import choose_offers
@@ -37,7 +38,7 @@ def buy(
 ) -> tuple[Orders, pd.DataFrame, pd.DataFrame]:
     """Return the purchases, the coupled lines' steps, and the volumes."""
     rows = offers.days("row")
-    by_offer = supply.take(rows)
+    offers, by_offer = with_bookings(offers, supply.take(rows))
     offers, regular, volumes = _choose(offers, demand, by_offer, terms)
     may_help = ~held[rows] & (offers.table.supplier != offers.table.passed_over).to_numpy()
     gaps, gap_steps, gap_units = [], [], np.zeros(len(offers))

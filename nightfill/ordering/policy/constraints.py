@@ -80,6 +80,7 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
         unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
         gain=gain_of(valuation, need, quantity[:, None])[:, 0],
         daily_demand=valuation.unmet.demand.total_mean(cover) / cover,
+        booked=supply.booked(cover), expiring=supply.expiring(cover),
         **_arithmetic(valuation, position),
     )  # fmt: skip
     moved = _rules(valuation, need, wanted) | Rule.MAX_STOCK.where((most == room) & (room < wanted))
@@ -145,11 +146,14 @@ def _arithmetic(valuation: Valuation, position: Floats) -> dict[str, Floats]:
 
     ideal quantity = forecast + safety stock - position - demand lost before the arrival
     """
-    unmet = valuation.unmet
-    forecast = unmet.demand.total_mean(unmet.cover_days)
+    unmet, supply = valuation.unmet, valuation.unmet.supply
+    # The forecast that later orders have consumed still belongs to these days.
+    consumed = supply.claimed(unmet.cover_days) - supply.booked(unmet.cover_days)
+    forecast = unmet.demand.total_mean(unmet.cover_days) + consumed
     # This mean leans on the far tail, which the forecast does not. No more is lost than is asked.
     asked = unmet.demand.total_mean(valuation.offers.days("lead_time_days"))
-    lost = np.minimum((unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1), asked).round(2)
+    lost = (unmet.lost_earlier * LEVEL_WEIGHTS).sum(axis=1) + supply.expiring(unmet.cover_days)
+    lost = np.minimum(lost, asked).round(2)
     at_level = quantile_at(unmet.in_cover, valuation.service_level)
     at_level = np.where(unmet.demand.whole_units, np.rint(at_level), at_level)
     shortfall = np.where(valuation.ideal > 0, valuation.ideal, at_level.clip(max=0))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Bools, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.policy.constraints import decide
@@ -48,7 +48,7 @@ def cover_gaps(
     valuation = value_instead(offers, regular, demand, supply, costs)
     # A supplier that the shop ranks lower only comes in where the regular one is not in time.
     arrival = regular.days("lead_time_days")
-    in_time = demand.total_mean(arrival) <= supply.available(arrival)
+    in_time = demand.total_mean(arrival) <= supply.available(arrival) - supply.expiring(arrival)
     ranks_lower = offers["general"] > regular["general"]
     ranks_lower |= offers["priority"] > regular["priority"]
     lines = decide(valuation, held=in_time & ranks_lower)
@@ -69,14 +69,35 @@ def value_instead(
     until = np.where(offers["lead_time_days"] < until, until, offers.covers[:, -1])
     cover = np.minimum(offers.days("cover_days"), until)
     due_later = supply.on_order(regular.days("cover_days")) - supply.on_order(cover)
+    premium = (landed_cost(offers) - landed_cost(regular)).clip(0)
+    urgent: Floats = np.zeros(len(offers))
+    if supply.bookings:
+        # The position shows just those booked units that this supplier is to bring.
+        urgent, position = _urgent(offers, regular, demand, supply), supply.position(cover)
+        change = np.where(urgent > 0, -urgent, position.clip(0)) - position
+        supply = replace(supply, stock=supply.stock + change * (supply.booked(until) > 0))
     table = offers.table.assign(
         cover_days=cover,
-        max_stock=offers["max_stock"] - due_later.clip(0),
+        max_stock=offers["max_stock"] - due_later.clip(0) * (offers["max_stock"] != 0),
         shortage_cost=regular["shortage_cost"],
         service_target=np.nan,
         min_stock=np.nan,
-        owed=0.0,
+        owed=urgent * (premium < regular["shortage_cost"]),
     )
     shortened = replace(offers, table=table, covers=np.minimum(offers.covers, until[:, None]))
-    premium = (landed_cost(offers) - landed_cost(regular)).clip(0)
     return value_units(shortened, demand, supply, costs, premium)
+
+
+def _urgent(offers: Offers, regular: Offers, demand: Demand, supply: Supply) -> Floats:
+    """Return the booked units that lack supply before the regular supplier can deliver.
+
+    Those that are on order and only late count as far as other demand would take what then comes,
+    so that nothing is bought twice.
+    """
+    arrival, cover = regular.days("lead_time_days"), regular.days("cover_days")
+    lacking = np.zeros(len(offers))
+    for day in (*np.minimum(supply.due_days, arrival[:, None]).T, arrival):
+        short = np.minimum(-supply.position(day), supply.booked(day))
+        lacking = np.maximum(lacking, short * (day > offers["lead_time_days"]))
+    room = np.floor(demand.total_mean(cover)) - supply.position(cover)
+    return np.asarray(np.minimum(lacking, room).clip(0))

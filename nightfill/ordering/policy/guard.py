@@ -63,10 +63,10 @@ def guard_room(offers: Offers, supply: Supply, need: Floats) -> Floats:
     """Return the largest order, rounded up to a pack and the supplier's minimum.
 
     All that comes before it counts as stock, so that small orders cannot add up past the limit.
-    What spoils within the cover does not.
+    What spoils or is due to customers within the cover does not.
     """
     arrival, cover = offers.days("lead_time_days"), offers.days("cover_days")
     projection = InventoryProjection(supply, arrival, cover, offers["shelf_life_days"])
     spoiled = projection.expired(cover).clip(0)
-    stock = supply.position(arrival + 1) - spoiled
+    stock = supply.stock + supply.on_order(arrival + 1) - spoiled - supply.booked(cover)
     return offers.round_up(np.maximum(offers["guard_limit"] - stock, need))

@@ -15,6 +15,7 @@ from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import InventoryProjection, daily_projection
 from nightfill.ordering.policy.constraints import gain_of, largest_order
 from nightfill.ordering.policy.dual_sourcing import delivered_on, value_instead
+from nightfill.ordering.policy.due_dates import with_bookings
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.offers import Offers, in_packs
@@ -133,10 +134,10 @@ class LinePricer:
         self, demand: Demand, lines: Sequence[Line], days: int, moved_out: float = 0
     ) -> pd.DataFrame:
         """Return the `daily_projection` with today's lines, if nothing more is ordered."""
-        offer, supply = self._choose(None)
+        offer, supply = self._choose(None)[0], self._supply.take(self._rows_of(None)[:1])
         supply = self._with_lines(replace(supply, stock=supply.stock - moved_out), lines)
         cycle = offer.days("lead_time_days"), offer.days("cover_days")
-        shelf = InventoryProjection(supply, *cycle, offer["shelf_life_days"])
+        shelf = InventoryProjection(supply, *cycle, offer["shelf_life_days"], offer.backorder_share)
         figures = daily_projection(shelf, self.demand_for(demand), days)
         return pd.DataFrame({"date": dates(self._day, pd.Series(range(days))), **figures})
 
@@ -168,4 +169,4 @@ class LinePricer:
         offer = self._offers.take(rows)
         if due_on and (days := (due_on - self._day).days) != offer["lead_time_days"][0]:
             offer = delivered_on(offer, np.array([days]))
-        return offer, self._supply.take(rows)
+        return offer, with_bookings(offer, self._supply.take(rows))[1]

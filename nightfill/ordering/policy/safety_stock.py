@@ -1,8 +1,9 @@
-"""Safety stock and the order-up-to level: a newsvendor's marginal analysis, with lost sales.
+"""Safety stock and the order-up-to level: a newsvendor's marginal analysis.
 
-A unit that sells before the next delivery saves a lost sale. One that does not costs a cycle of
-holding, and then takes the place of a unit of the next order. That fails when demand falls or
-ends, which is just when the unit is left over. So each unit is followed through its whole life:
+A unit that sells before the next delivery saves a lost sale, or a customer's wait. One that does
+not costs a cycle of holding, and then takes the place of a unit of the next order. That fails when
+demand falls or ends, which is just when the unit is left over. So each unit is followed through
+its whole life:
 
     life cost = holding * nights on the shelf + write-off * P(unsold on its last day)
 
@@ -88,9 +89,10 @@ class Valuation(ByRow):
 
 @dataclass(frozen=True)
 class UnitCosts:
-    """What one unit costs, as columns: if it is lacking, held for a day, or written off."""
+    """What one unit costs, as columns: if it is lost, awaited or held for a day, or written off."""
 
     shortage: Floats
+    waiting: Floats
     holding: Floats
     write_off: Floats
 
@@ -108,6 +110,7 @@ def value_units(
     unit_costs = UnitCosts(
         # An offer that costs nothing is held, but its figures must stay finite.
         shortage=offers["shortage_cost"][:, None].clip(1e-9),
+        waiting=offers["shortage_cost"][:, None] * costs.waiting_share_per_day,
         holding=cost * costs.holding_rate / 365,
         write_off=cost * (1 - costs.salvage_share),
     )
@@ -158,11 +161,16 @@ def _value_in_cycle(
           - cycle's holding and obsolescence / share of stock-outs that it prevents
 
     A perishable unit also bears the cycle's share of the risk that it spoils: only a share, as
-    one bought next time would run the same risk.
+    one bought next time would run the same risk. For the customers who wait, the sale saves the
+    days of their wait, and no stock-out is put off: their demand is never lost.
     """
     arrival, cycle, life = offers.days("lead_time_days"), sell_through.cycle, sell_through.life
     cycle_days, lead_days = (cycle.end - arrival)[:, None], arrival - offers.days("order_in_days")
     if_sold = unit_costs.shortage + unit_costs.holding * (cycle_days - sell_through.wait_days)
+    waits, per_day = sell_through.backorder_share[:, None], unit_costs.waiting + unit_costs.holding
+    if_sold, if_sold_at_depths = (
+        (1 - waits) * if_sold + waits * per_day * days for days in sell_through.backorder_days
+    )
     carrying, at_depths = (
         (unit_costs.holding + _obsolescence(offers, sell_through, unit_costs, *units)) * cycle_days
         for units in (
@@ -170,14 +178,16 @@ def _value_in_cycle(
             (sell_through.depths, sell_through.life_at_depths),
         )
     )
-    prevented_share = _prevented_share(_risk_taken(at_depths / if_sold), lead_days, cycle_days)
+    bearable = at_depths / if_sold_at_depths
+    prevented_share = _prevented_share(_risk_taken(bearable), lead_days, cycle_days)
     prevented_share = _with_runs(prevented_share, sell_through.unmet, lead_days, cycle_days)
+    prevented_share += waits * (1 - prevented_share)
 
     perishes = arrival + offers["shelf_life_days"] <= sell_through.last_day
     at_risk = perishes | (cycle.end == sell_through.last_day)
     cycles_share = np.minimum(1, cycle_days / np.maximum(life.held_days, 1e-9))
     spoilage = unit_costs.write_off * (1 - life.chance) * cycles_share * at_risk[:, None]
-    level = (1 - _risk_taken(at_depths / if_sold / prevented_share)).clip(0)[:, 0]
+    level = (1 - _risk_taken(bearable / prevented_share)).clip(0)[:, 0]
     gain, carrying = if_sold * cycle.chance - spoilage, carrying / prevented_share
     # The rest of a pack comes with it whenever it is bought, so waiting saves no more on those
     # units than on the first one that does not pay. Their value over their life judges them.

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nightfill.core.arrays import Floats, Ints
+from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import UnmetDemand, chance_of_selling, project
+from nightfill.ordering.policy.waiting import days_waited
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
 from nightfill.ordering.sourcing.offers import Offers
 
@@ -49,6 +51,10 @@ class SellThrough:
     last_day: Ints
     """The day on which what is unsold spoils, is discontinued or is written off."""
     unmet: UnmetDemand
+    backorder_share: Floats
+    """None wait where no order follows."""
+    backorder_days: tuple[Floats, Floats]
+    """For the `units` and the `depths`: the days that a customer who asks for it would wait."""
 
 
 def sell_through_of(
@@ -63,7 +69,8 @@ def sell_through_of(
     later_days = np.geomspace(cover - arrival, np.maximum(last_day - cover, 1), LIFE_STEPS)
     ends = np.minimum(cover + np.maximum.accumulate(later_days.round().astype(int)), last_day)
 
-    unmet = project(demand, supply, arrival, cover, offers["shelf_life_days"])
+    share = offers.backorder_share
+    unmet = project(demand, supply, arrival, cover, offers["shelf_life_days"], share)
     by_end = [unmet.until(end) for end in ends]
     if_late = unmet.until(covers[:, -1])
     units = _unit_numbers(unmet.in_cover, if_late, by_end[-1], demand.later_rate * write_off_days)
@@ -80,7 +87,17 @@ def sell_through_of(
         return cycle, life
 
     depths = unmet.in_cover[:, DEPTH_LEVELS] + 0.5
-    return SellThrough(units, *follow(units), depths, follow(depths)[1], wait_days, last_day, unmet)
+    (cycle, life), at_depths = follow(units), follow(depths)
+    share = share * (offers["cover_days"] < offers["ends_in_days"])
+    waited = np.ones((len(units), units.shape[1] + depths.shape[1]))
+    if (rows := np.flatnonzero(share)).size:
+        numbers = np.hstack([units, depths])[rows]
+        days = days_waited(unmet.take(rows), arrival[rows], covers[rows], numbers)
+        waited[rows] = ratio(days, np.hstack([cycle.chance, at_depths[0].chance])[rows], 1).clip(1)
+    backorder_days = waited[:, : units.shape[1]], waited[:, units.shape[1] :]
+    return SellThrough(
+        units, cycle, life, depths, at_depths[1], wait_days, last_day, unmet, share, backorder_days
+    )
 
 
 def _wait_days(demand: Demand, arrival: Ints, cover: Ints) -> Floats:

@@ -32,10 +32,13 @@ def assess(proposal: Proposal, performance: SupplierPerformance) -> Assessment:
     days = arrival_days(terms, proposal.network.day, deliveries, performance)
     deliveries = deliveries.assign(likely_day=days[:, MEDIAN], late_day=days[:, LATE])
     series = _describe(proposal, deliveries)
-    found = run_outs(series, demand, deliveries, days, proposal.lots)
+    found = run_outs(series, demand, deliveries, days, proposal.supply)
 
     horizon = series.horizon_days.to_numpy()
-    forecast = demand.total_mean(horizon)
+    forecast = demand.total_mean(horizon) + proposal.supply.claimed(horizon)
+    # A customer who waits does so for about half the days from the stock-out to the next supply.
+    waited = ((horizon - found.day + 1) / 2).fillna(1).clip(lower=1)
+    cost_share = 1 + series.backorder_share * (terms.costs.waiting_share_per_day * waited - 1)
     risks = series.assign(
         **found.where(series.holds_stock & ~series.stale, axis=0),
         **_under_way(deliveries, series),
@@ -44,7 +47,8 @@ def assess(proposal: Proposal, performance: SupplierPerformance) -> Assessment:
         forecast_7_days=demand.total_mean(7),
         forecast_28_days=demand.total_mean(28),
         days_of_cover=ratio(series.stock.clip(lower=0).to_numpy() * horizon, forecast),
-        unit_margin=unit_margin(terms, series).fillna(0),
+        unit_margin=unit_margin(terms, series).fillna(0) * cost_share,
+        shortage_cost=series.shortage_cost * cost_share,
     )
     return Assessment(risks[schemas.ASSESSED_SERIES], deliveries[schemas.ARRIVALS])
 

@@ -12,7 +12,6 @@ import pandas as pd
 from nightfill.core.arrays import Floats, Ints
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory import projection
-from nightfill.ordering.inventory.lots import Lots
 from nightfill.ordering.inventory.position import Supply, lay_out
 from nightfill.ordering.inventory.projection import SERIES_AT_ONCE, InventoryProjection
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
@@ -25,34 +24,39 @@ def run_outs(
     demand: Demand,
     deliveries: pd.DataFrame,
     arrival_days: Ints,
-    lots: Lots | None,
+    known: Supply,
 ) -> pd.DataFrame:
     """Return each series' `probability` of running out, the likely `day`, and the `lost_units`.
 
     It runs out on a day whose demand takes the last unit or finds none. The day is the median,
     given that it does, and NaN where it cannot. `series` has the columns `stock`, `horizon_days`,
-    `lead_time_days`, `cover_days` and `shelf_life_days`.
+    `lead_time_days`, `cover_days`, `shelf_life_days` and `backorder_share`. Of the supply that is
+    `known` by series, the ages of the stock and the bookings are used.
     """
     horizon, stock = series.horizon_days.to_numpy(int), series.stock.to_numpy(float)
     case_rows, chance, supply = _cases(stock, horizon, deliveries, arrival_days)
-    supply = replace(supply, lots=lots.take(case_rows) if lots else None)
+    lots, by_case = known.lots, known.take(case_rows)
+    supply = replace(supply, lots=by_case.lots, dated=by_case.dated, bookings=by_case.bookings)
     lead, cover = (series[name].to_numpy(int) for name in ("lead_time_days", "cover_days"))
-    life = series.shelf_life_days.to_numpy(float)
+    life, waits = (series[name].to_numpy(float) for name in ("shelf_life_days", "backorder_share"))
 
     # Most shelves hold more than the highest demand, and need no scenarios.
     highest = demand.total_quantiles(horizon)[:, -1] + 0.5
-    ample = supply.available(np.ones_like(case_rows)) > highest[case_rows]
+    highest += known.claimed(horizon) + (known.dated.through_by(horizon) if known.dated else 0)
+    ample = supply.delivered(np.ones_like(case_rows)) > highest[case_rows]
     age = np.maximum(cover, -np.nan_to_num(lots.received_days).min(axis=1) if lots else 0)
     exposed = np.flatnonzero(~ample | (life < horizon + age)[case_rows])
-    found = [np.empty((0, 4))]
+    found = [np.empty((0, 5))]
     for start in range(0, len(exposed), SERIES_AT_ONCE):
         some = exposed[start : start + SERIES_AT_ONCE]
         rows = case_rows[some]
-        shelf = InventoryProjection(supply.take(some), lead[rows], cover[rows], life[rows])
-        own, *figures = _play(shelf, demand.take(rows), horizon[rows])
+        terms = lead[rows], cover[rows], life[rows], waits[rows]
+        shelf = InventoryProjection(supply.take(some), *terms)
+        own, due_day, *figures = _play(shelf, demand.take(rows), horizon[rows])
         own = own.astype(int)
-        found.append(np.column_stack([rows[own], *(figures * chance[some][own])]))
-    spans = pd.DataFrame(np.vstack(found), columns=["row", "probability", "clock", "lost_units"])
+        found.append(np.column_stack([rows[own], due_day, *(figures * chance[some][own])]))
+    columns = ["row", "due_day", "probability", "clock", "lost_units"]
+    spans = pd.DataFrame(np.vstack(found), columns=columns)
     return _by_series(spans.astype({"row": int}), demand, horizon)
 
 
@@ -75,8 +79,9 @@ def _cases(
 
 
 def _play(shelf: InventoryProjection, demand: Demand, horizon: Ints) -> Floats:
-    """Return for each case and stretch: the case, P(first out), P · when, and the units lost.
+    """Return for each case and stretch: the case, a day, P(first out), P · when, the units short.
 
+    The day is that of a customer's order which finds no stock, and otherwise NaN.
     Time is measured in the demand expected so far, so that closed days and peaks count as they
     should. The k-th of a stretch's n units comes after k / (n + 1) of it.
 
@@ -91,6 +96,11 @@ def _play(shelf: InventoryProjection, demand: Demand, horizon: Ints) -> Floats:
         counts = stretch.day < horizon[stretch.rows]
         if not counts.any():
             break
+        if (lacks := stretch.overdrawn > 1e-9).any():
+            chance = (lacks & ~was_out[stretch.rows]) @ _CHANCES
+            was_out[stretch.rows] |= lacks
+            figures = chance, chance * stretch.mean_before, stretch.overdrawn @ _CHANCES
+            found.append(np.array([stretch.rows, stretch.day, *figures])[:, counts])
         out = (stretch.asked > 1e-9) & (stretch.asked >= stretch.stocked - 1e-9)
         first = (out & ~was_out[stretch.rows]) * _CHANCES
         was_out[stretch.rows] |= out
@@ -98,8 +108,8 @@ def _play(shelf: InventoryProjection, demand: Demand, horizon: Ints) -> Floats:
         part = np.maximum(stretch.stocked, whole) / (stretch.asked + whole + 1e-9)
         chance = first.sum(axis=1)
         clock = chance * stretch.mean_before + (first * part).sum(axis=1) * stretch.mean
-        lost = (stretch.lost * _CHANCES).sum(axis=1)
-        found.append(np.array([stretch.rows, chance, clock, lost])[:, counts])
+        lost = (stretch.short * _CHANCES).sum(axis=1)
+        found.append(np.array([stretch.rows, np.nan * chance, chance, clock, lost])[:, counts])
     return np.hstack(found)
 
 
@@ -114,10 +124,12 @@ def _by_series(stretches: pd.DataFrame, demand: Demand, horizon: Ints) -> pd.Dat
     sums = stretches.groupby("row")[["probability", "lost_units"]].sum()
     sums = sums.reindex(everyone, fill_value=0.0).round(6)
     firsts = stretches[stretches.probability > 0]
-    firsts = firsts.assign(clock=(firsts.clock / firsts.probability).round(9)).sort_values("clock")
+    firsts = firsts.assign(clock=(firsts.clock / firsts.probability).round(9))
+    firsts = firsts.sort_values(["clock", "due_day"])
     so_far = firsts.groupby("row").probability.cumsum().round(6)
     past_half = so_far >= sums.probability.to_numpy()[firsts.row] / 2
-    clock = firsts[past_half].groupby("row").clock.first().reindex(everyone).to_numpy(float)
+    median = firsts[past_half].drop_duplicates("row").set_index("row").reindex(everyone)
+    clock = median.clock.to_numpy(float)
     running = demand.daily_mean.cumsum(axis=1, dtype=float)
     day = np.minimum((running < clock[:, None].clip(1e-9)).sum(axis=1), horizon - 1)
-    return sums.assign(day=np.where(sums.probability > 0, day, np.nan))
+    return sums.assign(day=median.due_day.fillna(pd.Series(day)).where(sums.probability > 0))

@@ -57,6 +57,11 @@ class Offers:
     def __getitem__(self, column: str) -> Floats:
         return np.asarray(self.table[column].to_numpy(float))
 
+    @property
+    def backorder_share(self) -> Floats:
+        """The share of customers who wait. The offers that earlier releases stored have none."""
+        return np.broadcast_to(self.table.get("backorder_share", 0.0), len(self))
+
     def days(self, column: str) -> Ints:
         """Return a column of whole days."""
         return np.asarray(self.table[column].to_numpy(int))

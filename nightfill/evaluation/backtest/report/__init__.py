@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from nightfill.data.tables import TABLES
+from nightfill.evaluation.backtest.nights import SIMULATED_TABLES
 from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, PLACED
 from nightfill.evaluation.backtest.report import plots
 from nightfill.evaluation.backtest.result import BacktestResult
@@ -87,4 +88,4 @@ def _misleading(forecasts: pd.DataFrame, metrics: list[str]) -> list[str]:
 
 
 def _is_todays(table: str) -> bool:
-    return not TABLES[table].dated and table not in (*PLANS, "purchase_orders", "transfers")
+    return not TABLES[table].dated and table not in (*PLANS, *SIMULATED_TABLES)

@@ -1,0 +1,87 @@
+"""Customers' orders, lots and waiting customers, from the input files to a night and a backtest."""
+
+import pandas as pd
+import pytest
+
+from nightfill.core.errors import InputError
+from nightfill.evaluation.backtest.options import BacktestOptions
+from nightfill.evaluation.backtest.replay import run_backtest
+from nightfill.ordering.policy.quotes import Line
+from nightfill.runtime.artifacts import FORECAST
+from nightfill.runtime.line_lookup import LineLookup
+from nightfill.runtime.night import run_jobs
+from nightfill.runtime.runs import start_run
+from tests.ordering.shop import MONDAY, on, table
+from tests.ordering.test_sales_orders import line
+from tests.support.homes import read_orders, run_night, write_home
+
+
+def home_of(path, settings="", **rows):
+    rows = {
+        "offers": [{"sku": sku} for sku in "ABC"],
+        "suppliers": [{"lead_time_days": 2}],
+        "products": [{"sku": sku, "price": 20} for sku in "ABC"],
+        "stock": [{"on_hand": 0}],
+    } | rows
+    return write_home(path, settings, **{name: table(name, each) for name, each in rows.items()})
+
+
+def steady(last=0):
+    return [{"sku": sku, "date": day, "quantity": 10} for sku in "AB" for day in range(-60, last)]
+
+
+def test_a_shop_without_any_sales_buys_to_order(tmp_path):
+    lines = [line(40, 2), line(5, 2, sku="kit"), line(9, 1, sku="C"), line(70, 40)]
+    bundles = [{"bundle": "kit", "sku": "B", "quantity": 3}]
+    run = run_night(home_of(tmp_path, sales_orders=lines, bundles=bundles), MONDAY)
+    assert read_orders(run).set_index("sku").quantity.to_dict() == {"A": 40, "B": 15, "C": 9}
+    exceptions = pd.read_csv(run.outputs / "exceptions.csv")
+    assert exceptions[["kind", "sku"]].to_numpy().tolist() == [["late_sales_order", "C"]]
+    assert pd.read_csv(run.outputs / "plan.csv").ordered_units.sum() == 134
+
+
+def test_a_buyers_edit_is_priced_with_the_orders_and_lots_that_the_night_saw(tmp_path):
+    stock = [{"on_hand": 500, "expires_on": 0}, {"sku": "B", "on_hand": 30}]
+    lines = [line(300, 2), line(8, 2, sku="C")]
+    run = run_night(home_of(tmp_path, sales=steady(), stock=stock, sales_orders=lines), MONDAY)
+    decisions = pd.read_parquet(run.outputs / "decisions.parquet").set_index("sku")
+    assert decisions.quantity["A"] >= 300
+    assert decisions.quantity["C"] == 8
+    series, demand = FORECAST.load(run, 0)
+    for sku, decision in decisions.iterrows():
+        own = demand.take((series.sku == sku).to_numpy())
+        gain = LineLookup(run, sku, "").gain(own, Line(decision.quantity))
+        assert gain == pytest.approx(decision.gain, rel=1e-4, abs=1e-4)
+
+
+def test_a_lot_that_is_thrown_away_is_no_lost_stock(tmp_path):
+    stock = [{"date": -2, "on_hand": 900, "expires_on": -2}]
+    stock += [{"sku": "B", "date": day, "on_hand": 30} for day in (-2, -1)]
+    run = start_run(home_of(tmp_path, sales=steady(), stock=stock), MONDAY)
+    run_jobs(run, ["ingest"])
+    assert "lost_stock" not in (run.folder / "doubts" / "ingest.json").read_text()
+
+
+def test_an_order_for_an_unknown_sku_stops_the_night_and_is_named(tmp_path):
+    lines = [line(1, 9, sku="Apple-1"), line(1, 9, sku="old", status="closed"), line(1, 9, sku="D")]
+    rows = {"products": [{"sku": "Apple1"}], "stock": [{"sku": "D", "on_hand": 1}]}
+    home = home_of(tmp_path, sales=steady(), sales_orders=lines, **rows)
+    with pytest.raises(InputError) as caught:
+        run_jobs(start_run(home, MONDAY), ["ingest"])
+    problem, remedy = str(caught.value).splitlines()
+    assert 'sales_orders.parquet, order "SO-1", column sku: "Apple-1" is in none of' in problem
+    assert problem.endswith('Did you mean "Apple1"?')
+    assert remedy.startswith("Correct the sku, or add it to products.")
+
+
+def test_a_backtest_buys_for_orders_once_they_are_taken_and_charges_for_waiting(tmp_path):
+    sales = [*steady(6), {"sku": "C", "date": 4, "quantity": 200}]
+    lines = [line(200, 4, sku="C", ordered_on=0, delivered=200, status="closed")]
+    stock = [{"on_hand": 500, "expires_on": 0}]
+    settings = "[costs]\nbackorder_share = 1\n"
+    home = home_of(tmp_path, settings, sales=sales, stock=stock, sales_orders=lines)
+    options = BacktestOptions(MONDAY, on(5), forecast_every_days=1, impact=False, warm_up_days=0)
+    sums = run_backtest(home, options, lambda *_: None).sums.loc["nightfill"].sum()
+    assert (sums.sold_units, sums.lost_units, sums.waste) == (320, 0, 490 * 10)
+    # Until the first delivery, A's customers wait for 10 units a night, and B's for 10 and 20.
+    assert sums.shortage == pytest.approx(40 * 10 * 0.02)
