@@ -1,15 +1,16 @@
 """`nightfill explain`: why a product got the quantity that it got."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from nightfill.cli.options import HERE, HomeOption, console, date_option
-from nightfill.core.errors import InputError
+from nightfill.core.errors import InputError, NightfillError
 from nightfill.home import Home
 
 if TYPE_CHECKING:
+    from nightfill.runtime.product_state import ProductState
     from nightfill.runtime.runs import Run
 
 
@@ -37,8 +38,14 @@ def explain(
     key = pc.field("sku") == sku
     if location is not None:
         key &= pc.field("location") == location
-    decisions = read_migrated(outputs, "decisions", key).to_pylist()
     run = published_run(home, day)
+    product = state_or_the_nights(run, sku) if run else None
+    decisions = (
+        product.decisions.values()
+        if product
+        else read_migrated(outputs, "decisions", key).to_pylist()
+    )
+    decisions = [each for each in decisions if location in (None, each["location"])]
     notes = bundle_notes(run.view, sku) if run else []
     for note in notes:
         console.print(note, end="\n\n")
@@ -52,12 +59,26 @@ def explain(
     exceptions = read_migrated(outputs, "exception_lines", key).to_pylist()
     for decision in decisions:
         _print_decision(decision, day)
-        if run:
-            _print_offers(run, decision)
+        if product:
+            _print_supply(product, decision["location"])
         for exception in exceptions:
-            if exception["location"] == decision["location"]:
+            # The risk is said above, as it stands now.
+            is_said = product and exception["kind"] == "backorder_risk"
+            if exception["location"] == decision["location"] and not is_said:
                 console.print(f"Exception: {exception['message']}", style="yellow")
         console.print()
+
+
+def state_or_the_nights(run: "Run", sku: str) -> "ProductState":
+    """Return a product's present state. If that cannot be had, say why and return the night's."""
+    from nightfill.orderbook.present import present_state
+    from nightfill.runtime.product_state import ProductState
+
+    try:
+        return present_state(run, sku)
+    except NightfillError as error:
+        console.print(f"Buyers' changes since the night are not shown. {error}\n", style="yellow")
+        return ProductState(run, sku)
 
 
 def newest_day(home: Home) -> date:
@@ -99,10 +120,19 @@ def _print_decision(decision: dict[str, Any], day: date) -> None:
         )
 
 
-def _print_offers(run: "Run", decision: dict[str, Any]) -> None:
-    from nightfill.runtime.line_lookup import LineLookup
-
-    for offer in LineLookup(run, decision["sku"], decision["location"]).offers[1:].itertuples():
+def _print_supply(product: "ProductState", location: str) -> None:
+    for line in product.deliveries(location):
+        due_on, name = product.run.date + timedelta(line["due_day"]), line["order_id"] or "an order"
+        console.print(
+            f"On its way: {line['outstanding']:,g} on {name} from {line['supplier']}, "
+            f"expected on {due_on}."
+        )
+    if (risk := product.risk(location)) and risk["probability"] is not None:
+        console.print(
+            risk["advice"]
+            or f"The chance of running out by the next delivery is {risk['probability']:.0%}."
+        )
+    for offer in product.line(location).offers[1:].itertuples():
         landed = f" ({offer.landed_cost:,.2f} landed)" * (offer.landed_cost > offer.unit_cost)
         console.print(
             f"Also offered by {offer.supplier}: {offer.unit_cost:,.2f} a unit{landed}, in packs of "

@@ -14,6 +14,8 @@ from nightfill.home import Home
 if TYPE_CHECKING:
     import pandas as pd
 
+    from nightfill.runtime.plan_files import PlanChange
+
 HEADINGS = {
     "ordered_value": "ordered",
     "prebought": "pre-bought",
@@ -40,7 +42,9 @@ def plan(
     import pandas as pd
 
     from nightfill.cli.explain import newest_day
-    from nightfill.runtime.plan_files import PLAN
+    from nightfill.orderbook.present import plan_changes
+    from nightfill.runtime.plan_files import PLAN, with_changes
+    from nightfill.runtime.runs import published_run
     from nightfill.settings import load_settings
 
     if out and supplier is None:
@@ -55,14 +59,17 @@ def plan(
     if rows.empty:
         raise InputError(f"The plan of {day} is empty, as the shop had no offers.")
 
+    changes = plan_changes(run) if (run := published_run(home, day)) else []
+    rows = with_changes(rows, changes)
     age_days = (load_settings(home).shop.today() - day).days
     age = f", {age_days} day{'s' * (age_days > 1)} old" if age_days > 0 else ""
     console.print(f"Plan of {day:%A %Y-%m-%d}{age}", style="bold")
     if supplier is None:
         _print_weeks(rows)
-        console.print(f"By supplier, category and location: {path.with_suffix('.csv')}")
+        whose = "The night's, before buyers' changes, by" if changes else "By"
+        console.print(f"{whose} supplier, category and location: {path.with_suffix('.csv')}")
     else:
-        _export(home, day, supplier, out, sorted(set(rows.supplier) - {""}))
+        _export(home, day, supplier, out, sorted(set(rows.supplier) - {""}), changes)
 
 
 def _print_weeks(rows: "pd.DataFrame") -> None:
@@ -71,13 +78,20 @@ def _print_weeks(rows: "pd.DataFrame") -> None:
     weeks = rows.assign(prebought=rows[CAUSES].sum(axis=1)).groupby("week")[list(HEADINGS)].sum()
     table = table_of_figures("week of", HEADINGS.values())
     for week, figures in weeks.iterrows():
-        table.add_row(str(week), *(f"{value:z,.0f}" for value in figures))
+        table.add_row(f"{week:%Y-%m-%d}", *(f"{value:z,.0f}" for value in figures))
     totals = ("" if name == "stock_value" else f"{weeks[name].sum():z,.0f}" for name in weeks)
     table.add_row("total", *totals, style="bold")
     console.print(table)
 
 
-def _export(home: Home, day: date, supplier: str, out: Path | None, known: list[str]) -> None:
+def _export(
+    home: Home,
+    day: date,
+    supplier: str,
+    out: Path | None,
+    known: list[str],
+    changes: "list[PlanChange]",
+) -> None:
     from urllib.parse import quote
 
     from nightfill.core.csv_text import as_csv
@@ -89,7 +103,7 @@ def _export(home: Home, day: date, supplier: str, out: Path | None, known: list[
         raise InputError(
             f'The plan of {day} buys nothing from "{supplier}". {did_you_mean(supplier, known)}'
         )
-    share = supplier_share(home.outputs(day), supplier)
+    share = supplier_share(home.outputs(day), supplier, changes)
     out = out or home.path / "plans" / f"{day}_{quote(supplier, safe=' ')[:100]}.csv"
     write_text(out, as_csv(share))
     console.print(f"Lines planned for {supplier}: {len(share):,}, in {out}")

@@ -1,6 +1,5 @@
 """`nightfill what-if`: what another price would do to a product's demand and profit."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,8 +9,6 @@ from nightfill.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-HIGHEST_PRICE = 10**12
 
 
 def what_if(
@@ -24,11 +21,11 @@ def what_if(
     home: HomeOption = HERE,
 ) -> None:
     """Show demand, revenue and profit over the next 28 days across prices, all else as planned."""
-    from nightfill.runtime.line_lookup import LineLookup
+    from nightfill.orderbook.present import present_state
     from nightfill.runtime.proposed_orders import bundle_notes, read_supplied
     from nightfill.runtime.runs import newest_live_run
-    from nightfill.runtime.series_lookup import SeriesLookup, locations_of
-    from nightfill.runtime.what_if import price_table, read_tax_rates, regular_cost
+    from nightfill.runtime.series_lookup import locations_of
+    from nightfill.runtime.what_if import HIGHEST_PRICE, price_table, read_tax_rates, regular_cost
 
     if not all(0 < each < HIGHEST_PRICE for each in price or []):
         raise InputError("Expected each --price to be above 0, such as 2.49.")
@@ -41,12 +38,13 @@ def what_if(
         problem = f'The night of {run.date} has no forecast for sku "{sku}"{where}.'
         raise InputError(" ".join([problem, *bundle_notes(run.view, sku)]))
     tax_rate, sources = read_tax_rates(run).get(sku, 0.0), read_supplied(run).supplied_by
+    product = present_state(run, sku)
     for place in places:
-        series = SeriesLookup(run, sku, place)
+        series = product.series(place)
         only_supplies = place in sources.to_numpy() and not series.demand().daily_mean.any()
         if location is None and only_supplies:
             continue
-        unit_cost = regular_cost(partial(LineLookup, run), sources, sku, place)
+        unit_cost = regular_cost(lambda _, at: product.line(at), sources, sku, place)
         table = price_table(series, unit_cost, tax_rate, price or [])
         name = f"{sku} at {place}" if place else sku
         console.print(f"{name}: 28 days from {run.date}, now at {series.price:,.2f}", style="bold")

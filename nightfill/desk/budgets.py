@@ -1,12 +1,14 @@
-"""The night's budgets, brought up to date with the buyers' edits."""
+"""The night's budgets, brought up to date with the buyers' changes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from nightfill.desk.results import Results
-from nightfill.history.series import KEY
-from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, nights, orders, select_lines
-from nightfill.ordering.joint.budgets import counted
+import pandas as pd
+
+from nightfill.ordering.joint.budgets import spent_so_far
+from nightfill.ordering.terms import days_until
+from nightfill.runtime.book_view import BookView, pinned_view
+from nightfill.runtime.runs import Run
 
 
 @dataclass(frozen=True)
@@ -25,28 +27,28 @@ class BudgetUse:
         return self.amount - self.used
 
 
-def budget_use(book: Reader, results: Results) -> list[BudgetUse]:
-    """Return each budget's use: spent before + proposed + what edits and cancellations changed."""
-    if results.budgets.empty:
-        return []
-    query = select_lines(*KEY, "supplier", "status", "quantity", "proposed", "unit_cost")
-    query = query.join(nights, nights.c.id == orders.c.night_id)
-    is_edited = (orders.c.edited_count > 0) & lines.c.edited_by.is_not(None)
-    edited = book.frame(query.where(nights.c.run_id == results.run.id, IS_PURCHASE, is_edited))
-    decisions = results.decided(zip(edited.sku, edited.location, strict=True))
-    edited["category"] = [decision and decision["category"] for decision in decisions]
-    standing = edited.quantity.where(edited.status != Status.CANCELLED, 0)
-    # An edit may have moved the line into another price tier than the proposal's.
-    proposed_cost = [
-        decision["unit_cost"] if decision and decision["supplier"] == supplier else unit_cost
-        for decision, supplier, unit_cost in zip(
-            decisions, edited.supplier, edited.unit_cost, strict=True
-        )
-    ]
-    changes = standing * edited.unit_cost - edited.proposed * proposed_cost
-    edited["deposit_share"] = edited.supplier.map(results.suppliers.deposit_share).fillna(0)
-    uses = []
-    for budget, row in zip(results.run.settings.budgets, results.budgets.itertuples(), strict=True):
-        used = row.spent + row.ordered + (changes * counted(budget, edited)).sum()
+def budget_use(
+    run: Run,
+    book: BookView | None,
+    suppliers: pd.DataFrame,
+    categories: Callable[[pd.Series], pd.Series],
+) -> list[BudgetUse]:
+    """Return each budget's use: the night's, with the changed products as the `book` has them."""
+    budgets = pd.read_parquet(run.outputs / "budgets.parquet")
+
+    def spending(view: BookView) -> pd.DataFrame:
+        earlier, today = view.before_today().purchases, view.lines.query("kind == 'purchase'")
+        earlier = earlier.assign(ordered_day=days_until(earlier.ordered_on, run.date))
+        today = today.assign(ordered_day=0, value=today.quantity * today.unit_cost)
+        rows = pd.concat([earlier, today], ignore_index=True)
+        rows = rows[["sku", "location", "supplier", "ordered_day", "value"]]
+        terms = suppliers.select_dtypes("number").reindex(rows.supplier).fillna(0)
+        return rows.assign(category=categories(rows.sku), **terms.set_axis(rows.index))
+
+    views = (book, pinned_view(run, book.skus)) if book and len(budgets) else ()
+    now_and_then, uses = list(map(spending, views)), []
+    for budget, row in zip(run.settings.budgets, budgets.itertuples(), strict=False):
+        now, then = [spent_so_far(budget, run.date, rows) for rows in now_and_then] or (0, 0)
+        used = row.spent + row.ordered + now - then
         uses.append(BudgetUse(row.name, row.period, budget.supplier, row.amount, used))
     return uses

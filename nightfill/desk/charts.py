@@ -9,6 +9,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from nightfill.core.arrays import Floats
+from nightfill.desk.formats import counted, units
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.reports.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, chart
 from nightfill.reports.charts.layers import Band, Bars, Dots, Layer, Line, Spans, VerticalLine
@@ -18,34 +19,44 @@ WEEK_BAR_DAYS = 5
 BAND_LEVELS = (0.1, 0.9)
 
 
-def sales_chart(history: pd.DataFrame, demand: Demand, day: date) -> Markup:
+def daily_forecast(demand: Demand, cover_days: int) -> Floats:
+    """Return a series' forecast for each day of four weeks, or of a longer cover."""
+    days = np.arange(max(FUTURE_DAYS, cover_days) + 1)
+    return np.diff(demand.take(0 * days).total_mean(days))
+
+
+def sales_chart(history: pd.DataFrame, demand: Demand, day: date, cover_days: int) -> Markup:
     """Draw daily sales and stock-outs, then the forecast with the band of a single day."""
-    ahead = np.datetime64(day) + np.arange(FUTURE_DAYS)
-    mean = demand.daily_mean[0, :FUTURE_DAYS]
-    low, high = _daily_band(demand)
-    past = history.date.to_numpy("datetime64[D]")
+    mean = daily_forecast(demand, cover_days)
+    ahead, past = np.datetime64(day) + np.arange(len(mean)), history.date.to_numpy("datetime64[D]")
     layers: list[Layer] = [
         Spans("Out of stock", past[history.in_stock < 0.5], RED),
         Bars("Sold", past, history.sold.to_numpy(), GREY),
-        Band("8 days in 10", ahead, low, high, BLUE),
-        Line("Forecast", ahead, mean, BLUE),
+        Band("8 days in 10", ahead, *_daily_band(demand, mean), BLUE),
+        *_forecast_layers(mean, day, cover_days),
     ]
     return _for_both_widths(layers, 760, 230, title="Daily sales and the forecast")
 
 
-def pooled_chart(sold: Floats, forecast: Floats, day: date) -> Markup:
+def pooled_chart(sold: Floats, forecast: Floats, day: date, cover_days: int) -> Markup:
     """Draw the daily sales and the forecast of a warehouse and all that it supplies."""
-    today = np.datetime64(day)
     layers: list[Layer] = [
-        Bars("Sold, all locations", today + np.arange(-len(sold), 0), sold, GREY),
-        Line("Forecast", today + np.arange(FUTURE_DAYS), forecast[:FUTURE_DAYS], BLUE),
+        Bars("Sold, all locations", np.datetime64(day) + np.arange(-len(sold), 0), sold, GREY),
+        *_forecast_layers(forecast[: max(FUTURE_DAYS, cover_days)], day, cover_days),
     ]
     return _for_both_widths(layers, 760, 230, title="Daily sales and the forecast, pooled")
 
 
-def _daily_band(demand: Demand) -> tuple[Floats, Floats]:
+def _forecast_layers(mean: Floats, day: date, cover_days: int) -> list[Layer]:
+    """Return the forecast, with the days that today's order covers and their total."""
+    ahead = np.datetime64(day) + np.arange(len(mean))
+    total = f"{units(round(mean[:cover_days].sum(), 6))} in {counted(cover_days, 'day')}"
+    covered: list[Layer] = [Spans(total, ahead[:cover_days], TEAL)] if cover_days else []
+    return [Line("Forecast", ahead, mean, BLUE), *covered]
+
+
+def _daily_band(demand: Demand, mean: Floats) -> tuple[Floats, Floats]:
     """Return the band of each day: the first open day's, widened with the root of the mean."""
-    mean = demand.daily_mean[0, :FUTURE_DAYS]
     first = int(np.argmax(mean > 0))
     quantiles = demand.total_quantiles(first + 1)[0, np.searchsorted(LEVELS, BAND_LEVELS)]
     scale = np.sqrt(mean / max(mean[first], 1e-9))
@@ -53,13 +64,19 @@ def _daily_band(demand: Demand) -> tuple[Floats, Floats]:
     return low, high
 
 
-def stock_chart(with_order: pd.DataFrame, without: pd.DataFrame, quantity: float) -> Markup:
-    """Draw the closing stock of the coming days, with and without today's order."""
-    days = without.date.to_numpy("datetime64[D]")
-    layers: list[Layer] = [
-        Line("Without", days, without.stock.to_numpy(), GREY, dashed=True),
-        Line(f"With {quantity:,g} more", days, with_order.stock.to_numpy(), TEAL),
-    ]
+def stock_chart(
+    with_lines: pd.DataFrame, without: pd.DataFrame, quantity: float, runs_out_on: date | None
+) -> Markup:
+    """Draw the closing stock of the coming days, with and without today's lines."""
+    days, spoiled = without.date.to_numpy("datetime64[D]"), with_lines.spoiled.to_numpy()
+    label = f"With today's {units(quantity)}" if quantity else "Stock"
+    layers: list[Layer] = [Line(label, days, with_lines.stock.to_numpy(), TEAL)]
+    if quantity:
+        layers.insert(0, Line("Without", days, without.stock.to_numpy(), GREY, dashed=True))
+    if spoiled.sum() >= 0.05:
+        layers.append(Bars(f"{units(spoiled.sum())} spoil", days, spoiled, ORANGE))
+    if runs_out_on:
+        layers.append(VerticalLine("If it runs out", np.datetime64(runs_out_on), RED))
     return _for_both_widths(layers, 760, 170, title="Projected stock")
 
 

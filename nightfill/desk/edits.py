@@ -1,6 +1,7 @@
 """Check a buyer's quantity against the offer, or against the source's stock, before it is saved."""
 
 import math
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,12 +22,22 @@ from nightfill.runtime.proposed_orders import line_terms
 
 
 def checked_edit(
-    book: Reader, results: Results, line: Row, quantity: float, *, insist: bool = False
+    book: Reader,
+    results: Results,
+    line: Row,
+    quantity: float,
+    *,
+    insist: bool = False,
+    **asked: date | None,
 ) -> dict[str, Any]:
-    """Return the columns that change with a line's quantity, be it bought or transferred."""
+    """Return the columns that change with a line's quantity, be it bought or transferred.
+
+    A purchase keeps the day that it was `asked_on`, unless that is given.
+    """
     if line.kind == OrderKind.PURCHASE:
         about = (line.sku, line.location, line.supplier)
-        return checked_terms(results, *about, quantity, insist=insist, unit_cost=line.unit_cost)
+        kept: dict[str, Any] = {"unit_cost": line.unit_cost, "asked_on": line.asked_on} | asked
+        return checked_terms(results, *about, quantity, insist=insist, **kept)
     check_inner_packs(quantity, line.pack_size, insist=insist)
     if (more := quantity - line.quantity) > 0:
         check_source(book, results, line.sku, line.supplier, more)
@@ -101,6 +112,7 @@ def checked_terms(
     *,
     insist: bool = False,
     unit_cost: float = 0,
+    asked_on: date | None = None,
 ) -> dict[str, Any]:
     """Return a line's columns under the offer that holds at `quantity`.
 
@@ -111,12 +123,12 @@ def checked_terms(
     if quantity == 0:
         return {}
     lookup = results.line(sku, location)
-    terms = lookup.terms(quantity, supplier)
+    terms = lookup.terms(quantity, supplier, asked_on)
     if terms.problems and not insist:
         raise RefusedError(
             f"{' '.join(terms.problems)} The nearest that fits is {terms.nearest:g}."
         )
-    columns = line_terms(lookup, supplier, quantity)
+    columns = line_terms(lookup, supplier, quantity, asked_on)
     if terms.unit_cost > 0:
         return columns
     if not unit_cost > 0:

@@ -4,7 +4,7 @@ from datetime import date
 from typing import Annotated
 
 from fastapi import Form
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
 LARGEST_QUANTITY = 10**9  # More is a scanned barcode or a typing error.
 LARGEST_ID = 2**31 - 1  # PostgreSQL's largest integer.
@@ -16,6 +16,8 @@ Id = Annotated[int, Form(ge=0, le=LARGEST_ID)]
 Units = Annotated[float, Form(ge=0, le=LARGEST_QUANTITY)]
 Day = Annotated[date, Form(le=date(2200, 1, 1), ge=date(1970, 1, 1))]
 OptionalDay = Annotated[date | None, Form()]
+AskedDay = Annotated[date | None, BeforeValidator(lambda text: text or None)]
+"""The day of delivery that a buyer asks for. Blank is the usual one."""
 Tick = Annotated[bool, Form()]
 Ticked = Annotated[list[RowId] | None, Form()]
 """The ids of the orders that were ticked in a list."""

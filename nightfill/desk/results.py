@@ -1,7 +1,8 @@
 """One run's results, held in memory so that no page has to scan a file."""
 
+import copy
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -11,42 +12,57 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightfill.data.lake.quality_issue import QualityIssue
+from nightfill.desk.budgets import BudgetUse, budget_use
 from nightfill.desk.listing import Listing
 from nightfill.history.series import KEY
 from nightfill.ordering.plan.start import GROUP
 from nightfill.runtime import proposed_orders
+from nightfill.runtime.book_view import BookView
 from nightfill.runtime.held_lines import issues_of
 from nightfill.runtime.line_lookup import LineLookup
-from nightfill.runtime.output_migration import read_migrated
+from nightfill.runtime.output_migration import read_compact, read_migrated
+from nightfill.runtime.product_state import ProductState
+from nightfill.runtime.revisions import Revision
 from nightfill.runtime.runs import Run
-from nightfill.runtime.series_lookup import SeriesLookup
 from nightfill.runtime.what_if import read_tax_rates
 
-SERIES_KEPT = 256  # Bounds the cache of the series that buyers have opened.
+PRODUCTS_KEPT = 128  # Bounds the cache of the products that buyers have opened.
+# fmt: off
+LISTED_DECISIONS = [
+    *KEY, "name", "category", "supplier", "source", "gap_supplier", "position", "forecast",
+    "safety_stock", "lost_before_arrival", "incoming", "incoming_value", "sold_28_days",
+    "sold_91_days", "sold_last_year", "weeks_of_cover", "routine_quantity", "max_stock",
+    "pack_size",
+]
+"""The columns that lists show. Each takes memory, so a line's page reads the rest from the file."""
+LISTED_RISKS = [
+    "probability", "runs_out_on", "margin_at_risk", "action", "action_supplier", "action_order_id",
+    "action_quantity", "action_due_on", "advice",
+]
+# fmt: on
+_TRANSFERS = ["sku", "name", "source", "location"], ["quantity", "value", "gain"]
 
 
 class Results:
-    """A run's outputs, and lookups for the series that buyers open."""
+    """A run's outputs, and the state of each product. `revised` brings them up to date."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
+        self.run, self.night = run, self
         self.notes = proposed_orders.notes(run)
         self.suppliers = proposed_orders.read_suppliers(run)
         self.tax_rates = read_tax_rates(run)
-        self.budgets = pd.read_parquet(run.outputs / "budgets.parquet")
         self.freshness = {table: self._last_day(table) for table in ("sales", "stock")}
-        self.series = lru_cache(SERIES_KEPT)(partial(SeriesLookup, run))
-        self.line = lru_cache(SERIES_KEPT)(partial(LineLookup, run))
+        self.product = lru_cache(PRODUCTS_KEPT)(partial(ProductState, run))
+        self.behind = ""
+        """Says which changes the figures do not show yet, and why."""
+        self._book: BookView | None = None
 
-        read = partial(read_migrated, run.outputs)
-        decisions = read("decisions")
-        # Where a series' goods come from and how many, whether they are bought or transferred.
-        supplier = decisions["supplier"]
-        origin = pc.if_else(pc.equal(supplier, ""), decisions["source"], supplier)
-        decisions = decisions.append_column("origin", origin)
-        decisions = decisions.append_column("codes", _supplier_codes(run, decisions["sku"]))
+        decisions = _with_origin(read_compact(run.outputs, "decisions", LISTED_DECISIONS))
+        decisions = decisions.append_column(
+            "codes", _supplier_codes(run, decisions["sku"].chunk(0))
+        )
         text = ["sku", "name", "location", "origin", "category", "codes"]
-        figures = ["position", "forecast", "safety_stock", "incoming", "value"]
+        figures = ["position", "forecast", "safety_stock", "incoming", "incoming_value"]
         self.decisions = Listing(decisions, text, figures)
 
         self.exceptions = self._exceptions("exceptions")
@@ -54,13 +70,63 @@ class Results:
 
         self.bundle_notes = partial(proposed_orders.bundle_notes, run.view)
         self.supplied = proposed_orders.read_supplied(run)
-        text = ["sku", "name", "source", "location"]
-        self.transfers = self._listing("transfers", text, ["quantity", "value", "gain"])
-        text = ["sku", "name", "location", "action_supplier", "action_order_id"]
-        self.risks = self._listing("risks", text, ["probability", "runs_out_on", "margin_at_risk"])
+        self.transfers, self.risks = None, None
+        if (run.outputs / "transfers.parquet").exists():
+            self.transfers = Listing(
+                self._named(read_migrated(run.outputs, "transfers")), *_TRANSFERS
+            )
+        if (run.outputs / "risks.parquet").exists():
+            self.risks = self._risks()
         plan = proposed_orders.read_output(run, "plan")
         self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
+        """The night's. `Present.plan_changes` has what buyers have made of it."""
         pa.default_memory_pool().release_unused()
+
+    def revised(
+        self, book: BookView | None, revisions: Sequence[Revision], behind: str
+    ) -> "Results":
+        """Return the night's results with the changed products of a `book` as they stand."""
+        now, by_sku = copy.copy(self), {sku: each for each in revisions for sku in each.skus}
+        now._book, now.behind = book, behind
+        for name in ("budgets", "gains_of_moves"):
+            vars(now).pop(name, None)
+        if not revisions:
+            return now
+
+        def product(sku: str) -> ProductState:
+            return ProductState(self.run, sku, by_sku[sku]) if sku in by_sku else self.product(sku)
+
+        def rows(name: str) -> pa.Table:
+            table = pa.concat_tables(each.tables[name] for each in revisions)
+            return table.sort_by([(key, "ascending") for key in KEY])
+
+        now.product = lru_cache(PRODUCTS_KEPT)(product)
+        changed = self.decisions.among("sku", by_sku)
+        now.decisions = self.decisions.with_rows(changed, _with_origin(rows("decisions")))
+        if self.risks and self.transfers:
+            now.risks = self.risks.with_rows(changed, rows("risks"))
+            kept = self.transfers.table.filter(~self.transfers.among("sku", by_sku))
+            table = pa.concat_tables([kept, self._named(rows("transfers"))])
+            now.transfers = Listing(table, *_TRANSFERS)
+        return now
+
+    def line(self, sku: str, location: str) -> LineLookup:
+        """Return a series' offers and supply."""
+        return self.product(sku).line(location)
+
+    @cached_property
+    def budgets(self) -> list[BudgetUse]:
+        """How much of each budget is gone."""
+        return budget_use(self.run, self._book, self.suppliers, self.categories)
+
+    def categories(self, skus: pd.Series) -> pd.Series:
+        """Return the category of each sku, blank where it has none."""
+        return skus.map(self.night._categories).fillna("")
+
+    @cached_property
+    def _categories(self) -> pd.Series:
+        products = self.run.view.read("products", columns=["sku", "category"]).astype("str")
+        return products.set_index("sku").category
 
     @cached_property
     def gains_of_moves(self) -> dict[tuple[str, str], float]:
@@ -79,7 +145,8 @@ class Results:
     @cached_property
     def categories_by_supplier(self) -> pd.DataFrame:
         """Each `supplier` with each `category` of which it is some product's regular one."""
-        return self.decisions.table.group_by(["supplier", "category"]).aggregate([]).to_pandas()
+        pairs = self.decisions.table.group_by(["supplier", "category"]).aggregate([])
+        return pairs.to_pandas().astype("str")
 
     @cached_property
     def pinned(self) -> pd.DataFrame:
@@ -94,17 +161,17 @@ class Results:
         return min(span[1], self.run.date - timedelta(1)) if span else None
 
     def decided(self, keys: Iterable[tuple[str, str]]) -> list[dict[str, Any] | None]:
-        """Return the decision for each sku and location, or None if the run has no such series."""
+        """Return the `LISTED_DECISIONS` of each sku and location, or None for an unknown one."""
         rows = list(map(self._row_of, keys))
         found = self.decisions.table.take(pa.array(rows, pa.int64())).to_pylist()
         return [None if row is None else each for row, each in zip(rows, found, strict=True)]
 
     def spare_units(self, sku: str, source: str) -> float:
         """Return what a location could send in all: the night's transfers, and what they leave."""
-        (decision,) = self.decided([(sku, source)])
-        proposed = self.transfers.having(sku=[sku], source=[source]) if self.transfers else []
-        left = decision["spare"] if decision else 0
-        return float(sum(row["quantity"] for row in proposed) + left)
+        decision = self.night.product(sku).decisions.get(source)
+        return float(
+            sum(decision[name] for name in ("sent", "moved_out", "spare")) if decision else 0
+        )
 
     def _row_of(self, key: tuple[str, str]) -> int | None:
         """Find a series among the decisions, which are sorted by sku and location."""
@@ -116,11 +183,13 @@ class Results:
         row = bisect_left(range(len(skus)), key, key=key_at)
         return row if row < len(skus) and key_at(row) == key else None
 
-    def _listing(self, name: str, text: list[str], figures: list[str]) -> Listing | None:
-        """Return an output, or None if the night did not write it."""
-        if not (self.run.outputs / f"{name}.parquet").exists():
-            return None
-        return Listing(self._named(read_migrated(self.run.outputs, name)), text, figures)
+    def _risks(self) -> Listing:
+        """Return the risks. They have a row for each decision, and share its texts."""
+        table = read_compact(self.run.outputs, "risks", LISTED_RISKS)
+        for name in (*KEY, "name"):
+            table = table.append_column(name, self.decisions.table[name])
+        text = ["sku", "name", "location", "action_supplier", "action_order_id"]
+        return Listing(table, text, ["probability", "runs_out_on", "margin_at_risk"])
 
     def _exceptions(self, name: str) -> Listing:
         """Return exceptions, each with its `row`, and the `reference` of an order that it names."""
@@ -135,20 +204,33 @@ class Results:
 
     def _named(self, table: pa.Table, *more: str) -> pa.Table:
         """Add each row's product `name` and `more`, and whether it `is_series` of the decisions."""
-        rows = pc.index_in(_keys(table), _keys(self.decisions.table))
+        among = self.decisions.among("sku", table["sku"].unique().to_pylist())
+        known = self.decisions.table.select([*KEY, "name", *more]).filter(among)
+        rows = pc.index_in(_keys(table), _keys(known))
         for name in ("name", *more):
-            table = table.append_column(name, self.decisions.table[name].take(rows).fill_null(""))
+            table = table.append_column(
+                name, known[name].take(rows).cast(pa.string()).fill_null("")
+            )
         return table.append_column("is_series", rows.is_valid())
 
 
-def _supplier_codes(run: Run, skus: pa.ChunkedArray) -> pa.ChunkedArray:
+def _supplier_codes(run: Run, skus: pa.DictionaryArray) -> pa.DictionaryArray:
     """Return, for each of some skus, its suppliers' own codes as one text."""
     offers = run.view.read("offers", columns=["sku", "supplier_sku"]).drop_duplicates()
     table = pa.Table.from_pandas(offers.astype("str"), preserve_index=False)
     table = table.cast(pa.schema(dict.fromkeys(offers.columns, pa.string())))
     codes = table.group_by("sku").aggregate([("supplier_sku", "list")])
     joined = pc.binary_join(codes["supplier_sku_list"], " ")
-    return joined.take(pc.index_in(skus, codes["sku"])).fill_null("")
+    of_distinct = joined.take(pc.index_in(skus.dictionary, codes["sku"])).fill_null("")
+    return pa.DictionaryArray.from_arrays(skus.indices, of_distinct.combine_chunks())
+
+
+def _with_origin(decisions: pa.Table) -> pa.Table:
+    """Add where each series' goods come from, whether they are bought or transferred."""
+    supplier, source = (decisions[name].cast(pa.string()) for name in ("supplier", "source"))
+    origin = pc.if_else(pc.equal(supplier, ""), source, supplier).combine_chunks()
+    is_compact = pa.types.is_dictionary(decisions["supplier"].type)
+    return decisions.append_column("origin", origin.dictionary_encode() if is_compact else origin)
 
 
 def _keys(table: pa.Table) -> pa.ChunkedArray:

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from nightfill.desk.budgets import budget_use
 from nightfill.desk.results import Results
 from nightfill.orderbook.approval import APPROVABLE
 from nightfill.orderbook.book import Reader
@@ -34,12 +33,12 @@ def _raised_far(book: Reader, results: Results) -> list[int]:
 
 def _over_budget(book: Reader, results: Results) -> list[int]:
     """Return the orders with a line under a budget that is overspent."""
-    uses = zip(results.run.settings.budgets, budget_use(book, results), strict=False)
+    uses = zip(results.run.settings.budgets, results.budgets, strict=False)
     overspent = [budget for budget, use in uses if round(use.left, 2) < 0]
     if not overspent:
         return []
-    products = results.run.view.read("products", columns=["sku", "category"]).astype("str")
-    waiting = book.frame(_WAITING).merge(products, on="sku", how="left").fillna({"category": ""})
+    waiting = book.frame(_WAITING)
+    waiting["category"] = results.categories(waiting.sku)
     return [
         each for budget in overspent for each in set(waiting.order_id[covered(budget, waiting)])
     ]

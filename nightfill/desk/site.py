@@ -2,13 +2,22 @@
 
 import secrets
 import threading
+from typing import NamedTuple
 
+from nightfill.desk.present import Present
 from nightfill.desk.results import Results
 from nightfill.desk.worklist import WorklistKeeper
 from nightfill.home import Home
 from nightfill.orderbook.book import OrderBook, Reader
 from nightfill.runtime.runs import load_run
 from nightfill.settings import load_settings
+
+
+class Night(NamedTuple):
+    """What keeps a night's figures and its worklist up to date with the book."""
+
+    present: Present
+    keeper: WorklistKeeper
 
 
 class Site:
@@ -22,20 +31,22 @@ class Site:
         """Signs its holder in until the home has an account. It dies with the process."""
         with self.book.read() as book:
             self.opened_at = book.revision()
-        self._night: WorklistKeeper | None = None
+        self._night: Night | None = None
         self._loading = threading.Lock()
 
-    def results(self, book: Reader) -> Results | None:
-        """Return the results behind the book's proposal. They are read once for each run."""
-        return keeper.results if (keeper := self.keeper(book)) else None
-
-    def keeper(self, book: Reader) -> WorklistKeeper | None:
-        """Return what keeps those results' worklist."""
+    def night(self, book: Reader) -> Night | None:
+        """Return the night behind the book's proposal. It is read once for each run."""
         night = book.night()
         if night is None:
             return None
         with self._loading:
-            if self._night is None or self._night.results.run.id != night.run_id:
-                self._night = WorklistKeeper(Results(load_run(self.home, night.run_id)))
-                self._night.at(book, book.revision())
+            if self._night is None or self._night.present.night.run.id != night.run_id:
+                self._night = None  # Frees its memory before the next is read.
+                results = Results(load_run(self.home, night.run_id))
+                self._night = Night(Present(results), WorklistKeeper(results))
+                self._night.keeper.at(book, book.revision())
             return self._night
+
+    def results(self, book: Reader) -> Results | None:
+        """Return that night's results, as buyers' changes leave them."""
+        return night.present.results(book) if (night := self.night(book)) else None

@@ -109,6 +109,8 @@ def _apply(
             f"The night proposes {line.quantity:g}, not {entry.proposed:g}. Download the workbook "
             "again, and change only its Order column."
         )
+    if line.asked_on:
+        terms = {**terms, "asked_on": line.asked_on, "expected_on": line.asked_on}
     editing.set_quantity(change, line, entry.quantity, terms, "Uploaded in the workbook.")
     return True
 

@@ -15,10 +15,11 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from nightfill.desk.fields import Text
 from nightfill.desk.formats import TEMPLATES
+from nightfill.desk.present import Present
 from nightfill.desk.results import Results
 from nightfill.desk.routine import objections
-from nightfill.desk.site import Site
-from nightfill.desk.worklist import Worklist, WorklistKeeper
+from nightfill.desk.site import Night, Site
+from nightfill.desk.worklist import Worklist
 from nightfill.orderbook import accounts
 from nightfill.orderbook.approval import ROUTINE
 from nightfill.orderbook.book import Change, Reader, Row
@@ -49,21 +50,30 @@ class Visit:
     seen: int
 
     @cached_property
-    def _keeper(self) -> WorklistKeeper:
-        keeper = self.site.keeper(self.book)
-        if keeper is None:
+    def _night(self) -> Night:
+        if (night := self.site.night(self.book)) is None:
             raise HTTPException(404, "No night has run yet. Start one with `nightfill run`.")
-        return keeper
+        return night
+
+    @property
+    def present(self) -> Present:
+        """The night that the book holds."""
+        return self._night.present
 
     @property
     def results(self) -> Results:
-        """The results of the night that the book holds."""
-        return self._keeper.results
+        """Its results, as buyers' changes leave them."""
+        return self.present.results(self.book)
+
+    @property
+    def behind(self) -> str:
+        """Says which changes the figures do not show yet, if any."""
+        return results.behind if (results := self.site.results(self.book)) else ""
 
     @cached_property
     def worklist(self) -> Worklist:
         """That night's exceptions, as they stand."""
-        return self._keeper.at(self.book, self.seen)
+        return self._night.keeper.at(self.book, self.seen)
 
     @cached_property
     def owned(self) -> Owned:
@@ -131,6 +141,7 @@ class Visit:
 
     def done(self, notice: str = "") -> Response:
         """End an action: go back to the page that its form was on, and say what happened."""
+        self.site.results(self.book)  # The action waits for its figures, so that no page has to.
         came_from = urlsplit(self.request.headers.get("referer", "/"))
         response = RedirectResponse(local_path(f"{came_from.path}?{came_from.query}"), 303)
         if notice:

@@ -47,8 +47,8 @@ def drivers(models: Models, one: Outlook, pool: int, daily: Floats) -> list[tupl
     ]
 
 
-def units_at_prices(one: Outlook, prices: Floats, daily: Floats) -> Floats:
-    """Return the series' demand over the next four weeks at each regular price.
+def sales_at_prices(one: Outlook, prices: Floats, daily: Floats) -> tuple[Floats, Floats]:
+    """Return the series' units and takings over the next four weeks at each regular price.
 
     units = sum of the forecast `daily` * lift at the price tried / lift as planned
 
@@ -59,4 +59,5 @@ def units_at_prices(one: Outlook, prices: Floats, daily: Floats) -> Floats:
     effect, planned_effect = (
         price_effect(each, one.elasticity, one.price_support) for each in (tried, planned)
     )
-    return np.asarray((daily[:PLANNED_DAYS] * np.exp(effect - planned_effect)).sum(axis=1))
+    units = daily[:PLANNED_DAYS] * np.exp(effect - planned_effect)
+    return units.sum(axis=1), (units * np.exp(planned)).sum(axis=1) * prices

@@ -39,7 +39,8 @@ def with_todays_lines(proposal: Proposal, todays: pd.DataFrame) -> Proposal:
     )
     others = todays[~todays.index.isin(keys)].reset_index()
     is_bought = others.kind == "purchase"
-    lines = pd.concat([own, _further_lines(proposal, others[is_bought])])
+    further = _further_lines(proposal, others[is_bought])
+    lines = pd.concat([own, further]) if len(further) else own
     moves = _moves(proposal, others[~is_bought])
     series = _with_flows(series, lines[lines.transfer], moves)
     return replace(proposal, series=series, lines=lines, moves=moves[schemas.MOVES])
@@ -51,7 +52,7 @@ def _further_lines(proposal: Proposal, bought: pd.DataFrame) -> pd.DataFrame:
     offers = offers.drop(columns=["lead_time_days", "unit_cost"]).reset_index(names="offer")
     lines = bought.merge(offers, on=["row", "supplier"]).set_index("offer").rename_axis(None)
     lines = lines.assign(gap=True, proposed=0.0, ended=False, rule_flags=0)
-    return lines.reindex(columns=schemas.LINES).astype(proposal.lines.dtypes)
+    return lines.reindex(columns=schemas.LINES)
 
 
 def _moves(proposal: Proposal, sent: pd.DataFrame) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 Published files are a record of what was ordered, so they are migrated in memory and never on disk.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 from pathlib import Path
 
@@ -43,7 +44,28 @@ def read_migrated(outputs: Path, name: str, which: pc.Expression | None = None) 
     if name == "exception_lines" and not (outputs / f"{name}.parquet").exists():
         name = "exceptions"  # Before 0.3, each line had an exception of its own.
     path = outputs / f"{name}.parquet"
-    table = _read_whole(path) if which is None else pq.read_table(path, filters=which)
+    return migrated(name, pq.read_table(path, filters=which))
+
+
+def read_compact(outputs: Path, name: str, columns: Sequence[str]) -> pa.Table:
+    """Return some columns of a long output, with each distinct text stored once.
+
+    They are read one at a time, so that joining their chunks never takes twice the table's memory.
+    """
+
+    def compact(column: pa.ChunkedArray) -> pa.Array:
+        whole = column.combine_chunks()
+        return whole.dictionary_encode() if whole.type == pa.string() else whole
+
+    with pq.ParquetFile(outputs / f"{name}.parquet") as file:
+        if not set(columns) <= set(file.schema_arrow.names):
+            table = migrated(name, file.read())
+            return pa.table({column: compact(table[column]) for column in columns})
+        return pa.table({column: compact(file.read([column])[column]) for column in columns})
+
+
+def migrated(name: str, table: pa.Table) -> pa.Table:
+    """Return rows of an output with the columns that its release did not write."""
     for column, value in _ADDED_COLUMNS.get(name, {}).items():
         if column not in table.column_names:
             table = table.append_column(column, pa.repeat(value, len(table)))
@@ -54,10 +76,3 @@ def read_migrated(outputs: Path, name: str, which: pc.Expression | None = None) 
         table = table.append_column("incoming", reduce(pc.add, parts))
         table = table.append_column("incoming_value", table["value"])
     return table
-
-
-def _read_whole(path: Path) -> pa.Table:
-    """Read a column at a time, so that joining its chunks never takes twice the table's memory."""
-    with pq.ParquetFile(path) as file:
-        names = file.schema_arrow.names
-        return pa.table({name: file.read([name])[name].combine_chunks() for name in names})

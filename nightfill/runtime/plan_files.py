@@ -1,12 +1,14 @@
 """The forward plan's files: what it starts from, its tables, and a supplier's share of them."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from nightfill.core.csv_text import as_csv
@@ -31,6 +33,17 @@ PLAN, ORDERS = "plan.parquet", "plan_orders.parquet"
 SHARED = [name for name in schemas.PLAN_ORDERS if name != "value"]
 """What a supplier would learn from the orders themselves. The value in the shop's own currency
 would give away its rate of exchange."""
+
+
+@dataclass(frozen=True)
+class PlanChange:
+    """What buyers' changes to some products make of the plan."""
+
+    skus: frozenset[str]
+    difference: pd.DataFrame
+    """Rows to add to `PLAN`."""
+    orders: pa.Table
+    """In place of their rows of `PLAN_ORDERS`."""
 
 
 def keep_start(run: Run, decided: Decided) -> None:
@@ -103,10 +116,24 @@ def gather(run: Run, parts: int) -> tuple[int, float]:
     return len(plan), round(float(plan.ordered_value.sum()), 2)
 
 
-def supplier_share(outputs: Path, supplier: str) -> pd.DataFrame:
-    """Return what a night plans to order from a supplier, and nothing else of the shop's."""
-    rows = pq.read_table(outputs / ORDERS, columns=SHARED, filters=[("supplier", "=", supplier)])
-    return rows.to_pandas().sort_values(SHARED, ignore_index=True)
+def with_changes(plan: pd.DataFrame, changes: Sequence[PlanChange]) -> pd.DataFrame:
+    """Return a night's `PLAN` as buyers' changes leave it."""
+    if not changes:
+        return plan
+    days = dict.fromkeys(["made_on", "week"], "datetime64[s]")
+    plan = plan.astype(days | dict.fromkeys(GROUP, "str"))
+    return added_up([pd.concat([plan, *(change.difference for change in changes)])])
+
+
+def supplier_share(
+    outputs: Path, supplier: str, changes: Sequence[PlanChange] = ()
+) -> pd.DataFrame:
+    """Return what is planned to be ordered from a supplier, and nothing else of the shop's."""
+    is_theirs = pc.field("supplier") == supplier
+    changed = pa.array([sku for change in changes for sku in change.skus], pa.string())
+    kept = pq.read_table(outputs / ORDERS, filters=is_theirs & ~pc.field("sku").isin(changed))
+    rows = pa.concat_tables([kept, *(change.orders.filter(is_theirs) for change in changes)])
+    return rows.select(SHARED).to_pandas().sort_values(SHARED, ignore_index=True)
 
 
 def _orders_part(run: Run, part: int) -> Path:

@@ -10,7 +10,6 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.core.errors import InputError
 from nightfill.data.lake import Shard
-from nightfill.data.lake.buckets import buckets_of
 from nightfill.data.registry import ModelVersion
 from nightfill.features.outlook import Outlook
 from nightfill.models import drivers
@@ -18,6 +17,7 @@ from nightfill.models.demand import Demand
 from nightfill.models.forecaster import pool_of
 from nightfill.runtime import model_versions
 from nightfill.runtime.artifacts import FORECAST, OUTLOOK, reconciled_mean
+from nightfill.runtime.order_inputs import by_shard
 from nightfill.runtime.runs import Run
 
 
@@ -30,15 +30,22 @@ def locations_of(run: Run, sku: str) -> list[str]:
 class SeriesLookup:
     """What a run knew and expected of one sku at one location."""
 
-    def __init__(self, run: Run, sku: str, location: str) -> None:
+    def __init__(
+        self, run: Run, sku: str, location: str, revised: tuple[pd.DataFrame, Demand] | None = None
+    ) -> None:
+        """Find the series. `revised` is its product's forecast, if the overrides have changed."""
         self._run, self._shard = run, _shard_of(run, sku)
         series, demand = FORECAST.load(run, self._shard.index)
         self._row = np.flatnonzero((series.sku == sku) & (series.location == location))
         if not len(self._row):
             where = f' at "{location}"' if location else ""
             raise InputError(f'The night of {run.date} has no forecast for "{sku}"{where}.')
-        self._demand = demand.take(self._row)
         self.price = float(series.price.iloc[self._row[0]])
+        rows = np.flatnonzero(series.sku == sku)
+        self._locations = pd.Series(rows, series.location.iloc[rows])
+        series, demand = revised or (series, demand)
+        self._everywhere = demand.take(np.flatnonzero(series.sku == sku))
+        self._demand = self._everywhere.take(np.flatnonzero(rows == self._row[0]))
 
     def demand(self) -> Demand:
         """Return the series' demand, a buyer's override included."""
@@ -53,11 +60,10 @@ class SeriesLookup:
 
     def totals(self, locations: Sequence[str], days: int) -> tuple[Floats, Floats]:
         """Return the product's recent daily sales and its daily forecast, summed over locations."""
-        series, demand = FORECAST.load(self._run, self._shard.index)
-        is_product = series.sku == series.sku.iloc[self._row[0]]
-        rows = np.flatnonzero(is_product & series.location.isin(locations))
-        sold = OUTLOOK.load(self._run, self._shard.index).recently_sold[rows, -days:]
-        return np.nansum(sold, axis=0), demand.daily_mean[rows].sum(axis=0)
+        among = self._locations.index.isin(locations)
+        outlook = OUTLOOK.load(self._run, self._shard.index)
+        sold = outlook.recently_sold[self._locations[among].to_numpy(), -days:]
+        return np.nansum(sold, axis=0), self._everywhere.daily_mean[among].sum(axis=0)
 
     def prices_seen(self) -> Floats:
         """Return prices that the history has, from the lowest to the highest."""
@@ -70,10 +76,10 @@ class SeriesLookup:
         return drivers.drivers(self._version, self._outlook, self._pool, self._mean)
 
     def what_if(self, prices: Sequence[float] | Floats) -> pd.DataFrame:
-        """Return the `units` of the next 28 days at each `price`."""
+        """Return the `units` and the `takings` of the next 28 days at each `price`."""
         tried = np.asarray(prices, float)
-        units = drivers.units_at_prices(self._outlook, tried, self._demand.daily_mean[0])
-        return pd.DataFrame({"price": tried, "units": units})
+        units, takings = drivers.sales_at_prices(self._outlook, tried, self._demand.daily_mean[0])
+        return pd.DataFrame({"price": tried, "units": units, "takings": takings})
 
     @cached_property
     def _outlook(self) -> Outlook:
@@ -94,5 +100,5 @@ class SeriesLookup:
 
 
 def _shard_of(run: Run, sku: str) -> Shard:
-    bucket = int(buckets_of([sku], run.view.manifest.roots)[0])
-    return next(shard for shard in run.shards if bucket in shard.buckets)
+    (shard,) = by_shard(run, [sku], run.shards)
+    return shard

@@ -11,6 +11,7 @@ from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.runs import Run
 from nightfill.runtime.series_lookup import SeriesLookup
 
+HIGHEST_PRICE = 10**12
 STEPS = np.arange(70, 131, 5) / 100  # Multiples of today's price, up to 30% either way.
 
 
@@ -34,15 +35,19 @@ def price_table(
 ) -> pd.DataFrame:
     """Return the next 28 days at each price: by default, 30% either side of today's.
 
-    revenue = units * price / (1 + tax rate)
+    revenue = units * price on each day / (1 + tax rate)
     profit = revenue - units * unit cost
     `seen` marks the prices within the range that history has; the others are extrapolated.
     """
     if not series.price > 0:
         raise InputError("No selling price is known for this product. Give one in `prices`.")
-    tried = np.unique(prices if len(prices) else (series.price * STEPS).round(2))
+    tried = np.unique(
+        prices
+        if len(prices)
+        else np.where(STEPS == 1, series.price, (series.price * STEPS).round(2))
+    )
     table = series.what_if(tried)
-    revenue = table.units * table.price / (1 + tax_rate)
+    revenue = table.takings / (1 + tax_rate)
     history = series.prices_seen()
     lowest, highest = history.min(initial=np.inf), history.max(initial=0)
     return table.assign(

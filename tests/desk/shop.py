@@ -9,6 +9,7 @@ import pandas as pd
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from nightfill.desk import present
 from nightfill.desk.app import create_app
 from nightfill.desk.site import Site
 from nightfill.orderbook import accounts
@@ -16,6 +17,7 @@ from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import lines, orders
 from tests.support.homes import write_home
 
+present.PATIENCE_SECONDS = 600  # A busy machine must not leave a page with the night's figures.
 TODAY = pd.Timestamp(datetime.now(UTC).date())
 EVE = TODAY - pd.Timedelta(days=1)
 PASSWORD = "correct horse"

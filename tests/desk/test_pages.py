@@ -153,7 +153,7 @@ def test_an_uncertain_order_is_put_to_the_buyer(desk):
 def test_demand_never_rises_with_price(desk):
     with desk.site.book.read() as book:
         results = desk.site.results(book)
-    table = what_if.price_table(results.series("tea", ""), 2.0, 0.25)
+    table = what_if.price_table(results.product("tea").series(""), 2.0, 0.25)
     assert table.units.is_monotonic_decreasing
     assert table.units.iloc[0] > 1.2 * table.units.iloc[-1]
     assert table.price[table.seen].agg(["min", "max"]).tolist() == [3, 4]

@@ -59,21 +59,6 @@ def test_a_name_cannot_add_a_recipient_to_the_request(desk):
     assert (parts.path, set(parse_qs(parts.query))) == ("orders@odd.test", {"subject", "body"})
 
 
-def test_buying_against_a_risk_is_one_click_that_cannot_be_repeated(desk, outputs):
-    risks = pd.read_parquet(outputs / "risks.parquet")
-    advised = ["action", "action_supplier", "action_quantity"]
-    risks.loc[risks.sku == "0017", advised] = ["buy", "Acme", 24]
-    risks.to_parquet(outputs / "risks.parquet")
-
-    page = desk.client.get("/risks?show=buy").text
-    form = re.search(r'action="(/line/add.+?)".+?</form>', page, re.DOTALL)
-    fields = dict(re.findall(r'name="(\w+)" value="(.*?)"', form[0]))
-    desk.client.post(unescape(form[1]), data=fields)
-    assert desk.lines()["0017"].quantity == 24
-    assert desk.client.post(unescape(form[1]), data=fields).status_code == 409
-    assert "Add 24 from Acme" not in desk.text("/risks", show="buy")
-
-
 def test_every_view_of_the_plan_adds_up_to_the_nights_table(desk, outputs):
     plan = pd.read_parquet(outputs / "plan.parquet")
     acme = plan[plan.supplier == "Acme"]

@@ -141,7 +141,7 @@ def test_the_evidence_is_the_sales_of_28_and_91_days_and_of_the_covers_weeks_las
         ("Sold in the last 28 days", 80),
         ("Sold in the last 91 days", 170),
         ("Sold in the coming 2 weeks last year", 300),
-        ("Weeks of cover after the proposal", (10 + outcome.quantity) / 20),
+        ("Weeks of cover after today's lines", (10 + outcome.quantity) / 20),
     ]
 
 

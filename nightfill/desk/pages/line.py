@@ -1,22 +1,21 @@
 """A line's page: one product at one location, and everything behind its quantity."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Response
 
-from nightfill.core.errors import InputError, NightfillError
+from nightfill.core.errors import InputError
 from nightfill.desk import charts
-from nightfill.desk.fields import LARGEST_QUANTITY
-from nightfill.desk.results import Results
+from nightfill.desk.fields import LARGEST_QUANTITY, AskedDay
 from nightfill.desk.risks import with_remedies
+from nightfill.desk.subject import About, Subject
 from nightfill.desk.visit import Visitor
+from nightfill.orderbook.book import Row
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import (
     COMMITTED,
-    IS_PURCHASE,
     OrderKind,
     Status,
     events,
@@ -27,104 +26,29 @@ from nightfill.orderbook.schema import (
 from nightfill.ordering.explain.reasons import arithmetic, evidence
 from nightfill.ordering.policy.quotes import Line
 from nightfill.runtime import what_if
-from nightfill.runtime.line_lookup import LineLookup
-from nightfill.runtime.series_lookup import SeriesLookup
 
 router = APIRouter(prefix="/line")
 LISTED_ORDERS, LISTED_EVENTS = 8, 20
-DAYS_AFTER_ARRIVAL = 21  # The stock chart runs on, to show how the order sells down.
-OFFER_COLUMNS = [
-    "supplier", "regular", "order_day", "unit_cost", "pack_size", "min_quantity", "expected_on",
-]  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Subject:
-    """The series that a request is about, and what the night decided for it."""
-
-    results: Results
-    sku: str
-    location: str
-    decision: dict[str, Any]
-
-    @property
-    def series(self) -> SeriesLookup:
-        """Its history and forecast."""
-        return self.results.series(self.sku, self.location)
-
-    @cached_property
-    def why_no_forecast(self) -> str:
-        """Why its forecast cannot be read, as after an upgrade, or "" if it can."""
-        try:
-            self.series.demand()
-        except NightfillError as error:
-            return str(error)
-        return ""
-
-    @property
-    def line(self) -> LineLookup:
-        """Its offers and supply."""
-        return self.results.line(self.sku, self.location)
-
-    @cached_property
-    def offers(self) -> list[Any]:
-        """Its valid offers, the regular one first."""
-        return list(self.line.offers.reindex(columns=OFFER_COLUMNS).itertuples())
-
-    @property
-    def suppliers(self) -> list[str]:
-        """Who offers it."""
-        return [offer.supplier for offer in self.offers]
-
-    @property
-    def source(self) -> str:
-        """The location that supplies it, or "" if it is bought."""
-        return str(self.decision["source"])
-
-    @property
-    def holds_stock(self) -> bool:
-        """False for a web shop, which sells from its source's stock."""
-        return bool(self.results.supplied.holds_stock.get(self.location, True))
-
-    @cached_property
-    def stores(self) -> list[dict[str, Any]]:
-        """The decisions for this product at the locations that this one supplies."""
-        supplied = self.results.supplied
-        names = supplied.index[supplied.supplied_by == self.location]
-        decisions = self.results.decided((self.sku, name) for name in names)
-        return [each for each in decisions if each and each["source"] == self.location]
-
-    @property
-    def key(self) -> dict[str, str]:
-        """The series, as the book's tables name it."""
-        return {"sku": self.sku, "location": self.location}
-
-
-def _subject(visit: Visitor, sku: str, location: str = "") -> Subject:
-    results = visit.results
-    (decision,) = results.decided([(sku, location)])
-    if decision is None:
-        raise HTTPException(404, "The newest night does not have this product at this location.")
-    return Subject(results, sku, location, decision)
-
-
-About = Annotated[Subject, Depends(_subject)]
+Price = Annotated[float | None, Query(gt=0, lt=what_if.HIGHEST_PRICE)]
 
 
 @router.get("")
-def line_page(visit: Visitor, subject: About) -> Response:
+def line_page(visit: Visitor, subject: About, price: Price = None) -> Response:
     """Show a series' past and forecast, its order, and the reasons."""
     results, day = subject.results, subject.results.run.date
     ordered = LINES.where(lines.c.sku == subject.sku, orders.c.location == subject.location)
     proposed = visit.book.rows(
         ordered.where(orders.c.status == Status.PROPOSED).order_by(lines.c.id)
     )
+    news = _news(subject, proposed)
     transfers = [line for line in proposed if line.kind != OrderKind.PURCHASE]
     proposed = [line for line in proposed if line.kind == OrderKind.PURCHASE]
     series_key = {name: [value] for name, value in subject.key.items()}
-    risks = results.risks.having(**series_key) if results.risks else []
+    risks = [subject.risk | {"name": subject.decision["name"]}] if subject.risk else []
     reasons = results.transfers.having(**series_key) if results.transfers else []
     placed = ordered.where(orders.c.status.in_(COMMITTED)).order_by(orders.c.id.desc())
+    listed = visit.book.rows(placed.limit(LISTED_ORDERS))
+    ours = {line.reference for line in listed if line.supply == "open"}
     trail = sa.select(events).filter_by(**subject.key).order_by(events.c.id.desc())
     current = sa.select(overrides).filter_by(**subject.key).where(overrides.c.ends_on >= day)
     return visit.page(
@@ -142,76 +66,74 @@ def line_page(visit: Visitor, subject: About) -> Response:
         forecast=None if subject.why_no_forecast else _forecast(subject),
         offers=subject.offers,
         proposed=[
-            (line, _quote(subject, line.supplier, line.quantity, line.proposed))
+            (
+                line,
+                _quote(subject, Line(line.quantity, line.supplier, line.asked_on), line.proposed),
+            )
             for line in proposed
         ],
         addable=[
             each for each in subject.suppliers if each not in {line.supplier for line in proposed}
         ],
-        stock_chart=_stock_chart(subject, *_main_order(visit, subject, ordered)),
-        placed=visit.book.rows(placed.limit(LISTED_ORDERS)),
+        stock_chart=_stock_chart(subject),
+        placed=listed,
+        awaited=[each for each in subject.deliveries if each["order_id"] not in ours],
+        news=news,
+        price=price,
         overrides=visit.book.rows(current.order_by(overrides.c.starts_on)),
         events=visit.book.rows(trail.limit(LISTED_EVENTS)),
     )
 
 
+def _news(subject: Subject, proposed: Sequence[Row]) -> dict[str, float]:
+    """Return what a rerun would propose, from each supplier for which the book has another."""
+    wanted = subject.product.wanted(subject.location)
+    if wanted is None:
+        return {}
+    so_far = {line.supplier: line.proposed for line in proposed if line.kind != OrderKind.MOVE}
+    now = dict.fromkeys(so_far, 0.0) | wanted
+    return {who: units for who, units in now.items() if abs(units - so_far.get(who, 0)) > 1e-6}
+
+
 def _forecast(subject: Subject) -> dict[str, Any]:
-    series = subject.series
-    only_supplies = bool(subject.stores) and not series.demand().daily_mean.any()
-    drivers = [] if only_supplies else series.drivers()
-    return {"chart": _sales_chart(subject), "drivers": drivers, "only_supplies": only_supplies}
-
-
-def _sales_chart(subject: Subject) -> str:
     series, day = subject.series, subject.results.run.date
+    drivers = [] if subject.only_supplies else series.drivers()
+    demand = subject.line.demand_for(series.demand())
+    cover_days = int(subject.decision["cover_days"]) * subject.line.can_supply()
     if not subject.stores:
-        return charts.sales_chart(series.history(charts.PAST_DAYS), series.demand(), day)
+        chart = charts.sales_chart(series.history(charts.PAST_DAYS), demand, day, cover_days)
+        return {"chart": chart, "drivers": drivers}
     sources, below = subject.results.supplied.supplied_by, {subject.location}
     while further := set(sources.index[sources.isin(below)]) - below:
         below |= further
-    return charts.pooled_chart(*series.totals(sorted(below), charts.PAST_DAYS), day)
+    sold, forecast = series.totals(sorted(below), charts.PAST_DAYS)
+    if cover_days:
+        forecast = charts.daily_forecast(demand, cover_days)
+    return {"chart": charts.pooled_chart(sold, forecast, day, cover_days), "drivers": drivers}
 
 
-def _main_order(
-    visit: Visitor, subject: Subject, ordered: sa.Select[Any]
-) -> tuple[str | None, float]:
-    """Return the supplier and quantity of the largest line that the night has not counted yet."""
-    night = visit.book.night()
-    tonight = ordered.where(
-        orders.c.night_id == (night and night.id), orders.c.status != Status.CANCELLED
-    )
-    offered = tonight.where(IS_PURCHASE, orders.c.supplier.in_(subject.suppliers))
-    line = visit.book.row(offered.order_by(lines.c.quantity.desc()))
-    return (line.supplier, line.quantity) if line else (None, 0)
-
-
-def _stock_chart(subject: Subject, supplier: str | None, quantity: float) -> str:
-    if not subject.offers or subject.why_no_forecast:
+def _stock_chart(subject: Subject, typed: Line | None = None) -> str:
+    """Draw the stock with today's lines, or with a `typed` one in place of its supplier's."""
+    if subject.why_no_forecast or not subject.line.can_supply():
         return ""
-    demand, arrival = subject.series.demand(), subject.line.terms(quantity, supplier).expected_on
-    days = max(charts.FUTURE_DAYS, (arrival - subject.results.run.date).days + DAYS_AFTER_ARRIVAL)
-    with_order, without = (
-        subject.line.projection(demand, [Line(units, supplier)], days) for units in (quantity, 0)
-    )
-    return charts.stock_chart(with_order, without, quantity)
+    todays = [*subject.besides(typed.supplier), typed] if typed else subject.besides(None)
+    runs_out_on = subject.risk["runs_out_on"] if subject.risk and not typed else None
+    units = sum(line.quantity for line in todays)
+    with_lines, without = (subject.projection(each, typed) for each in (todays, []))
+    return charts.stock_chart(with_lines, without, units, runs_out_on)
 
 
-def _quote(
-    subject: Subject, supplier: str, quantity: float, proposed: float
-) -> dict[str, Any] | None:
-    """Price a quantity against the night's: this supplier's line, or else the regular one's."""
-    if supplier not in subject.suppliers:
+def _quote(subject: Subject, line: Line, proposed: float) -> dict[str, Any] | None:
+    """Price a line against what the night proposed from its supplier, all others as they are."""
+    if line.supplier not in subject.suppliers:
         return None
-    lookup = subject.line
-    best = (proposed, supplier) if proposed else (subject.decision["quantity"], None)
-    extra_cost, is_proposed = None, (quantity, supplier) == best
+    lookup, usual = subject.line, Line(proposed, line.supplier)
+    extra_cost, is_proposed = None, line == usual
     if not (is_proposed or subject.why_no_forecast):
-        demand = subject.series.demand()
-        extra_cost = lookup.gain(demand, Line(*best)) - lookup.gain(
-            demand, Line(quantity, supplier)
-        )
-    terms = lookup.terms(quantity, supplier)
-    return {"terms": terms, "extra_cost": extra_cost, "is_proposed": is_proposed}
+        demand, others = subject.series.demand(), subject.besides(line.supplier)
+        extra_cost = lookup.gain(demand, usual, others) if proposed else 0
+        extra_cost -= lookup.gain(demand, line, others)
+    return {"terms": lookup.terms(*line), "extra_cost": extra_cost, "is_proposed": is_proposed}
 
 
 @router.get("/quote")
@@ -221,21 +143,34 @@ def quote(
     supplier: str,
     quantity: Annotated[float, Query(ge=0, le=LARGEST_QUANTITY)],
     proposed: Annotated[float, Query(ge=0, le=LARGEST_QUANTITY)] = 0,
+    asked_on: Annotated[AskedDay, Query()] = None,
 ) -> Response:
     """Show what a quantity would cost and do to the stock, while the buyer types it."""
-    priced = _quote(subject, supplier, quantity, proposed)
-    chart = _stock_chart(subject, supplier, quantity) if priced else ""
+    line = Line(quantity, supplier, asked_on)
+    priced = _quote(subject, line, proposed)
+    chart = _stock_chart(subject, line) if priced else ""
     return visit.fragment("quote.html", quote=priced, stock_chart=chart)
 
 
 @router.get("/prices")
-def prices(visit: Visitor, subject: About) -> Response:
-    """Show the price what-if. The page loads it afterwards, as it runs the models again."""
+def prices(visit: Visitor, subject: About, price: Price = None) -> Response:
+    """Show the price what-if, with a `price` that the buyer has asked for among its rows."""
     series, results = subject.series, subject.results
     unit_cost = what_if.regular_cost(results.line, results.supplied.supplied_by, **subject.key)
+    tax_rate = results.tax_rates.get(subject.sku, 0)
     try:
-        table = what_if.price_table(series, unit_cost, results.tax_rates.get(subject.sku, 0))
+        table = what_if.price_table(series, unit_cost, tax_rate)
+        compared = what_if.price_table(
+            series, unit_cost, tax_rate, [series.price, price or series.price]
+        )
     except InputError as error:
         return visit.fragment("prices.html", problem=str(error))
-    drawn = charts.price_charts(table, series.price, series.prices_seen())
-    return visit.fragment("prices.html", problem="", charts=drawn, rows=list(table.itertuples()))
+    return visit.fragment(
+        "prices.html",
+        problem="",
+        subject=subject,
+        price=price,
+        charts=charts.price_charts(table, series.price, series.prices_seen()),
+        compared=list(compared.itertuples()),
+        rows=list(table.itertuples()),
+    )

@@ -1,8 +1,9 @@
 """What a buyer can do on a line's page."""
 
 from datetime import timedelta
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
 from nightfill.desk.edits import (
     check_amendment,
@@ -12,8 +13,8 @@ from nightfill.desk.edits import (
     checked_edit,
     checked_terms,
 )
-from nightfill.desk.fields import Day, Id, Seen, Text, Tick, Units, Why
-from nightfill.desk.pages.line import About
+from nightfill.desk.fields import AskedDay, Day, Id, Seen, Text, Tick, Units, Why
+from nightfill.desk.subject import About
 from nightfill.desk.visit import Buyer
 from nightfill.orderbook import editing
 from nightfill.orderbook.book import RefusedError
@@ -21,17 +22,24 @@ from nightfill.orderbook.schema import OrderKind
 from nightfill.runtime.proposed_orders import transfer_terms
 
 router = APIRouter(prefix="/line")
+Asked = Annotated[AskedDay, Form()]
 
 
 @router.post("/edit")
 def edit(
-    visit: Buyer, seen: Seen, line_id: Id, quantity: Units, why: Why, insist: Tick = False
+    visit: Buyer,
+    seen: Seen,
+    line_id: Id,
+    quantity: Units,
+    why: Why,
+    insist: Tick = False,
+    asked_on: Asked = None,
 ) -> Response:
-    """Change a proposed line's quantity."""
+    """Change a proposed line's quantity, and the day that a purchase is asked for."""
     results = visit.results
     with visit.change() as change:
         line = editing.line_as_seen(change, line_id, seen)
-        terms = checked_edit(change, results, line, quantity, insist=insist)
+        terms = checked_edit(change, results, line, quantity, insist=insist, asked_on=asked_on)
         editing.set_quantity(change, line, quantity, terms, why)
     return visit.done(f"Saved: {quantity:g} in place of {line.quantity:g}.")
 
@@ -39,12 +47,19 @@ def edit(
 @router.post("/add")
 def add(
     visit: Buyer, subject: About, seen: Seen, supplier: Text, quantity: Units, why: Why,
-    insist: Tick = False, unit_cost: Units = 0,
+    insist: Tick = False, unit_cost: Units = 0, asked_on: Asked = None,
 ) -> Response:  # fmt: skip
     """Add a line to a supplier's proposed order, which is opened if there is none."""
     results, sku, location = subject.results, subject.sku, subject.location
     terms = checked_terms(
-        results, sku, location, supplier, quantity, insist=insist, unit_cost=unit_cost
+        results,
+        sku,
+        location,
+        supplier,
+        quantity,
+        insist=insist,
+        unit_cost=unit_cost,
+        asked_on=asked_on,
     )
     minimum = results.suppliers.min_order_value.fillna(0).get(supplier, 0)
     basket = _basket(OrderKind.PURCHASE, supplier, location, float(minimum))
@@ -56,16 +71,24 @@ def add(
 
 @router.post("/add-transfer")
 def add_transfer(
-    visit: Buyer, subject: About, seen: Seen, quantity: Units, why: Why, insist: Tick = False
+    visit: Buyer,
+    subject: About,
+    seen: Seen,
+    quantity: Units,
+    why: Why,
+    insist: Tick = False,
+    asked_on: Asked = None,
 ) -> Response:
     """Add a line to the proposed transfer from the location's source."""
     results, decision, source = subject.results, subject.decision, subject.source
     if not (source and subject.holds_stock):
         raise RefusedError("This location gets no transfers of this product.")
 
-    lead_time = timedelta(results.supplied.lead_time_days[subject.location])
+    due_on = results.run.date + timedelta(results.supplied.lead_time_days[subject.location])
+    if asked_on and asked_on < due_on:
+        raise RefusedError(f"A transfer that leaves today cannot arrive before {due_on}.")
     terms = transfer_terms(decision["pack_size"] or 1.0, decision["unit_cost"] or 0.0)
-    terms |= {"name": decision["name"], "expected_on": results.run.date + lead_time}
+    terms |= {"name": decision["name"], "expected_on": asked_on or due_on}
     check_inner_packs(quantity, terms["pack_size"], insist=insist)
     basket = _basket(OrderKind.TRANSFER, source, subject.location, 0.0)
     with visit.change() as change:
@@ -88,7 +111,7 @@ def amend(
         line = editing.line_as_seen(change, line_id, seen)
         check_amendment(change, visit.results, line, quantity)
         editing.amend(change, line, quantity, expected_on, why)
-    return visit.done("Recorded. The next run uses the new quantity and date.")
+    return visit.done("Recorded. The figures use the new quantity and date.")
 
 
 @router.post("/write-off")
@@ -115,9 +138,14 @@ def override(
     day = subject.results.run.date
     if not day <= ends_on <= day + timedelta(days=366):
         raise RefusedError(f"The period must end on {day} or within a year of it.")
+    if subject.only_supplies:
+        raise RefusedError(
+            f"{subject.location} sells none itself. "
+            "Override the forecast of a location that it supplies."
+        )
     with visit.change() as change:
         editing.override_forecast(change, subject.key, starts_on, ends_on, daily_units, why)
-    return visit.done("Saved. The next run forecasts and orders with it.")
+    return visit.done("Saved. The figures use it now, and a rerun orders with it.")
 
 
 @router.post("/remove-override")
@@ -125,4 +153,4 @@ def remove_override(visit: Buyer, override_id: Id) -> Response:
     """Give a period back to the model."""
     with visit.change() as change:
         editing.remove_override(change, override_id)
-    return visit.done("Removed. The next run uses its own forecast again.")
+    return visit.done("Removed. The figures use the night's own forecast again.")

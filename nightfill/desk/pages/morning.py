@@ -7,7 +7,6 @@ from fastapi import APIRouter, BackgroundTasks, Response
 
 from nightfill.core.errors import NightfillError
 from nightfill.data.ingest.peek import peek
-from nightfill.desk.budgets import budget_use
 from nightfill.desk.fields import Seen, Ticked, Why
 from nightfill.desk.formats import counted, money
 from nightfill.desk.listing import Chosen, ListQuery, Page
@@ -58,7 +57,7 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
         own_suppliers=own_suppliers,
         orders=_orders_page(visit, day, choice, own_suppliers),
         next_id=approval.next_to_review(visit.book, visit.routine),
-        budgets=budget_use(visit.book, results),
+        budgets=results.budgets,
     )
 
 
@@ -67,7 +66,7 @@ def _own_suppliers(visit: Visit) -> set[str]:
     owned = visit.owned
     if not owned.categories:
         return set(owned.suppliers)
-    pairs = visit.results.categories_by_supplier
+    pairs = visit.results.night.categories_by_supplier
     return {*owned.suppliers, *pairs.supplier[pairs.category.isin(owned.categories)]}
 
 

@@ -11,10 +11,11 @@ from nightfill.core.csv_text import defuse
 from nightfill.desk import charts
 from nightfill.desk.listing import Chosen, Listing
 from nightfill.desk.visit import Visit, Visitor, download
+from nightfill.orderbook.book import RefusedError
 from nightfill.ordering.plan.forward_buy import CAUSES
 from nightfill.ordering.plan.start import GROUP
 from nightfill.reports.plan import FIGURES, by_group, by_week
-from nightfill.runtime.plan_files import supplier_share
+from nightfill.runtime.plan_files import PlanChange, supplier_share, with_changes
 
 router = APIRouter(prefix="/plan")
 
@@ -28,16 +29,18 @@ class Focus:
     location: str = ""
 
 
-def _plan(visit: Visit) -> pd.DataFrame:
-    if (plan := visit.results.plan) is None:
+def _changes(visit: Visit) -> tuple[pd.DataFrame, list[PlanChange], str]:
+    """Return the night's plan, what buyers have changed in it, and which changes it lacks yet."""
+    if (plan := visit.present.night.plan) is None:
         raise HTTPException(404, "The newest night made no plan.")
-    return plan
+    return plan, *visit.present.plan_changes(visit.book)
 
 
 @router.get("")
 def plan_page(visit: Visitor, choice: Chosen, focus: Annotated[Focus, Depends()]) -> Response:
     """Chart the weeks, and list them or the totals of each supplier, category or location."""
-    whole = plan = _plan(visit)
+    night, changes, behind = _changes(visit)
+    whole = plan = with_changes(night, changes)
     for column, name in asdict(focus).items():
         plan = plan[plan[column] == name] if name else plan
     weeks, group = by_week(plan), choice.show if choice.show in GROUP else None
@@ -48,20 +51,35 @@ def plan_page(visit: Visitor, choice: Chosen, focus: Annotated[Focus, Depends()]
         "plan.html",
         made_on=whole.made_on.iloc[0].date(),
         focus=asdict(focus),
-        names={group: whole[group].cat.categories.drop("", errors="ignore") for group in GROUP},
+        names={group: sorted(set(whole[group].unique()) - {""}) for group in GROUP},
+        behind=behind,
         weeks=len(weeks),
-        totals=weeks[[column.source for column in FIGURES]].sum(),
+        totals=_totals(weeks),
         charts=charts.plan_charts(weeks) if len(weeks) else [],
         group=group,
         rows=listing.page(choice),
     )
 
 
+def _totals(weeks: pd.DataFrame) -> pd.Series:
+    """Return the sums of all weeks, with the stock at the end of the last."""
+    totals = weeks[[column.source for column in FIGURES]].sum()
+    totals["stock_value"], totals["ahead"] = weeks.stock_value[-1:].sum(), totals[CAUSES].sum()
+    return totals
+
+
 @router.get("/share")
-def share(visit: Visitor, supplier: str) -> Response:
+def share(visit: Visitor, focus: Annotated[Focus, Depends()]) -> Response:
     """Download what a supplier may expect to be ordered, by product and week."""
-    if not supplier or supplier not in _plan(visit).supplier.cat.categories:
-        raise HTTPException(404, "The plan has no such supplier.")
-    run = visit.results.run
-    rows = defuse(supplier_share(run.outputs, supplier))
-    return download(rows.to_csv(index=False), f"{run.date} plan {supplier}.csv")
+    (_, changes, behind), results = _changes(visit), visit.results
+    if behind:
+        raise RefusedError(behind)
+    rows = supplier_share(results.run.outputs, focus.supplier, changes)
+    if rows.empty:
+        raise HTTPException(404, "The plan buys nothing from this supplier.")
+    if focus.location:
+        rows = rows[rows.location == focus.location]
+    if focus.category:
+        rows = rows[results.categories(rows.sku) == focus.category]
+    name = " ".join(filter(None, asdict(focus).values()))
+    return download(defuse(rows).to_csv(index=False), f"{results.run.date} plan {name}.csv")

@@ -22,7 +22,7 @@ async function showQuote(form) {
   const number = ++lastQuote;
   if (!form.elements.quantity.checkValidity()) return;
   const address = new URL(form.dataset.quote, location);
-  for (const name of ["supplier", "quantity", "proposed"]) {
+  for (const name of ["supplier", "quantity", "proposed", "asked_on"]) {
     if (form.elements[name]) address.searchParams.set(name, form.elements[name].value);
   }
   const answer = await parse(await fetch(address));
@@ -33,7 +33,7 @@ async function showQuote(form) {
 
 document.addEventListener("input", ({ target }) => {
   if ("tickAll" in target.dataset) for (const tick of ticks) tick.checked = target.checked;
-  if (target.form?.dataset.quote && ["quantity", "supplier"].includes(target.name)) showQuote(target.form);
+  if (target.form?.dataset.quote && ["quantity", "supplier", "asked_on"].includes(target.name)) showQuote(target.form);
   showTicked();
 });
 showTicked();

@@ -69,7 +69,8 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
     position.append(("= Position", decision["position"]))
     if not (decision["supplier"] or source) or "draws_on_source" in decision["rules"]:
         return position
-    lost = decision["lost_before_arrival"]
+    lost, incoming = decision["lost_before_arrival"], decision["incoming"]
+    proposed = decision["transfer_quantity" if source else "quantity"]
     lost_label = "Lost before the order arrives" if lost > 0 else "Supply that spoils or is late"
     corrections = {lost_label: -lost, "From a faster supplier": -decision["gap_quantity"]}
     return [
@@ -79,9 +80,8 @@ def arithmetic(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         ("Less the position", -decision["position"]),
         *((label, units) for label, units in corrections.items() if abs(units) >= 0.05),
         ("= Wanted", decision["ideal_quantity"]),
-        ("= Sent, after packs, rules and sharing", decision["transfer_quantity"])
-        if source
-        else ("= Ordered, after packs and rules", decision["quantity"]),
+        (f"= Proposed, after packs{', rules and sharing' if source else ' and rules'}", proposed),
+        *([("= All of today's lines, as they stand", incoming)] if incoming != proposed else []),
     ]
 
 
@@ -93,7 +93,7 @@ def evidence(decision: Mapping[str, Any]) -> list[tuple[str, float]]:
         "sold_28_days": "Sold in the last 28 days",
         "sold_91_days": "Sold in the last 91 days",
         "sold_last_year": f"Sold in the coming {same_weeks} last year",
-        "weeks_of_cover": "Weeks of cover after the proposal",
+        "weeks_of_cover": "Weeks of cover after today's lines",
     }
     return [(text, decision[name]) for name, text in labels.items() if pd.notna(decision[name])]
 

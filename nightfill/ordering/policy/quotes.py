@@ -18,6 +18,7 @@ from nightfill.ordering.policy.dual_sourcing import delivered_on, value_instead
 from nightfill.ordering.policy.due_dates import with_bookings
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.landed_cost import landed_cost
+from nightfill.ordering.sourcing.lead_time_learning import LONGEST_LEAD_DAYS
 from nightfill.ordering.sourcing.offers import Offers, in_packs
 from nightfill.ordering.terms import dates
 from nightfill.settings.ordering import Costs
@@ -164,8 +165,9 @@ class LinePricer:
         if not rows.size:
             who = "No supplier has a" if supplier is None else f"{supplier} has no"
             raise InputError(f"{who} valid offer for this product at this location.")
-        if due_on and due_on < self._day:
-            raise InputError(f"It is ordered on {self._day}, so it cannot arrive on {due_on}.")
+        if due_on and not 0 <= (due_on - self._day).days <= LONGEST_LEAD_DAYS:
+            last = self._day + timedelta(LONGEST_LEAD_DAYS)
+            raise InputError(f"Expected a delivery from {self._day} to {last}, got {due_on}.")
         offer = self._offers.take(rows)
         if due_on and (days := (due_on - self._day).days) != offer["lead_time_days"][0]:
             offer = delivered_on(offer, np.array([days]))
