@@ -73,6 +73,7 @@ def backtest(
     from nightfill.evaluation.backtest.options import BacktestOptions
     from nightfill.evaluation.backtest.replay import run_backtest
     from nightfill.evaluation.backtest.report import render
+    from nightfill.evaluation.backtest.verdict import Verdict
 
     check_report_name(out)
     options = BacktestOptions(
@@ -101,6 +102,11 @@ def backtest(
     out = out or home.path / "backtests" / f"{result.backtest.first}_{result.backtest.last}.html"
     write_text(out, render(result))
     _print_costs(result)
+    verdict = Verdict(result)
+    console.print(f"\n{verdict.headline()}.", style="bold")
+    console.print(verdict.certainty())
+    if warning := verdict.warm_up_warning():
+        console.print(warning, style="yellow")
     console.print(f"Done in {time.perf_counter() - clock:.0f} s: {out}", style="bold")
 
 

@@ -1,5 +1,8 @@
 """What a replayed rule cost."""
 
+import math
+from copy import copy
+
 import numpy as np
 import pandas as pd
 
@@ -33,17 +36,11 @@ def stock_costs(scenario: BacktestScenario, run: PolicyRun) -> dict[str, Floats]
 
 
 def group_costs(scenario: BacktestScenario, run: PolicyRun) -> pd.DataFrame:
-    """Return each `GROUP`'s `stock_costs` and other sums. The sums of shards add up.
-
-    moving = units moved between stores x move cost
-    price  = units sold or wasted x (their mean price - the usual offer's unit cost)
-    """
+    """Return each `GROUP`'s costs but for ordering, and other sums. The sums of shards add up."""
     series, units, shelves = scenario.series, run.units, run.shelves
     mean_stock = units["held"] * series.unit_cost / (scenario.days - run.warm_up_days)
     sums = _groups(series).assign(
-        **stock_costs(scenario, run),
-        moving=units["moved"] * (scenario.terms.costs.move_cost or 0.0),
-        price=(units["sold"] + units["wasted"]) * _mean_premium(scenario, run),
+        **_series_costs(scenario, run, _mean_premium(scenario, run)),
         sold_value=units["sold"] * series.unit_cost,
         mean_stock=mean_stock,
         stock_at_sources=mean_stock * scenario.network.supplies,
@@ -51,6 +48,29 @@ def group_costs(scenario: BacktestScenario, run: PolicyRun) -> pd.DataFrame:
         **{f"{name}_units": units[name] for name in ("sold", "lost", "sent", "unsent", "moved")},
     )
     return sums[series.costed].groupby(GROUP).sum()
+
+
+def weekly_costs(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
+    """Return the costs but for ordering of each `week` since the warm-up. The last may be short."""
+    weeks = math.ceil((scenario.days - run.warm_up_days) / 7)
+    then, premium, so_far = copy(run), _mean_premium(scenario, run), [0.0]
+    for units in [*run.units_by_week, run.units][:weeks]:
+        then.units = units
+        parts = np.array(list(_series_costs(scenario, then, premium).values()))
+        so_far.append(parts[:, scenario.series.costed.to_numpy()].sum())
+    return pd.Series(np.diff(so_far)).rename_axis("week")
+
+
+def _series_costs(scenario: BacktestScenario, run: PolicyRun, premium: Floats) -> dict[str, Floats]:
+    """Return each series' `stock_costs`, and two more.
+
+    moving = units moved between stores x move cost
+    price  = units sold or wasted x `premium`, their mean price less the usual offer's unit cost
+    """
+    return stock_costs(scenario, run) | {
+        "moving": run.units["moved"] * (scenario.terms.costs.move_cost or 0.0),
+        "price": (run.units["sold"] + run.units["wasted"]) * premium,
+    }
 
 
 def order_values(scenario: BacktestScenario, run: PolicyRun) -> pd.DataFrame:
@@ -74,7 +94,7 @@ def daily_purchases(scenario: BacktestScenario, run: PolicyRun) -> pd.Series:
 def ordering_costs(
     values: pd.DataFrame, suppliers: pd.DataFrame, share_of_value: float
 ) -> pd.DataFrame:
-    """Return each rule's orders, those under the minimum and their cost, by `GROUP`.
+    """Return each rule's orders, those under the minimum and their cost, by `GROUP` and day.
 
     ordering = the supplier's order cost, split by value + value x `share_of_value`
     freight  = whole loads x load cost, split by room - the freight in the goods' landed cost
@@ -86,7 +106,7 @@ def ordering_costs(
     share = (parts.value / total).fillna(0)
     loads = whole_loads(orders[LOAD_SHARES].to_numpy()) * (parts.freight / orders.freight).fillna(0)
     paid = loads * terms.load_cost.fillna(0)
-    sums = parts[["rule", *GROUP]].assign(
+    sums = parts[["rule", *GROUP, "ordered"]].assign(
         ordering=share * terms.order_cost.fillna(0) + parts.value * share_of_value,
         orders=share,
         small_orders=share * (total.round(6) < terms.min_order_value),
@@ -94,7 +114,7 @@ def ordering_costs(
         loads=loads,
         freight_paid=paid,
     )
-    return sums.groupby(["rule", *GROUP]).sum()
+    return sums.groupby(["rule", *GROUP, "ordered"]).sum()
 
 
 def key_figures(sums: pd.DataFrame, days: int) -> pd.DataFrame:

@@ -32,6 +32,8 @@ class PolicyRun:
         its way from another location, and as `waited` for each that a customer waits for it. Of
         the transfers to it, some are `moved` from a store that is not its source, and those
         `unsent` were more than the sender had."""
+        self.units_by_week: list[dict[str, Floats]] = []
+        """The `units` as they stood at the end of each whole week since the warm-up."""
         self.stock_value = np.zeros(scenario.days)
         """At the close of each day, the warm-up's included."""
         self.sold_out: Bools = np.zeros((count, scenario.days), bool)
@@ -99,6 +101,8 @@ class PolicyRun:
                 self.units["lost"] += trade.lost
                 self.units["waited"] += shelves.waiting
                 self.units["wasted"] += trade.wasted
+                if (day - self.warm_up_days) % 7 == 6:
+                    self.units_by_week.append({name: it.copy() for name, it in self.units.items()})
 
     def stock_table(self, scenario: BacktestScenario) -> pd.DataFrame:
         """Return the eve's count as the `stock` table. A series that opened with lots has them."""

@@ -103,6 +103,13 @@ def usual_offers(offers: Offers) -> Offers:
     return offers.take(ranked.drop_duplicates("row").index.to_numpy())
 
 
+def usual_lead_times(scenario: BacktestScenario) -> pd.Series:
+    """Return the quoted lead time of the usual offer, for each series that is bought."""
+    offers = usual_offers(offers_on(scenario.terms, scenario.first, scenario.series))
+    is_bought = scenario.series.costed.to_numpy() & (scenario.network.source < 0)
+    return offers.table.quoted_days[is_bought[offers.days("row")]]
+
+
 def estimate_demand(history: History, on_sale: Bools) -> tuple[Floats, Bools]:
     """Return the demand on the history's last days, and where it is an estimate.
 

@@ -4,6 +4,7 @@ Everything sells 10 a day, costs 1 and sells for 3. Orders are taken on Mondays 
 The period is two weeks from a Monday, and each product tells one story.
 """
 
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
@@ -13,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from nightfill.evaluation.backtest.options import BacktestOptions
 from nightfill.evaluation.backtest.replay import run_backtest
 from nightfill.evaluation.backtest.report import render
+from nightfill.evaluation.backtest.verdict import Verdict
 from tests.support.homes import write_home
 from tests.support.system import require
 
@@ -168,6 +170,31 @@ def test_categories_and_suppliers_add_up_to_the_total(result):
         assert parts.to_dict() == pytest.approx(result.figures().total.to_dict())
 
 
+def test_the_weeks_add_up_to_the_total(result):
+    assert len(result.weekly_costs) == 2
+    assert result.weekly_costs.sum().to_dict() == pytest.approx(result.figures().total.to_dict())
+
+
+def test_the_verdict_says_whether_chance_may_explain_the_saving(result):
+    def verdict(*weekly):
+        costs = pd.DataFrame({"nightfill": 100.0, PLACED: [100.0 + each for each in weekly]})
+        backtest = replace(result.backtest, days=2 + 7 * len(weekly), warm_up_days=2)
+        return Verdict(replace(result, weekly_costs=costs, backtest=backtest))
+
+    assert "too few to tell" in verdict(10, 10).certainty()
+    assert "may be chance" in verdict(10, -9, 2).certainty()
+    assert "a saving of 30 to 30" in verdict(10, 10, 10).certainty()
+    assert "a loss of 30 to 30" in verdict(-10, -10, -10).certainty()
+    assert "have lost 30" in verdict(-10, -10, -10).headline()
+    assert verdict(10).warm_up_warning() == ""
+
+
+def test_without_the_shops_own_orders_the_verdict_is_against_the_best_rule(result):
+    counts = result.counts.copy()
+    counts["lines_placed"] = 0
+    assert Verdict(replace(result, counts=counts)).headline().endswith("the best simple rule")
+
+
 def test_the_report_needs_no_other_file_and_keeps_names_as_text(result, tmp_path):
     path = tmp_path / "report.html"
     path.write_text(render(result), encoding="utf-8")
@@ -177,7 +204,14 @@ def test_the_report_needs_no_other_file_and_keeps_names_as_text(result, tmp_path
         page.on("request", lambda request: requested.append(request.url))
         page.goto(path.as_uri())
         text = page.inner_text("body")
-        assert page.locator("svg").count() == 5
+        assert page.locator("svg").count() == 6
+        headline, warning = page.inner_text("h1"), page.get_by_role("note").inner_text()
+        page.set_viewport_size({"width": 320, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+    saving = result.figures().total[PLACED] - result.figures().total["nightfill"]
+    assert headline.endswith(f"have saved {saving:,.0f} against what the shop really ordered")
+    assert "The warm-up of 0 days is shorter than the lead time" in warning
+    assert "--warm-up 2 or more" in warning
     assert requested == [path.as_uri()]
     assert MARKUP in text
     assert "adds 30 units" in text

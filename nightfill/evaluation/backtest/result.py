@@ -22,7 +22,7 @@ from nightfill.runtime.spark import reduce_tasks
 from nightfill.simulation import costs
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK, RULES, Textbook, recent_mean
 from nightfill.simulation.policy_run import PolicyRun
-from nightfill.simulation.scenario import BacktestScenario
+from nightfill.simulation.scenario import BacktestScenario, usual_lead_times
 from nightfill.simulation.schemas import SUMS
 from nightfill.simulation.textbook_search import best_textbook
 
@@ -44,6 +44,10 @@ class BacktestResult:
     best_textbook: Textbook
     sums: pd.DataFrame
     """Costs and units by rule, category and usual supplier."""
+    weekly_costs: pd.DataFrame
+    """Week since the warm-up by rule."""
+    lead_times: pd.Series
+    """The number of series that are bought, by the days that their usual offer takes."""
     stock_value: pd.DataFrame
     """Day by rule."""
     errors: pd.DataFrame
@@ -105,13 +109,21 @@ def collect(
         counts=counts,
         nights=nights,
         best_textbook=best,
-        sums=sums["costs"].join(ordering).fillna(0)[SUMS],
+        sums=sums["costs"].join(ordering.groupby(["rule", *costs.GROUP]).sum()).fillna(0)[SUMS],
+        weekly_costs=_with_ordering(sums["weekly_costs"], ordering, backtest.warm_up_days),
+        lead_times=sums["lead_times"],
         stock_value=sums["stock_value"],
         errors=extended_metrics(sums["errors"].reindex(backtest.forecasts)),
         calibration=(below / below[1.0]).drop(1.0),
         risk=sums["risk"],
         planned=_planned_and_ordered(backtest, planned, sums["purchases"]),
     )
+
+
+def _with_ordering(weekly: pd.Series, ordering: pd.DataFrame, warm_up_days: int) -> pd.DataFrame:
+    days = ordering.reset_index()
+    week = ((days.ordered - warm_up_days) // 7).astype(int).rename("week")
+    return weekly.add(days.groupby(["rule", week]).ordering.sum(), fill_value=0).unstack("rule")
 
 
 def _planned_and_ordered(
@@ -149,6 +161,8 @@ def _shard_sums(backtest: Backtest, best: Textbook, placed: bool, shard: Shard) 
 
     return {
         "costs": by_rule(costs.group_costs),
+        "weekly_costs": by_rule(costs.weekly_costs),
+        "lead_times": usual_lead_times(scenario).value_counts(),
         "order_values": by_rule(costs.order_values),
         "stock_value": pd.DataFrame({name: one.stock_value for name, one in policy_runs.items()}),
         "errors": state.scorecard.totals(backtest.forecasts, before, recent_mean(before) * price),

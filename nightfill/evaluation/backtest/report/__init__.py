@@ -9,6 +9,7 @@ from nightfill.evaluation.backtest.nights import SIMULATED_TABLES
 from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, PLACED
 from nightfill.evaluation.backtest.report import plots
 from nightfill.evaluation.backtest.result import BacktestResult
+from nightfill.evaluation.backtest.verdict import Verdict
 from nightfill.ordering.risk import scoring
 from nightfill.reports.layout import render_page
 from nightfill.simulation.baseline_policies import BEST_TEXTBOOK
@@ -34,10 +35,12 @@ def render(result: BacktestResult) -> str:
     colours = plots.rule_colours(result.backtest.files)
     baselines = figures.drop(result.backtest.forecasts)
     forecasts = result.ranked_forecasts()
+    verdict = Verdict(result)
     return render_page(
         __name__,
         f"Backtest, {result.backtest.first} to {result.backtest.last}",
         result=result,
+        verdict=verdict,
         backtest=result.backtest,
         names=NAMES,
         figures=figures,
@@ -61,6 +64,7 @@ def render(result: BacktestResult) -> str:
         snapshots=[name for name in result.tables if _is_todays(name)],
         plans=[name for name in result.tables if name in PLANS],
         charts={
+            "saving": plots.weekly_saving(verdict),
             "costs": plots.costs(figures),
             "frontier": plots.stock_against_fill_rate(figures, colours),
             "stock": plots.stock_over_time(result, colours),

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from nightfill.evaluation.backtest.options import NAIVE, NIGHTFILL, ORACLE, PLACED
 from nightfill.evaluation.backtest.result import BacktestResult
+from nightfill.evaluation.backtest.verdict import Verdict
 from nightfill.reports.charts import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, TEAL, chart
 from nightfill.reports.charts.layers import Bars, Dots, Layer, Line, Spans
 from nightfill.reports.charts.ranking import stacked_bars
@@ -38,6 +39,18 @@ def rule_colours(files: list[str]) -> dict[str, str]:
         **dict(zip(RULES, (PURPLE, TEAL, ORANGE), strict=True)),
         **dict(zip(files, cycle(FILE_COLOURS))),
     }
+
+
+def weekly_saving(verdict: Verdict) -> Markup:
+    """Draw what nightfill saved or lost in each week."""
+    backtest, weekly = verdict.result.backtest, verdict.saving.weekly
+    dates = np.datetime64(backtest.date(backtest.warm_up_days)) + 7 * np.arange(len(weekly))
+    bars = [
+        Bars(label, dates[which], weekly[which], colour, days_wide=5)
+        for label, which, colour in [("Saved", weekly >= 0, GREEN), ("Lost", weekly < 0, RED)]
+        if which.any()
+    ]
+    return chart(bars, title="The saving in each week", x_label="Week from", width=HALF, height=280)
 
 
 def costs(figures: pd.DataFrame) -> Markup:
