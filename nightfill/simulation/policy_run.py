@@ -27,7 +27,7 @@ class PolicyRun:
             opening, limits[0], limits[1], sells_from, waits, scenario.dated
         )
         self.opening, self.warm_up_days = opening, warm_up_days
-        self.units = {name: np.zeros(count) for name in _UNITS}
+        self.units: dict[str, Floats] = {name: np.zeros(count) for name in _UNITS}
         """Per series. A unit counts as `held` once for each close of a day that it stays or is on
         its way from another location, and as `waited` for each that a customer waits for it. Of
         the transfers to it, some are `moved` from a store that is not its source, and those
