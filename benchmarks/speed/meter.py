@@ -49,6 +49,20 @@ def measure(*arguments: object) -> Usage:
     return usage
 
 
+def own_cpu_seconds(*arguments: object) -> float:
+    """Run `nightfill`, and return the CPU time of it and its descendants as they were last seen."""
+    command, seconds = nightfill(*arguments), {}
+    parent = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while psutil.wait_procs([parent], LONGEST_PAUSE_SECONDS / 5)[1]:
+        with suppress(psutil.NoSuchProcess):
+            for process in (parent, *parent.children(recursive=True)):
+                with suppress(psutil.NoSuchProcess):
+                    seconds[process.pid] = sum(process.cpu_times()[:2])
+    if parent.returncode:
+        raise subprocess.CalledProcessError(parent.returncode, command)
+    return float(sum(seconds.values()))
+
+
 def held_bytes(parent: psutil.Process) -> int:
     """Return the memory that a process and its descendants hold now."""
     total = 0

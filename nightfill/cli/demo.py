@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+from datetime import date
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -38,6 +40,36 @@ BUDGET = """
 amount = 150_000
 period = "month"
 """
+IMPORTER_SETTINGS = """\
+# A generated shop. `nightfill init` writes a file that lists every setting.
+
+[shop]
+country = "{country}"
+
+[costs]
+holding_rate = 0.25       # of landed cost, a year
+backorder_share = 0.5     # of customers wait for stock, unless products says otherwise
+
+[currencies]
+shop = "GBP"
+rates = {{ USD = 0.8, EUR = 0.85 }}
+
+[desk]
+company = "Severn Home & Garden"
+address = "4 Dock Road, Avonmouth"
+
+[[budgets]]
+amount = 40_000
+period = "week"
+counts = "deposits"
+"""
+
+
+class Kind(StrEnum):
+    """The shops that can be generated."""
+
+    GROCER = "grocer"
+    IMPORTER = "importer"
 
 
 def demo(
@@ -45,9 +77,12 @@ def demo(
         "demo"
     ),
     day: DateOption = None,
+    kind: Annotated[
+        Kind, typer.Option(help="An importer has containers, customers' orders and lots.")
+    ] = Kind.GROCER,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another history.")] = 0,
 ) -> None:
-    """Generate a grocer with two years of history, and run its night."""
+    """Generate a shop with two years of history, and run its night."""
     import shlex
 
     from nightfill.runtime import spark
@@ -59,18 +94,11 @@ def demo(
     spark.warm_up(defaults.spark)
     day = day or defaults.shop.today()
     with console.status("Generating a shop."):
-        from nightfill.simulation.shop import Size, generate_shop
-
-        shop = generate_shop(day, seed=seed, size=Size(warehouse=True))
-        write_home(home, shop)
-        with home.settings_file.open("a") as settings:
-            settings.write(BUDGET)
+        shop, settings, description = _generate(kind, day, seed)
+        write_home(home, shop, settings)
         _marker(home).parent.mkdir()
         _marker(home).write_text(_fingerprint(home))
-    console.print(
-        f"Generated a grocer with {shop.series.sku.nunique()} products, a warehouse, two stores "
-        "and a web shop."
-    )
+    console.print(f"Generated {description.format(len(shop.tables['products']))}.")
     console.print(f"Its {len(shop.tables)} tables are in {home.inputs}\n")
 
     run_and_report(start_run(home, day))
@@ -82,12 +110,24 @@ def demo(
         console.print(f"  nightfill {command} --home {shlex.quote(str(home.path))}", style="bold")
 
 
-def write_home(home: Home, shop: "GeneratedShop") -> None:
+def _generate(kind: Kind, day: date, seed: int) -> tuple["GeneratedShop", str, str]:
+    """Return a shop, its settings, and its description with a gap for the number of products."""
+    from nightfill.simulation.importer import generate_importer
+    from nightfill.simulation.shop import Size, generate_shop
+
+    if kind == Kind.IMPORTER:
+        words = "an importer with {} products, a trade warehouse and two showrooms"
+        return generate_importer(day, seed=seed), IMPORTER_SETTINGS, words
+    words = "a grocer with {} products, a warehouse, two stores and a web shop"
+    return generate_shop(day, seed=seed, size=Size(warehouse=True)), SETTINGS + BUDGET, words
+
+
+def write_home(home: Home, shop: "GeneratedShop", settings: str = SETTINGS) -> None:
     """Write a generated shop's settings and inputs: CSV where a person might read it."""
     from nightfill.simulation.shop import COUNTRY
 
     home.inputs.mkdir(parents=True)
-    home.settings_file.write_text(SETTINGS.format(country=COUNTRY))
+    home.settings_file.write_text(settings.format(country=COUNTRY))
     for name, table in shop.tables.items():
         if len(table) <= LONGEST_CSV_ROWS:
             table.to_csv(home.inputs / f"{name}.csv", index=False, float_format="%g")
