@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nightfill.data.lake.quality_issue import QualityIssue
+from nightfill.data.terms import read_shipping
 from nightfill.desk.budgets import BudgetUse, budget_use
 from nightfill.desk.listing import Listing
 from nightfill.history.series import KEY
@@ -50,6 +51,7 @@ class Results:
         self.run, self.night = run, self
         self.notes = proposed_orders.notes(run)
         self.suppliers = proposed_orders.read_suppliers(run)
+        self.shipping = read_shipping(run.view)
         self.tax_rates = read_tax_rates(run)
         self.freshness = {table: self._last_day(table) for table in ("sales", "stock")}
         self.product = lru_cache(PRODUCTS_KEPT)(partial(ProductState, run))

@@ -27,6 +27,7 @@ from nightfill.orderbook import frames, mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders, select_lines
+from nightfill.ordering.joint.shipments import Shipping, in_words
 from nightfill.reports.purchase_order import PurchaseOrder, covering_letter
 from nightfill.settings.desk import Desk, Mail
 
@@ -67,7 +68,7 @@ def approved_as_of(seen: int) -> sa.ColumnElement[bool]:
 
 def send_approved(
     book: OrderBook, lock: BaseFileLock, who: str, seen: int, emails: Mapping[str, str],
-    desk: Desk, settings: Mail,
+    desk: Desk, settings: Mail, shipping: Shipping | None = None,
 ) -> None:  # fmt: skip
     """Send each supplier the approved orders that the buyer saw, and release the lock."""
     waiting: list[Row] = []
@@ -80,7 +81,7 @@ def send_approved(
             waiting = [order for order in found if order.id in ids]
         for supplier, its_orders in groupby(waiting, attrgetter("supplier")):
             to = mail.addresses(emails.get(supplier, ""))
-            for batch in _batches(_documents(book, who, its_orders, desk)):
+            for batch in _batches(_documents(book, who, its_orders, desk, shipping)):
                 with mail.route(book.home, settings) as deliver:
                     _hand_over(book, who, batch, partial(_message, settings, to), deliver)
     except mail.NoRouteError as error:
@@ -114,18 +115,23 @@ def _bring_up_to_date(change: Change, which: sa.ColumnElement[bool]) -> None:
     change.set_orders(order_ids, f"Moved to {night.day}", why, ordered_on=night.day)
 
 
-def purchase_order(book: Reader, order: Row, desk: Desk) -> PurchaseOrder:
+def purchase_order(
+    book: Reader, order: Row, desk: Desk, shipping: Shipping | None = None
+) -> PurchaseOrder:
     """Return an order as its supplier sees it."""
     is_ordered = (lines.c.order_id == order.id) & (lines.c.quantity > 0)
     query = select_lines(*frames.PURCHASE_ORDER_LINES).where(is_ordered)
+    rows = book.frame(query).sort_values(["supplier_sku", "sku"])
+    load = shipping and shipping.load_of(order.supplier, rows)
     return PurchaseOrder(
         reference=order.reference,
         day=order.ordered_on,
         buyer="\n".join(filter(None, [desk.company, desk.address])),
         supplier=order.supplier,
         deliver_to=desk.delivery_addresses.get(order.location, order.location),
-        lines=book.frame(query).sort_values(["supplier_sku", "sku"]),
+        lines=rows,
         is_cancelled=order.status == Status.CANCELLED,
+        load=in_words(load) if load else "",
     )
 
 
@@ -141,10 +147,12 @@ def _is_unchanged(book: Reader, order: Row) -> bool:
     return bool(now == order.revision)
 
 
-def _documents(book: OrderBook, who: str, some: Iterable[Row], desk: Desk) -> Iterator[_Documents]:
+def _documents(
+    book: OrderBook, who: str, some: Iterable[Row], desk: Desk, shipping: Shipping | None
+) -> Iterator[_Documents]:
     for order in some:
         with book.read() as reader:
-            paper = purchase_order(reader, order, desk)
+            paper = purchase_order(reader, order, desk, shipping)
         try:
             files = {f"{order.reference}.pdf": paper.pdf(), f"{order.reference}.xlsx": paper.xlsx()}
         # Whatever is wrong with one order's documents, it must not hold up the others.

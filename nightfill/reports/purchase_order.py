@@ -38,6 +38,8 @@ class PurchaseOrder:
     deliver_to: str
     lines: pd.DataFrame
     is_cancelled: bool = False
+    load: str = ""
+    """Its volume, weight and fill in words, if the supplier ships in loads."""
 
     @property
     def title(self) -> str:
@@ -64,6 +66,7 @@ class PurchaseOrder:
     def parties(self) -> dict[str, str]:
         """Return the heading's labels and texts, without those that the shop has not set."""
         parties = {"From": self.buyer, "To": self.supplier, "Deliver to": self.deliver_to}
+        parties["Load"] = self.load
         return {label: text for label, text in parties.items() if text}
 
     def xlsx(self) -> bytes:

@@ -21,6 +21,7 @@ from tests.support.system import require
 FIRST = pd.Timestamp("2026-03-02")
 MARKUP = "<img src=x onerror=alert(1)>"
 STORIES = ["plain", "late", "short", "spoils", "sold out", "shut", "ends", "old", "new", MARKUP]
+STORIES += ["trucked"]
 COVER, PLACED = "Days of cover", "Orders placed"
 
 
@@ -46,9 +47,13 @@ def tables():
         shelf_life_days=pd.Series({"spoils": 5}),
         discontinued_on=pd.Series({"ends": day(0), "old": day(-1)}),
         replaces=pd.Series({"new": "old"}),
+        weight_kg=1,
     )
     suppliers = pd.DataFrame({"lead_time_days": 2, "order_days": "Mon"}, STORIES).assign(
-        order_cost=pd.Series({"plain": 5}), min_order_value=pd.Series({"plain": 80})
+        order_cost=pd.Series({"plain": 5}),
+        min_order_value=pd.Series({"plain": 80}),
+        load_weight_kg=pd.Series({"trucked": 50}),
+        load_cost=pd.Series({"trucked": 10}),
     )
     return {
         "sales": sales[["sku"]].assign(date=sales.day.map(day), quantity=10),
@@ -106,6 +111,15 @@ def test_holding_is_charged_on_each_days_closing_stock(result):
 
 def test_ordering_costs_a_fee_for_each_order_and_a_share_of_its_value(result):
     assert figures(result, "plain").ordering == pytest.approx(2 * 5 + 0.04 * 130)
+
+
+def test_each_load_is_paid_in_full_and_its_empty_room_is_a_cost(result):
+    # Twice 70 units, in trucks of 50.
+    trucked = figures(result, "trucked")
+    assert (trucked.loads, trucked.freight_paid, trucked.price) == (4, 40, 0)
+    assert trucked.freight == pytest.approx(60 / 50 * 10)
+    assert trucked.sold_value == pytest.approx(140 * 1.2)
+    assert figures(result, "trucked", "nightfill").freight < trucked.freight
 
 
 def test_only_the_rules_of_thumb_order_less_than_the_suppliers_minimum(result):

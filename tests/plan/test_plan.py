@@ -71,6 +71,24 @@ def test_it_orders_what_the_policy_does_when_it_is_asked_every_week():
     assert (planned % 12 == 0).all()
 
 
+def test_a_deposit_is_paid_on_ordering_duty_on_delivery_and_the_rest_when_due():
+    supplier = WEEKLY | {"lead_time_days": 14, "payment_days": 14, "deposit_share": 0.3}
+    weeks = weeks_of({"sells": 10, "on_hand": 200}, supplier=supplier, offers=[{"duty_rate": 0.1}])
+    ordered, received = weeks.ordered_value, weeks.received_value
+    due = 0.3 * ordered + 0.1 * received + 0.7 * received.shift(2, fill_value=0)
+    assert_allclose(weeks.cash_out, due)
+    assert weeks.cash_out[0] > 0 == received[0]
+
+
+def test_the_plan_waits_for_a_load_and_pays_its_freight():
+    supplier = WEEKLY | {"load_weight_kg": 210, "load_cost": 420}
+    weeks = weeks_of({"sells": 10}, supplier=supplier, products=[{"weight_kg": 1}])
+    orders = weeks.ordered_units[weeks.ordered_units > 0]
+    assert orders.index.tolist() == [0, 2, 5, 8, 11]
+    assert_allclose(orders[:-1], 210, rtol=0.2)
+    assert weeks.cash_out.sum() == pytest.approx(12 * weeks.received_units.sum(), rel=0.02)
+
+
 def test_a_promotion_is_bought_a_lead_time_ahead():
     weeks = weeks_of(
         {"sells": raised(35, 42), "on_hand": 300},

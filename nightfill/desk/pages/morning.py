@@ -123,7 +123,7 @@ def send(visit: Buyer, seen: Seen, afterwards: BackgroundTasks) -> Response:
         return visit.done("The approved orders are already being sent.")
     who = visit.session.name
     arguments = (visit.site.book, lock, who, seen, emails, settings.desk, settings.mail)
-    afterwards.add_task(sending.send_approved, *arguments)
+    afterwards.add_task(sending.send_approved, *arguments, visit.results.shipping)
     return visit.done(notice)
 
 

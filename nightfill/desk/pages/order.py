@@ -18,6 +18,7 @@ from nightfill.orderbook import approval, editing, sending
 from nightfill.orderbook.book import RefusedError, Row
 from nightfill.orderbook.schema import OrderKind, Status, events, lines, orders
 from nightfill.orderbook.transfers import ERP_PREFIX, pick_list
+from nightfill.ordering.joint.shipments import in_words
 
 router = APIRouter(prefix="/orders/{order_id}")
 OrderId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
@@ -63,10 +64,21 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
         ),
         line_exceptions=results.exception_lines.having(sku=skus, location=[order.location]),
         email=results.suppliers.email.get(order.supplier, ""),
+        load=_load(visit, order),
         can_withdraw=approval.can_withdraw(visit.book, order),
         next_id=approval.next_to_review(visit.book, visit.routine, after=order_id),
         **shared,
     )
+
+
+def _load(visit: Visit, order: Row) -> dict[str, Any] | None:
+    """Return what the order's lines take up as they now stand, if its supplier ships in loads."""
+    shipping = visit.results.shipping
+    if order.supplier not in shipping.suppliers.supplier.array:
+        return None
+    query = sa.select(lines.c.sku, lines.c.quantity).where(lines.c.order_id == order.id)
+    load = shipping.load_of(order.supplier, visit.book.frame(query))
+    return load and load | {"words": in_words(load)}
 
 
 def _risks(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, Risk]:
@@ -99,7 +111,7 @@ def document(visit: Visitor, order_id: OrderId, kind: Literal["pdf", "xlsx"]) ->
     """Download an order as its supplier gets it, or a transfer's pick list."""
     order = _find(visit, order_id)
     paper = (
-        sending.purchase_order(visit.book, order, visit.site.settings.desk)
+        sending.purchase_order(visit.book, order, visit.site.settings.desk, visit.results.shipping)
         if order.kind == OrderKind.PURCHASE
         else pick_list(visit.book, [order])
     )
