@@ -107,6 +107,11 @@ def test_what_a_budget_leaves_of_a_load_is_shipped_only_if_it_is_worth_the_freig
     assert (under(100), under(1500), under(5000)) == (0, 150, 200)
 
 
+def test_a_load_may_have_the_budget_of_the_days_that_it_lasts():
+    # A week of this budget is 770, and the truck's 2,000 last for 20 days.
+    assert in_trucks(settings={"budgets": [{"amount": 3300, "period": "month"}]}).quantity == 200
+
+
 def test_one_container_serves_all_the_locations_behind_a_warehouse():
     stores = [{"location": name, "sells": 5} for name in ("North", "South")]
     locations = [{"location": "DC", "holds_stock": 1}] + [

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nightfill.core.arrays import Bools
 from nightfill.ordering import schemas
 from nightfill.ordering.joint.budgets import allowances, counted, keep_to_budgets
 from nightfill.ordering.joint.loads import LoadBuilder
@@ -61,7 +62,7 @@ def settle(
             pd.concat([filled, stowed], ignore_index=True),
             pd.concat([baskets, shipped]),
         )
-    allowance = allowances(budgets, day, lines, spending)
+    allowance = allowances(budgets, day, _as_paced(lines, filled, in_loads), spending)
     funded = keep_to_budgets(budgets, allowance.allowed.to_numpy(), lines, filled)
     if budgets and in_loads.any():
         # What a budget leaves of a load may no longer be worth its freight.
@@ -91,6 +92,19 @@ def settle(
     )
     ordered = [funded.money @ counted(budget, lines).to_numpy()[funded.line] for budget in budgets]
     return changes.set_axis(names), allowance.assign(ordered=np.round(ordered, 6))
+
+
+def _as_paced(lines: pd.DataFrame, filled: pd.DataFrame, in_loads: Bools) -> pd.DataFrame:
+    """Return the lines as budgets pace them: a load may have the money of the days it lasts."""
+    quantity = lines.quantity.mask(in_loads, _total(filled.units, filled, lines))
+    value, daily = (
+        (units * lines.unit_cost).groupby(lines.basket).transform("sum")
+        for units in (quantity, lines.daily_demand)
+    )
+    lasts_days = (value / daily).where(in_loads)
+    return lines.assign(
+        quantity=quantity, next_order_days=np.fmax(lines.next_order_days, lasts_days)
+    )
 
 
 def _total(values: pd.Series, steps: pd.DataFrame, lines: pd.DataFrame) -> pd.Series:

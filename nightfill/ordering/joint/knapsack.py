@@ -175,9 +175,9 @@ def _solve(packs: Packs, room: Floats, lacking: float, offset: float) -> Floats 
     """Return the best packs of a few steps. `offset` makes the solver's gap one of the net gain."""
     from scipy.optimize import Bounds, LinearConstraint, milp
 
-    steps = np.eye(len(packs.line)) / packs.count
+    steps, count = np.eye(len(packs.line)), packs.count[:, None]
     # No step is further along than the one before it, so a minimum quantity or a tier comes whole.
-    in_order = (steps[:-1] - steps[1:])[np.diff(packs.line) == 0]
+    in_order = (steps[:-1] * count[1:] - steps[1:] * count[:-1])[np.diff(packs.line) == 0]
     # The solver's tolerances are absolute, and a pack can be a millionth of a load.
     scale = 1 / packs.size.min(axis=0)
     rows = np.vstack([-(packs.size * scale).T, packs.money, in_order])

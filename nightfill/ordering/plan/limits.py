@@ -23,6 +23,8 @@ from nightfill.settings.ordering import Budget, Costs
 
 SPARE_DAYS = 28
 """A timetable goes on for so long after the plan, to show how long its last orders must last."""
+DUE_SHARE = 0.1
+"""A load is due once this share of it is wanted. For less, the night's rules mostly wait."""
 
 
 @dataclass(frozen=True)
@@ -119,10 +121,11 @@ def _basket_limits(
 
     wanted = np.hstack([wanted, wanted[:, -SPARE_DAYS:]])
     used: Bools = np.ones(wanted.shape, bool)
-    value = np.full(len(wanted), np.inf)
+    value, due_value = np.full(len(wanted), np.inf), DUE_SHARE * lot * (load_value > 0)
+    wanted_so_far = np.cumsum(wanted, axis=1) - wanted[:, :1]
     for day in range(1, days + SPARE_DAYS):
         full = (value >= minimum) & (value + wanted[:, day] / 2 >= economic)
-        used[:, day] = full & (wanted[:, day] > 0)
+        used[:, day] = full & (wanted[:, day] > 0) & (wanted_so_far[:, day] >= due_value)
         value = np.where(used[:, day], 0, value) + wanted[:, day]
     order_days = pd.DataFrame(used, baskets.index)[(minimum > 0) | (economic > 0)]
     return JointLimits(order_days, fill=fill[load_value > 0])

@@ -49,7 +49,7 @@ class Range(NamedTuple):
 # fmt: off
 NINGBO = Source(
     "Ningbo Homeware", 70, "USD", duty_rate=0.06, deposit_share=0.3, payment_days=0,
-    order_cost=250, load_volume_m3=67, load_weight_kg=26_000, load_cost=3_200, spare_days=35,
+    order_cost=250, load_volume_m3=67, load_weight_kg=26_000, load_cost=3_200, spare_days=24,
 )
 DA_NANG = Source(
     "Da Nang Furniture", 56, "USD", duty_rate=0.02, deposit_share=0.3, payment_days=0,
@@ -57,7 +57,7 @@ DA_NANG = Source(
 )
 OLIVETO = Source(
     "Oliveto Siciliano", 14, "EUR", load_pallets=26, load_weight_kg=18_000, load_cost=2_400,
-    every_days=28, last_days_ago=30, spare_days=7,
+    every_days=28, last_days_ago=34, spare_days=4,
 )
 PORTO = Source(
     "Porto Ceramics", 21, "EUR", min_order_value=4_000, order_cost=60, load_pallets=1,
