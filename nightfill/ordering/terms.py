@@ -38,6 +38,11 @@ class Terms:
     basket_savings: pd.Series | None = None
     """As `basket_costs.savings_of` returns them, once a first proposal has shown the volumes."""
 
+    @property
+    def pays_for_loads(self) -> bool:
+        """Whether any supplier has a load cost."""
+        return bool((self.suppliers.load_cost > 0).any())
+
 
 def supplied_places(terms: Terms) -> pd.DataFrame:
     """Return the rows of `locations` that another location supplies."""

@@ -160,6 +160,15 @@ def test_a_container_that_one_product_cannot_fill_is_worth_it_for_many():
     assert set(two_suppliers(series, container)) == {"Bolt"}
 
 
+def test_a_line_that_joins_a_slow_container_is_bought_nearby_until_that_comes():
+    series = [{"sku": "A", "sells": 3}, {"sku": "B", "sells": 3}]
+    offers = [{"sku": "A"}, *({"sku": sku, "supplier": "Bolt", "unit_cost": 8.2} for sku in "AB")]
+    far = {"supplier": "Bolt", "lead_time_days": 30, "load_volume_m3": 100, "load_cost": 2000}
+    decision = in_trucks(series, offers=offers, suppliers=weekly() + weekly(**far)).decision
+    assert (decision.supplier, decision.gap_supplier) == ("Bolt", "Acme")
+    assert "Acme is cheaper" in decision.reason
+
+
 @pytest.mark.parametrize(
     ("limit", "product", "column"),
     [

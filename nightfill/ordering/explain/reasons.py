@@ -283,19 +283,19 @@ def _loads(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         ),
         (
             moved & (rows.loads == 0),
-            "It waits: that risks {waiting_cost:money}, and a load now would cost "
-            "{ordering_cost:money} in empty room and early stock.",
+            "It waits: until the next order day that risks {waiting_cost:money}, and a load's "
+            "empty room and early stock would cost {ordering_cost:money}.",
         ),
         (
             moved & (rows.loads > 0) & leaves_rest,
-            "The order is cut to {loads:.0f}: leaving the rest for later risks "
-            "{waiting_cost:money}, and another load would cost {ordering_cost:money} in empty "
-            "room and early stock.",
+            "The order is cut to {loads:.0f}: until the next order day that risks "
+            "{waiting_cost:money}, and another load's empty room and early stock would cost "
+            "{ordering_cost:money}.",
         ),
         (
             moved & ~leaves_rest,
-            "The order takes {loads:.0f}: that costs {ordering_cost:money} in empty room and "
-            "early stock, and waiting would risk {waiting_cost:money}.",
+            "The order takes {loads:.0f}: until the next order day, empty room and early stock "
+            "cost {ordering_cost:money}, and waiting would risk {waiting_cost:money}.",
         ),
         (
             moved & raised,

@@ -198,6 +198,7 @@ def _decide(basket: _Basket, lot: _Lot) -> tuple[Floats, list[float]]:
         larger, balance = proposed, np.nan
     else:
         balance = knapsack.gain(more) - knapsack.gain(fewer)
-    waiting = max(float((larger - smaller) @ (packs.value * ~basket.extra)), balance, 0.0)
+    at_stake = float((larger - smaller) @ (packs.value * ~basket.extra))
+    ordering = max(at_stake - balance, lot.per_load, -balance)
     room = (proposed @ packs.size).max()
-    return taken, [float(larger @ packs.money), waiting - balance, waiting, room, loads]
+    return taken, [float(larger @ packs.money), ordering, ordering + balance, room, loads]

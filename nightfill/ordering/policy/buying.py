@@ -40,7 +40,9 @@ def buy(
     rows = offers.days("row")
     offers, by_offer = with_bookings(offers, supply.take(rows))
     offers, regular, volumes = _choose(offers, demand, by_offer, terms)
-    may_help = ~held[rows] & (offers.table.supplier != offers.table.passed_over).to_numpy()
+    # A line that was moved to fill a load needs its old supplier until that load comes.
+    may_help = (offers.table.supplier != offers.table.passed_over).to_numpy() | terms.pays_for_loads
+    may_help &= ~held[rows]
     gaps, gap_steps, gap_units = [], [], np.zeros(len(offers))
     if (faster := np.flatnonzero(faster_offers(offers, regular) & may_help)).size:
         valuation, lines = cover_gaps(

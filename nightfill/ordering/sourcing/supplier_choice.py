@@ -55,9 +55,7 @@ def choose_offers(offers: Offers, demand: Demand, need: Floats, terms: Terms) ->
     is_candidate &= (offers["unit_cost"][best] > 0) | (best == np.arange(len(offers)))
     is_candidate[order] &= ~table[["row", "supplier"]].iloc[order].duplicated().to_numpy()
     premium = (cost - cost[best]) / landed_cost(offers)[best].clip(1e-9)
-    moves_alone = (np.bincount(rows, is_candidate)[rows] > 1) & (
-        terms.suppliers.load_cost > 0
-    ).any()
+    moves_alone = (np.bincount(rows, is_candidate)[rows] > 1) & terms.pays_for_loads
     choice = table[["location", "supplier"]].assign(
         sku=table.sku.where(moves_alone, ""),
         preferred=table.supplier.array.take(best),
