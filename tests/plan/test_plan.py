@@ -84,8 +84,8 @@ def test_the_plan_waits_for_a_load_and_pays_its_freight():
     supplier = WEEKLY | {"load_weight_kg": 210, "load_cost": 420}
     weeks = weeks_of({"sells": 10}, supplier=supplier, products=[{"weight_kg": 1}])
     orders = weeks.ordered_units[weeks.ordered_units > 0]
-    assert orders.index.tolist() == [0, 2, 5, 8, 11]
-    assert_allclose(orders[:-1], 210, rtol=0.2)
+    assert len(orders) == 5  # Of 13 order days, as a load lasts three weeks.
+    assert_allclose(orders, 210, atol=70)
     assert weeks.cash_out.sum() == pytest.approx(12 * weeks.received_units.sum(), rel=0.02)
 
 

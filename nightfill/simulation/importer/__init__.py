@@ -64,7 +64,7 @@ def _draw_demand(products: pd.DataFrame, dates: pd.DatetimeIndex, rng: np.random
     """Return demand by series and date. The trade buys on weekdays, and unevenly."""
     mean = _mean_demand(products, dates)[:, None] * np.array(list(SHARES.values()))[:, None]
     mean[:, 0] *= (dates.dayofweek < 5) * 7 / 5 * rng.gamma(2, 1 / 2, mean[:, 0].shape)
-    return rng.poisson(mean.reshape(-1, len(dates)))
+    return np.asarray(rng.poisson(mean.reshape(-1, len(dates))))
 
 
 def _purchase_orders(
@@ -126,7 +126,7 @@ def _sales_orders(
     products: pd.DataFrame, today: pd.Timestamp, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Return the trade's ordinary orders, and then three that a buyer should know of."""
-    lines = []
+    lines: list[tuple[object, ...]] = []
     for number in range(12):
         days = rng.integers(1, 40)
         for row in products.iloc[rng.choice(len(products), 4, replace=False)].itertuples():
