@@ -15,6 +15,7 @@ from nightfill.features.kinds import (
     Highest,
     Less,
     Mean,
+    OwnSeasonAhead,
     SameWeekday,
     SeasonAhead,
     Since,
@@ -25,6 +26,7 @@ from nightfill.features.kinds import (
 )
 from nightfill.features.level import level, level_units, stocked_opportunity
 from nightfill.features.origins import ForecastOrigins
+from nightfill.features.season import own_weight
 from nightfill.history.panel import ATTRIBUTES
 from nightfill.history.windows import ratio
 
@@ -112,7 +114,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
             for days in (1, 2, 3, 5, 7, 14, 21, 28, 42, 56, 91, 182, YEAR)
         ),
         *(Versus(_stocked_sales(days), LEVEL) for days in (28, 56, 112, YEAR, 2 * YEAR)),
-        *(Versus(Mean(s.UNITS, days), LEVEL) for days in (7, 28, 91)),
+        *(Versus(Mean(s.UNITS, days), LEVEL) for days in (7, 28, 91, 182, YEAR)),
         *(Versus(Mean(s.SALES, 7, lag), LEVEL) for lag in (7, 14, 21, 28)),
         *(Versus(Mean(s.SALES, 28, lag), LEVEL) for lag in (28, 56, 84)),
     ),
@@ -131,6 +133,11 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Versus(Mean(s.SALES, 28, YEAR - 28), Mean(s.SALES, 56, YEAR)),
         Versus(Ahead(s.SALES_ELSEWHERE, year_ago=True), Mean(s.SALES_ELSEWHERE, 28, YEAR)),
         SeasonAhead(),
+        Versus(OwnSeasonAhead(), LEVEL),
+        Formula("own_season_weight", "how far the sku's own season has come true", own_weight),
+        Versus(Ahead(s.UNITS, year_ago=True), LEVEL),
+        Versus(Ahead(s.UNITS, year_ago=True), Mean(s.UNITS, 91, YEAR)),
+        Versus(Ahead(s.CATEGORY_SALES, year_ago=True), Mean(s.CATEGORY_SALES, 56, YEAR)),
     ),
     "Lumpiness": (
         *(Dispersion(days) for days in (7, 28, 91, YEAR)),
@@ -176,10 +183,6 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
             for days in (7, 28)
         ),
     ),
-    "Expected reorders": (
-        *(Versus(Mean(signal, 1), LEVEL) for signal in s.REORDERS),
-        *(Versus(Mean(signal, 1), Mean(signal, 28)) for signal in s.REORDERS),
-    ),
     "Price and promotions": (
         attribute(
             "regular_price",
@@ -204,6 +207,10 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Less(Ahead(s.CATEGORY_CUT), Mean(s.CATEGORY_CUT, 28)),
         *(Mean(s.PROMOTED, days) for days in (1, 7, 28, 182)),
         Since(s.PROMOTED),
+        *(Versus(Mean(s.PROMOTED_SALES, days), Mean(s.SALES, days)) for days in (91, YEAR)),
+        Versus(Mean(s.UNPROMOTED_SALES, 56), LEVEL),
+        Ahead(s.LIFT),
+        Ahead(s.PRICE),
         Ahead(s.PROMOTED),
         Less(Ahead(s.PROMOTED), Mean(s.PROMOTED, 14)),
         Ahead(s.PROMOTED, year_ago=True),

@@ -10,6 +10,7 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.features.patterns.fitted import Patterns, launch_and_growth
 from nightfill.features.patterns.lift import price_effect
+from nightfill.features.patterns.own_season import OwnSeasons, fit_own_seasons
 from nightfill.features.patterns.seasons import by_week
 from nightfill.features.patterns.sku_effects import SkuEffects, fit_sku_effects
 from nightfill.history.cleaning import History
@@ -113,6 +114,11 @@ class FeatureContext:
     def past_opportunity(self) -> Floats:
         """The `opportunity` of the past days."""
         return self.opportunity[:, : self.shop.days.past]
+
+    @cached_property
+    def own_seasons(self) -> OwnSeasons | None:
+        """Each sku's own season, beyond what the `opportunity` holds."""
+        return fit_own_seasons(self.history, self.past_opportunity, self.shop)
 
     def sku_groups(self, *, nearby: bool) -> Ints:
         """Return a number that a sku's series share: all of them, or those of one region."""

@@ -11,7 +11,7 @@ from typing_extensions import override
 from nightfill.core.arrays import Floats
 from nightfill.features.context import FeatureContext, Scope
 from nightfill.features.origins import ForecastOrigins
-from nightfill.features.season import season_change
+from nightfill.features.season import cluster_change, own_level
 from nightfill.features.signals import SALES, SEEN, SHAPE, SQUARES, Signal
 from nightfill.history.windows import ratio
 
@@ -76,7 +76,7 @@ class Feature(ABC):
     def by_bucket(self) -> bool:
         """Whether it describes the days being forecast, and so differs between horizons."""
         return any(
-            isinstance(part, Ahead | Before | SameWeekday | SeasonAhead) for part in self.parts
+            isinstance(part, Ahead | Before | SameWeekday | SeasonAhead | OwnSeasonAhead) for part in self.parts
         )
 
 
@@ -168,7 +168,21 @@ class SeasonAhead(Feature):
 
     @override
     def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
-        return season_change(origins, *bucket)
+        return cluster_change(origins, *bucket)
+
+
+@dataclass(frozen=True)
+class OwnSeasonAhead(Feature):
+    """The level over the days being forecast, if the sku repeats its earlier years."""
+
+    @override
+    def label(self) -> tuple[str, str]:
+        return "own_season_ahead", "the level over the days forecast, by the sku's own season"
+
+    @override
+    def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
+        level, known = own_level(origins, *bucket)
+        return np.where(known > 0, level, np.nan)
 
 
 @dataclass(frozen=True)

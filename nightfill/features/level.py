@@ -8,10 +8,8 @@ from nightfill.core.arrays import Floats
 from nightfill.features import signals as s
 from nightfill.features.origins import ForecastOrigins
 from nightfill.history.days import first_true
-from nightfill.history.windows import ratio
+from nightfill.history.windows import LEVEL_WINDOWS, ratio
 
-WINDOW_WEIGHTS = {7: 0.4, 14: 0.3, 28: 0.2, 56: 0.07, 112: 0.025, 364: 0.005}
-"""The weight of each trailing window. The last week's days lie in all of them."""
 SPARSE_GAP_DAYS = 30
 """For a series that sells this seldom, a whole year counts as much as the recent weeks."""
 PRIOR_SALES = 0.3
@@ -49,7 +47,7 @@ def stocked_opportunity(origins: ForecastOrigins, days: int) -> Floats:
 def _weighted(origins: ForecastOrigins, total: Callable[[int], Floats]) -> Floats:
     gap_days = ratio(np.ones(len(origins)), origins.mean_until_last_sale(s.SELLING, 364), 0)
     sparse = np.square(gap_days / SPARSE_GAP_DAYS).clip(max=2) * total(364)
-    return np.asarray(sum(weight * total(days) for days, weight in WINDOW_WEIGHTS.items()) + sparse)
+    return np.asarray(sum(weight * total(days) for days, weight in LEVEL_WINDOWS.items()) + sparse)
 
 
 def _lead_in(origins: ForecastOrigins) -> Floats:

@@ -50,6 +50,11 @@ class ForecastOrigins:
     def __len__(self) -> int:
         return len(self.series)
 
+    @cached_property
+    def sku(self) -> Ints:
+        """Each origin's sku, as its number in the shard."""
+        return np.asarray(self.context.history.panel.series.sku_code.to_numpy()[self.series])
+
     def remember(self, key: object, compute: Callable[[], T]) -> T:
         """Return what `compute` gives, computing it once per key."""
         if key not in self._memory:

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from nightfill.core.arrays import Bools, ByRow, Floats, Ints
-from nightfill.features.catalogue import LEVEL
 from nightfill.features.context import FeatureContext
 from nightfill.features.origins import ForecastOrigins
-from nightfill.features.season import season_ahead
+from nightfill.features.season import seasonal_level
 from nightfill.features.table import WEEK, FeatureRows
 from nightfill.history.cleaning import is_settled
 from nightfill.history.correlation import sku_correlation
@@ -60,15 +59,15 @@ def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
         history, sku = context.history, panel.series.sku_code.to_numpy()
         series["correlation"] = sku_correlation(history.capped, history.exposure, sku)
     in_demand = (series.has_sold | series.launching) & ~panel.series.superseded
-    level = rows.column(LEVEL) * in_demand.to_numpy(float)
     past, prices = shop.days.past, panel.prices
     today = ForecastOrigins(context, np.arange(len(rows)), np.full(len(rows), past))
+    levels = np.column_stack([seasonal_level(today, day, day + 1) for day in range(shop.days.ahead)])
     recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
     seen = [end.reduceat(prices.daily[:, :past], blocks, 1) for end in (np.minimum, np.maximum)]
     return Outlook(
         series,
         rows,
-        baseline=level[:, None] * context.opportunity[:, past:] * np.exp(season_ahead(today)),
+        baseline=in_demand.to_numpy()[:, None] * levels * context.opportunity[:, past:],
         lift=context.lift[:, past:],
         launch_and_growth=context.launch_and_growth[:, past : past + WEEK],
         log_price=context.log_price[:, past:],

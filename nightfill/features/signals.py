@@ -72,6 +72,20 @@ def _elsewhere(signal: Signal, per: Signal | None = None, *, nearby: bool = Fals
     return Signal(f"{signal.name}_{name}", doc, values, per, signal.table, others=(signal, nearby))
 
 
+def _sales_while(name: str, when: str, *, on: bool) -> Signal:
+    def part(whole: Signal, per: Signal | None = None) -> Signal:
+        def values(context: FeatureContext) -> Floats | None:
+            promoted, past = context.history.panel.prices.promoted, context.shop.days.past
+            daily = whole.values(context)
+            if promoted is None or daily is None:
+                return None
+            return np.asarray(daily[:, :past] * (promoted[:, :past] == on))
+
+        return Signal(f"{name}_{whole.name}", f"{whole.doc} {when}", values, per, "promotions")
+
+    return part(SALES, part(OPPORTUNITY))
+
+
 def _price(context: FeatureContext) -> Floats:
     prices = context.history.panel.prices
     # Without a price, a promotion's discount still says how far it is cut.
@@ -171,6 +185,8 @@ PROMOTED = Signal(
     lambda s: s.history.panel.prices.promoted,
     table="promotions",
 )
+PROMOTED_SALES = _sales_while("promoted", "on promotion", on=True)
+UNPROMOTED_SALES = _sales_while("unpromoted", "off promotion", on=False)
 LIFT = Signal("lift", "log(lift from price and promotions)", _log_lift, table="prices")
 LAUNCH_AND_GROWTH = Signal(
     "course", "the launch curve times the growth plan", lambda s: s.launch_and_growth

@@ -10,10 +10,9 @@ from nightfill.core.arrays import Bools, ByRow, Floats, Ints
 from nightfill.features import signals as s
 from nightfill.features.catalogue import DAILY, FEATURES
 from nightfill.features.kinds import YEAR, Feature, HorizonBucket
-from nightfill.features.level import level
 from nightfill.features.origins import AbsentError, ForecastOrigins
 from nightfill.features.sampling import held_out, origin_keys
-from nightfill.features.season import season_change
+from nightfill.features.season import seasonal_level
 
 WEEK = 7
 ALL = slice(None)
@@ -82,7 +81,7 @@ def feature_rows(origins: ForecastOrigins, horizons: Sequence[int]) -> FeatureRo
 
     def baseline(start: int, end: int) -> Floats:
         opportunity = origins.ahead(s.OPPORTUNITY, s.INTERRUPTED_OPPORTUNITY, start, end)
-        return level(origins) * opportunity * np.exp(season_change(origins, start, end))
+        return seasonal_level(origins, start, end) * opportunity
 
     return FeatureRows(
         key=origin_keys(origins.context, origins.series, origins.day),

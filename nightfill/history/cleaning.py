@@ -8,10 +8,11 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.censored_demand import credit_part_days, recover_sold_out
 from nightfill.history.days import expand, first_true
+from nightfill.history.off_season import off_season
 from nightfill.history.panel import Panel
 from nightfill.history.series import LAUNCH_DAYS
 from nightfill.history.shop import Shop
-from nightfill.history.windows import RunningTotal, ratio
+from nightfill.history.windows import RunningTotal, ratio, runs_of
 
 BULK_FACTOR = 4
 """A bulk sale is this many times the series' high days: the 90th percentile of those with sales."""
@@ -60,7 +61,8 @@ def clean(panel: Panel, shop: Shop) -> History:
     place, past = panel.series.place.to_numpy(), shop.days.past
     trading = (shop.is_open[:, :past] & ~shop.missing)[place]
     sold = panel.sold * trading
-    start, launch_day = _start(panel)
+    resting = off_season(panel.sold > 0, panel.series.sku_code.to_numpy())
+    start, launch_day = _start(panel, resting[:, 0])
     alive = trading & (np.arange(past) >= start[:, None])
 
     on_shelf, sold_out = _shelf(panel)
@@ -69,9 +71,11 @@ def clean(panel: Panel, shop: Shop) -> History:
     confirmed, ended, likely_out, undetected, interrupted = _zero_runs(
         sold > 0, exposure > 0, on_shelf
     )
-    exposure[ended & alive] = 1
     exposure[confirmed] = 0
-    on_shelf[confirmed] = 0
+    exposure[(ended | resting) & alive] = 1
+    on_shelf[confirmed & ~resting] = 0
+    for runs in (likely_out, undetected, interrupted):
+        runs &= ~resting
     likely_out &= exposure > 0
     interrupted &= exposure > 0
     sold *= exposure > 0
@@ -101,14 +105,15 @@ def clean(panel: Panel, shop: Shop) -> History:
     )
 
 
-def _start(panel: Panel) -> tuple[Ints, Floats]:
+def _start(panel: Panel, resting: Bools) -> tuple[Ints, Floats]:
     """Return each series' first day and its sku's.
 
     A series starts with its launch or its location, else when it is first stocked or sold.
 
     One that first sells within a usual gap between its sales of the start of the history was
     there all along. A launch long before the first sale was somewhere else. A sku that sold before
-    the history has come back, and that is no launch.
+    the history has come back, and that is no launch. Nor is the first season of one that was
+    `resting` when the history began.
     """
     selling = panel.sold > 0
     first_sale, past = first_true(selling), selling.shape[1]
@@ -119,6 +124,8 @@ def _start(panel: Panel) -> tuple[Ints, Floats]:
     series = panel.series
     earliest = pd.Series(start).groupby(series.sku_code).transform("min").to_numpy()
     is_new = (earliest > LAUNCH_DAYS) & (earliest < past) & ~series.sold_earlier.to_numpy()
+    is_new &= ~resting
+    start = np.where(resting & (start - earliest <= LAUNCH_DAYS), 0, start)
     noticed = np.where(is_new, earliest, np.nan)
     launch_day = np.where(series.launch_day.notna(), series.launch_day, noticed)
     stated = np.fmax(series.launch_day, series.opening_day).to_numpy()
@@ -156,10 +163,7 @@ def _zero_runs(selling: Bools, seen: Bools, on_shelf: Floats) -> list[Bools]:
     its first `LONGEST_LIKELY_STOCK_OUT_DAYS` is known to be one. A shelf that is found empty only
     later is what a product leaves whose demand has ended, so those days hide no demand.
     """
-    quiet = ~selling & ~(on_shelf > 0)
-    edges = np.diff(np.pad(quiet, ((0, 0), (1, 1))).view(np.int8), axis=1).ravel()
-    row, start = np.divmod(np.flatnonzero(edges == 1), selling.shape[1] + 1)
-    end = np.flatnonzero(edges == -1) % (selling.shape[1] + 1)
+    row, start, end = runs_of(~selling & ~(on_shelf > 0))
     long = (end - start >= 3) & selling[row, start - 1] & (start > 0)
     row, start, end = row[long], start[long], end[long]
 

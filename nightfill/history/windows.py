@@ -9,6 +9,9 @@ from nightfill.core.arrays import Bools, Floats, Ints
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+LEVEL_WINDOWS = {7: 0.4, 14: 0.3, 28: 0.2, 56: 0.07, 112: 0.025, 364: 0.005}
+"""The weight of each trailing window in a level. The last week's days lie in all of them."""
+
 
 class RunningTotal:
     """Totals of a row-by-day array over any span of days. Days outside the array count as 0."""
@@ -48,6 +51,13 @@ def adder(groups: Ints) -> "csr_array":
 
     shape = groups.max(initial=-1) + 1, len(groups)
     return csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=shape)
+
+
+def runs_of(marked: Bools) -> tuple[Ints, Ints, Ints]:
+    """Return the row, the first day and the day after the last, of each run of marked days."""
+    edges = np.diff(np.pad(marked, ((0, 0), (1, 1))).view(np.int8), axis=1).ravel()
+    row, start = np.divmod(np.flatnonzero(edges == 1), marked.shape[1] + 1)
+    return row, start, np.flatnonzero(edges == -1) % (marked.shape[1] + 1)
 
 
 def trailing_max(values: Floats, days: int, *, covered: int = 1) -> Floats:
