@@ -3,18 +3,17 @@
 ```text
 <version>/manifest.json              what it was trained on and for, and its files
 <version>/mean-<pool>-<bucket>.txt   LightGBM's own text format
-<version>/mean-<pool>-<bucket>.json  the weights of the ensemble's members
-<version>/network-<pool>-<bucket>.json
+<version>/network-<seed>.json        a quantile network
 <version>/days-<pool>.txt, .json
-<version>/spread-<bucket>.txt, .json
 <version>/courses.json               how often each kind of product fades, ends or comes back
 current.json                         the version that live nights use
 ```
 """
 
 import json
+import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -30,9 +29,8 @@ from nightfill.core.files import to_json
 from nightfill.core.spelling import some
 from nightfill.data.lake.store import Store
 from nightfill.models.days import DayModel
-from nightfill.models.ensemble import Ensemble
-from nightfill.models.neural_network import NeuralNetwork
-from nightfill.models.spread import Spread
+from nightfill.models.network_inputs import Scaling
+from nightfill.models.quantile_network import QuantileNetwork
 
 FORMAT = 1
 _CURRENT, _MANIFEST = "models/current.json", "manifest.json"
@@ -50,6 +48,8 @@ class ModelManifest(BaseModel, frozen=True):
     horizons_days: tuple[int, ...]
     pools: dict[str, int]
     """The categories with models of their own."""
+    members: tuple[str, ...] = ("lightgbm",)
+    """Those of the ensemble."""
 
     def fits(
         self, day: date, recipe: str, horizons_days: tuple[int, ...], within_days: int
@@ -89,30 +89,26 @@ class ModelVersion:
         return {_MANIFEST, *self._record(_MANIFEST).get("files", ())} - self._files()
 
     def count_models(self) -> int:
-        """Return how many LightGBM models it holds."""
-        return sum(file.endswith(".txt") for file in self._files())
+        """Return how many models it holds."""
+        return sum(file.endswith(".txt") for file in self._files()) + len(self.networks())
 
     def mean(self, pool: int, bucket: int) -> lightgbm.Booster | None:
         """Return the model of a pool's mean demand over a bucket of days."""
         return self._booster(f"mean-{pool}-{bucket}.txt")
 
-    def ensemble(self, pool: int, bucket: int) -> Ensemble | None:
-        """Return those trees with the bucket's other members. Until weighed, they stand alone."""
-        if (trees := self.mean(pool, bucket)) is None:
-            return None
-        layers = self._arrays(f"network-{pool}-{bucket}.json")
-        weights = self._record(f"mean-{pool}-{bucket}.json") or {"lightgbm": 1.0}
-        return Ensemble(trees, NeuralNetwork(**layers) if layers else None, weights)
+    def members(self) -> tuple[str, ...]:
+        """Return the names of the ensemble's members."""
+        return ModelManifest.model_validate(self._record(_MANIFEST)).members
+
+    def networks(self) -> list[QuantileNetwork]:
+        """Return the quantile networks."""
+        files = sorted(file for file in self._files() if re.fullmatch(r"network-\d+\.json", file))
+        return [_parse_network(self._read(file)) for file in files]
 
     def days(self, pool: int) -> DayModel | None:
         """Return the model of a pool's mean demand on each day of the first week."""
         model = self._booster(f"days-{pool}.txt")
-        return DayModel(model, **self._arrays(f"days-{pool}.json")) if model else None
-
-    def spread(self, bucket: int) -> Spread | None:
-        """Return the spread of total demand up to a bucket's end."""
-        model = self._booster(f"spread-{bucket}.txt")
-        return Spread(model, **self._arrays(f"spread-{bucket}.json")) if model else None
+        return model and DayModel(model, np.array(self._record(f"days-{pool}.json")["columns"]))
 
     def courses(self) -> Floats:
         """Return the probability of each course of demand, for each kind of product."""
@@ -126,21 +122,14 @@ class ModelVersion:
         """Store what `mean` returns."""
         self._write(f"mean-{pool}-{bucket}.txt", model.model_to_string())
 
-    def save_network(self, pool: int, bucket: int, network: NeuralNetwork) -> None:
-        """Store a member of an `ensemble`."""
-        self._write(f"network-{pool}-{bucket}.json", to_json(vars(network)))
-
-    def save_weights(self, pool: int, bucket: int, weights: dict[str, float]) -> None:
-        """Store the weights of an `ensemble`."""
-        self._write(f"mean-{pool}-{bucket}.json", to_json(weights))
+    def save_network(self, seed: int, network: QuantileNetwork) -> None:
+        """Store one of the `networks`."""
+        self._write(f"network-{seed}.json", json.dumps(asdict(network), default=np.ndarray.tolist))
 
     def save_days(self, pool: int, days: DayModel) -> None:
         """Store what `days` returns."""
-        self._save_with_tables(f"days-{pool}", days)
-
-    def save_spread(self, bucket: int, spread: Spread) -> None:
-        """Store what `spread` returns."""
-        self._save_with_tables(f"spread-{bucket}", spread)
+        self._write(f"days-{pool}.json", to_json({"columns": days.columns}))
+        self._write(f"days-{pool}.txt", days.model.model_to_string())
 
     def complete(self, manifest: ModelManifest) -> None:
         """Mark the version as whole."""
@@ -149,14 +138,6 @@ class ModelVersion:
 
     def _files(self) -> set[str]:
         return {PurePosixPath(file).name for file in self.store.listing(f"models/{self.name}")}
-
-    def _save_with_tables(self, stem: str, whole: DayModel | Spread) -> None:
-        tables = {name: values for name, values in vars(whole).items() if name != "model"}
-        self._write(f"{stem}.json", to_json(tables))
-        self._write(f"{stem}.txt", whole.model.model_to_string())
-
-    def _arrays(self, file: str) -> dict[str, Any]:
-        return {name: np.array(values) for name, values in self._record(file).items()}
 
     def _record(self, file: str) -> dict[str, Any]:
         return json.loads(self._read(file)) if self._has(file) else {}
@@ -208,3 +189,14 @@ class Registry:
 @lru_cache(maxsize=256)
 def _parse(text: str) -> lightgbm.Booster:
     return lightgbm.Booster(model_str=text)
+
+
+@lru_cache(maxsize=8)
+def _parse_network(text: str) -> QuantileNetwork:
+    record = json.loads(text)
+    morning, by_horizon = (
+        Scaling(**{name: np.array(values) for name, values in record[part].items()})
+        for part in ("morning", "by_horizon")
+    )
+    layers = [np.array(layer) for layer in record["layers"]]
+    return QuantileNetwork(morning, by_horizon, layers, record["learned"])

@@ -102,6 +102,10 @@ AGE = Formula(
     "days since the launch, up to a year; a year for what is older than the history",
     _age_days,
 )
+OWN_SEASON = Versus(OwnSeasonAhead(), LEVEL)
+OWN_SEASON_WEIGHT = Formula(
+    "own_season_weight", "how far the sku's own season has come true", own_weight
+)
 TRAFFIC = (s.VIEWS, s.CART_ADDS, s.FAVOURITES)
 USUAL_PRICE = Mean(s.PRICE, 28)
 
@@ -133,8 +137,8 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         Versus(Mean(s.SALES, 28, YEAR - 28), Mean(s.SALES, 56, YEAR)),
         Versus(Ahead(s.SALES_ELSEWHERE, year_ago=True), Mean(s.SALES_ELSEWHERE, 28, YEAR)),
         SeasonAhead(),
-        Versus(OwnSeasonAhead(), LEVEL),
-        Formula("own_season_weight", "how far the sku's own season has come true", own_weight),
+        OWN_SEASON,
+        OWN_SEASON_WEIGHT,
         Versus(Ahead(s.UNITS, year_ago=True), LEVEL),
         Versus(Ahead(s.UNITS, year_ago=True), Mean(s.UNITS, 91, YEAR)),
         Versus(Ahead(s.CATEGORY_SALES, year_ago=True), Mean(s.CATEGORY_SALES, 56, YEAR)),
@@ -298,11 +302,7 @@ DAILY = (
 )
 
 
-def rises_with(feature: Feature, plan: s.Signal) -> bool:
-    """Return whether a feature rises one for one with a plan for the days forecast."""
-    return isinstance(feature, Less) and feature.a == Ahead(plan)
-
-
 def price_slope(feature: Feature) -> int:
     """Return 1 if a feature rises with the planned price, -1 if it falls, and else 0."""
-    return rises_with(feature, s.PRICE) - rises_with(feature, s.LIFT)
+    plan = feature.a if isinstance(feature, Less) else feature
+    return (plan == Ahead(s.PRICE)) - (plan == Ahead(s.LIFT))

@@ -96,16 +96,18 @@ class FeatureContext:
         return self.patterns.seasons.membership(weeks, category)
 
     @cached_property
-    def opportunity(self) -> Floats:
-        """What a series with a level of 1 would sell on each day.
-
-        In the past that counts only what could be seen. Ahead, the shelf is taken to be full.
-        """
+    def exposure(self) -> Floats:
+        """The share of each day's demand that could be seen. Ahead, the shelf is taken as full."""
         past = self.shop.days.past
         on_sale = self.shop.is_open[self.place, past:]
         launch_day = self.history.panel.series.launch_day.to_numpy()[:, None]
         on_sale &= ~(np.arange(past, len(self.shop.days)) < launch_day)
-        opportunity: Floats = np.hstack([self.history.exposure, on_sale])
+        return np.hstack([self.history.exposure, on_sale])
+
+    @cached_property
+    def opportunity(self) -> Floats:
+        """What a series with a level of 1 would be seen to sell on each day."""
+        opportunity = self.exposure.copy()
         for factor in (self.shape, self.lift, self.launch_and_growth):
             opportunity *= factor
         return opportunity

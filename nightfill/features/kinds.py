@@ -76,7 +76,8 @@ class Feature(ABC):
     def by_bucket(self) -> bool:
         """Whether it describes the days being forecast, and so differs between horizons."""
         return any(
-            isinstance(part, Ahead | Before | SameWeekday | SeasonAhead | OwnSeasonAhead) for part in self.parts
+            isinstance(part, Ahead | Before | SameWeekday | SeasonAhead | OwnSeasonAhead)
+            for part in self.parts
         )
 
 
@@ -292,6 +293,11 @@ class Versus(Feature):
     def compute(self, origins: ForecastOrigins, bucket: HorizonBucket) -> Floats:
         a, b = self.a.compute(origins, bucket), self.b.compute(origins, bucket)
         return ratio(a - b, abs(a) + abs(b))
+
+
+def as_ratio(versus: Floats) -> Floats:
+    """Return a / b, given the values of a `Versus`. Where those are missing, it is 1."""
+    return np.asarray(np.nan_to_num((1 + versus) / (1 - versus + 1e-6), nan=1))
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,9 @@ def outlook(context: FeatureContext, rows: FeatureRows) -> Outlook:
     in_demand = (series.has_sold | series.launching) & ~panel.series.superseded
     past, prices = shop.days.past, panel.prices
     today = ForecastOrigins(context, np.arange(len(rows)), np.full(len(rows), past))
-    levels = np.column_stack([seasonal_level(today, day, day + 1) for day in range(shop.days.ahead)])
+    levels = np.column_stack(
+        [seasonal_level(today, day, day + 1) for day in range(shop.days.ahead)]
+    )
     recent, blocks = slice(-RECENT_DAYS, None), np.arange(0, past, 28)
     seen = [end.reduceat(prices.daily[:, :past], blocks, 1) for end in (np.minimum, np.maximum)]
     return Outlook(

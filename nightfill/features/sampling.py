@@ -10,7 +10,8 @@ from nightfill.history.days import expand, first_true
 from nightfill.history.windows import RunningTotal, ratio
 
 HALF_LIFE_DAYS = 365  # Recent mornings matter most, but last year's season must still be seen.
-HELD_OUT_SHARE = 0.25  # Of the series. The spread's far tail is read from them, and needs many.
+HELD_OUT_SHARE, HELD_OUT_DAYS = 0.25, 28
+"""So many of the series' latest days are kept from the models, for the challenger test."""
 YOUNG_DAYS = 14  # Mornings this soon after a launch are rare, so they are sampled more.
 MOST_IMPORTANCE = 5  # Keeps the best sellers from filling the sample.
 
@@ -46,9 +47,10 @@ def origin_keys(context: FeatureContext, series: Ints, day: Ints) -> Ints:
     return keys
 
 
-def held_out(context: FeatureContext) -> Bools:
-    """Return the series that no model learns from, which give out-of-sample errors."""
-    return uniform(_series_keys(context)) < HELD_OUT_SHARE
+def held_out(context: FeatureContext, series: Ints, day: Ints) -> Bools:
+    """Mark the mornings that no model learns from, which give out-of-sample errors."""
+    recent = context.shop.days.past - day <= HELD_OUT_DAYS
+    return np.asarray(recent & (uniform(_series_keys(context)) < HELD_OUT_SHARE)[series])
 
 
 def uniform(keys: Ints, draw: int = 0) -> Floats:

@@ -44,7 +44,9 @@ def cluster_change(origins: ForecastOrigins, start: int, end: int) -> Floats:
     clusters = context.patterns.seasons
     if len(clusters.curves) == 1:
         return np.zeros(len(origins))
-    totals = origins.remember(cluster_change, lambda: RunningTotal(clusters.daily(context.shop.days)))
+    totals = origins.remember(
+        cluster_change, lambda: RunningTotal(clusters.daily(context.shop.days))
+    )
     cluster, day = np.arange(len(clusters.curves))[:, None], np.arange(context.shop.days.past + 1)
     change = totals.between(cluster, day + start, day + end) / (end - start)
     change -= totals.between(cluster, day - LEVEL_DAYS, day) / LEVEL_DAYS

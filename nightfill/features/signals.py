@@ -8,7 +8,6 @@ import numpy as np
 from nightfill.core.arrays import Bools, Floats
 from nightfill.features.context import FeatureContext, Scope
 from nightfill.features.patterns.lift import price_effect
-from nightfill.history.reorders import HORIZONS_DAYS
 from nightfill.history.windows import adder
 
 Daily = Floats | Bools
@@ -42,13 +41,6 @@ def _market(name: str, doc: str, per: Signal | None = None, table: str = "sales"
 def _traffic(name: str, doc: str) -> Signal:
     return Signal(
         name, doc, lambda context: context.history.panel.traffic.get(name), table="traffic"
-    )
-
-
-def _reorders(days: int) -> Signal:
-    doc = f"units a day that earlier customers are expected to buy again in the next {days} days"
-    return Signal(
-        f"reorders_next_{days}d", doc, lambda s: s.history.panel.reorders.get(days), table="baskets"
     )
 
 
@@ -147,6 +139,7 @@ INTERRUPTED = Signal("interrupted", "", lambda s: s.history.interrupted)
 SEEN = Signal(
     "seen", "the share of days on which demand could be seen", lambda s: s.history.exposure
 )
+ON_SALE = Signal("on_sale", "the same, and the days ahead on which it will", lambda s: s.exposure)
 SALES = Signal("sales", "demand on a usual day", lambda s: s.history.capped, OPPORTUNITY)
 UNITS = Signal("units", "units a day, bulk sales included", lambda s: s.history.demand, SEEN)
 SELLING = Signal("selling", "the share of days with a sale", lambda s: s.history.capped > 0, SEEN)
@@ -169,8 +162,6 @@ IN_STOCK = Signal(
 VIEWS = _traffic("views", "views a day")
 CART_ADDS = _traffic("cart_adds", "cart adds a day")
 FAVOURITES = _traffic("favourites", "favourites a day")
-
-REORDERS = tuple(map(_reorders, HORIZONS_DAYS))
 
 PRICE = Signal("price", "log(price / regular price)", _price, table="prices")
 COMPETITOR = Signal(

@@ -10,7 +10,6 @@ from nightfill.history.days import Days, first_true
 from nightfill.history.growth import planned_growth
 from nightfill.history.periods import dealt_out
 from nightfill.history.prices import Prices, arrange_prices, competitor_prices
-from nightfill.history.reorders import expected_reorders
 from nightfill.history.schemas import PANEL_SERIES
 from nightfill.history.series import (
     KEY,
@@ -44,8 +43,6 @@ class Panel:
     prices: Prices
     competitor_price: Floats | None
     traffic: dict[str, Floats]
-    reorders: dict[int, Floats]
-    """By horizon, as `expected_reorders` returns them. Empty without `baskets`."""
     growth: Floats | None
     """The planned size on every day, past and ahead."""
 
@@ -81,7 +78,6 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
     )
     series["sold_earlier"] = series.sku.isin(tables["sold_earlier"].sku)
     series["superseded"] = grid.superseded(has_sold, sold)
-    baskets = tables["baskets"]
     return Panel(
         series=series[PANEL_SERIES],
         sold=sold,
@@ -94,7 +90,6 @@ def arrange(tables: Tables, shop: Shop) -> Panel:
             name: _where_known(grid.add_up(traffic, name, shared=True), known)
             for name, known in shop.traffic_known.items()
         },
-        reorders={} if baskets.empty else expected_reorders(grid.lines(baskets), grid.shape),
         growth=planned_growth(tables["growth"], series, days),
     )
 
@@ -197,22 +192,6 @@ class _Grid:
         highest[series, day] = values
         np.fmax.at(highest, self.successors, highest[self.predecessors])
         return highest
-
-    def lines(self, baskets: pd.DataFrame) -> pd.DataFrame:
-        """Return basket lines by series. A successor's customers include its predecessors'."""
-        row, series = self.index.match(baskets)
-        own = pd.DataFrame(
-            {
-                "series": series,
-                "customer": baskets.customer.cat.codes.to_numpy()[row],
-                "day": self.days.column(baskets.date)[row],
-                "units": baskets.quantity.fillna(1).to_numpy()[row],
-            }
-        )
-        inherited = own.merge(
-            pd.DataFrame({"series": self.predecessors, "successor": self.successors})
-        )
-        return pd.concat([own, inherited.assign(series=inherited.successor)[own.columns]])
 
     def shares(self, stocked: Bools) -> Floats:
         """Split a predecessor's demand evenly among its newest `stocked` successors."""

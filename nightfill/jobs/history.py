@@ -25,7 +25,7 @@ from nightfill.runtime.artifacts import HISTORY, PATTERNS, SHOP, SOLD_EARLIER
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.spark import reduce_tasks
 
-FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices", "baskets")
+FACTS = ("sales", "stock", "availability", "traffic", "competitor_prices")
 SNAPSHOTS = ("products", "locations", "offers", "limits", "promotions", "growth", "sales_orders")
 
 

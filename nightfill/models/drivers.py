@@ -8,7 +8,7 @@ from nightfill.features.outlook import Outlook
 from nightfill.features.patterns.lift import price_effect
 from nightfill.features.table import WEEK
 from nightfill.history.prices import PLANNED_DAYS
-from nightfill.models.forecaster import Models
+from nightfill.models.ensemble import Models, proven_share
 
 NOTABLE = 0.01  # An effect under 1% is not worth a buyer's reading.
 LAUNCH_AND_GROWTH = "Launch and growth plan"
@@ -31,10 +31,9 @@ def drivers(models: Models, one: Outlook, pool: int, daily: Floats) -> list[tupl
     logs["Calendar"] += np.log(plain / level)
     logs["Price and promotions"] += np.log(baseline.mean() / unlifted)
     logs[LAUNCH_AND_GROWTH] = np.log(unlifted / plain)
-    if one.series.has_sold.iloc[0] and (ensemble := models.ensemble(pool, 0)):
-        model = ensemble.trees
+    if one.series.has_sold.iloc[0] and (model := models.mean(pool, 0)):
         shares = np.asarray(model.predict(one.rows.matrix(0), pred_contrib=True, num_threads=1))[0]
-        shares = shares * ensemble.weights.get("lightgbm", 0)
+        shares = shares * (1 - proven_share(one.rows)[0, 0]) / len(models.members())
         by_feature = dict(zip(FEATURES, shares[:-1], strict=True))
         for family, features in CATALOGUE.items():
             logs[family] += sum(by_feature[feature] for feature in features)

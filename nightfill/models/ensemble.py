@@ -1,93 +1,83 @@
-"""The ensemble of one horizon bucket: its members' factors on the baseline, and their weights.
+"""The ensemble: the geometric mean of its members' factors on the baseline.
 
-| Member | Forecast |
+| Member | Factor |
 | --- | --- |
-| `lightgbm` | Trees on all features. |
-| `network` | A neural network on the features that do not follow the date. |
-| `smoothing` | The baseline itself: a smoothed level times the day shape and the lift. |
-| `tsb` | After Teunter, Syntetos and Babai: the recent chance of a sale times its usual size. |
+| `lightgbm` | That of the pool's trees for the bucket |
+| `network` | That of the quantile networks |
+| `smoothing` | 1: the baseline itself |
+
+The weights are equal.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Protocol
 
 import lightgbm
 import numpy as np
-from scipy.optimize import Bounds, LinearConstraint, minimize
-from scipy.special import boxcox
 
-from nightfill.core.arrays import Floats
-from nightfill.features import signals as s
-from nightfill.features.catalogue import FEATURES, LEVEL, price_slope
-from nightfill.features.kinds import Mean
-from nightfill.features.table import FeatureRows
-from nightfill.history.windows import ratio
-from nightfill.models.boosting import factor, learnable, training_matrix
-from nightfill.models.neural_network import NeuralNetwork, fit_network
-
-# Unlike trees, a network extrapolates, so it sees no feature that follows the date. Nor does it
-# see the planned price, as it cannot be constrained to fall with it.
-NETWORK_COLUMNS = np.array([not (one.follows_date or price_slope(one)) for one in FEATURES])
-FEWEST_TO_WEIGH = 100  # With fewer held-out rows, equal weights are safer than fitted ones.
+from nightfill.core.arrays import Floats, Ints
+from nightfill.features.catalogue import OWN_SEASON, OWN_SEASON_WEIGHT
+from nightfill.features.kinds import as_ratio
+from nightfill.features.table import BY_BUCKET, FeatureRows
+from nightfill.models.boosting import factor
+from nightfill.models.days import DayModel
+from nightfill.models.quantile_network import QuantileNetwork, network_forecast
 
 
-@dataclass(frozen=True)
-class Ensemble:
-    """The learned members, and the weight of each member that has any."""
+class Models(Protocol):
+    """The models of one training. None stands where there was too little to learn from."""
 
-    trees: lightgbm.Booster
-    network: NeuralNetwork | None
-    weights: dict[str, float]
+    def members(self) -> Sequence[str]:
+        """Return the names of the ensemble's members."""
 
-    def factor(self, rows: FeatureRows, bucket: int) -> Floats:
-        """Return the members' geometric mean, which one far too high cannot dominate."""
-        parts = [self.member(name, rows, bucket) ** weight for name, weight in self.weights.items()]
-        return np.asarray(np.prod(parts, axis=0))
+    def mean(self, pool: int, bucket: int) -> lightgbm.Booster | None:
+        """Return the trees of a pool's mean demand over a bucket of days."""
 
-    def member(self, name: str, rows: FeatureRows, bucket: int) -> Floats:
-        """Return one member's factors."""
-        if name == "lightgbm":
-            return factor(self.trees, rows.matrix(bucket))
-        if name == "network" and self.network:
-            return self.network.factor(rows.matrix(bucket)[:, NETWORK_COLUMNS])
-        return _tsb(rows) if name == "tsb" else np.ones(len(rows))
+    def days(self, pool: int) -> DayModel | None:
+        """Return the model of a pool's mean demand on each day of the first week."""
+
+    def networks(self) -> Sequence[QuantileNetwork]:
+        """Return the quantile networks, which differ by their seed alone."""
+
+    def courses(self) -> Floats:
+        """Return the probability of each course of demand, for each kind of product."""
 
 
-def fit_bucket_network(rows: FeatureRows, bucket: int, power: float) -> NeuralNetwork | None:
-    """Return the network of one bucket's total, or None where there is too little to learn from."""
-    if (training := learnable(rows, bucket)) is None:
-        return None
-    matrix = training_matrix(rows, bucket, training)[:, NETWORK_COLUMNS]
-    return fit_network(
-        matrix, rows.capped[training, bucket], rows.baseline[training, bucket], power
-    )
+def bucket_factors(
+    models: Models, rows: FeatureRows, pool: Ints, horizons: Sequence[int]
+) -> Floats:
+    """Return what the baseline is multiplied by: row by bucket.
 
-
-def fit_weights(
-    ensemble: Ensemble, members: tuple[str, ...], rows: FeatureRows, bucket: int, power: float
-) -> dict[str, float]:
-    """Return the weights that suit the held-out series best. They add up to 1.
-
-    They minimise the Tweedie loss that the members learn by.
+    A bucket for which the history is too short keeps the factor of the bucket before it.
     """
-    rows = rows.take(rows.held_out & (rows.baseline[:, bucket] > 0))
-    sold, even = rows.capped[:, bucket], np.full(len(members), 1 / len(members))
-    if len(rows) < FEWEST_TO_WEIGH or not sold.any():
-        return dict(zip(members, even.tolist(), strict=True))
-    logs = np.log(np.column_stack([ensemble.member(name, rows, bucket) for name in members]))
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        mean = rows.baseline[:, bucket] * np.exp(logs @ weights)
-        # Box-Cox is the integral of a power, and stays finite where that is -1.
-        value = boxcox(mean, 2 - power) - sold * boxcox(mean, 1 - power)
-        return value.mean(), ((mean - sold) * mean ** (1 - power)) @ logs / len(sold)
-
-    whole = LinearConstraint(np.ones(len(members)), 1, 1)
-    best = minimize(loss, even, jac=True, bounds=Bounds(0, 1), constraints=whole, method="SLSQP")
-    shares = best.x.round(2) / best.x.round(2).sum()
-    return {name: share for name, share in zip(members, shares.tolist(), strict=True) if share}
+    members, factors = models.members(), np.ones((len(rows), len(horizons)))
+    for one in np.unique(pool) if "lightgbm" in members else ():
+        own = pool == one
+        for bucket in range(len(horizons)):
+            if trees := models.mean(int(one), bucket):
+                factors[own, bucket:] = factor(trees, rows.matrix(bucket, own))[:, None]
+    if "network" in members:
+        factors *= network_factors(models.networks(), rows, horizons)
+    factors **= 1 / len(members)
+    return np.asarray(factors + proven_share(rows)[:, : len(horizons)] * (1 - factors))
 
 
-def _tsb(rows: FeatureRows) -> Floats:
-    chance = np.mean([rows.column(Mean(s.SELLING, days)) for days in (14, 28, 91)], axis=0)
-    rate = chance * rows.column(Mean(s.SALE_SIZE, 91))
-    return np.asarray(np.nan_to_num(ratio(rate, rows.column(LEVEL)), nan=1).clip(0.1, 10))
+def network_factors(
+    networks: Sequence[QuantileNetwork], rows: FeatureRows, horizons: Sequence[int]
+) -> Floats:
+    """Return the same by the networks alone."""
+    if not networks:
+        return np.ones((len(rows), len(horizons)))
+    learned = network_forecast(networks, rows, horizons)[0]
+    return np.pad(learned, ((0, 0), (0, len(horizons) - learned.shape[1])), mode="edge")
+
+
+def proven_share(rows: FeatureRows) -> Floats:
+    """Return the share of each bucket's baseline that is the rise of a proven season.
+
+    The models leave that share as it is. Most of the silent products that they learn from have
+    ended, so they would take one that is between two seasons for one more of those.
+    """
+    weight = rows.column(OWN_SEASON_WEIGHT)[:, None]
+    rise = weight * (as_ratio(rows.by_bucket[:, BY_BUCKET.index(OWN_SEASON)]) - 1).clip(0)
+    return np.asarray(weight**2 * rise / (1 + rise))

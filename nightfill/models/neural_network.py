@@ -1,60 +1,64 @@
-"""A small neural network that learns, as the trees do, the factor by which the baseline is off."""
+"""A small multilayer perceptron, trained with AdamW and dropout on its inputs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from nightfill.core.arrays import Floats
-from nightfill.history.windows import ratio
 
-HIDDEN, EPOCHS, BATCH = 48, 6, 512  # Small, since it trains in NumPy on one core.
-STEP, DECAY = 3e-3, 0.3  # AdamW's peak learning rate, and its weight decay per unit of that.
-LARGEST_LOG = 3.0  # Bounds the factor to about 20 either way, as a network extrapolates.
+HIDDEN = (96, 48)  # Small, since it trains in NumPy on one core.
+BATCH = 512
+STEP, DECAY = 3e-3, 0.7  # The peak learning rate, and the weight decay per unit of that.
+WARM_UP_STEPS = 20
+DROPOUT = 0.3
+"""The share of the inputs hidden from each example, so that no forecast hangs on a few of them."""
 
-
-@dataclass(frozen=True)
-class NeuralNetwork:
-    """One hidden layer of rectified units, on standardised features."""
-
-    centre: Floats
-    scale: Floats
-    hidden: Floats
-    """Input by unit. The last input is always 1."""
-    output: Floats
-
-    def factor(self, matrix: Floats) -> Floats:
-        """Return what each row's baseline is multiplied by."""
-        logs = (self.inputs(matrix) @ self.hidden.astype(float)).clip(0) @ self.output
-        # Rounding removes float noise, which depends on how many rows there are.
-        return np.asarray(np.exp(logs.clip(-LARGEST_LOG, LARGEST_LOG).astype(np.float32)))
-
-    def inputs(self, matrix: Floats) -> Floats:
-        """Return the features on one scale. What is missing is taken to be usual."""
-        scaled = np.nan_to_num((np.arcsinh(matrix) - self.centre) * self.scale).clip(-4, 4)
-        return np.pad(scaled.astype(np.float32), ((0, 0), (0, 1)), constant_values=1)
+Layers = Sequence[Floats]
+"""Each layer's weights: input by unit, with the biases as the last row."""
+Batch = tuple[Floats, Callable[[Floats], Floats]]
+"""Some examples' inputs, and the gradient of their loss at given outputs."""
 
 
-def fit_network(matrix: Floats, sold: Floats, baseline: Floats, power: float) -> NeuralNetwork:
-    """Minimise the Tweedie loss of this `power` with Adam, the step falling to 0."""
-    rng, sample = np.random.default_rng(0), np.ma.masked_invalid(np.arcsinh(matrix[:10_000]))
-    network = NeuralNetwork(
-        sample.mean(axis=0).filled(0).astype(np.float32),
-        ratio(np.ones(matrix.shape[1]), sample.std(axis=0).filled(0), 0).astype(np.float32),
-        rng.normal(0, 0.05, (matrix.shape[1] + 1, HIDDEN)).astype(np.float32),
-        rng.normal(0, 0.02, HIDDEN).astype(np.float32),
-    )
-    inputs, weights = network.inputs(matrix), (network.hidden, network.output)
-    means, squares = ([np.zeros_like(one) for one in weights] for _ in range(2))
-    order = np.concatenate([rng.permutation(len(inputs)) for _ in range(EPOCHS)])
-    batches = np.array_split(order, -(-len(order) // BATCH))
-    for done, batch in enumerate(batches):
-        units = (inputs[batch] @ network.hidden).clip(0)
-        mean = baseline[batch] * np.exp((units @ network.output).clip(-LARGEST_LOG, LARGEST_LOG))
-        slope = (mean - sold[batch]) * mean ** (1 - power)
-        gradients = inputs[batch].T @ (slope[:, None] * network.output * (units > 0)), slope @ units
-        step = STEP * min((done + 1) / 20, 1 - done / len(batches))
-        for weight, gradient, first, second in zip(weights, gradients, means, squares, strict=True):
-            first += 0.1 * (gradient - first)
-            second += max(0.01, 1 / (done + 1)) * (gradient**2 - second)
-            weight -= step * (first / np.sqrt(second + 1e-12) + DECAY * weight)
-    return network
+def predict(layers: Layers, inputs: Floats) -> Floats:
+    """Return each row's outputs."""
+    # Doubles, rounded at the end, give a row the same outputs however many rows there are.
+    return _activations(layers, inputs.astype(float))[-1].astype(np.float32)
+
+
+def train(
+    draw: Callable[[], Batch], width: int, start: Floats, steps: int, random: np.random.Generator
+) -> list[Floats]:
+    """Return layers for `width` inputs, whose outputs begin at `start`. The step falls to 0."""
+    sizes = list(pairwise((width, *HIDDEN, len(start))))
+    layers = [
+        np.vstack([random.normal(0, gain / np.sqrt(size[0]), size), np.zeros(size[1])])
+        for size, gain in zip(sizes, (0.5, 1.4, 0.07), strict=True)
+    ]
+    layers[-1][-1] = start
+    layers = [layer.astype(np.float32) for layer in layers]
+    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
+    kept = (random.random((4 * BATCH, width)) > DROPOUT) / np.float32(1 - DROPOUT)
+    for done in range(steps):
+        inputs, gradient_at = draw()
+        first = random.integers(3 * BATCH)
+        *below, outputs = _activations(layers, inputs * kept[first : first + BATCH])
+        slope, step = gradient_at(outputs), STEP * min((done + 1) / WARM_UP_STEPS, 1 - done / steps)
+        for depth in reversed(range(len(layers))):
+            layer, mean, square = layers[depth], means[depth], squares[depth]
+            gradient = np.vstack([below[depth].T @ slope, slope.sum(axis=0)])
+            if depth:
+                slope = (slope @ layer[:-1].T) * (below[depth] > 0)
+            mean += 0.1 * (gradient - mean)
+            square += max(0.01, 1 / (done + 1)) * (gradient**2 - square)
+            layer[:-1] *= 1 - step * DECAY
+            layer -= step * mean / np.sqrt(square + 1e-10)
+    return layers
+
+
+def _activations(layers: Layers, inputs: Floats) -> list[Floats]:
+    values = [inputs]
+    for layer in layers:
+        units = values[-1] @ layer[:-1] + layer[-1]
+        values.append(units if layer is layers[-1] else np.maximum(units, 0))
+    return values

@@ -11,16 +11,16 @@ import pandas as pd
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.features import signals as s
-from nightfill.features.catalogue import AGE
+from nightfill.features.catalogue import AGE, SALES_MISSED
 from nightfill.features.kinds import YEAR, Dispersion, Mean
 from nightfill.features.table import FeatureRows
 from nightfill.history.windows import ratio
 from nightfill.models.life_cycle import LEVEL_DEVIATION, PRIOR, shares_of_forecast
-from nightfill.models.spread import is_silent
 
 SELLING_SHARES = (0.03, 0.2)
 """Of the days, which divide rare, slow and regular sellers."""
 YOUNG_DAYS = 91  # In its first quarter, a product may fare unlike an established one.
+SILENT_SALES_MISSED = 5  # After so many missed sales a series has either ended or will resume.
 KINDS = 7
 """Rare, slow and regular sellers, each established or young, and those that stopped selling."""
 FEWEST_DAYS = 14  # A row followed for fewer days says nothing about its year.
@@ -32,7 +32,8 @@ ROUNDS = 30  # Of expectation-maximisation. A fixed number keeps the time bounde
 def kind_of(rows: FeatureRows) -> Ints:
     """Return each row's kind of product."""
     pace = np.searchsorted(SELLING_SHARES, np.nan_to_num(rows.column(Mean(s.SELLING, YEAR))))
-    return np.where(is_silent(rows), KINDS - 1, pace + 3 * (rows.column(AGE) < YOUNG_DAYS))
+    silent = rows.column(SALES_MISSED) > SILENT_SALES_MISSED
+    return np.where(silent, KINDS - 1, pace + 3 * (rows.column(AGE) < YOUNG_DAYS))
 
 
 def dispersion_of(rows: FeatureRows) -> Floats:

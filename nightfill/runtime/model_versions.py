@@ -12,7 +12,7 @@ from nightfill.features.catalogue import DAILY, FEATURES
 from nightfill.runtime.artifacts import SHOP
 from nightfill.runtime.runs import Run, RunKind
 
-METHOD = 3
+METHOD = 4
 """Raise this when a change alters what features or models mean, so that old models stop fitting."""
 
 

@@ -38,12 +38,11 @@ def overridden_forecast(
     outlook, horizons = artifacts.OUTLOOK.load(run, shard.index), model_versions.horizons(run)
     if rows is not None:
         outlook = outlook.take(rows)
-    daily = artifacts.reconciled_mean(run, shard, outlook, slice(None) if rows is None else rows)
-    series = outlook.series.reset_index(drop=True)
+    modelled = artifacts.reconciled_mean(run, shard, outlook, slice(None) if rows is None else rows)
+    series, daily = outlook.series.reset_index(drop=True), modelled.copy()
     series = series.assign(override_units=_override(run, series, daily, overrides))
     ahead = PlanForecast(daily.astype(np.float32), outlook.lift, outlook.log_price)
-    version, is_new = model_versions.used_by(run), ~series.has_sold.to_numpy()
-    demand = distribution(version, outlook.rows, daily[:, : horizons[-1]], horizons, is_new)
+    demand = distribution(model_versions.used_by(run), outlook, modelled, daily, horizons)
     return Forecast(series, demand, ahead)
 
 

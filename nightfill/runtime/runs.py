@@ -84,7 +84,11 @@ class Run:
     @cached_property
     def settings(self) -> Settings:
         """The settings as they were when the run started."""
-        return Settings.model_validate_json((self.folder / "settings.json").read_bytes())
+        stored = read_json(self.folder / "settings.json")
+        # Runs of 0.2.0 may name an ensemble member that has since gone.
+        members = stored["forecast"]["members"]
+        members[:] = ["smoothing" if name == "tsb" else name for name in members]
+        return Settings.model_validate(stored)
 
     @property
     def lake_version(self) -> str | None:

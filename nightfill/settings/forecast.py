@@ -39,14 +39,14 @@ class Forecast(Section):
     """How far back a night reads."""
     retrain_days: int = Field(7, ge=0)
     """A model fits a night for so many days after it was trained."""
-    rows_per_model: int = Field(100_000, ge=1_000, le=20_000_000)
-    """The most rows sampled for one model. A quarter of them only check its errors."""
+    rows_per_model: int = Field(80_000, ge=1_000, le=20_000_000)
+    """The most rows sampled for one model."""
     series_per_model: int = Field(8_000, ge=1)
     """A category with so many series gets models of its own. Smaller ones share."""
-    members: tuple[Literal["lightgbm", "smoothing", "tsb", "network"], ...] = Field(
-        ("lightgbm", "smoothing"), min_length=1
+    members: tuple[Literal["lightgbm", "network", "smoothing"], ...] = Field(
+        ("lightgbm", "network"), min_length=1
     )
-    """The ensemble: some of "lightgbm", "smoothing", "tsb" and "network"."""
+    """The ensemble of the mean: some of "lightgbm", "network" and "smoothing"."""
     totals_weight: float = Field(0.3, ge=0, le=1)
     """How far series' forecasts move towards that of their category's total at the location."""
     boosting: Boosting = Boosting()

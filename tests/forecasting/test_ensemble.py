@@ -1,10 +1,10 @@
-"""The ensemble's members and weights, the model of days, and reconciling with totals."""
+"""The ensemble's members, the model of days, and reconciling with totals."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nightfill.models.neural_network import fit_network
+from nightfill.models import neural_network
 from nightfill.models.reconciliation import COMPARED_DAYS, corrections
 from nightfill.runtime import model_versions
 from nightfill.runtime.artifacts import PATTERNS, TRAINING_SET
@@ -15,7 +15,7 @@ from tests.support.homes import write_home
 
 EVERY_MEMBER = """
 [forecast]
-members = ["lightgbm", "smoothing", "tsb", "network"]
+members = ["lightgbm", "network", "smoothing"]
 rows_per_model = 30_000
 [forecast.boosting]
 trees = 30
@@ -47,12 +47,12 @@ def test_where_prices_change_daily_each_day_gets_its_own_response(market):
     assert week.groupby("price")["mean"].mean().tolist() == pytest.approx([15, 5, 5], rel=0.1)
 
 
-def test_every_member_is_stored_and_the_weights_add_up(market):
-    ensemble = model_versions.used_by(market[0]).ensemble(pool=0, bucket=0)
-    assert ensemble.network
-    assert sum(ensemble.weights.values()) == pytest.approx(1)
-    # It knows nothing of how the coming prices differ from the last, so it cannot lead.
-    assert ensemble.weights.get("tsb", 0) < 0.5
+def test_every_member_is_stored(market):
+    version = model_versions.used_by(market[0])
+    assert version.members() == ("lightgbm", "network", "smoothing")
+    assert version.mean(pool=0, bucket=0)
+    first, second = version.networks()
+    assert not np.array_equal(first.layers[0], second.layers[0])
 
 
 def test_trees_that_are_no_member_move_no_day_and_are_no_driver(market, tmp_path):
@@ -67,18 +67,24 @@ def test_trees_that_are_no_member_move_no_day_and_are_no_driver(market, tmp_path
     assert PATTERNS.load(run).plans_by_day
     assert not TRAINING_SET.load(run).by_day
     run_jobs(run, ["train", "forecast"])
-    assert model_versions.used_by(run).mean(pool=0, bucket=0)
+    assert not model_versions.used_by(run).mean(pool=0, bucket=0)
     drivers = dict(SeriesLookup(run, "0", "").drivers())
     assert drivers.keys() <= {"Calendar", "Price and promotions"}
 
 
-def test_the_network_learns_a_bent_factor_despite_missing_values():
+def test_the_network_learns_a_bend_and_answers_a_row_alike_in_any_company():
     random = np.random.default_rng(0)
-    matrix = random.normal(size=(60_000, 3)).astype(np.float32)
-    matrix[::2, 2] = np.nan
-    factor, baseline = np.exp(0.5 * abs(matrix[:, 0])), random.uniform(1, 9, len(matrix))
-    network = fit_network(matrix, random.poisson(baseline * factor), baseline, power=1.3)
-    assert np.median(abs(network.factor(matrix) / factor - 1)) < 0.05
+    inputs = random.normal(size=(20_000, 1)).repeat(20, axis=1).astype(np.float32)
+    truth = abs(inputs[:, :1])
+
+    def draw():
+        at = random.integers(len(inputs), size=neural_network.BATCH)
+        return inputs[at], lambda outputs: outputs - truth[at]
+
+    layers = neural_network.train(draw, 20, np.zeros(1), 300, random)
+    outputs = neural_network.predict(layers, inputs)
+    assert np.median(abs(outputs - truth)) < 0.05
+    assert np.array_equal(outputs[:3], neural_network.predict(layers, inputs[:3]))
 
 
 def test_a_total_moves_its_series_by_its_weight_unless_it_is_too_small_to_tell():

@@ -60,7 +60,7 @@ def test_its_lake_runs_and_models_open_whole(home):
     version = model_versions.used_by(run)
     assert version == model_versions.home_registry(run).current()
     assert version.manifest.trained_for == LAST_NIGHT - timedelta(1)
-    assert all(version.ensemble(0, bucket) for bucket in range(3))
+    assert all(version.mean(0, bucket) for bucket in range(3))
 
 
 def test_its_order_book_opens_whole(home):

@@ -38,6 +38,7 @@ PASSING = ("trend", "drift", "wobble", "day")
 YEAR_DAYS = 365.25
 LEARNING_ROUNDS = 3  # Each inverts a matrix of days by days for every group.
 DAYS_TO_TELL_A_MONTH = 120  # Each day of the month must have come about four times.
+DAYS_TO_TELL_A_SEASON = 380  # Until a year has come round again, a season looks like drift.
 WEEKLY_SHARE = 0.7
 """An event that recurs after a week this often gets no run-up: the weekday term covers that."""
 
@@ -77,8 +78,7 @@ def time_kernels(days: Days) -> Kernels:
         "wobble": np.exp(-gap / 7),
         "day": gap == 0,
     }
-    # Until a year has come round again, a season cannot be told from drift.
-    if days.past > YEAR_DAYS + 14:
+    if days.past >= DAYS_TO_TELL_A_SEASON:
         chord = np.sin(np.pi * gap / YEAR_DAYS) * YEAR_DAYS / np.pi
         by_gap |= {"season": _bell(chord, 25), "week_of_year": _bell(chord, 4)}
     kernels = {name: toeplitz(row.astype(float)) for name, row in by_gap.items()}

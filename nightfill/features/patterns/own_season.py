@@ -141,5 +141,7 @@ def _earned(seasons: OwnSeasons, prior: Floats) -> Floats:
 
 
 def _as_in_level(totals: RunningTotal, sku: Ints, day: Ints) -> Floats:
-    parts = (weight * totals.between(sku, day - days, day) for days, weight in LEVEL_WINDOWS.items())
+    parts = (
+        weight * totals.between(sku, day - days, day) for days, weight in LEVEL_WINDOWS.items()
+    )
     return np.asarray(sum(parts))

@@ -53,7 +53,9 @@ def year_ago_rates(
     if len(dates) <= 2 * YEAR_DAYS:
         return last_year
     both = ~np.isnan(last_year[:, :past] + rates)
-    growth = ratio(*((np.nan_to_num(one) * both).sum(axis=1) for one in (rates, last_year[:, :past])))
+    growth = ratio(
+        *((np.nan_to_num(one) * both).sum(axis=1) for one in (rates, last_year[:, :past]))
+    )
     earlier = at(last_year[:, :past]) * growth.clip(max=2).astype(np.float32)[:, None]
     return np.asarray(last_year + EARLIER_YEAR_WEIGHT * np.nan_to_num(earlier - last_year))
 
