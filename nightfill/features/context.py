@@ -120,7 +120,7 @@ class FeatureContext:
     @cached_property
     def own_seasons(self) -> OwnSeasons | None:
         """Each sku's own season, beyond what the `opportunity` holds."""
-        return fit_own_seasons(self.history, self.past_opportunity, self.shop)
+        return fit_own_seasons(self.history, self.past_opportunity, self.shape, self.shop)
 
     def sku_groups(self, *, nearby: bool) -> Ints:
         """Return a number that a sku's series share: all of them, or those of one region."""

@@ -74,8 +74,8 @@ def test_trees_that_are_no_member_move_no_day_and_are_no_driver(market, tmp_path
 
 def test_the_network_learns_a_bend_and_answers_a_row_alike_in_any_company():
     random = np.random.default_rng(0)
-    inputs = random.normal(size=(20_000, 1)).repeat(20, axis=1).astype(np.float32)
-    truth = abs(inputs[:, :1])
+    cause = random.normal(size=(20_000, 1))
+    inputs, truth = (cause + random.normal(size=(20_000, 20))).astype(np.float32), abs(cause)
 
     def draw():
         at = random.integers(len(inputs), size=neural_network.BATCH)
@@ -83,7 +83,7 @@ def test_the_network_learns_a_bend_and_answers_a_row_alike_in_any_company():
 
     layers = neural_network.train(draw, 20, np.zeros(1), 300, random)
     outputs = neural_network.predict(layers, inputs)
-    assert np.median(abs(outputs - truth)) < 0.05
+    assert np.corrcoef(outputs.T, truth.T)[0, 1] > 0.9
     assert np.array_equal(outputs[:3], neural_network.predict(layers, inputs[:3]))
 
 

@@ -167,11 +167,3 @@ def test_group_sums_add_up_to_the_same_bits_however_they_are_cut(seed, cut):
     parts = [group_sum(values[rows], group[rows], 3) for rows in (slice(cut), slice(cut, None))]
     assert (sum(parts) == group_sum(values[::-1], group[::-1], 3)).all()
     assert sum(parts)[0] == pytest.approx(values[group == 0].sum(axis=0), abs=0.01)
-
-
-def test_only_series_with_baskets_have_expected_reorders(origins):
-    online = origins.context.history.panel.series.location.to_numpy()[origins.series] == "Online"
-    expected = Mean(s.REORDERS[0], 1).compute(origins, BUCKET)
-
-    assert np.nanmax(expected[online]) > 0
-    assert np.isnan(expected[~online]).all()

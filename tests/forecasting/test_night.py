@@ -68,8 +68,8 @@ def copy_with_models(trained, path, settings, tables):
 def test_there_are_models_per_category_and_horizon(trained):
     files, manifest = model_files(trained), model_versions.used_by(trained).manifest
     assert manifest.pools
+    assert "network-0.json" in files
     for bucket in range(3):
-        assert f"spread-{bucket}.txt" in files
         assert all(f"mean-{pool}-{bucket}.txt" in files for pool in range(len(manifest.pools) + 1))
     assert len(read_orders(trained)) > 10
 

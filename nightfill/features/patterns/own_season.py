@@ -92,7 +92,9 @@ class SeasonalLevel:
         return level, self.comparable * days / (end - start)
 
 
-def fit_own_seasons(history: History, opportunity: Floats, shop: Shop) -> OwnSeasons | None:
+def fit_own_seasons(
+    history: History, opportunity: Floats, shape: Floats, shop: Shop
+) -> OwnSeasons | None:
     """Return the seasons of one shard's products, or None with under a year of history."""
     past, sku = shop.days.past, history.panel.series.sku_code.to_numpy()
     if past <= YEAR_DAYS:
@@ -101,7 +103,8 @@ def fit_own_seasons(history: History, opportunity: Floats, shop: Shop) -> OwnSea
     units, chance = history.capped * history.weight[:, None], opportunity * ~history.interrupted
     usual = chance * ratio(units.sum(axis=1), chance.sum(axis=1), 0)[:, None].astype(np.float32)
     sold, expected = (group_sum(one, sku, count).astype(np.float32) for one in (units, usual))
-    rate = year_ago_rates(sold, expected, shop.days.dates, shop.calendar.events.any(axis=0))
+    events = shop.calendar.events.any(axis=0)
+    rate = year_ago_rates(sold, expected, group_sum(shape, sku, count), shop.days.dates, events)
 
     launch, totals = np.full(count, np.nan), RunningTotal(sold)
     launch[sku] = np.where(history.launch_day > 0, history.launch_day, np.nan)

@@ -29,24 +29,28 @@ FURTHEST_MOVE_DAYS = 35  # Easter's.
 
 
 def year_ago_rates(
-    sold: Floats, expected: Floats, dates: pd.DatetimeIndex, events: Bools
+    sold: Floats, expected: Floats, shape: Floats, dates: pd.DatetimeIndex, events: Bools
 ) -> Floats:
     """Return sold / expected on the matching days: product by day, past and ahead, or NaN.
 
-    `events` is day by name.
+    `shape` is the day shape that `expected` holds, past and ahead. `events` is day by name.
     """
     past = sold.shape[1]
     by_date = np.asarray((dates - pd.DateOffset(years=1) - dates[0]).days)
     source, rates = np.tile(by_date, (len(sold), 1)), _denoised(sold, expected)
+    carried = np.ones(source.shape, np.float32)
     for follows, days, matching in _moves(sold, expected, events, by_date):
         source[np.ix_(follows, days)] = matching
+        # The product's own answer to the event takes the place of its category's.
+        own = _without_weekdays(shape[follows])
+        carried[np.ix_(follows, days)] = ratio(own[:, matching], own[:, days], 1)
         # An event's days differ sharply, so they are not smoothed.
         seen = np.ix_(follows, matching[matching < past])
         sharp = ratio(*(one[seen] + 0.01 * _sum(one[seen], 7) for one in (sold, expected)))
         rates[seen] = np.where(np.isnan(sharp), rates[seen], sharp)
 
     def at(values: Floats) -> Floats:
-        matched = np.take_along_axis(values, source.clip(0, past - 1), axis=1)
+        matched = np.take_along_axis(values, source.clip(0, past - 1), axis=1) * carried
         return np.where((source >= 0) & (source < past), matched, np.float32(np.nan))
 
     last_year = at(rates)
@@ -105,6 +109,11 @@ def _moves(
                 matching = np.roll(days, -shift) + by_date[day - 1] - (day - 1)
                 known = (days < len(by_date)) & (matching >= 0)
                 yield follows, days[known], matching[known]
+
+
+def _without_weekdays(shape: Floats) -> Floats:
+    usual = np.column_stack([shape[:, weekday::7].mean(axis=1) for weekday in range(7)])
+    return ratio(shape, usual[:, np.arange(shape.shape[1]) % 7], 1)
 
 
 def _deviations(sold: Floats, mean: Floats) -> Floats:
