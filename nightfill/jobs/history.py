@@ -9,6 +9,7 @@ import pandas as pd
 
 from nightfill.data.lake import Shard
 from nightfill.features.patterns import cold_start, seasons
+from nightfill.features.patterns.day_effects import DAYS_TO_TELL_A_SEASON
 from nightfill.features.patterns.day_shape import fit_shape, shape_totals
 from nightfill.features.patterns.fitted import Patterns, launch_and_growth, market_totals
 from nightfill.features.patterns.groups import Groups
@@ -61,8 +62,21 @@ def run(run: Run) -> Facts:
     return {
         "rows": int(market["category_series"].sum()),
         "seasons": len(clusters.curves) - 1,
-        "warnings": idle_plans(run.view.read("growth"), groups.categories, shop.locations),
+        "warnings": [
+            *idle_plans(run.view.read("growth"), groups.categories, shop.locations),
+            *_unknown_season(shop.days.past),
+        ],
     }
+
+
+def _unknown_season(days: int) -> list[str]:
+    if days >= DAYS_TO_TELL_A_SEASON:
+        return []
+    return [
+        f"The season is unknown: the history has {days} days, and a season shows after "
+        f"{DAYS_TO_TELL_A_SEASON}. The forecast allows for a wider range, but foresees no peak "
+        "or lull. Add older sales, or state one that you expect in `growth`."
+    ]
 
 
 def _show_seasons(run: Run, clusters: seasons.Seasons) -> None:
