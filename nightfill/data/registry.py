@@ -108,7 +108,11 @@ class ModelVersion:
     def days(self, pool: int) -> DayModel | None:
         """Return the model of a pool's mean demand on each day of the first week."""
         model = self._booster(f"days-{pool}.txt")
-        return model and DayModel(model, np.array(self._record(f"days-{pool}.json")["columns"]))
+        return (
+            DayModel(model, np.array(self._record(f"days-{pool}.json")["columns"]))
+            if model
+            else None
+        )
 
     def courses(self) -> Floats:
         """Return the probability of each course of demand, for each kind of product."""

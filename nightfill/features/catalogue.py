@@ -106,6 +106,7 @@ OWN_SEASON = Versus(OwnSeasonAhead(), LEVEL)
 OWN_SEASON_WEIGHT = Formula(
     "own_season_weight", "how far the sku's own season has come true", own_weight
 )
+SHAPE_AHEAD = Versus(Ahead(s.SHAPE), Mean(s.SHAPE, 28))
 TRAFFIC = (s.VIEWS, s.CART_ADDS, s.FAVOURITES)
 USUAL_PRICE = Mean(s.PRICE, 28)
 
@@ -268,7 +269,7 @@ CATALOGUE: dict[str, tuple[Feature, ...]] = {
         of_date("day_of_year", "the day of the year", lambda dates: dates.day_of_year),
         of_date("day_of_month", "the day of the month", lambda dates: dates.day),
         of_date("weekday", "the day of the week", lambda dates: dates.day_of_week),
-        Versus(Ahead(s.SHAPE), Mean(s.SHAPE, 28)),
+        SHAPE_AHEAD,
         Versus(Mean(s.SHAPE, 7), Mean(s.SHAPE, 91)),
         *(
             feature

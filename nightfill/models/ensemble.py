@@ -16,12 +16,17 @@ import lightgbm
 import numpy as np
 
 from nightfill.core.arrays import Floats, Ints
-from nightfill.features.catalogue import OWN_SEASON, OWN_SEASON_WEIGHT
+from nightfill.features.catalogue import OWN_SEASON, OWN_SEASON_WEIGHT, SHAPE_AHEAD
 from nightfill.features.kinds import as_ratio
 from nightfill.features.table import BY_BUCKET, FeatureRows
 from nightfill.models.boosting import factor
 from nightfill.models.days import DayModel
 from nightfill.models.quantile_network import QuantileNetwork, network_forecast
+
+PROVEN_WEIGHTS = (0.3, 0.8)
+"""A season's weight from which it begins to count as proven, and at which it does in full."""
+STEEP_RISES = (1.5, 3)
+"""The same for the factor by which it raises the level."""
 
 
 class Models(Protocol):
@@ -73,11 +78,14 @@ def network_factors(
 
 
 def proven_share(rows: FeatureRows) -> Floats:
-    """Return the share of each bucket's baseline that is the rise of a proven season.
+    """Return how far each bucket lies in a steep season that has proved itself, from 0 to 1.
 
-    The models leave that share as it is. Most of the silent products that they learn from have
-    ended, so they would take one that is between two seasons for one more of those.
+    So far the models leave the baseline as it is. Most of the silent products that they learn from
+    have ended, so they would take one that is between two seasons for one more of those.
     """
     weight = rows.column(OWN_SEASON_WEIGHT)[:, None]
-    rise = weight * (as_ratio(rows.by_bucket[:, BY_BUCKET.index(OWN_SEASON)]) - 1).clip(0)
-    return np.asarray(weight**2 * rise / (1 + rise))
+    own, shared = (
+        as_ratio(rows.by_bucket[:, BY_BUCKET.index(one)]) for one in (OWN_SEASON, SHAPE_AHEAD)
+    )
+    rise = shared * (1 + weight * (own - 1))
+    return np.interp(weight, PROVEN_WEIGHTS, (0, 1)) * np.interp(rise, STEEP_RISES, (0, 1))

@@ -71,9 +71,8 @@ def distribution(
     before, totals = (one.cumsum(axis=1, dtype=float)[:, ends] for one in (modelled, daily))
     half = rows.whole_units[:, None, None] / 2
     quantiles = np.zeros((len(rows), len(horizons), len(LEVELS)))
-    proven = ratio(
-        *(one.cumsum(axis=1) for one in (proven_share(rows) * rows.baseline, rows.baseline)), 0
-    )
+    in_season = (proven_share(rows) * rows.baseline).cumsum(axis=1)
+    proven = ratio(in_season, rows.baseline.cumsum(axis=1), 0)
     from_level = (1 - proven) * ratio(np.minimum(before, totals), np.maximum(before, totals), 0)
     plain = np.ones(totals.shape)
     if networks := models.networks():

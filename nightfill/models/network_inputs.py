@@ -41,9 +41,8 @@ class NetworkInputs:
         """Return the inputs of some rows."""
         plans = rows.by_bucket[:, BUCKET_COLUMNS].swapaxes(1, 2)
         lengths = np.diff(horizons, prepend=0).astype(np.float32)[:, None]
-        so_far = ratio(
-            *(_cumulated(one * lengths) for one in (np.nan_to_num(plans), plans == plans))
-        )
+        known = ~np.isnan(plans)
+        so_far = ratio(_cumulated(np.where(known, plans, 0) * lengths), _cumulated(known * lengths))
         total, days = rows.baseline.cumsum(axis=1), rows.seen_days.cumsum(axis=1)
         level, whole = rows.column(LEVEL)[:, None], rows.whole_units[:, None]
         dispersion = np.nan_to_num(dispersion_of(rows), nan=1)[:, None]

@@ -14,7 +14,7 @@ import numpy as np
 
 from nightfill.core.arrays import Floats, Ints
 from nightfill.features.patterns.totals import group_sum
-from nightfill.features.patterns.year_ago import YEAR_DAYS, year_ago_rates
+from nightfill.features.patterns.year_ago import YEAR_DAYS, beyond_chance, year_ago_rates
 from nightfill.history.cleaning import History
 from nightfill.history.shop import Shop
 from nightfill.history.windows import LEVEL_WINDOWS, RunningTotal, ratio
@@ -54,15 +54,24 @@ class OwnSeasons:
         """Return the weight that a product's season had earned by a morning."""
         return np.asarray(self.weights[sku, (self.sold.days - day + 6) // 7])
 
+    def level_of(self, purchases: RunningTotal, sku: Ints, day: Ints) -> Floats:
+        """Return purchases / expected before a morning, with each day weighted as in a level."""
+        weighted = [
+            sum(share * one.between(sku, day - days, day) for days, share in LEVEL_WINDOWS.items())
+            for one in (purchases, self.expected)
+        ]
+        return ratio(np.asarray(weighted[0]), np.asarray(weighted[1]))
+
     def on(self, sku: Ints, day: Ints, level: Floats, yearly: Floats) -> "SeasonalLevel":
         """Return the season on some mornings, for series with this level and this mean rate."""
         sold, expected, foretold = (
             [one.between(sku, day - days, day) for days in (91, YEAR_DAYS)]
             for one in (self.sold, self.expected, self.foretold)
         )
-        growth = ratio(sold[0] + 0.1 * sold[1], foretold[0] + 0.1 * foretold[1], 1)
+        lately, usual = (quarter + year / 4 for quarter, year in (sold, foretold))
+        growth = 1 + ratio(beyond_chance(lately, usual), usual, 0)
         scale = ratio(yearly * expected[1], sold[1], 0) * np.minimum(growth, LARGEST_GROWTH)
-        recent = ratio(*(_as_in_level(one, sku, day) for one in (self.foretold, self.expected)))
+        recent = self.level_of(self.foretold, sku, day)
         comparable = (self.known.between(sku, day - 28, day) / 14).clip(max=1) * ~np.isnan(recent)
         return SeasonalLevel(self, sku, day, level, np.nan_to_num(recent), scale, comparable)
 
@@ -103,7 +112,7 @@ def fit_own_seasons(
     units, chance = history.capped * history.weight[:, None], opportunity * ~history.interrupted
     usual = chance * ratio(units.sum(axis=1), chance.sum(axis=1), 0)[:, None].astype(np.float32)
     sold, expected = (group_sum(one, sku, count).astype(np.float32) for one in (units, usual))
-    events = shop.calendar.events.any(axis=0)
+    events = np.asarray(shop.calendar.events.any(axis=0))
     rate = year_ago_rates(sold, expected, group_sum(shape, sku, count), shop.days.dates, events)
 
     launch, totals = np.full(count, np.nan), RunningTotal(sold)
@@ -117,7 +126,10 @@ def fit_own_seasons(
     known, rate = ~np.isnan(rate), np.nan_to_num(rate)
     foretold = np.where(known[:, :past], expected * rate[:, :past], sold)
     prior = np.where(gone, PRIOR_WEIGHT_OF_LAUNCH, PRIOR_WEIGHT)
-    seasons = OwnSeasons(totals, *map(RunningTotal, (expected, rate, known, foretold)), prior)
+    usual_total, rate_total, known_total = map(RunningTotal, (expected, rate, known))
+    seasons = OwnSeasons(
+        totals, usual_total, rate_total, known_total, RunningTotal(foretold), prior
+    )
     return replace(seasons, weights=_earned(seasons, prior))
 
 
@@ -125,9 +137,9 @@ def _earned(seasons: OwnSeasons, prior: Floats) -> Floats:
     """Return the weights by product and by weeks before the run date."""
     past, (start, end) = seasons.sold.days, TESTED_DAYS
     sku, day = np.arange(len(prior))[:, None], np.arange(past - end, YEAR_DAYS, -7)
-    level = ratio(*(_as_in_level(one, sku, day) for one in (seasons.sold, seasons.expected)), 0)
-    year = (one.between(sku, day - YEAR_DAYS, day) for one in (seasons.sold, seasons.expected))
-    seasonal, known = seasons.on(sku, day, level, ratio(*year, 0)).ahead(start, end)
+    level = np.nan_to_num(seasons.level_of(seasons.sold, sku, day))
+    year = [one.between(sku, day - YEAR_DAYS, day) for one in (seasons.sold, seasons.expected)]
+    seasonal, known = seasons.on(sku, day, level, ratio(year[0], year[1], 0)).ahead(start, end)
     sold, expected = (
         one.between(sku, day + start, day + end) for one in (seasons.sold, seasons.expected)
     )
@@ -141,10 +153,3 @@ def _earned(seasons: OwnSeasons, prior: Floats) -> Floats:
     )
     weights = (next(sums) + PRIOR_PRECISION * prior[:, None]) / (next(sums) + PRIOR_PRECISION)
     return np.asarray(weights.clip(0, 1))
-
-
-def _as_in_level(totals: RunningTotal, sku: Ints, day: Ints) -> Floats:
-    parts = (
-        weight * totals.between(sku, day - days, day) for days, weight in LEVEL_WINDOWS.items()
-    )
-    return np.asarray(sum(parts))

@@ -17,7 +17,7 @@ YEAR_DAYS = 365
 EARLIER_YEAR_WEIGHT = 0.4  # Of the year before last, where the history has it.
 SMOOTHED_DAYS = 21
 DETAIL_DEVIATIONS = 3.0
-"""A week or a day that stands out by so many standard deviations keeps half of its own rate."""
+"""Half is kept of a difference of so many standard deviations."""
 STEADY_DEVIATION = 0.15
 """The relative deviation of a week's sales that remains however much a product sells."""
 RUN_UP_DAYS, AFTER_DAYS = (7, 21), 14
@@ -44,9 +44,10 @@ def year_ago_rates(
         # The product's own answer to the event takes the place of its category's.
         own = _without_weekdays(shape[follows])
         carried[np.ix_(follows, days)] = ratio(own[:, matching], own[:, days], 1)
-        # An event's days differ sharply, so they are not smoothed.
+        # An event's days differ sharply, so their week stands in only for a day not seen.
         seen = np.ix_(follows, matching[matching < past])
-        sharp = ratio(*(one[seen] + 0.01 * _sum(one[seen], 7) for one in (sold, expected)))
+        units, usual = (one[seen] + 0.01 * _sum(one[seen], 7) for one in (sold, expected))
+        sharp = ratio(units, usual)
         rates[seen] = np.where(np.isnan(sharp), rates[seen], sharp)
 
     def at(values: Floats) -> Floats:
@@ -57,23 +58,25 @@ def year_ago_rates(
     if len(dates) <= 2 * YEAR_DAYS:
         return last_year
     both = ~np.isnan(last_year[:, :past] + rates)
-    growth = ratio(
-        *((np.nan_to_num(one) * both).sum(axis=1) for one in (rates, last_year[:, :past]))
-    )
+    now, then = ((np.nan_to_num(one) * both).sum(axis=1) for one in (rates, last_year[:, :past]))
+    growth = ratio(now, then)
     earlier = at(last_year[:, :past]) * growth.clip(max=2).astype(np.float32)[:, None]
     return np.asarray(last_year + EARLIER_YEAR_WEIGHT * np.nan_to_num(earlier - last_year))
+
+
+def beyond_chance(sold: Floats, mean: Floats) -> Floats:
+    """Return sold - mean where that stands out, and next to nothing where chance explains it."""
+    surprise = np.square(np.square(_deviations(sold, mean)))
+    return np.asarray((sold - mean) * surprise / (surprise + DETAIL_DEVIATIONS**4))
 
 
 def _denoised(sold: Floats, expected: Floats) -> Floats:
     """Return a smooth rate that keeps the weeks and days that stand out beyond chance."""
     around = [_sum(_sum(one, SMOOTHED_DAYS), SMOOTHED_DAYS) for one in (sold, expected)]
-    rate = ratio(*around, 0).clip(0)
+    rate = ratio(around[0], around[1], 0).clip(0)
     weeks = _sum(sold, 7), _sum(expected, 7)
     for seen, usual in (weeks, (sold, expected)):
-        mean = usual * rate
-        surprise = np.square(np.square(_deviations(seen, mean)))
-        kept = surprise / (surprise + DETAIL_DEVIATIONS**4)
-        rate = (rate + kept * ratio(seen - mean, usual, 0)).clip(0)
+        rate = (rate + ratio(beyond_chance(seen, usual * rate), usual, 0)).clip(0)
     return np.where(weeks[1] > 1e-4, rate, np.nan).astype(np.float32)
 
 
