@@ -7,6 +7,7 @@ from nightfill.features import signals as s
 from nightfill.features.level import level, stocked_opportunity
 from nightfill.features.origins import ForecastOrigins
 from nightfill.features.patterns.own_season import SeasonalLevel
+from nightfill.features.patterns.year_ago import YEAR_DAYS
 from nightfill.history.windows import RunningTotal, ratio
 
 LEVEL_DAYS = 21
@@ -26,7 +27,8 @@ def own_level(origins: ForecastOrigins, start: int, end: int) -> tuple[Floats, F
         return level(origins), np.zeros(len(origins))
 
     def compute() -> SeasonalLevel:
-        yearly = ratio(origins.total(s.SALES, -364, 0), stocked_opportunity(origins, 364), 0)
+        sold = origins.total(s.SALES, -YEAR_DAYS, 0)
+        yearly = ratio(sold, stocked_opportunity(origins, YEAR_DAYS), 0)
         return seasons.on(origins.sku, origins.day, level(origins), yearly)
 
     return origins.remember(own_level, compute).ahead(start, end)

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.history.off_season import off_season
 from nightfill.history.windows import RunningTotal, ratio, runs_of
 
 YEAR_DAYS = 365
@@ -21,8 +22,8 @@ DETAIL_DEVIATIONS = 3.0
 STEADY_DEVIATION = 0.15
 """The relative deviation of a week's sales that remains however much a product sells."""
 RUN_UP_DAYS, AFTER_DAYS = (7, 21), 14
-EVENT_DEVIATIONS = 4.0
-"""A product follows an event if a run-up outsells the days after by so many standard deviations."""
+EVENT_DEVIATIONS = 3.0
+"""A product follows an event if each run-up outsold the days after by so many deviations."""
 MOVED_DAYS = (-35, 14)
 """The days around an event's end that move with it."""
 FURTHEST_MOVE_DAYS = 35  # Easter's.
@@ -72,12 +73,14 @@ def beyond_chance(sold: Floats, mean: Floats) -> Floats:
 
 def _denoised(sold: Floats, expected: Floats) -> Floats:
     """Return a smooth rate that keeps the weeks and days that stand out beyond chance."""
+    resting = off_season(sold > 0, np.arange(len(sold)))
+    expected = expected * ~resting
     around = [_sum(_sum(one, SMOOTHED_DAYS), SMOOTHED_DAYS) for one in (sold, expected)]
     rate = ratio(around[0], around[1], 0).clip(0)
     weeks = _sum(sold, 7), _sum(expected, 7)
     for seen, usual in (weeks, (sold, expected)):
         rate = (rate + ratio(beyond_chance(seen, usual * rate), usual, 0)).clip(0)
-    return np.where(weeks[1] > 1e-4, rate, np.nan).astype(np.float32)
+    return np.select([resting, weeks[1] > 1e-4], [0, rate], np.nan).astype(np.float32)
 
 
 def _moves(
@@ -93,12 +96,12 @@ def _moves(
         if len(ends) < 2 or len(ends) > 2 * (len(by_date) // YEAR_DAYS + 1):
             continue
         after, *run_ups = (
-            [total.between(rows, ends + first, ends + last).sum(axis=1) for total in totals]
+            [total.between(rows, ends + first, ends + last) for total in totals]
             for first, last in ((0, AFTER_DAYS), *((-days, 0) for days in RUN_UP_DAYS))
         )
-        rate = ratio(after[0] + 2, after[1])
+        rate = np.where(ends + AFTER_DAYS <= sold.shape[1], ratio(after[0] + 1, after[1]), np.nan)
         rush = np.fmax(*(_deviations(seen, usual * rate) for seen, usual in run_ups))
-        found.append((ends, np.nan_to_num(rush)))
+        found.append((ends, np.nan_to_num(np.fmin.reduce(rush, axis=1))))
     for ends, rush in found:
         for day in ends[by_date[ends - 1] >= 0]:
             # Of events close together, a product follows the one that it shows most clearly.
