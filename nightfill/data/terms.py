@@ -29,7 +29,11 @@ def read_terms(
     currencies = currencies or shop_currencies(view, settings)
     tables["offers"] = in_shop_terms(tables["offers"], tables["suppliers"], currencies)
     return Terms(
-        **tables, costs=settings.costs, budgets=settings.budgets, ordering=settings.ordering
+        **tables,
+        costs=settings.costs,
+        budgets=settings.budgets,
+        ordering=settings.ordering,
+        first_booked=view.manifest.first_booked,
     )
 
 

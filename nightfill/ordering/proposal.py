@@ -15,7 +15,12 @@ from nightfill.ordering import schemas
 from nightfill.ordering.inventory.dated_stock import dated_stock, without_expired
 from nightfill.ordering.inventory.open_transfers import delivered_to_stock, with_commitments
 from nightfill.ordering.inventory.position import NEVER, Supply, lay_out, supply_of
-from nightfill.ordering.inventory.sales_orders import against_reserved, book
+from nightfill.ordering.inventory.sales_orders import (
+    against_reserved,
+    book,
+    only_to_order,
+    without_forecast,
+)
 from nightfill.ordering.inventory.superseded_stock import superseded_stock
 from nightfill.ordering.inventory.supersession import Supersession, supersession_of
 from nightfill.ordering.network.echelons import Echelons
@@ -79,7 +84,9 @@ def propose(
     `lots` from `counts.counted_lots`.
     """
     network = network_of(terms, day, series)
-    facts = _describe(network, series, demand)
+    to_order = only_to_order(network, sales, series.override_units.to_numpy())
+    demand = without_forecast(demand, to_order)
+    facts = _describe(network, series, demand).assign(to_order=to_order)
     offers = offers_for(terms, day, facts, performance)
     under_way = delivered_to_stock(terms, pd.concat([purchases, transfers], ignore_index=True))
     lots = schemas.empty(schemas.COUNTED_LOTS) if lots is None else lots

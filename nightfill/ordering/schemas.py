@@ -67,6 +67,7 @@ POSITION = declare(
     ("spare", UNITS, "Its own stock that is left after tonight's transfers."),
     ("outlook", UNITS, "The forecast for `OUTLOOK_DAYS`."),
     ("stale source_stale", FLAG, "Its data, or its source's, is too old or suspect to order from."),
+    ("to_order", FLAG, "It is known only from customers' orders, and has no forecast yet."),
     ("costs_nothing", FLAG, "One of its offers has a cost of 0 or a bad row."),
 )
 NETWORK_FLOWS = declare(

@@ -33,6 +33,8 @@ class Terms:
     costs: Costs
     budgets: tuple[Budget, ...]
     ordering: Ordering
+    first_booked: tuple[str, ...] = ()
+    """The skus that a customer ordered before they had any sale or stock."""
     from_stock: bool = False
     """Whether goods leave on the day of their order, so that a later closure holds none up."""
     basket_savings: pd.Series | None = None

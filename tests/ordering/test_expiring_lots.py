@@ -38,6 +38,7 @@ def test_the_first_lot_to_expire_sells_first():
 def test_what_has_expired_is_no_stock(reserved):
     outcome = holding(stock=lots((70, -1), reserved=reserved) + lots((180, None)))
     assert (outcome.decision.expired, outcome.decision.position) == (70, 180)
+    assert outcome.kinds == ["expired_stock"]
 
 
 def test_a_lot_sells_on_its_last_day():

@@ -40,6 +40,19 @@ def test_a_shop_without_any_sales_buys_to_order(tmp_path):
     assert pd.read_csv(run.outputs / "plan.csv").ordered_units.sum() == 134
 
 
+def test_a_delivered_order_is_not_bought_again_for_stock_until_it_repeats(tmp_path):
+    def bought(day, sold_on, lines):
+        sales = steady(day) + [{"sku": "C", "date": one, "quantity": 600} for one in sold_on]
+        stock = [{"date": day - 1, "on_hand": 0}]
+        run = run_night(home_of(tmp_path, sales=sales, stock=stock, sales_orders=lines), on(day))
+        planned = pd.read_parquet(run.outputs / "plan_orders.parquet").query("sku == 'C'")
+        return read_orders(run).query("sku == 'C'").quantity.sum(), planned.quantity.sum()
+
+    assert bought(0, [], [line(600, 2, sku="C")]) == (600, 600)
+    assert bought(3, [2], []) == (0, 0)
+    assert min(bought(17, [2, 9, 16], [])) > 0
+
+
 def test_a_buyers_edit_is_priced_with_the_orders_and_lots_that_the_night_saw(tmp_path):
     stock = [{"on_hand": 500, "expires_on": 0}, {"sku": "B", "on_hand": 30}]
     lines = [line(300, 2), line(8, 2, sku="C")]

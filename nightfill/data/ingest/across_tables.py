@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 
 from nightfill.core.errors import InputError
-from nightfill.core.spelling import nearest, some
+from nightfill.core.spelling import some
 from nightfill.data.ingest.pull import Pull
 from nightfill.data.ingest.reading import Notice
-from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
+from nightfill.data.lake.buckets import Shard
 from nightfill.data.lake.manifest import Manifest, Part
 from nightfill.data.lake.view import View
 
@@ -15,7 +15,6 @@ _NEED_A_LOCATION = ("sales", "stock", "availability", "purchase_orders", "sales_
 _MAY_NAME_THE_LOCATION = ("locations", "offers", "limits", "prices", "promotions", "closures")
 _ROWS_TO_SAMPLE = 200_000  # The estimate only sets the number of shards, so a sample does.
 _THINNEST_SAMPLE = 32  # At least one bucket in so many is read.
-_UNKNOWN_LISTED = 3  # Enough to see a pattern. The rest are counted.
 _SAMPLED_DAYS = 800  # The history that a night reads by default.
 
 
@@ -64,36 +63,6 @@ def only_location(manifest: Manifest, earlier: Manifest, pulls: Mapping[str, Pul
     if problems:
         raise InputError("\n".join(problems))
     return earlier.only_location
-
-
-def check_sales_orders(view: View) -> None:
-    """Stop at an open line of a customer's order for a sku that no other table knows."""
-    lines = view.read("sales_orders")
-    lines = lines[(lines.status == "open") & ~(lines.delivered >= lines.quantity)]
-    if lines.empty:
-        return
-    listed = (view.read(name, columns=["sku"]).sku.unique() for name in ("products", "offers"))
-    known = set[str]().union(*listed)
-    unknown = set(lines.sku.unique()) - known
-    for bucket in set(buckets_of(unknown, view.manifest.roots).tolist()):
-        for name in ("stock", "sales"):
-            unknown -= set(view.read(name, Shard(bucket, BUCKETS), columns=["sku"]).sku.unique())
-    problems = []
-    for sku in sorted(unknown)[:_UNKNOWN_LISTED]:
-        line, guess = next(lines[lines.sku == sku].itertuples()), nearest(sku, known, 0.8)
-        order = f'order "{line.order_id}"' if line.order_id else f"due on {line.due_on:%Y-%m-%d}"
-        problems.append(
-            f'{files_of(view, "sales_orders")}, {order}, column sku: "{sku}" is in none of '
-            "products, offers, stock and sales." + (f' Did you mean "{guess}"?' if guess else "")
-        )
-    if problems:
-        more = len(unknown) - len(problems)
-        remedy = (
-            "Correct the sku, or add it to products. Leave out what is no product, such as a fee, "
-            'with where_not = { sku = ["..."] } under [[sources.sales_orders]].'
-        )
-        rest = [f"{more:,} more skus are unknown."] if more else []
-        raise InputError("\n".join([*problems, *rest, remedy]))
 
 
 def lagging_counts(view: View, day: date) -> Iterator[Notice]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from nightfill.core.errors import InputError
 from nightfill.data.ingest.across_tables import (
-    check_sales_orders,
     estimate_series,
     lagging_counts,
     only_location,
@@ -19,6 +18,7 @@ from nightfill.data.ingest.decimal_codes import decimal_codes
 from nightfill.data.ingest.network import check_network, outside_the_network
 from nightfill.data.ingest.pull import Pull, pull_table
 from nightfill.data.ingest.reading import Notice, Occasion, Problems
+from nightfill.data.ingest.sales_orders import check_sales_orders, first_booked
 from nightfill.data.ingest.unbundle import passed_over, unbundle
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Manifest
@@ -109,7 +109,8 @@ def draft_version(
         estimate = estimate_series(View("draft", base.store, manifest), occasion.day)
         manifest = manifest.model_copy(update={"series_estimate": estimate})
     jumps = cost_jumps(View("draft", base.store, manifest), base, occasion.day)
-    manifest = manifest.model_copy(update={"cost_jumps": jumps})
+    booked = first_booked(View("draft", base.store, manifest), base, occasion.day)
+    manifest = manifest.model_copy(update={"cost_jumps": jumps, "first_booked": booked})
     notices += [notice for pull in pulls.values() for notice in pull.notices]
     notices += [Notice(kind="bad_row", message=message) for message in manifest.bad_rows()]
     view = View("draft", base.store, manifest)

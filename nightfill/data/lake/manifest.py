@@ -118,6 +118,8 @@ class Manifest(ManifestEntry):
     """The issues whose data a person has confirmed as right."""
     cost_jumps: tuple[QualityIssue, ...] = ()
     """The costs that are many times what they were, until they are mended or confirmed."""
+    first_booked: tuple[str, ...] = ()
+    """The skus that a customer ordered before they had any sale or stock."""
 
     def issues(self) -> list[QualityIssue]:
         """The open data quality issues from the last ingest of each file and query."""

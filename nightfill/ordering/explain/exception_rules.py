@@ -23,7 +23,8 @@ _CAUSES = {
     "budget": "the budget",
     "source_short": "too little of {sku} at {source}",
     "gap_uncovered": "the terms or the budget of {gap_supplier}",
-    "expiring_stock": "stock that expires unsold{at_location}",
+    "expiring_stock": "stock that will expire unsold{at_location}",
+    "expired_stock": "stock that has expired{at_location}",
     "late_sales_order": "{cause}",
     "overdue": "{cause}",
     "backorder_risk": "{cause}",
@@ -113,11 +114,17 @@ def of_series(terms: Terms, rows: pd.DataFrame) -> pd.DataFrame:
         ),
         (
             "expiring_stock",
-            rows.expired + rows.expiring > 0,
-            (rows.expired + rows.expiring) * rows.unit_cost,
-            "Of the stock, {expired:exact} have expired and {expiring:units} more are expected to "
-            "expire unsold within {cover_days:days}. They are no supply. Write the first off, and "
-            "mark the others down.",
+            rows.expiring > 0,
+            rows.expiring * rows.unit_cost,
+            "{expiring:units} are expected to expire unsold within {cover_days:days}, so they do "
+            "not count as supply. Mark them down, or move them to where they sell.",
+        ),
+        (
+            "expired_stock",
+            rows.expired > 0,
+            rows.expired * rows.unit_cost,
+            "{expired:exact} on hand are past their expires_on, so they do not count as supply. "
+            "Write them off, or correct the date.",
         ),
         (
             "guard",

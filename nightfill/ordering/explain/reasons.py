@@ -8,6 +8,7 @@ import pandas as pd
 
 from nightfill.ordering.explain.sentences import paragraphs
 from nightfill.ordering.inventory.position import NEVER
+from nightfill.ordering.inventory.sales_orders import REPEAT_WEEKS
 from nightfill.ordering.policy.constraints import Rule
 from nightfill.ordering.policy.evidence import cover_weeks
 from nightfill.ordering.terms import dates
@@ -169,7 +170,11 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "With a forecast of {forecast:units} in {cover_days:days}, a unit is too unlikely "
             "to sell.",
         ),
-        (~wanted & ~sells & (rows.booked == 0), "Hardly any demand is expected."),
+        (~wanted & ~sells & (rows.booked == 0) & ~rows.to_order, "Hardly any demand is expected."),
+        (
+            ~wanted & ~sells & (rows.booked > 0) & (rows.position >= 0),
+            "Stock and open orders cover what customers have ordered.",
+        ),
         (
             sells & ~rows.priced,
             "With no price or no margin, it is ordered to a {service_level:.0%} service level.",
@@ -197,9 +202,14 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 def _firm_figures(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, str]]:
     return [
         (
+            rows.to_order,
+            "It began with a customer's order, so it is bought only to order until it has sold in "
+            f"{REPEAT_WEEKS} different weeks. To stock it now, give it a min_stock or an override.",
+        ),
+        (
             rows.booked > 0,
-            "The position is after {booked:exact} that are due to customers, which the forecast "
-            "leaves out.",
+            "The {booked:exact} that are due to customers come off the position, and are no part "
+            "of the forecast.",
         ),
         (
             (rows.booked_later > 0) & ~rows.ended & (rows.supplier != ""),

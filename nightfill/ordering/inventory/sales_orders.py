@@ -11,15 +11,17 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
+from nightfill.history.sales_record import SalesRecord
 from nightfill.models.adjustments import with_mean
 from nightfill.models.demand import Demand
 from nightfill.ordering import schemas
 from nightfill.ordering.inventory.bookings import Bookings
 from nightfill.ordering.network.topology import Network
-from nightfill.ordering.terms import Terms, days_until, plain_text, rows_of
+from nightfill.ordering.terms import Terms, days_until, look_up, plain_text, rows_of
 
 FURTHEST_DAYS = 730  # A line that is due later is beyond any lead time and cycle.
+REPEAT_WEEKS = 3  # Sales in so many weeks show that a product is asked for again.
 LATER_RATE_DAYS = 7
 """The forecast's last days give the rate of all later ones, so no order consumes them."""
 
@@ -37,6 +39,31 @@ def sales_orders_on(day: date, sales_orders: pd.DataFrame, *, rewind: bool = Fal
         outstanding = outstanding.mask(was_open, rows.quantity).mask(ordered_day >= 0, 0)
     lines = rows.assign(due_day=due_day, outstanding=outstanding.round(9))
     return lines.loc[lines.outstanding > 0, schemas.SALES_ORDER_LINES]
+
+
+def only_to_order(network: Network, sales: SalesRecord, override_units: Floats) -> Bools:
+    """Mark the series of the products whose sales so far may all be one-off orders.
+
+    Their forecast would buy a delivered order a second time. A launch date or a buyer's override
+    says that the product is meant for stock.
+    """
+    terms, skus = network.terms, network.keys.sku
+    if not terms.first_booked:
+        return np.zeros(len(skus), bool)
+    marked = skus.isin(terms.first_booked) & look_up(terms.products, skus).launched_on.isna()
+    weeks = (
+        pd.DataFrame(sales.weekly[marked] > 0).groupby(skus[marked].to_numpy()).any().sum(axis=1)
+    )
+    return np.asarray((skus.map(weeks) < REPEAT_WEEKS) & (override_units == 0))
+
+
+def without_forecast(demand: Demand, rows: Bools) -> Demand:
+    """Return the demand with none for some series."""
+    if not rows.any():
+        return demand
+    daily, quantiles = demand.daily_mean.copy(), demand.quantiles.copy()
+    daily[rows] = quantiles[rows] = 0
+    return replace(demand, daily_mean=daily, quantiles=quantiles)
 
 
 def against_reserved(

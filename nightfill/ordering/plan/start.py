@@ -93,7 +93,7 @@ class PlanStart:
         """Return daily demand, without that after a product's end or outside its active window."""
         series, days = self.series, daily.shape[1]
         ends = np.minimum(series.ends_in_days + 1, series.active_until_days)
-        ends = np.where(series.successor_row < 0, ends, 0)
+        ends = np.where((series.successor_row < 0) & ~series.to_order, ends, 0)
         return np.asarray(daily * in_window(series.active_from_days.to_numpy(float), ends, days))
 
     def with_sales_orders(self, daily: Floats) -> tuple[Floats, Floats | None]:
