@@ -119,6 +119,30 @@ class Subject:
             for row in self.product.deliveries(self.location)
         ]
 
+    @cached_property
+    def sales_orders(self) -> list[Record]:
+        """The customers' open lines, here and at the locations that it supplies, by due date."""
+        places = {self.location}
+        while (
+            more := {
+                name
+                for name, row in self.product.decisions.items()
+                if row["source"] in places - {""}
+            }
+            - places
+        ):
+            places |= more
+        return [
+            row | {"due_on": self._on(row["due_day"])}
+            for row in self.product.sales_orders
+            if row["location"] in places
+        ]
+
+    @cached_property
+    def lots(self) -> list[Record]:
+        """Its dated stock that can still be sold."""
+        return self.line.lots()
+
     def besides(self, supplier: str | None) -> list[Line]:
         """Return today's lines for it, except the one that is still proposed from a supplier."""
         return [

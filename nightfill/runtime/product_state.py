@@ -6,8 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from nightfill.data.lake.buckets import BUCKETS, Shard, buckets_of
 from nightfill.runtime.line_lookup import LineLookup
 from nightfill.runtime.order_files import path_of, rows_of_sku
+from nightfill.runtime.order_inputs import read_sales_orders
 from nightfill.runtime.output_migration import migrated
 from nightfill.runtime.revisions import Revision
 from nightfill.runtime.runs import Run
@@ -31,6 +33,15 @@ class ProductState:
     def decisions(self) -> dict[str, Record]:
         """Each location's row of `decisions.parquet`."""
         return {row["location"]: row for row in self._rows("decisions").to_pylist()}
+
+    @cached_property
+    def sales_orders(self) -> list[Record]:
+        """The `SALES_ORDER_LINES` at all its locations, by due date."""
+        (bucket,) = buckets_of([self.sku], self.run.view.manifest.roots).tolist()
+        if (lines := read_sales_orders(self.run, Shard(bucket, BUCKETS))) is None:
+            return []
+        own = lines[lines.sku == self.sku].sort_values(["due_day", "order_id", "location"])
+        return list(own.to_dict("records"))
 
     def risk(self, location: str) -> Record | None:
         """Return a location's row of `risks.parquet`, if the night assessed any."""

@@ -93,7 +93,15 @@ def test_an_absent_table_has_its_columns_and_types(shelf):
     view = pickle.loads(pickle.dumps(shelf.ingest().view))
     for name, table in TABLES.items():
         assert list(view.read(name, Shard(0, 2), first=DAY)) == list(table.by_name)
-    types = ["category", "category", "datetime64[s]", "float64", "float64", "float64"]
+    types = [
+        "category",
+        "category",
+        "datetime64[s]",
+        "float64",
+        "float64",
+        "float64",
+        "datetime64[s]",
+    ]
     assert view.read("stock").dtypes.astype(str).tolist() == types
     assert view.count_dates().empty
 

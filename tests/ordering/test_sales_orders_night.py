@@ -67,6 +67,15 @@ def test_a_buyers_edit_is_priced_with_the_orders_and_lots_that_the_night_saw(tmp
         assert gain == pytest.approx(decision.gain, rel=1e-4, abs=1e-4)
 
 
+def test_lines_that_are_all_delivered_change_no_order(tmp_path):
+    lines = [line(300, 2, status="closed"), line(8, 2, sku="B", delivered=8)]
+    homes = (
+        home_of(tmp_path / "a", sales=steady()),
+        home_of(tmp_path / "b", sales=steady(), sales_orders=lines),
+    )
+    pd.testing.assert_frame_equal(*(read_orders(run_night(home, MONDAY)) for home in homes))
+
+
 def test_a_lot_that_is_thrown_away_is_no_lost_stock(tmp_path):
     stock = [{"date": -2, "on_hand": 900, "expires_on": -2}]
     stock += [{"sku": "B", "date": day, "on_hand": 30} for day in (-2, -1)]

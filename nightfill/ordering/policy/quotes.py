@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -64,6 +64,19 @@ class LinePricer:
         table = self._offers.table[~self._offers.table.transfer]
         expected_on = dates(self._day, table.lead_time_days)
         return table.assign(expected_on=expected_on, landed_cost=landed_cost(table))
+
+    def lots(self) -> list[dict[str, Any]]:
+        """Return each dated lot's `expires_on`, its free `units`, and how many stay `unsold`."""
+        if not (dated := self._supply.dated):
+            return []
+        lots = zip(
+            dated.expiry_days[0], dated.units[0], np.diff(dated.unsold[0], prepend=0), strict=True
+        )
+        return [
+            {"expires_on": self._day + timedelta(int(day) - 1), "units": units, "unsold": unsold}
+            for day, units, unsold in lots
+            if units > 0
+        ]
 
     def can_supply(self, supplier: str | None = None) -> bool:
         """Whether a supplier, or by default anybody, has an offer or a transfer for the series."""
