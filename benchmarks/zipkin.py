@@ -48,7 +48,8 @@ def orders(states: Ints, penalty: float, backorder_share: float = 0) -> Ints:
         "unit_cost": 365.0, "shortage_cost": penalty, "order_in_days": 0,
         "lead_time_days": lead_days, "cover_days": lead_days + 1, "pack_size": 1,
         "min_quantity": 0, "fill_rate": 1, "shelf_life_days": np.inf, "ends_in_days": np.inf,
-        "service_target": np.nan, "backorder_share": backorder_share,
+        "service_target": np.nan, "backorder_share": backorder_share, "duty_rate": 0,
+        "unit_freight": 0,
     }  # fmt: skip
     covers = np.full((count, len(LEAD_LEVELS)), lead_days + 1)
     table = pd.DataFrame(offer, index=range(count))

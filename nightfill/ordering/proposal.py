@@ -173,6 +173,30 @@ def propose(
     )
 
 
+def with_basket_savings(proposal: Proposal, savings: pd.Series) -> Proposal:
+    """Return what `propose` would with these `basket_savings`, for series without transfers.
+
+    Only a series that has several offers can change its supplier, so only those are valued again.
+    """
+    series, offers, rows = proposal.series, proposal.offers, proposal.offers.days("row")
+    again = np.flatnonzero(np.bincount(rows)[rows] > 1)
+    terms = replace(proposal.network.terms, basket_savings=savings)
+    contested = offers.take(again).changed(owed=series.owed.to_numpy()[rows[again]])
+    held = (series.stale | series.costs_nothing).to_numpy()
+    bought, steps, _ = buy(terms, contested, proposal.demand, proposal.supply, held)
+
+    new = bought.lines.set_axis(again[bought.lines.index])
+    lines = pd.concat([proposal.lines[~proposal.lines.index.isin(again)], new])
+    kept = proposal.steps[~proposal.steps.line.isin(again)]
+    table = offers.table.drop(index=again), bought.offers.table.set_axis(again)
+    return replace(
+        proposal,
+        lines=lines.sort_index().sort_values("gap", kind="stable"),
+        steps=pd.concat([kept, steps.assign(line=again[steps.line])], ignore_index=True),
+        offers=replace(offers, table=pd.concat(table).sort_index()),
+    )
+
+
 def _owed(network: Network, parts: pd.DataFrame) -> Floats:
     """Return the units that each series, and all that it supplies, have promised to others."""
     owed: Floats = (parts.reserved + parts.committed).to_numpy(float)

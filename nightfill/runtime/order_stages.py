@@ -21,7 +21,7 @@ from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.inventory import counts as stock_counts
 from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, couples_lines, settle
-from nightfill.ordering.proposal import Proposal, propose
+from nightfill.ordering.proposal import Proposal, propose, with_basket_savings
 from nightfill.ordering.sourcing.basket_costs import net_premium, savings_of
 from nightfill.ordering.terms import BASKET
 from nightfill.runtime import order_inputs as inputs
@@ -144,7 +144,10 @@ def _propose_for_groups(
     context: OrderingContext, groups: int, savings: pd.Series | None, shard: Shard
 ) -> pd.DataFrame:
     """Store a batch's proposal and its lines for each group, and return its volumes."""
-    run, decided = context.run, _propose(context, shard, savings)
+    run = context.run
+    decided = (
+        _propose(context, shard) if savings is None else _revised(context, groups, savings, shard)
+    )
     lines, steps = decided.proposal.lines, decided.proposal.steps
     offset = shard.index * LINES_PER_SHARD
     tied = lines.loc[coupled(lines, run.settings.budgets), schemas.COUPLED_LINES]
@@ -156,6 +159,17 @@ def _propose_for_groups(
     without_steps = replace(decided.proposal, steps=steps[:0])
     _DECIDED.save(run, replace(decided, proposal=without_steps), shard.index)
     return decided.proposal.volumes
+
+
+def _revised(context: OrderingContext, groups: int, savings: pd.Series, shard: Shard) -> Decided:
+    """Return a batch's stored proposal, with the suppliers that the `savings` choose."""
+    decided = _DECIDED.load(context.run, shard.index)
+    # A warehouse's supplier sets the cover, and so bears on its transfers too.
+    if decided.proposal.network.tiers():
+        return _propose(context, shard, savings)
+    steps = pd.concat(_TIED.load(context.run, group, shard.index)[1] for group in range(groups))
+    first = replace(decided.proposal, steps=steps.assign(line=steps.line % LINES_PER_SHARD))
+    return replace(decided, proposal=with_basket_savings(first, savings))
 
 
 def _settle(run: Run, group: int) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from nightfill.ordering.inventory.open_transfers import transfers_on
 from nightfill.ordering.inventory.purchases import purchases_on, unsettled
 from nightfill.ordering.inventory.sales_orders import sales_orders_on
 from nightfill.ordering.joint.joint_replenishment import as_settled, coupled, settle
-from nightfill.ordering.proposal import Proposal, propose
+from nightfill.ordering.proposal import Proposal, propose, with_basket_savings
 from nightfill.ordering.sourcing.basket_costs import savings_of
 from nightfill.ordering.sourcing.lead_time_learning import observe
 from nightfill.ordering.sourcing.offers import in_shop_terms
@@ -59,6 +60,17 @@ def table(name, rows=()):
 
 def check(rows, schema):
     return check_table(rows, schema, schemas.COLUMNS)
+
+
+def check_same(revised, proposed):
+    """The night revises a proposal where these tests propose again. Both must agree."""
+    same = partial(pd.testing.assert_frame_equal, check_exact=True)
+    same(revised.lines, proposed.lines, check_index_type=False)
+    same(revised.offers.table, proposed.offers.table, check_index_type=False)
+    steps = (
+        each.steps.sort_values(["line", "step"], ignore_index=True) for each in (revised, proposed)
+    )
+    same(*steps)
 
 
 def poisson(daily_means):
@@ -158,7 +170,9 @@ def order(series=({},), *, settings=None, day=0, rewind=False, demand=None, **ro
     given += (booked if len(booked) else None, counted_lots(day, series, counts, counted))
     proposal = propose(shop, *given)
     if len(savings := savings_of([proposal.volumes], shop.costs)):
-        proposal = propose(replace(shop, basket_savings=savings), *given)
+        first, proposal = proposal, propose(replace(shop, basket_savings=savings), *given)
+        if not first.network.tiers():
+            check_same(with_basket_savings(first, savings), proposal)
     tied = proposal.lines[coupled(proposal.lines, shop.budgets)]
     changes, budgets = settle(day, tied, proposal.steps, shop.budgets, record.spending)
     final = replace(proposal, lines=as_settled(proposal.lines, changes))

@@ -41,7 +41,8 @@ class OrderUpToLevels:
         line[start.rows] = np.arange(len(lines))
         self._due = line[coming.row], coming.due_day.to_numpy(), coming.expected.to_numpy()
         series, self._booked, self._leaving = start.series, booked, 1 - lines.backorder_share
-        self._dated = start.dated and start.dated.take(start.rows)
+        self._expiring = np.flatnonzero(start.dated.unsold[start.rows, -1] if start.dated else [])
+        self._dated = start.dated and start.dated.take(start.rows[self._expiring])
         self._limits = series.min_stock.to_numpy(float), series.max_stock.to_numpy(float)
         self._life_days = np.minimum(lines["shelf_life_days"], NEVER).astype(int)
         ends = lines["ends_in_days"]
@@ -102,8 +103,9 @@ class OrderUpToLevels:
         position = shelves.on_hand + shelves.on_order + shelves.in_transit - shelves.owed
         position = position[self._start.rows]
         if dated := self._dated:
-            gone = dated.unsold_within(np.full(len(until), shelves.day + 1))
-            position -= dated.unsold_within(until) - gone
+            rows = self._expiring
+            gone = dated.unsold_within(np.full(len(rows), shelves.day + 1))
+            position[rows] -= dated.unsold_within(until[rows]) - gone
         line, due_day, units = self._due
         late = (line >= 0) & (due_day >= until[line])
         return position - np.bincount(line[late], units[late], len(position))

@@ -6,7 +6,7 @@ from nightfill.core.arrays import Floats, Ints
 from nightfill.ordering.inventory.projection import UnmetDemand, chance_of_selling
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
 
-DAYS_IN_CYCLE, DAYS_IF_LATE = 6, 3
+DAYS_IN_CYCLE, DAYS_IF_LATE = 4, 2
 """The days that are worked out. They crowd around the end of the cycle, where stock runs out."""
 
 
