@@ -146,10 +146,13 @@ def idle_days(sold: Bools, holiday: Bools, not_due: Bools) -> Bools:
 def shut_days(sold: Bools, counted: Bools, on_hand: Floats) -> Bools:
     """Return the days on which others traded, and a location's counts bear out that it did not.
 
-    If only the sales feed had failed, the stock would have gone on falling.
+    If only the sales feed had failed, the stock would have gone on falling. A delivery may hide a
+    day's sales, so a rise bears out nothing once the stock has fallen since the last sale.
     """
-    kept = counted[:, 1:] & counted[:, :-1] & (np.diff(on_hand) >= 0)
-    return np.asarray(np.pad(kept, ((0, 0), (1, 0))) & ~sold & sold.any(axis=0))
+    change = np.diff(np.where(counted, on_hand, np.nan), prepend=np.nan)
+    has_fallen = latest(change < 0)[:, -1:] > latest(sold)[:, -1:]
+    kept = (change == 0) | (change > 0) & ~has_fallen
+    return np.asarray(kept & ~sold & sold.any(axis=0))
 
 
 def age_in_days(missing: Bools, sound: Bools) -> Ints:

@@ -42,6 +42,17 @@ def test_a_silent_store_whose_stock_stays_is_shut_and_not_held(tmp_path, sold_a_
     assert "The sales of B are missing" in warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("changes", "stale"),
+    [([0, 50, 50, 50], False), ([0, -1, 0, 0], False), ([30, -20, 30, 30], True)],
+    ids=["shut and restocked", "shut with a write-off", "trading and restocked"],
+)
+def test_deliveries_do_not_hide_a_dead_feed(tmp_path, changes, stale):
+    sales = pd.concat([ending_in_silence(0), ending_in_silence(4, location="B")])
+    stock = daily("tea", np.cumsum([300.0, *changes]), "on_hand", location="B")
+    assert list(check(tmp_path, sales=sales, stock=stock)[0].stale) == [False, stale]
+
+
 def test_the_night_fails_when_every_location_is_stale(tmp_path):
     with pytest.raises(NightfillError, match=r"missing for 2026-06-12.*\n.*up to 2026-06-14"):
         check(tmp_path, sales=ending_in_silence(3))
