@@ -1,19 +1,22 @@
 """Pin the run's view of the order book: what is already ordered, and the buyers' overrides."""
 
 from nightfill.orderbook import editing
-from nightfill.orderbook.pinning import open_book, pin_supply, require_whole
+from nightfill.orderbook.pinning import open_book, pin_supply, require_whole, undo_swaps
 from nightfill.runtime.runs import Facts, Run
 from nightfill.runtime.vanished_lines import carry_over
 
 
 def run(run: Run) -> Facts:
-    """Write `book/` and the book's exceptions into the run's folder. The book is only read.
+    """Write `book/` and the book's exceptions into the run's folder.
 
     A shop's first night does so too: the ERP lines that it sees can be none of its orders.
     """
-    with open_book(run) as book, book.read() as reader:
-        require_whole(run, reader)
-        facts = carry_over(run) | pin_supply(run, reader)
-        overrides = editing.current_overrides(reader, run.date)
+    with open_book(run) as book:
+        with book.read() as reader:
+            require_whole(run, reader)
+        undo_swaps(run, book)
+        with book.read() as reader:
+            facts = carry_over(run) | pin_supply(run, reader)
+            overrides = editing.current_overrides(reader, run.date)
     overrides.to_parquet(run.folder / "book" / "overrides.parquet", index=False)
     return {**facts, "overrides": len(overrides)}

@@ -44,7 +44,7 @@ def match_by_reference(
 
 
 def match_by_similarity(
-    ours: pd.DataFrame, erp: pd.DataFrame, rejected: pd.DataFrame
+    ours: pd.DataFrame, erp: pd.DataFrame, rejected: pd.DataFrame, *, equal_only: bool = False
 ) -> pd.DataFrame:
     """Match lines on supplier, sku and location, one to one.
 
@@ -70,7 +70,7 @@ def match_by_similarity(
         far=(before > 0) | (after > WINDOW_DAYS),
     )
     is_older = (pairs.night_id_erp <= pairs.night_id) | (pairs.received_on < pairs.proposed_on)
-    is_alike = (before <= WINDOW_DAYS) & ~(pairs.far & pairs.differs)
+    is_alike = (before <= WINDOW_DAYS) & ~((pairs.far | equal_only) & pairs.differs)
     pairs = _without(rejected, pairs[is_alike & ~is_older])
     rank = ["differs", "unsent", "days_apart"]
     pairs = pairs.sort_values([*rank, "id", "order_id"])
@@ -95,6 +95,16 @@ def match_by_similarity(
         "",
     )
     return found.assign(erp_order_id=found.order_id, doubt=doubt)[MATCH_COLUMNS]
+
+
+def match_freed(ours: pd.DataFrame, freed: pd.DataFrame, rejected: pd.DataFrame) -> pd.DataFrame:
+    """Match sent lines with equal ERP lines that were taken for an order since cancelled.
+
+    If the ERP has yet to cancel such a line, it stands in for ours, and the total is right too.
+    """
+    sent = ours[ours.status != Status.APPROVED]
+    found = match_by_similarity(sent, freed, rejected, equal_only=True)
+    return found.assign(doubt="that line was first taken for an order that has been cancelled")
 
 
 def _without(rejected: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:

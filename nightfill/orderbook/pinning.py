@@ -7,8 +7,8 @@ import pandas as pd
 from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Shard
 from nightfill.data.lake.quality_issue import QualityIssue
-from nightfill.orderbook import checkpoint, supply
-from nightfill.orderbook.book import OrderBook, Reader
+from nightfill.orderbook import checkpoint, matching, supply, swaps
+from nightfill.orderbook.book import NIGHT, OrderBook, Reader
 from nightfill.orderbook.findings import findings
 from nightfill.orderbook.schema import OrderKind
 from nightfill.orderbook.transfers import as_transfers, pin_transfers
@@ -16,7 +16,13 @@ from nightfill.ordering.inventory.counts import last_count_dates
 from nightfill.ordering.terms import plain_text
 from nightfill.runtime.held_lines import record_issues
 from nightfill.runtime.runs import Facts, Run
-from nightfill.runtime.vanished_lines import gathered, shards_for, with_carried
+from nightfill.runtime.vanished_lines import (
+    LOST_BOOK,
+    confirmed_gone,
+    gathered,
+    shards_for,
+    with_carried,
+)
 
 
 def open_book(run: Run) -> OrderBook:
@@ -29,7 +35,7 @@ def require_whole(run: Run, reader: Reader) -> None:
     if (lost := checkpoint.missing_from(reader.db, run.home)) is None:
         return
     issue = QualityIssue(
-        kind="order_book_lost",
+        kind=LOST_BOOK,
         table=f"order book of {lost.at}",
         day=lost.at.date(),
         finding=lost.loss,
@@ -42,6 +48,18 @@ def require_whole(run: Run, reader: Reader) -> None:
         f"{lost.loss} If there is no copy, see that purchase_orders lists every order that was "
         f"sent (they are in outbox/erp), and run `nightfill confirm {issue.code}`."
     )
+
+
+def undo_swaps(run: Run, book: OrderBook) -> None:
+    """Undo the matches with ERP lines that turn out to be those of cancelled orders."""
+    with book.read() as reader:
+        suspects = swaps.suspects(reader, run.date)
+    if suspects.empty:
+        return
+    gone = [rows.assign(status="cancelled") for rows in confirmed_gone(run, "purchase_orders")]
+    erp = matching.erp_lines(pd.concat([_candidates(run, "purchase_orders", suspects), *gone]))
+    with book.change(NIGHT) as change:
+        swaps.undo(change, run.date, erp[erp.cancelled])
 
 
 def pin_supply(run: Run, reader: Reader) -> Facts:

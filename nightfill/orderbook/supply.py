@@ -71,8 +71,10 @@ def pin_against_erp(
 
     rejected = _rejected(book)
     matches = matching.match_by_reference(ours, erp, rejected)
-    unnamed, unclaimed = ours[~ours.id.isin(matches.id)], _unclaimed(book, erp, since)
-    matches = pd.concat([matches, matching.match_by_similarity(unnamed, unclaimed, rejected)])
+    unclaimed, freed = _unclaimed(book, erp, since)
+    for match, theirs in (matching.match_by_similarity, unclaimed), (matching.match_freed, freed):
+        if len(theirs):
+            matches = pd.concat([matches, match(ours[~ours.id.isin(matches.id)], theirs, rejected)])
     ours = ours.merge(matches, on="id", how="left")
     supply = np.where(ours.erp_order_id.notna(), SupplyOwner.LISTED.value, SupplyOwner.OPEN.value)
     new = erp.night_id.isna() & (erp.ordered_on >= pd.Timestamp(day - timedelta(WINDOW_DAYS)))
@@ -122,18 +124,28 @@ def _rejected(book: Reader) -> pd.DataFrame:
     return book.frame(sa.select(line_id.label("id"), order_id.label("order_id")))
 
 
-def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> pd.DataFrame:
-    """Drop the ERP lines that name one of our orders, or that an earlier night matched."""
+def _unclaimed(book: Reader, erp: pd.DataFrame, since: date) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the ERP lines that no night has matched, and those that only cancelled orders have.
+
+    Neither has a line that names one of our orders.
+    """
     earliest = since - timedelta(WINDOW_DAYS)
     recent = sa.select(orders.c.reference).where(orders.c.ordered_on >= earliest)
     references = book.frame(recent).reference
     claimed = book.frame(
-        sa.select(lines.c.erp_order_id.label("order_id"), lines.c.sku, orders.c.location)
+        sa.select(
+            lines.c.erp_order_id.label("order_id"), lines.c.sku, *orders.c["location", "status"]
+        )
         .join(orders)
         .where(lines.c.settled_on >= earliest, lines.c.supply == SupplyOwner.LISTED)
     )
     unnamed = erp[~(erp.reference.isin(references) | erp.order_id.isin(references))]
-    return unnamed.merge(claimed, on=ERP_KEY, how="left_anti")
+    standing = claimed.loc[claimed.status != Status.CANCELLED, ERP_KEY]
+    free = unnamed.merge(standing, on=ERP_KEY, how="left_anti")
+    is_freed = pd.MultiIndex.from_frame(free[ERP_KEY]).isin(
+        pd.MultiIndex.from_frame(claimed[ERP_KEY])
+    )
+    return free[~is_freed], free[is_freed]
 
 
 def as_purchase_orders(pin: Pin, day: date, *, has_erp: bool) -> pd.DataFrame:

@@ -1,10 +1,11 @@
 """Keep counting the open lines that vanish from the ERP's tables before their goods arrive.
 
-A night compares a table with the last live night's, and hands what it still awaits to the next.
+A night compares a table with the last live night's. It hands the next what it still awaits, and
+the recent deliveries, of which an export of open lines keeps no record.
 """
 
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -15,20 +16,14 @@ from nightfill.core.spelling import some
 from nightfill.data.lake import Shard, View
 from nightfill.data.lake.buckets import buckets_of
 from nightfill.data.lake.quality_issue import QualityIssue
-from nightfill.data.terms import read_terms, shop_currencies
-from nightfill.history.series import KEY
 from nightfill.ordering.inventory import vanished_lines
-from nightfill.ordering.inventory.counts import last_count_dates
-from nightfill.ordering.inventory.open_transfers import delivered_to_stock
-from nightfill.ordering.terms import look_up, plain_text
-from nightfill.runtime.held_lines import held_by, issues_of, record_issues
-from nightfill.runtime.runs import Facts, Run, newest_live_run
+from nightfill.runtime.held_lines import issues_of, record_issues
+from nightfill.runtime.runs import Facts, Run, list_runs, newest_live_run
 from nightfill.runtime.spark import map_if_several
+from nightfill.runtime.vanished_goods import judge, within
 
 ROWS_PER_TASK = 1_000_000  # Bounds a task's memory. A smaller table needs no Spark.
-LOOK_BACK_DAYS = 92
-"""How far back the stock is searched for the delivery of an overdue line."""
-KIND = "vanished_orders"
+KIND, LOST_BOOK, UNKNOWN = "vanished_orders", "order_book_lost", "unknown_orders"
 _TABLES = {"purchase_orders": "order", "transfers": "transfer"}
 _STATE = [
     "vanished_on",
@@ -41,18 +36,18 @@ _STATE = [
     "explained",
 ]
 """What a night hands on about a line. The last three are its series': the date and the units of
-the count before a line first vanished, and what the listed lines have received since."""
+the count before a line first vanished, and what listed lines and late returns have added since."""
+_WORKING = ["is_new", "bucket"]
 
 
 def carry_over(run: Run) -> Facts:
     """Pin the vanished lines that are still awaited, and record an issue for each night's."""
     last, issues = newest_live_run(run.home), []
-    for table in _TABLES:
-        if last and len(lines := _awaited(run, last, table)):
-            _path(run, table).parent.mkdir(exist_ok=True)
-            lines.to_parquet(_path(run, table), index=False)
-            for day, group in lines[lines.in_doubt & (lines.to_come > 0)].groupby("vanished_on"):
-                issues.append(_issue(table, day.date(), group))
+    if last:
+        (run.folder / "book").mkdir(exist_ok=True)
+        for table in _TABLES:
+            issues += _carry_table(run, last, table)
+        issues += _unknown_orders(run, last, issues)
     record_issues(run, "book", issues)
     return {"warnings": [issue.message for issue in issues]}
 
@@ -67,6 +62,13 @@ def with_carried(run: Run, table: str, rows: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rows, lines], ignore_index=True)
 
 
+def confirmed_gone(run: Run, table: str) -> list[pd.DataFrame]:
+    """Return the last night's vanished lines, if any, that a person has since said are gone."""
+    last = newest_live_run(run.home)
+    carried = _handed_on(_path(last, table)) if last else []
+    return [lines[_is_confirmed(run, table, lines)] for lines in carried]
+
+
 def shards_for(view: View, table: str) -> list[Shard]:
     """Return the parts in which to search a table."""
     return Shard.split(1 + view.rows(table) // ROWS_PER_TASK)
@@ -77,39 +79,94 @@ def gathered(task: Callable[[Shard], pd.DataFrame], shards: list[Shard]) -> pd.D
     return pd.concat(map_if_several(task, shards), ignore_index=True)
 
 
-def _path(run: Run, table: str) -> Path:
-    return run.folder / "book" / f"vanished_{table}.parquet"
+def _path(run: Run, table: str, what: str = "vanished") -> Path:
+    return run.folder / "book" / f"{what}_{table}.parquet"
 
 
-def _awaited(run: Run, last: Run, table: str) -> pd.DataFrame:
-    earlier = [pd.read_parquet(path)] if (path := _path(last, table)).exists() else []
-    if not earlier and last.view.manifest.parts(table) == run.view.manifest.parts(table):
-        return pd.DataFrame()
+def _handed_on(path: Path) -> list[pd.DataFrame]:
+    return [pd.read_parquet(path)] if path.exists() else []
+
+
+def _carry_table(run: Run, last: Run, table: str) -> list[QualityIssue]:
+    earlier, delivered = (
+        _handed_on(_path(last, table, what)) for what in ("vanished", "delivered")
+    )
+    lines, views = pd.DataFrame(), [each.view for each in (last, *_stopped_by_loss(run, last))]
+    if earlier or any(v.manifest.parts(table) != run.view.manifest.parts(table) for v in views):
+        awaited = _awaited(run, views, table, earlier)
+        if len(lines := _gone(run, last, table, awaited, delivered)):
+            known = pd.concat([*delivered, vanished_lines.deliveries_of(lines)], ignore_index=True)
+            delivered = [vanished_lines.remembered(known, awaited, run.date)]
+            lines = vanished_lines.still_awaited(lines)[[*awaited.columns.drop(_WORKING)]]
+    for deliveries in delivered:
+        deliveries.to_parquet(_path(run, table, "delivered"), index=False)
+    if lines.empty:
+        return []
+    lines.to_parquet(_path(run, table), index=False)
+    in_doubt = lines[lines.in_doubt & (lines.to_come > 0)]
+    return [_issue(table, day.date(), group) for day, group in in_doubt.groupby("vanished_on")]
+
+
+def _stopped_by_loss(run: Run, last: Run) -> list[Run]:
+    """Return the newest run, if any, that stopped for a loss of the book that has been confirmed.
+
+    Its export is the only record of the orders that the ERP was given after the last night.
+    """
+    earlier = last.view.manifest.confirmed
+    lost = [i for i in run.view.manifest.confirmed if i.kind == LOST_BOOK and i not in earlier]
+    runs = list_runs(run.home) if lost else []
+    stopped = [each for each in runs if any(issue in lost for issue in issues_of(each))]
+    return sorted(stopped, key=lambda each: each.started_at)[-1:]
+
+
+def _awaited(run: Run, views: list[View], table: str, earlier: list[pd.DataFrame]) -> pd.DataFrame:
+    """Return the lines that are open in some exports, and those that the last night carried."""
     today = pd.Timestamp(run.date)
-    was_open = gathered(partial(_open_in, last.view, table), shards_for(last.view, table))
-    keeps_history = 2 * len(was_open) < last.view.rows(table)
+    was_open, *later = (gathered(partial(_open_in, v, table), shards_for(v, table)) for v in views)
+    keeps_history = 2 * len(was_open) < views[0].rows(table)
+    for rows in later:
+        added = vanished_lines.unlisted(rows, pd.concat([was_open, *earlier]))
+        was_open = pd.concat([was_open, added[rows.columns]], ignore_index=True)
     # The rest of a part delivery may be long in coming, so its date says nothing.
     may_have_come = (was_open.expected_on < today) & ~(was_open.received > 0)
     is_emptied = not run.view.rows(table) and not may_have_come.all()
-    columns = [*was_open.columns, *_STATE]
     was_open = was_open.assign(
         vanished_on=today, ordinary=not (keeps_history or is_emptied), in_doubt=False, closed=False,
-        is_new=True, start=pd.NaT, opening=np.nan, explained=0.0,
+        to_come=np.nan, is_new=True, start=pd.NaT, opening=np.nan, explained=0.0,
     )  # fmt: skip
     # A successor's rows may have moved, so the lines find their shards by tonight's buckets.
     awaited = pd.concat([was_open, *earlier], ignore_index=True)
-    awaited["bucket"] = buckets_of(awaited.sku.tolist(), run.view.manifest.roots)
+    return awaited.assign(bucket=buckets_of(awaited.sku.tolist(), run.view.manifest.roots))
+
+
+def _gone(
+    run: Run, last: Run, table: str, awaited: pd.DataFrame, delivered: list[pd.DataFrame]
+) -> pd.DataFrame:
+    """Return the `awaited` lines that tonight's export lacks, each with its verdict."""
     lines = gathered(partial(_unlisted_in, run.view, table, awaited), shards_for(run.view, table))
-    if vanished_lines.looks_cut(was_open, lines[is_new := lines.is_new.notna()], run.date):
-        lines["ordinary"] &= ~is_new
-    for issue in run.view.manifest.confirmed:
-        if (issue.kind, issue.table) == (KIND, table):
-            is_meant = lines.sku.isin(issue.skus) & (lines.vanished_on == pd.Timestamp(issue.day))
-            lines = lines[~is_meant]
+    is_cut = vanished_lines.looks_cut(_new(awaited), _new(lines), run.date)
+    lines = lines[~_is_confirmed(run, table, lines)]
     if lines.empty:
         return lines
-    shards = [shard for shard in run.shards if len(_within(lines, shard))]
-    return gathered(partial(_judge, run, last, lines), shards)[columns]
+    shards = [shard for shard in run.shards if len(within(lines, shard))]
+    if not is_cut:
+        judged = gathered(partial(judge, run, last, table, lines, delivered), shards)
+        if not (_new(lines).ordinary.any() and vanished_lines.lacks_many(_new(judged))):
+            return judged
+    lines = lines.assign(ordinary=lines.ordinary & lines.is_new.isna())
+    return gathered(partial(judge, run, last, table, lines, delivered), shards)
+
+
+def _new(lines: pd.DataFrame) -> pd.DataFrame:
+    return lines[lines.is_new.notna()]
+
+
+def _is_confirmed(run: Run, table: str, lines: pd.DataFrame) -> pd.Series:
+    is_meant = pd.Series(False, lines.index)
+    for issue in run.view.manifest.confirmed:
+        if (issue.kind, issue.table) == (KIND, table):
+            is_meant |= lines.sku.isin(issue.skus) & (lines.vanished_on == pd.Timestamp(issue.day))
+    return is_meant
 
 
 def _open_in(view: View, table: str, shard: Shard) -> pd.DataFrame:
@@ -118,71 +175,25 @@ def _open_in(view: View, table: str, shard: Shard) -> pd.DataFrame:
 
 def _unlisted_in(view: View, table: str, awaited: pd.DataFrame, shard: Shard) -> pd.DataFrame:
     return vanished_lines.unlisted(
-        _within(awaited, shard), vanished_lines.as_orders(view.read(table, shard))
+        within(awaited, shard), vanished_lines.as_orders(view.read(table, shard))
     )
 
 
-def _within(lines: pd.DataFrame, shard: Shard) -> pd.DataFrame:
-    return lines[(lines.bucket >= shard.buckets.start) & (lines.bucket < shard.buckets.stop)]
+def _unknown_orders(run: Run, last: Run, vanished: list[QualityIssue]) -> list[QualityIssue]:
+    """Hold every line after the loss of the book, until an export lacks no line that it had.
 
-
-def _judge(run: Run, last: Run, lines: pd.DataFrame, shard: Shard) -> pd.DataFrame:
-    """Set a shard's vanished lines beside what the stock shows of their goods."""
-    view, lines = run.view, _within(lines, shard)
-    terms = read_terms(view, run.settings, shard, shop_currencies(view, run.settings))
-    spans = delivered_to_stock(terms, lines[["sku", "location", "ordered_on"]])
-    before, end = _last_counted(last, spans), _last_counted(run, spans)
-    carried = lines.groupby(KEY)[["start", "opening", "explained"]].transform("max")
-    # A count that the last night flagged is nothing to measure a delivery from.
-    of_stock = [issue for issue in issues_of(last) if issue.table == "stock" and issue.holds]
-    is_flagged = held_by(of_stock, terms, spans).any(axis=0)
-    is_false = is_flagged & (carried.start.astype("datetime64[s]") >= before)
-    carried = carried[~is_false].reindex(lines.index).fillna({"explained": 0.0})
-    start = carried.start.astype("datetime64[s]").fillna(before.mask(is_flagged, end))
-    spans = spans.assign(start=start, end=end)
-
-    def read(source: View, table: str, days: pd.Series) -> pd.DataFrame:
-        eve = run.date - timedelta(1)
-        first = eve if days.isna().all() else days.min().date()
-        rows = source.read(table, shard, first=first, last=eve)
-        return plain_text(rows[rows.sku.isin(lines.sku.unique())])
-
-    counts = plain_text(view.count_dates())
-    counts = counts[counts.date >= pd.Timestamp(run.date - timedelta(LOOK_BACK_DAYS))]
-    longer = spans.assign(start=_count_before_order(spans, counts))
-    since = pd.concat([start, longer.start])
-    stock, sales = read(view, "stock", pd.concat([since, end])), read(view, "sales", since)
-    # A file without dates that changes during the day replaces its count, so last night's is read.
-    opening = vanished_lines.counted(spans, read(last.view, "stock", before), "start")
-    opening = carried.opening.fillna(
-        opening.mask(is_flagged, vanished_lines.counted(spans, stock, "end"))
+    Only the ERP then knows what was sent, and a cut export may lack orders that no night has seen.
+    """
+    confirmed = run.view.manifest.confirmed
+    was_held = any(issue.kind == UNKNOWN and issue not in confirmed for issue in issues_of(last))
+    if not vanished or not (was_held or _stopped_by_loss(run, last)):
+        return []
+    first = min(vanished, key=lambda issue: issue.day)
+    finding = (
+        f"The order book was lost, and {first.table} lacks lines that it had, so it may also lack "
+        "orders that were sent. Export every open line."
     )
-    figures = lines.assign(
-        start=start,
-        opening=opening,
-        explained=carried.explained + lines.receipts.mask(is_flagged & carried.start.isna(), 0),
-        inflow=vanished_lines.inflow(spans, opening, stock, sales),
-        since_order=vanished_lines.inflow(
-            longer, vanished_lines.counted(longer, stock, "start"), stock, sales
-        ),
-        counted=~(end <= before) & (end >= lines.vanished_on - timedelta(1)),
-    )
-    return vanished_lines.still_awaited(terms, run.date, figures)
-
-
-def _last_counted(run: Run, spans: pd.DataFrame) -> pd.Series:
-    counts = last_count_dates(run.date, run.view.count_dates())
-    return look_up(counts, spans.location).date
-
-
-def _count_before_order(spans: pd.DataFrame, counts: pd.DataFrame) -> pd.Series:
-    """Return the date of each line's last count before its order, or else of the first there is."""
-    orders = spans[["location", "ordered_on"]].drop_duplicates()
-    pairs = orders.merge(counts, on="location", how="inner")
-    dates = pairs.assign(before=pairs.date.where(pairs.date < pairs.ordered_on))
-    dates = dates.groupby(list(orders.columns)).agg({"before": "max", "date": "min"})
-    found = spans.join(dates, on=list(orders.columns))
-    return found.before.fillna(found.date).astype("datetime64[s]")
+    return [QualityIssue(kind=UNKNOWN, table=first.table, day=first.day, finding=finding)]
 
 
 def _issue(table: str, day: date, lines: pd.DataFrame) -> QualityIssue:

@@ -9,10 +9,12 @@ import pytest
 from nightfill.cli.confirm import confirm
 from nightfill.core.errors import NightfillError
 from nightfill.jobs import recheck
-from nightfill.orderbook import accounts, sqlite_file
+from nightfill.orderbook import accounts, approval, sqlite_file
+from nightfill.orderbook.book import OrderBook
 from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import orders
 from nightfill.runtime import night
+from nightfill.runtime.held_lines import issues_of
 from nightfill.runtime.reruns import orders_csv, start_replay
 from nightfill.runtime.runs import start_run
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY, Desk
@@ -141,6 +143,32 @@ def test_a_lost_book_stops_the_night_until_a_person_confirms_it(desk, home, is_e
     confirm(re.findall(r"nightfill confirm (\w+)", str(stop.value)), home)
     assert len(read_orders(run_night(home, TODAY))) > 0
     assert min(order.reference for order in Desk(home).orders()) > max(sent)
+
+
+@pytest.mark.parametrize(("seen_before", "remedy"), [(1, "a whole export"), (2, "a confirmation")])
+def test_nothing_is_ordered_while_the_book_is_lost_and_the_export_lacks_lines(
+    tmp_path, seen_before, remedy
+):
+    listed = pd.DataFrame({"order_id": ["4711", "4712"], "location": ["north", "south"]})
+    listed = listed.assign(sku="tea", supplier="Acme", quantity=12, ordered_on=MONDAY - DAY)
+    home = needing(tmp_path, 20, MONDAY, purchase_orders=listed[:seen_before])
+    run = run_night(home, MONDAY)
+    with OrderBook(home, None) as book, book.change("ana") as change:
+        approval.approve(change, approval.APPROVABLE, change.number, run.id)
+    sqlite_file(home).unlink()
+    needing(tmp_path, 20, today := MONDAY + DAY, purchase_orders=listed)
+    with pytest.raises(NightfillError, match="order book is missing") as stop:
+        run_night(home, today)
+    confirm(re.findall(r"nightfill confirm (\w+)", str(stop.value)), home)
+    needing(tmp_path, 20, today, purchase_orders=listed[:1])
+    for _ in range(2):
+        run = run_night(home, today)
+        assert read_orders(run).empty
+    if remedy == "a whole export":
+        needing(tmp_path, 20, today, purchase_orders=listed)
+    else:
+        confirm([issue.code for issue in issues_of(run) if issue.kind == "unknown_orders"], home)
+    assert read_orders(run_night(home, today)).quantity.tolist() == [8, 8]
 
 
 def test_open_lines_that_an_export_drops_are_not_ordered_again(tmp_path):

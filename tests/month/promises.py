@@ -42,6 +42,10 @@ class Morning:
             if not line.reference and not line.exported:
                 continue
             true[line.series] += line.outstanding
+            # With the book lost and the export cut, nothing records it, so nothing may be ordered.
+            if line.forgotten and not line.exported and self.said("unknown_orders"):
+                assert line.series not in self.orders.index
+                later[line.series] += line.outstanding
             # A decision shows only what is due within its cover.
             due = (line.approved if line.sent is None else line.sent) + line.promised_days
             if (
@@ -76,7 +80,11 @@ class Morning:
             assert series not in missold, f"{series} is ordered from false sales."
 
     def sound_data_holds_nothing(self):
-        assert not self.held, f"{sorted(self.held)} are held."
+        # After the loss of the book, a cancelled line that vanishes looks just like a cut export.
+        looks_cut = any(
+            line.forgotten and (line.cancelled or line.blurred) for line in self.world.lines
+        ) and self.said("unknown_orders")
+        assert looks_cut or not self.held, f"{sorted(self.held)} are held."
         assert not self.missold
         assert not self.said("lost_history", "lost_stock", "misspelt", "doubtful_cost", "bad_row")
 

@@ -147,6 +147,7 @@ class Month:
         for line in self.world.lines:
             if line.listed is not None:
                 line.listed = min(line.listed, self.world.today - 1)
+            line.forgotten = True
             line.reference *= line.exported or line.outstanding > 0
         self._confirm(message)
 

@@ -52,6 +52,8 @@ class Line:
     cancelled_on: int | None = None
     exported: bool = False
     """Whether any night has been shown it."""
+    forgotten: bool = False
+    """Whether it was lost with the order book."""
     blurred: bool = False
     """Whether false sales or a false count may hide its deliveries since it was last shown."""
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfill.orderbook import editing, matching, sending, supply
+from nightfill.orderbook import approval, editing, matching, sending, supply, swaps
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.findings import findings
 from tests.orderbook.shop import day, erp
@@ -120,6 +120,59 @@ def test_an_equal_quantity_wins_then_a_sent_order_then_the_nearest_date(
         ordered.act(sending.mark_sent, 2, ordered.revision(), "By phone.")
     pinned = ordered.pin(3, erp({"ordered_on": day(2)})).lines
     assert list(pinned.book_order_id[pinned.supply == "listed"]) == [matched]
+
+
+def send_twin(shop, quantity=12.0):
+    """Send a second order on Wednesday. The ERP then lists one line, dated that day."""
+    shop.night({"quantity": quantity}, on=2)
+    shop.approve()
+    shop.act(sending.mark_sent, 2, shop.revision(), "By phone.")
+    return {"ordered_on": day(2), "quantity": quantity}
+
+
+def cancel(shop, order_id):
+    shop.act(approval.cancel, order_id, shop.revision(), "Not wanted.")
+
+
+def undo_swaps(shop, on, listed):
+    shop.act(swaps.undo, day(on), matching.erp_lines(erp(listed)).query("cancelled"))
+
+
+@pytest.mark.parametrize(("quantity", "ours"), [(12.0, 0), (24.0, 12)])
+def test_a_cancelled_order_hands_its_erp_line_to_an_equal_one(ordered, quantity, ours):
+    listed = send_twin(ordered, quantity)
+    assert night(ordered, 3, listed)[0] == 12
+    cancel(ordered, 2)
+    assert night(ordered, 4, listed)[0] == night(ordered, 5, listed)[0] == ours
+
+
+@pytest.mark.parametrize("cancelled", [1, 2])
+def test_an_order_counts_again_if_the_erp_cancels_the_line_it_took_from_its_twin(shop, cancelled):
+    shop.night({})
+    shop.approve()
+    shop.send()
+    listed = send_twin(shop)
+    night(shop, 3, listed)
+    cancel(shop, cancelled)
+    undo_swaps(shop, 4, listed)
+    assert night(shop, 4, listed)[0] == 0
+    undo_swaps(shop, 5, listed := listed | {"status": "cancelled"})
+    assert night(shop, 5, listed) == (12, ["not_in_erp"])
+
+
+@pytest.mark.parametrize(("reference", "is_sent"), [("NF-20260603-001", True), ("", False)])
+def test_a_cancelled_erp_line_stays_ours_if_it_names_us_or_the_twin_never_left(
+    shop, reference, is_sent
+):
+    shop.night({})
+    shop.approve()
+    if is_sent:
+        shop.send()
+    listed = send_twin(shop) | {"reference": reference}
+    night(shop, 3, listed)
+    cancel(shop, 1)
+    undo_swaps(shop, 4, listed := listed | {"status": "cancelled"})
+    assert night(shop, 4, listed) == (0, [])
 
 
 def test_an_erp_line_that_the_night_had_counted_is_not_our_order(shop):

@@ -30,11 +30,13 @@ class Shop:
 
     def __init__(self, path, table="purchase_orders"):
         self.path, self.table, self.days, self.stock = path, table, count(), {-40: 300}
+        self.sales = [(day, 5) for day in range(-60, -1)]
 
     def night(self, *listed, came=0, counted=True, rerun=False, doubted=False):
         """Return the units that are carried over, and whether the night raises an issue."""
         self.day = day = self.day if rerun else next(self.days)
-        last = max(self.stock)
+        self.sales += [(day - 1, 5)] * (not rerun)
+        last, (days, sold) = max(self.stock), zip(*self.sales, strict=True)
         if counted:
             self.stock[day - 1] = self.stock[last] - 5 * (day - 1 - last) + came
         rows = pd.DataFrame([LINE | line for line in [{}, *listed]])[1:]
@@ -44,7 +46,7 @@ class Shop:
         tea = {"sku": "tea", "location": "north"}
         home = write_home(
             self.path,
-            sales=pd.DataFrame({**tea, "date": on(range(-60, day)), "quantity": 5}),
+            sales=pd.DataFrame({**tea, "date": on(list(days)), "quantity": sold}),
             stock=pd.DataFrame({**tea, "date": on([*self.stock]), "on_hand": self.stock.values()}),
             **{self.table: rows},
         )
@@ -91,6 +93,39 @@ def test_a_line_that_arrives_leaves_an_export_of_open_lines_in_silence(shop, due
 def test_a_line_that_is_closed_days_after_its_goods_came_leaves_in_silence(shop):
     shop.night({"expected_on": -3}, came=100)
     assert shop.night() == (0, False)
+
+
+def test_a_due_line_is_not_closed_by_the_goods_of_one_that_left_earlier(shop):
+    ours, other = {"expected_on": 1}, {"order_id": "2", "ordered_on": -36, "expected_on": -9}
+    shop.night(ours, other)
+    assert shop.night(ours, came=100) == shop.night(ours) == (0, False)
+    assert shop.night() == (100, True)
+
+
+@pytest.mark.parametrize("whose", ["its own", "another line's"])
+def test_a_due_line_is_not_closed_by_receipts_that_the_erp_lists(shop, whose):
+    part = {"received": 60.0, "expected_on": -3}
+    other = {"order_id": "2", "ordered_on": -5} | (part if whose != "its own" else OTHER)
+    shop.night(part if whose == "its own" else {"expected_on": -3}, other, came=60)
+    assert shop.night(other) == (40 if whose == "its own" else 100, True)
+
+
+def test_overlapping_lines_that_are_each_closed_late_leave_in_silence(shop):
+    first, second = {"expected_on": -1}, {"order_id": "2", "ordered_on": 0, "expected_on": 1}
+    shop.night(first, came=100)
+    assert shop.night(second) == shop.night(second, came=100) == shop.night() == (0, False)
+
+
+def test_a_part_delivery_closes_no_line_on_a_night_when_others_leave_without_goods(shop):
+    shop.night({"expected_on": 0}, OTHER, {"order_id": "3", "sku": "oil"})
+    assert shop.night(OTHER, came=60) == (140, True)
+
+
+def test_a_return_that_bears_the_date_of_its_sale_is_no_part_of_a_delivery(shop):
+    shop.night({}, OTHER, *CLOSED)
+    assert shop.night(OTHER, came=60) == (40, True)
+    shop.sales.append((-9, -1))
+    assert shop.night(OTHER, came=1) == shop.night(OTHER) == (40, True)
 
 
 def test_goods_that_came_since_the_last_count_are_supply_until_the_next(shop):

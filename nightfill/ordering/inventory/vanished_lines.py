@@ -19,6 +19,8 @@ _NOISE_SHARE = 0.1
 """Returns and breakage may move the stock by this share of a line."""
 _FEWEST_OF_A_CUT, _SHARE_OF_A_CUT = 3, 0.2
 _LINE = ["order_id", *KEY]
+_DELIVERY = [*_LINE, "ordered_on"]
+_DAYS_TO_LIST = 14  # An order may be dated so long before an export first lists it.
 _RENUMBERED = [*KEY, "supplier", "ordered_on", "quantity"]
 
 
@@ -64,6 +66,11 @@ def looks_cut(was_open: pd.DataFrame, gone: pd.DataFrame, day: date) -> bool:
     return bool(early >= max(_FEWEST_OF_A_CUT, _SHARE_OF_A_CUT * pending))
 
 
+def lacks_many(gone: pd.DataFrame) -> bool:
+    """Whether more of a night's judged lines left without their goods than buyers cancel."""
+    return bool(gone.in_doubt.mean() >= _SHARE_OF_A_CUT)
+
+
 def counted(spans: pd.DataFrame, stock: pd.DataFrame, on: str) -> pd.Series:
     """Return each series' count for the date in its column `on`."""
     totals = stock.groupby([*KEY, "date"]).on_hand.sum()
@@ -83,15 +90,57 @@ def inflow(
     return units.add(sold, fill_value=0).where(spans.start <= spans.end).round(6)
 
 
-def still_awaited(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
-    """Return the vanished lines of each series that still awaits any, with the units `to_come`.
+def returned_by(spans: pd.DataFrame, sales: pd.DataFrame) -> pd.Series:
+    """Return the units that customers brought back for each series, dated up to its `start`."""
+    returns = spans.reset_index(names="span").merge(sales[sales.quantity < 0], on=KEY, how="inner")
+    units = -returns[returns.date <= returns.start].groupby("span").quantity.sum()
+    return units.reindex(spans.index, fill_value=0.0)
 
-    Each line has the `inflow` of its series since the first of them vanished and `since_order`,
-    and says whether it has been `counted` since it vanished. The inflow is dealt out anew each
-    night, so a line that is listed again, or a count that is mended, corrects the others.
+
+def last_known_date(lines: pd.DataFrame) -> pd.Series:
+    """Return when each line's goods most likely came, going by the ERP alone."""
+    return lines[["ordered_on", "expected_on", "received_on"]].max(axis=1)
+
+
+def deliveries_of(gone: pd.DataFrame) -> pd.DataFrame:
+    """Return the `units` of vanished lines, and the date `came_on` to which they are put down."""
+    return gone[[*_DELIVERY, "came_on"]].assign(units=_units(gone))
+
+
+def receipts_of(listed: pd.DataFrame) -> pd.DataFrame:
+    """Return the same for what the lines of an export have received."""
+    rows = listed[_DELIVERY].assign(came_on=last_known_date(listed), units=_received(listed))
+    return rows[rows.units > 0]
+
+
+def remembered(deliveries: pd.DataFrame, awaited: pd.DataFrame, day: date) -> pd.DataFrame:
+    """Return the deliveries that could still be mistaken for those of an open line."""
+    deliveries = deliveries.drop_duplicates(_DELIVERY, keep="last")
+    oldest = deliveries.join(awaited.groupby(KEY).ordered_on.min().rename("oldest"), on=KEY).oldest
+    since = oldest.fillna(pd.Timestamp(day)) - pd.Timedelta(days=_DAYS_TO_LIST)
+    return deliveries[deliveries.came_on >= since]
+
+
+def accounted_for(lines: pd.DataFrame, since: pd.Series, deliveries: pd.DataFrame) -> pd.Series:
+    """Return what each line has received, and the other lines of its series after `since`."""
+    others = deliveries.drop_duplicates(_DELIVERY, keep="last")
+    pairs = lines[_DELIVERY].assign(since=since).reset_index(names="line")
+    pairs = pairs.merge(others, on=KEY, how="inner", suffixes=("", "_other"))
+    is_own = (pairs.order_id == pairs.order_id_other) & (pairs.ordered_on == pairs.ordered_on_other)
+    units = pairs[~is_own & (pairs.came_on > pairs.since)].groupby("line").units.sum()
+    return _received(lines).add(units, fill_value=0)
+
+
+def judged(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
+    """Return the vanished lines that have not lapsed, with the units `to_come`.
+
+    Each line has the `inflow` of its series since the first of them vanished, and the `surplus`
+    since its order that no other line accounts for. It says whether it has been `counted` since
+    it vanished. The inflow is dealt out anew each night, so a line that is listed again, or a
+    count that is mended, corrects the others.
 
     An `ordinary` export lists only open lines, so one that left it is `closed` by a short
-    delivery too or, once due, unless nothing came since it was ordered. Any other is `in_doubt`.
+    delivery too or, once due, by a surplus. Any other is `in_doubt`.
     """
     lines = lines.reset_index(drop=True)
     is_plain = lines.ordinary & ~lines.in_doubt
@@ -101,17 +150,22 @@ def still_awaited(terms: Terms, day: date, lines: pd.DataFrame) -> pd.DataFrame:
     ahead = state.groupby(KEY).outstanding.cumsum() - units
     came = (lines.inflow - lines.explained - ahead).fillna(0)
     # What a warehouse sends on at once never shows in its count.
-    nothing_came = (lines.since_order == 0) & ~lines.location.isin(terms.locations.supplied_by)
+    passes_on = lines.location.isin(terms.locations.supplied_by)
+    nothing_came = (lines.surplus <= _NOISE_SHARE * units) & ~passes_on
     shows = (came >= SHARE_FOR_EARLY * units) | is_due & (
-        (came > 0) | lines.counted & ~nothing_came
+        (came > _NOISE_SHARE * units) | lines.counted & ~nothing_came
     )
     closed = lines.closed | (shows & ~state.is_odd)
     to_come = (units - came).where(came >= _NOISE_SHARE * units, units)
-    lines = lines.assign(
+    return lines.assign(
         closed=closed,
         to_come=to_come.where(~closed & (to_come > _NOISE_SHARE * units), 0.0),
         in_doubt=~closed & (lines.counted | state.is_odd),
     )
+
+
+def still_awaited(lines: pd.DataFrame) -> pd.DataFrame:
+    """Return the `judged` lines of each series that still awaits any."""
     return lines[lines.groupby(KEY).to_come.transform("max") > 0]
 
 
