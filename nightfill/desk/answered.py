@@ -14,8 +14,8 @@ from nightfill.orderbook.editing import current_overrides
 from nightfill.orderbook.schema import IS_PURCHASE, Status, SupplyOwner, lines, orders, select_lines
 
 NEEDS_MORE = (
-    "budget", "end_of_life", "gap_uncovered", "guard", "max_stock", "order_cost", "owed_uncovered",
-    "shelf_life", "source_short", "supplier_minimum", "zero_cost",
+    "budget", "end_of_life", "gap_uncovered", "guard", "load_cost", "max_stock", "order_cost",
+    "owed_uncovered", "shelf_life", "source_short", "supplier_minimum", "zero_cost",
 )  # fmt: skip
 """The kinds in which a rule keeps a line short, and a buyer may order more all the same."""
 NOT_LISTED = ("not_in_erp", "transfer_not_in_erp")

@@ -78,7 +78,7 @@ def check_room(
     book: Reader, results: Results, sku: str, location: str, more: float, *, insist: bool
 ) -> None:
     """Refuse a transfer that takes a location above its max_stock, unless the buyer insists."""
-    (decision,) = results.decided([(sku, location)])
+    (decision,) = results.night.decided([(sku, location)])
     if insist or decision is None or decision["max_stock"] is None:
         return
     coming = _uncounted(book, results, sku, orders.c.location == location)

@@ -20,7 +20,7 @@ function label(table) {
 }
 
 export function fitTables() {
-  for (const table of all("table:not(.sum)")) {
+  for (const table of all("table:not(.sum), .sum:has(thead)")) {
     label(table);
     table.classList.remove("stacked");
     const isBusy = table.matches(".exceptions") || table.rows[0]?.cells.length > MOST_COLUMNS_ON_A_PHONE;
