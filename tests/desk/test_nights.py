@@ -256,6 +256,8 @@ def test_the_night_and_the_desk_share_a_book_on_postgresql(home):
         assert desk.site.book.engine.name == "postgresql"
         assert "480.00 of 1,000,000.00" in desk.text("/", q="ACME", sort="-value")
         assert "A fair." in desk.text(f"/orders/{line.order_id}", q="tea")
+        assert line.reference in desk.text("/products", q=line.reference[-3:])
+        assert "Close it" in desk.text("/exceptions")
         assert "240 due" in desk.text("/line", sku="tea")
 
 

@@ -10,6 +10,8 @@ import pytest
 from nightfill.data.lake import Lake
 from nightfill.home import Home
 from nightfill.orderbook import accounts
+from nightfill.orderbook.schema import lines
+from nightfill.runtime.runs import newest_live_run
 from tests.desk.shop import PASSWORD, Desk, words
 from tests.support.homes import run_night, write_home
 from tests.support.smtp import smtp_server
@@ -147,6 +149,55 @@ def test_dealing_with_an_earlier_order_closes_its_exceptions(desk):
     for line in desk.all_lines("sent"):
         desk.post("/line/write-off", line_id=line.id, why="Lost.")
     assert rows(desk, show="not_in_erp") == []
+
+
+def raising(home, kind, **facts):
+    """Return a desk whose night raised one more exception, about tea from Acme unless said."""
+    row = {"kind": kind, "sku": "tea", "location": "", "supplier": "Acme", "cause": ""}
+    row |= {"message": "Look.", "money_at_risk": 1.0} | facts
+    for name in ("exceptions", "exception_lines"):
+        path = newest_live_run(home).outputs / f"{name}.parquet"
+        pd.concat([pd.read_parquet(path), pd.DataFrame([row])]).to_parquet(path, index=False)
+    return Desk(home)
+
+
+def test_an_override_answers_the_guard_until_it_is_removed(home):
+    desk = raising(home, "guard")
+    period = {"starts_on": TODAY.date(), "ends_on": TODAY.date()}
+    desk.post("/line/override?sku=tea", daily_units=9, why="A fair.", **period)
+    assert kinds(desk, state="done") == ["guard"]
+    desk.post("/line/remove-override", override_id=1)
+    assert kinds(desk, state="done") == []
+
+
+def test_approving_an_unusual_order_answers_its_exception(home):
+    desk = raising(home, "unusual_total", sku="")
+    desk.post("/line/add?sku=free", supplier="Acme", quantity=1, unit_cost=1, why="It sells.")
+    order_id = desk.lines()["free"].order_id
+    assert f'href="/orders/{order_id}"' in only(desk, "unusual_total")
+    desk.post("/approve", order_id=order_id)
+    assert "Approved." in only(desk, "unusual_total", state="done")
+
+
+def test_a_doubtful_match_is_undone_on_the_spot(home):
+    with (earlier := Desk(home)).site.book.change("test") as change:
+        tea = earlier.lines("sent")["tea"]
+        listed = {"supply": "listed", "erp_order_id": "PO-9"}
+        change.db.execute(lines.update().where(lines.c.id == tea.id).values(listed))
+    desk = raising(home, "doubtful_match", message=f"Order {tea.reference} may be PO-9.")
+    assert tea.reference in desk.text("/products", q="po-9")
+    submit(desk, only(desk, "doubtful_match"), "Undo the match")
+    assert kinds(desk, state="done") == ["doubtful match"]
+
+
+def test_a_risk_is_answered_by_a_line_from_the_supplier_that_it_names(home):
+    raising(home, "backorder_risk", sku="late", supplier="Bolt")
+    desk = raising(home, "backorder_risk", sku="later", message="Buy early.")
+    for sku in ("late", "later"):
+        line = desk.lines().get(sku)
+        path = "/line/edit" if line else f"/line/add?sku={sku}"
+        desk.post(path, line_id=line and line.id, supplier="Acme", quantity=500, why="Sooner.")
+    assert "Buy early." in only(desk, "backorder_risk", state="done")
 
 
 def test_the_supplier_of_an_expired_offer_is_asked_for_a_new_one(desk):
