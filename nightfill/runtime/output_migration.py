@@ -55,7 +55,8 @@ def read_compact(outputs: Path, name: str, columns: Sequence[str]) -> pa.Table:
 
     def compact(column: pa.ChunkedArray) -> pa.Array:
         whole = column.combine_chunks()
-        return whole.dictionary_encode() if whole.type == pa.string() else whole
+        is_text = whole.type in (pa.string(), pa.large_string())
+        return whole.cast(pa.string()).dictionary_encode() if is_text else whole
 
     with pq.ParquetFile(outputs / f"{name}.parquet") as file:
         if not set(columns) <= set(file.schema_arrow.names):

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from playwright.sync_api import expect
 
-from tests.desk.browser import button
+from tests.desk.browser import button, reloading
 from tests.desk.shop import PASSWORD, SETTINGS, TODAY
 from tests.support.homes import command, nightfill, run_night, write_home
 from tests.support.smtp import attachments, secure_smtp_server
@@ -78,7 +78,8 @@ def test_one_link_opens_a_new_desk_and_the_keyboard_works_it(page, start_desk):
     page.goto(start_desk())
     page.goto(page.url + "?q=acme")
     page.get_by_role("link", name="Acme", exact=True).focus()
-    page.keyboard.type("xa")
+    with reloading(page):
+        page.keyboard.type("xa")
     expect(page.get_by_role("status")).to_contain_text("Approved 1 order")
 
     page.keyboard.type("/plum\n")

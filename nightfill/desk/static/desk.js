@@ -10,10 +10,7 @@ function showTicked() {
   const ticked = ticks.filter((tick) => tick.checked);
   const value = ticked.reduce((sum, tick) => sum + Number(tick.dataset.value), 0);
   const amount = value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-  for (const bar of all("[data-shown-by-ticks]")) {
-    bar.hidden = !ticked.length;
-    bar.querySelector("output").value = `${ticked.length} ticked, worth ${amount}`;
-  }
+  for (const output of all("[data-ticked]")) output.value = `${ticked.length} ticked, worth ${amount}`;
 }
 
 // Pricing a quantity while it is typed. Only the answer to the last keystroke is shown.

@@ -49,10 +49,8 @@ function discardButton(path) {
 // An order cannot be approved on its page with changes that are not saved.
 function show() {
   const away = elsewhere().length;
-  for (const bar of all("[data-shown-by-edits]")) {
-    bar.hidden = !lines.size;
-    bar.querySelector("output").value = `${lines.size} changed${away ? `, ${away} not on this page` : ""}`;
-  }
+  const summary = `${lines.size} changed${away ? `, ${away} not on this page` : ""}`;
+  for (const output of all("[data-shown-by-edits] output")) output.value = lines.size ? summary : "";
   for (const button of all("[data-needs-saved]")) button.disabled = lines.size > 0;
 }
 
