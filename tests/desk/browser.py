@@ -28,7 +28,7 @@ def chromium():
         )
         yield context.new_page()
         browser.close()
-    assert surprises == []
+    assert surprises == [], surprises
 
 
 @contextmanager

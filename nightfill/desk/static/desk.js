@@ -1,7 +1,7 @@
 // Conveniences only: every page and form also works without this file.
 import { resume } from "./forms.js";
 import "./keys.js";
-import { all, parse } from "./page.js";
+import { all, load } from "./page.js";
 import { fitTables } from "./tables.js";
 
 // Ticking orders.
@@ -22,8 +22,8 @@ async function showQuote(form) {
   for (const name of ["supplier", "quantity", "proposed", "asked_on"]) {
     if (form.elements[name]) address.searchParams.set(name, form.elements[name].value);
   }
-  const answer = await parse(await fetch(address));
-  if (number !== lastQuote || !answer.querySelector(".quote")) return;
+  const answer = await load(address);
+  if (number !== lastQuote || !answer?.querySelector(".quote")) return;
   form.querySelector(".quote").replaceChildren(...answer.querySelector(".quote").childNodes);
   document.getElementById("stock").replaceWith(answer.getElementById("stock"));
 }
@@ -36,7 +36,10 @@ document.addEventListener("input", ({ target }) => {
 showTicked();
 
 for (const part of all("[data-load]")) {
-  fetch(part.dataset.load).then(parse).then((answer) => part.replaceChildren(...answer.body.childNodes)).then(fitTables);
+  load(part.dataset.load).then((answer) => {
+    if (answer) part.replaceChildren(...answer.body.childNodes);
+    fitTables();
+  });
 }
 
 // While orders are being sent the page follows along, unless the buyer is ticking or typing.
