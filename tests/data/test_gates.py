@@ -214,6 +214,13 @@ def test_a_cut_count_also_holds_the_bare_shelves_that_it_lacks(shelf):
     assert held(shelf, 1) == []
 
 
+def test_a_cut_that_one_large_loss_reveals_holds_the_small_stocks_that_it_drops(shelf):
+    before = count(-2)
+    before.loc[before.sku.isin(["A37", "A38"]), "on_hand"] = 6
+    write(shelf, before, count(-1)[:37])
+    assert held(shelf) == [("lost_stock", ("A37", "A38", "A39"))]
+
+
 def test_a_miscased_count_leaves_no_doubt_once_the_next_is_spelled_right(shelf):
     write(shelf, count(-3), lower(count(-2)), count(-1))
     assert held(shelf) == []

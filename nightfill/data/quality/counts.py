@@ -144,7 +144,11 @@ def count_issues(
     for day, rows in lost.sort_values("date").drop_duplicates(KEY).groupby("date"):
         # While a count looks cut, a series without a row may have had a delivery, and not be 0.
         absent = rows.location[rows.absent].value_counts()
-        is_cut = unlisted.location.isin(absent.index[absent >= _TRIGGERS["absent"][0]])
+        places = {
+            *absent.index[absent >= _TRIGGERS["absent"][0]],
+            *_dropping_rows(counts, unlisted, day).intersection(rows.location),
+        }
+        is_cut = unlisted.location.isin(places)
         yield _lost_stock(
             day.date(), rows, set(unlisted.sku[is_cut & (unlisted.last_listed < day)])
         )
@@ -159,6 +163,16 @@ def count_issues(
             kind="doubled_stock", table="stock", day=day.date(), finding=finding, location=location
         )
         yield from [] if issue.is_among(confirmed) else [issue]
+
+
+def _dropping_rows(counts: pd.DataFrame, unlisted: pd.DataFrame, day: pd.Timestamp) -> set[str]:
+    """Return the locations whose count of `day` dropped many rows, of however little stock."""
+    stocked = counts.stocked.xs(day, level="date")
+    earlier = unlisted[unlisted.last_listed < day]
+    is_last = earlier.last_listed == earlier.groupby("location").last_listed.transform("max")
+    dropped = earlier.location[is_last].value_counts().reindex(stocked.index)
+    fewest, share = _TRIGGERS["absent"]
+    return set(stocked.index[dropped >= np.maximum(fewest, share * stocked)])
 
 
 def _lost_stock(day: date, rows: pd.DataFrame, unlisted: set[str]) -> QualityIssue:
