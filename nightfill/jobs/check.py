@@ -20,7 +20,7 @@ def run(run: Run) -> Facts:
         raise _no_sales(run, days)
     tally = partial(sales_feed.tally, run.view, days)
     counts = reduce_tasks(tally, run.shards, feeds.add_tallies)
-    if not counts.sellers.any() and (run.view.has("sales") or not run.view.has("sales_orders")):
+    if not counts.sellers.any() and (run.view.has("sales") or not run.view.rows("sales_orders")):
         raise _no_sales(run, days)
     shop, faults = sales_feed.assess(run.view, run.settings, counts, days)
     SHOP.save(run, shop)

@@ -40,6 +40,11 @@ def test_a_shop_without_any_sales_buys_to_order(tmp_path):
     assert pd.read_csv(run.outputs / "plan.csv").ordered_units.sum() == 134
 
 
+def test_a_shop_with_neither_sales_nor_orders_is_told_so(tmp_path):
+    with pytest.raises(InputError, match="There are no sales"):
+        run_night(home_of(tmp_path, sales_orders=[]), MONDAY)
+
+
 def test_a_delivered_order_is_not_bought_again_for_stock_until_it_repeats(tmp_path):
     def bought(day, sold_on, lines):
         sales = steady(day) + [{"sku": "C", "date": one, "quantity": 600} for one in sold_on]

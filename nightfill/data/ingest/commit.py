@@ -100,7 +100,8 @@ def draft_version(
         with problems.gathering():
             check_sales_orders(View("draft", base.store, manifest))
     with problems.gathering():
-        if "sales" in pulls and not manifest.tables.keys() & {"sales", "sales_orders"}:
+        has_orders = "sales_orders" not in pulls or manifest.parts("sales_orders")
+        if "sales" in pulls and "sales" not in manifest.tables and not has_orders:
             raise InputError(
                 f"There are no sales in {occasion.home.inputs}. Put them in inputs/sales.csv, "
                 "with the columns sku, date and quantity; `nightfill init` writes templates."

@@ -171,7 +171,7 @@ def days_of(view: View, settings: Settings, day: date) -> Days:
     """Return the days that the night of `day` looks at. Without sales or orders, none is past."""
     span = view.span("sales")
     past = min((day - span[0]).days if span else 0, settings.forecast.history_days)
-    if not span and view.has("sales_orders"):
+    if not span and view.rows("sales_orders"):
         past = UNSOLD_DAYS
     # The plan's last order looks as far ahead as tonight's does.
     ahead = (
