@@ -3,6 +3,7 @@
     python -m benchmarks.speed                                  # everything, which takes hours
     python -m benchmarks.speed --shops 30k 300k --steps cold warm
     python -m benchmarks.speed --shops 1500k --steps cold training
+    python -m benchmarks.speed --shops 30k --steps padded-desk  # the desk at 300k and 1500k
     python -m benchmarks.speed --home shop --date 2026-06-01 --steps cold warm dag
 
 Run it on an idle machine. The steps after `cold` need the night that it leaves.
@@ -17,6 +18,7 @@ from pathlib import Path
 from benchmarks.speed import commands, shops, sources
 from benchmarks.speed.dag import dag
 from benchmarks.speed.desk import desk
+from benchmarks.speed.padded import padded_desk
 from benchmarks.speed.training import training
 from nightfill.home import Home
 
@@ -24,11 +26,12 @@ STEPS: dict[str, commands.Step] = {
     **{name: commands.command(name) for name in commands.COMMANDS},
     **{kind: sources.source(kind) for kind in sources.MOST_ROWS},
     "desk": desk,
+    "padded-desk": padded_desk,
     "dag": dag,
     "training": training,
 }
-ON_REQUEST = {"1500k", "training"}
-ON_GENERATED_SHOPS_ONLY = {"backorders", "training", *sources.MOST_ROWS}
+ON_REQUEST = {"1500k", "training", "padded-desk"}
+ON_GENERATED_SHOPS_ONLY = {"backorders", "training", "padded-desk", *sources.MOST_ROWS}
 
 
 def main() -> None:

@@ -1,23 +1,31 @@
 """The desk's pages, over HTTP. Each line's page is of another series, so no cache of them helps."""
 
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 
 import httpx2
 import numpy as np
 import pandas as pd
 import psutil
 
-from benchmarks.speed.meter import Usage, held_bytes
+from benchmarks.speed.meter import Usage
 from benchmarks.speed.servers import serving
 from benchmarks.speed.shops import Subject
 from nightfill.desk.formats import line_address
 
-REQUESTS = 20
+REQUESTS, EDITS = 20, 5
+COPY_MARK = "~"
+"""Is in the skus that `padded` has copied, which have no page of their own."""
 
 
 def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
-    """Time each kind of page: the slowest request, the mean CPU time, and the memory afterwards."""
+    """Time each kind of page: the slowest request, the mean CPU time, and the peak memory so far.
+
+    Some lines are then saved, to time the pages of products that have changed.
+    """
     lines, transfers = (
         pd.read_parquet(shop.home.outputs(shop.day) / f"{name}.parquet")
         for name in ("orders", "transfers")
@@ -27,11 +35,36 @@ def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
         client.get(link)
         process = psutil.Process(server.pid)
         yield "start", _usage(process, time.perf_counter() - started, _cpu_seconds(process))
-        for name, addresses in (_pages(lines) | _transfer_pages(lines, transfers)).items():
+
+        def timed(requests: list[Callable[[], httpx2.Response]]) -> Usage:
             before = _cpu_seconds(process)
-            slowest = max(client.get(each).raise_for_status().elapsed for each in addresses)
-            cpu_seconds = (_cpu_seconds(process) - before) / len(addresses)
-            yield name, _usage(process, slowest.total_seconds(), cpu_seconds)
+            slowest = max(_succeeded(request()).elapsed for request in requests).total_seconds()
+            return _usage(process, slowest, (_cpu_seconds(process) - before) / len(requests))
+
+        pages = _pages(lines)
+        for name, addresses in (pages | _transfer_pages(lines, transfers)).items():
+            yield name, timed([partial(client.get, each) for each in addresses])
+        edited = pages["line"][:EDITS]
+        yield "saving an edit", timed([partial(_save_again, client, each) for each in edited])
+        yield "plan, first after the edits", timed([partial(client.get, "/plan")])
+        for name, addresses in (pages | {"line": edited}).items():
+            yield (
+                f"{name}, after the edits",
+                timed([partial(client.get, each) for each in addresses]),
+            )
+
+
+def _save_again(client: httpx2.Client, address: str) -> httpx2.Response:
+    """Save a line's form as it is, which has its product worked out again and changes no order."""
+    form = re.search(r'action="/line/edit".+?</form>', client.get(address).text, re.DOTALL)
+    assert form, f"{address} has no line to edit."
+    fields = dict(re.findall(r'name="(\w+)" value="(.*?)"', form[0]))
+    fields |= {"why": "To time it.", "insist": "true"}
+    return client.post("/line/edit", data=fields, follow_redirects=False)
+
+
+def _succeeded(response: httpx2.Response) -> httpx2.Response:
+    return response if response.is_redirect else response.raise_for_status()
 
 
 def _cpu_seconds(process: psutil.Process) -> float:
@@ -39,7 +72,8 @@ def _cpu_seconds(process: psutil.Process) -> float:
 
 
 def _usage(process: psutil.Process, wall_seconds: float, cpu_seconds: float) -> Usage:
-    return Usage(wall_seconds, cpu_seconds, held_bytes(process) / 2**30)
+    peak = re.findall(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{process.pid}/status").read_text())
+    return Usage(wall_seconds, cpu_seconds, int(peak[0]) / 2**20)
 
 
 def _pages(lines: pd.DataFrame) -> dict[str, list[str]]:
@@ -82,6 +116,7 @@ def _orders(lines: pd.DataFrame) -> int:
 
 
 def _sample(lines: pd.DataFrame) -> list[tuple[str, ...]]:
+    lines = lines[~lines.sku.str.contains(COPY_MARK)]
     return list(lines.sample(min(REQUESTS, len(lines)), random_state=0).itertuples())
 
 
