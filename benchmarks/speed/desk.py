@@ -22,7 +22,7 @@ COPY_MARK = "~"
 
 
 def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
-    """Time each kind of page: the slowest request, the mean CPU time, and the peak memory so far.
+    """Time each kind of page: the most wall and CPU time of a request, and the peak memory so far.
 
     Some lines are then saved, to time the pages of products that have changed.
     """
@@ -37,9 +37,12 @@ def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
         yield "start", _usage(process, time.perf_counter() - started, _cpu_seconds(process))
 
         def timed(requests: list[Callable[[], httpx2.Response]]) -> Usage:
-            before = _cpu_seconds(process)
-            slowest = max(_succeeded(request()).elapsed for request in requests).total_seconds()
-            return _usage(process, slowest, (_cpu_seconds(process) - before) / len(requests))
+            times = []
+            for request in requests:
+                before = _cpu_seconds(process)
+                wall_seconds = _succeeded(request()).elapsed.total_seconds()
+                times.append((wall_seconds, _cpu_seconds(process) - before))
+            return _usage(process, *np.max(times, axis=0))
 
         pages = _pages(lines)
         for name, addresses in (pages | _transfer_pages(lines, transfers)).items():

@@ -25,11 +25,13 @@ def desk(
     ] = "127.0.0.1",
 ) -> None:
     """Start the buyers' page: review, adjust and send the morning's orders."""
+    import gc
     import socket
 
     import uvicorn
 
     from nightfill.desk.app import create_app
+    from nightfill.desk.formats import TEMPLATES
     from nightfill.desk.site import Site
     from nightfill.orderbook.accounts import has_accounts
 
@@ -42,6 +44,9 @@ def desk(
     with site.book.read() as book:
         site.results(book)
         path = "/" if has_accounts(book) else f"/enter?key={site.entry_key}"
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
+    gc.freeze()  # Else a page now and then waits a fifth of a second while the libraries are swept.
     console.print(f"The desk is at http://{host}:{port}{path}", style="bold")
     if path != "/":
         console.print("The link signs you in until `nightfill users add NAME` makes an account.")

@@ -163,6 +163,15 @@ def test_an_early_order_is_for_the_day_that_its_advice_names_even_after_a_rerun(
     assert (line.quantity, line.expected_on) == (50, on(2))
 
 
+def test_the_worklist_states_a_risk_as_it_stands(desk):
+    assert "Ask Terra for an extra delivery" in desk.text("/exceptions", q="oil depot")
+    period = {"starts_on": on(0), "ends_on": on(30), "daily_units": 0, "why": "Shut."}
+    for store in ("North", "South"):
+        desk.post(f"/line/override?sku=oil&location={store}", **period)
+    shown = desk.text("/exceptions", q="oil depot")
+    assert ("Ask Terra" in shown, "no longer serious" in shown) == (False, True)
+
+
 def test_a_day_that_the_supplier_cannot_meet_is_refused(desk):
     line = line_of(desk, "tea", "Acme")
     for day, reason in (
