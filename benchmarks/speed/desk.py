@@ -1,8 +1,10 @@
 """The desk's pages, over HTTP. Each line's page is of another series, so no cache of them helps."""
 
 import re
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from benchmarks.speed.meter import Usage
 from benchmarks.speed.servers import serving
 from benchmarks.speed.shops import Subject
 from nightfill.desk.formats import line_address
+from nightfill.home import Home
+from nightfill.orderbook import sqlite_file
 
 REQUESTS, EDITS = 20, 5
 COPY_MARK = "~"
@@ -31,7 +35,7 @@ def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
         for name in ("orders", "transfers")
     )
     started = time.perf_counter()
-    with serving("desk", shop.home) as (server, client, link):
+    with _book_restored(shop.home), serving("desk", shop.home) as (server, client, link):
         client.get(link)
         process = psutil.Process(server.pid)
         yield "start", _usage(process, time.perf_counter() - started, _cpu_seconds(process))
@@ -55,6 +59,17 @@ def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
                 f"{name}, after the edits",
                 timed([partial(client.get, each) for each in addresses]),
             )
+
+
+@contextmanager
+def _book_restored(home: Home) -> Iterator[None]:
+    """Undo the edits afterwards, so that the next call finds the morning untouched."""
+    with closing(sqlite3.connect(sqlite_file(home))) as book, closing(sqlite3.connect("")) as saved:
+        book.backup(saved)
+        try:
+            yield
+        finally:
+            saved.backup(book)
 
 
 def _save_again(client: httpx2.Client, address: str) -> httpx2.Response:

@@ -76,7 +76,7 @@ def stock_chart(
     if spoiled.sum() >= 0.05:
         layers.append(Bars(f"{units(spoiled.sum())} spoil", days, spoiled, ORANGE))
     if runs_out_on:
-        layers.append(VerticalLine("If it runs out", np.datetime64(runs_out_on), RED))
+        layers.append(VerticalLine("May run out", np.datetime64(runs_out_on), RED))
     return _for_both_widths(layers, 760, 170, title="Projected stock")
 
 

@@ -60,7 +60,7 @@ class Visit:
         """The night that the book holds."""
         return self._night.present
 
-    @property
+    @cached_property
     def results(self) -> Results:
         """Its results, as buyers' changes leave them."""
         return self.present.results(self.book)
@@ -68,7 +68,7 @@ class Visit:
     @property
     def behind(self) -> str:
         """Says which changes the figures do not show yet, if any."""
-        return results.behind if (results := self.site.results(self.book)) else ""
+        return self.results.behind if self.site.night(self.book) else ""
 
     @cached_property
     def worklist(self) -> Worklist:

@@ -37,6 +37,8 @@ class Terms:
     """The skus that a customer ordered before they had any sale or stock."""
     from_stock: bool = False
     """Whether goods leave on the day of their order, so that a later closure holds none up."""
+    accepted: bool = False
+    """Whether a night has found the faulty offers to be few, which some products cannot show."""
     basket_savings: pd.Series | None = None
     """As `basket_costs.savings_of` returns them, once a first proposal has shown the volumes."""
 

@@ -119,7 +119,7 @@ def _propose(
 ) -> Decided:
     run = context.run
     terms = read_terms(run.view, run.settings, shard, context.currencies)
-    terms = replace(terms, basket_savings=savings)
+    terms = replace(terms, basket_savings=savings, accepted=book is not None)
     series, demand, sales = inputs.read_forecast(run, shard, book)
     listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms, book)
     purchases = pd.concat([listed, booked], ignore_index=True)

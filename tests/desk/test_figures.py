@@ -13,7 +13,7 @@ from nightfill.desk import present
 from nightfill.desk.subject import Subject
 from nightfill.home import Home
 from nightfill.runtime.runs import newest_live_run
-from tests.desk.shop import words
+from tests.desk.shop import Desk, words
 from tests.support.homes import run_night, write_home
 
 MONDAY = pd.Timestamp("2026-06-01")
@@ -306,6 +306,20 @@ def test_the_plan_starts_from_the_mornings_changes_and_has_totals(desk):
     )
     rows = pd.read_csv(BytesIO(desk.client.get(unescape(link[1])).content))
     assert set(rows.location) == {"South"} < set(share(supplier="Baker").location)
+
+
+def test_a_product_that_is_held_for_a_faulty_offer_is_worked_out_again_too(home):
+    offers = pd.read_parquet(home.inputs / "offers.parquet")
+    write_home(
+        home.path,
+        offers=offers.assign(lead_time_days=offers.lead_time_days.mask(offers.sku == "oil")),
+    )
+    run_night(home, MONDAY)
+    desk = Desk(home)
+    desk.post(
+        "/line/add?sku=oil&location=Depot", supplier="Terra", quantity=7, unit_cost=2, why="Low."
+    )
+    assert "7 14.00" in desk.text("/products", q="oil depot")
 
 
 def test_pages_say_which_changes_they_do_not_show_yet(desk, monkeypatch):

@@ -162,7 +162,7 @@ def walk(desk, capsys):
         if source := re.search(r"supplied by (\w+)", page):
             stores = pages[key[0], source[1]]
             assert re.search(
-                rf"{key[1]} \S+ (\d+ days )?(none today|asks for) .+? = \S+ (\S+)", stores
+                rf"{key[1]} \S+ (\d+ days )?(not a transfer day|asks for) .+? = \S+ (\S+)", stores
             )[3] == units(total)
             assert f"{source[1]} itself" not in stores, "the stores' parts make up its forecast"
 

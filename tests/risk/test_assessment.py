@@ -173,6 +173,8 @@ def test_a_faster_supplier_that_the_policy_would_not_buy_from_today_is_no_remedy
     proposal = bridged(55)
     assert not proposal.lines.gap.any()
     assert advice(proposal).action[0] != "buy"
+    far_off = advice(bridged(150, suppliers=[{"lead_time_days": 30}])).iloc[0]
+    assert (far_off.action, "A faster supplier can wait" in far_off.advice) == ("", True)
 
 
 def test_a_faster_supplier_that_was_withheld_is_named_with_its_price_and_whole_packs():

@@ -117,7 +117,8 @@ def _stock_chart(subject: Subject, typed: Line | None = None) -> str:
     if subject.why_no_forecast or not subject.line.can_supply():
         return ""
     todays = [*subject.besides(typed.supplier), typed] if typed else subject.besides(None)
-    runs_out_on = subject.risk["runs_out_on"] if subject.risk and not typed else None
+    risk = None if typed else subject.risk
+    runs_out_on = risk["runs_out_on"] if risk and risk["advice"] else None
     units = sum(line.quantity for line in todays)
     with_lines, without = (subject.projection(each, typed) for each in (todays, []))
     return charts.stock_chart(with_lines, without, units, runs_out_on)

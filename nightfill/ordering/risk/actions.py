@@ -44,6 +44,7 @@ def advise(assessment: Assessment, proposal: Proposal, alert_probability: float)
     flagged, placed = risks[kept & serious & ~accepted], assessment.deliveries.query("not new")
     flagged = flagged.join(_awaited(flagged, placed).add_prefix("awaited_"))
     flagged = flagged.join(_faster(flagged, proposal.lines).add_prefix("faster_"))
+    flagged["can_bridge"] = _can_bridge_later(flagged, proposal.offers.table)
     texts, purchases = _actions(day, flagged.join(_early(flagged, proposal).add_prefix("early_")))
     risks = risks.join(purchases).fillna({"action_quantity": 0})
     return risks.join(texts.reindex(risks.index, fill_value=""))[schemas.RISKS]
@@ -94,6 +95,13 @@ def _faster(risks: pd.DataFrame, lines: pd.DataFrame) -> pd.DataFrame:
     waits = (Rule.SUPPLIER_MINIMUM | Rule.ORDER_COST | Rule.LOAD).moved(gaps)
     withheld = gaps[(gaps.extra > 0) & ~waits]
     return withheld.set_index("row")[["lead_time_days", "unit_cost", "supplier", "extra"]]
+
+
+def _can_bridge_later(risks: pd.DataFrame, offers: pd.DataFrame) -> pd.Series:
+    """Return whether another supplier could take an order on a later day, and be in time."""
+    others = offers[~offers.regular & offers.row.isin(risks.index)]
+    first_day = others.cover_days.groupby(others.row).min().reindex(risks.index)
+    return first_day <= risks.day
 
 
 def _early(risks: pd.DataFrame, proposal: Proposal) -> pd.DataFrame:
@@ -177,6 +185,10 @@ def _actions(day: date, rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]
             "{early_on:%Y-%m-%d}, and the next regular one comes on {next_on:%Y-%m-%d}.",
         ),
         (~buy & ~expedite & ~order, "No open order would prevent it, and no purchase pays today."),
+        (
+            ~buy & ~expedite & ~order & rows.can_bridge,
+            "A faster supplier can wait: a later night orders from it if that pays.",
+        ),
     ]
     chosen = [buy, expedite, order]
     suppliers = [rows.faster_supplier, rows.awaited_supplier, rows.supplier]

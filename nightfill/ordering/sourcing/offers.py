@@ -197,7 +197,7 @@ def offers_for(
     if not (places := supplied_places(terms)).empty:
         stockless = rows.location.isin(places.location[places.holds_stock == 0])
         rows = rows[~(rows.general & rows.location.isin(places.location) | stockless)]
-    table, *tiers = _with_tiers(rows)
+    table, *tiers = _with_tiers(rows, terms.accepted)
     table = table.join(freight_terms(terms.products, terms.suppliers, table))
     is_bought = (facts.ends_in_days > 0).to_numpy()[table.row.to_numpy(int)]
     if problems := load_problems(terms.suppliers, table[is_bought]):
@@ -269,10 +269,10 @@ def lost_sale_cost(
     return np.where(margin > 0, margin * costs.lost_margin_share, unit_cost)
 
 
-def _with_tiers(rows: pd.DataFrame) -> tuple[pd.DataFrame, Floats, Floats]:
+def _with_tiers(rows: pd.DataFrame, accepted: bool) -> tuple[pd.DataFrame, Floats, Floats]:
     """Fold the rows of each offer into one. Of two prices for a tier, the newer holds."""
     untimed = rows.lead_time_days.isna()
-    if untimed.any() and are_few(rows.sku[untimed].nunique(), rows.sku.nunique()):
+    if untimed.any() and (accepted or are_few(rows.sku[untimed].nunique(), rows.sku.nunique())):
         # A cost of 0 holds the line.
         rows = rows.fillna({"lead_time_days": 0}).assign(unit_cost=rows.unit_cost * ~untimed)
     elif untimed.any():
