@@ -23,7 +23,9 @@ from nightfill.ordering.schemas import PLAN_FIGURES
 from nightfill.runtime import revisions
 from nightfill.runtime.order_files import in_file_form, path_of
 from nightfill.runtime.runs import newest_live_run
+from nightfill.simulation.importer import generate_importer
 from nightfill.simulation.shop import Size, generate_shop
+from tests.desk.shop import Desk
 from tests.support.homes import run_night
 
 DAY = date(2027, 1, 2)
@@ -35,8 +37,8 @@ TIED = re.compile("supplier_minimum|order_cost|budget|load")
 @pytest.fixture(scope="module")
 def first_night(tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("demo"))
-    demo.write_home(home, generate_shop(DAY, seed=0, size=Size(warehouse=True)))
-    home.settings_file.write_text(home.settings_file.read_text() + demo.BUDGET)
+    shop = generate_shop(DAY, seed=0, size=Size(warehouse=True))
+    demo.write_home(home, shop, demo.SETTINGS + demo.BUDGET)
     run_night(home, DAY)
     return home
 
@@ -191,8 +193,8 @@ def check_plan(desk, purchases, run):
         assert rows.expected_on.min() <= str(line.expected_on)
 
 
-def test_products_that_nobody_has_touched_would_get_the_nights_own_figures(desk, home):
-    run = newest_live_run(home)
+def check_that_a_revision_changes_nothing(desk):
+    run = newest_live_run(desk.site.home)
     skus = sorted(set(pd.read_parquet(run.outputs / "decisions.parquet").sku))
     with desk.site.book.read() as book:
         assert not present.changed_skus(book, run)
@@ -208,6 +210,28 @@ def test_products_that_nobody_has_touched_would_get_the_nights_own_figures(desk,
             pd.testing.assert_frame_equal(now, then, obj=name, check_dtype=False)
         change = revisions.replan(revisions.context_of(run), *part).difference
         assert change.groupby(["week", "supplier"])[PLAN_FIGURES].sum().abs().max(axis=None) < 0.01
+
+
+def test_products_that_nobody_has_touched_would_get_the_nights_own_figures(desk):
+    check_that_a_revision_changes_nothing(desk)
+
+
+def test_an_importers_loads_lots_and_customers_orders_are_worked_out_as_in_the_night(tmp_path):
+    home = Home(tmp_path)
+    demo.write_home(home, generate_importer(DAY, seed=0), demo.IMPORTER_SETTINGS)
+    run_night(home, DAY)
+    desk = Desk(home)
+    check_that_a_revision_changes_nothing(desk)
+
+    buyers = pd.read_parquet(home.outputs(DAY) / "decisions.parquet").query("supplier != ''")
+    for row in buyers.sample(3, random_state=0).itertuples():
+        address = f"?sku={row.sku}&location={row.location}"
+        line = {"supplier": row.supplier, "quantity": 777, "asked_on": DAY + timedelta(120)}
+        for order_id in {x.order_id for x in desk.all_lines() if x.sku == row.sku}:
+            desk.post(f"/orders/{order_id}/cancel", why="Why.")
+        desk.post("/line/add" + address, insist=True, why="Why.", **line)
+        assert "All of today's lines, as they stand 777" in desk.text("/line" + address)
+    assert "still the night's" not in desk.text("/plan")
 
 
 def test_every_figure_agrees_before_and_after_a_morning_and_a_rerun_brings_no_surprise(
