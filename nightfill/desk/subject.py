@@ -105,6 +105,17 @@ class Subject:
         return sorted(below, key=lambda row: -(row["source_forecast"] or 0))
 
     @cached_property
+    def places(self) -> set[str]:
+        """Its location, and all that get the product from there, directly or not."""
+        places, rows = (
+            {self.location},
+            [row for row in self.product.decisions.values() if row["source"]],
+        )
+        while more := {row["location"] for row in rows if row["source"] in places} - places:
+            places |= more
+        return places
+
+    @cached_property
     def only_supplies(self) -> bool:
         """Whether it supplies other locations, and is expected to sell nothing itself."""
         if not self.stores or self.why_no_forecast:
@@ -122,20 +133,10 @@ class Subject:
     @cached_property
     def sales_orders(self) -> list[Record]:
         """The customers' open lines, here and at the locations that it supplies, by due date."""
-        places = {self.location}
-        while (
-            more := {
-                name
-                for name, row in self.product.decisions.items()
-                if row["source"] in places - {""}
-            }
-            - places
-        ):
-            places |= more
         return [
             row | {"due_on": self._on(row["due_day"])}
             for row in self.product.sales_orders
-            if row["location"] in places
+            if row["location"] in self.places
         ]
 
     @cached_property

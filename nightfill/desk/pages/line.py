@@ -103,10 +103,7 @@ def _forecast(subject: Subject) -> dict[str, Any]:
     if not subject.stores:
         chart = charts.sales_chart(series.history(charts.PAST_DAYS), demand, day, cover_days)
         return {"chart": chart, "drivers": drivers}
-    sources, below = subject.results.supplied.supplied_by, {subject.location}
-    while further := set(sources.index[sources.isin(below)]) - below:
-        below |= further
-    sold, forecast = series.totals(sorted(below), charts.PAST_DAYS)
+    sold, forecast = series.totals(sorted(subject.places), charts.PAST_DAYS)
     if cover_days:
         forecast = charts.daily_forecast(demand, cover_days)
     return {"chart": charts.pooled_chart(sold, forecast, day, cover_days), "drivers": drivers}
