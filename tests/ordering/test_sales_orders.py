@@ -9,9 +9,10 @@ import pytest
 from nightfill.ordering.explain.reasons import arithmetic
 from nightfill.ordering.risk.actions import exceptions
 from tests.ordering.shop import deliveries, on, order
+from tests.ordering.test_network_properties import random_network
 from tests.ordering.test_properties import LOCATIONS, SKUS, random_shop
 from tests.ordering.test_warehouses import WEEKLY, at, chain
-from tests.plan.test_plan import CHAIN, weeks_of
+from tests.plan.test_plan import CHAIN, plan, weeks_of
 from tests.risk.test_assessment import advice
 
 ONLY_TO_ORDER = [{"max_stock": 0}]
@@ -286,3 +287,22 @@ def test_orders_lots_and_waiting_customers_change_only_their_own_products(seed):
     pd.testing.assert_frame_equal(
         plain[plain.sku != sku], changed[changed.sku != sku], check_exact=True
     )
+
+
+@pytest.mark.parametrize("shop_of", [random_shop, random_network])
+@pytest.mark.parametrize("seed", range(2))
+def test_any_shop_with_orders_and_lots_has_sums_that_add_up(shop_of, seed):
+    shop, pick = shop_of(seed), random.Random(seed).choice
+    series = shop.pop("series")
+    keys = [{name: one[name] for name in ("sku", "location")} for one in series]
+    lines = [line(pick([1, 40, 900]), pick([-4, 0, 3, 12, 70]), **pick(keys)) for _ in keys]
+    stock = [one | {"expires_on": pick([None, -2, 0, 6, 50])} for one in series]
+    settings = shop.pop("settings", {})
+    settings["costs"] = settings.get("costs", {}) | {"backorder_share": pick([0.3, 1])}
+    weeks, night = plan(*series, **shop, sales_orders=lines, stock=stock, settings=settings)
+    assert (weeks[["stock_units", "lost_value", "ordered_units"]] >= -1e-6).all(axis=None)
+    assert advice(night.proposal).probability.dropna().between(0, 1).all()
+    for decision in night.decisions.to_dict("records"):
+        labels, units = zip(*arithmetic(decision), strict=True)
+        last = labels.index("= Position")
+        assert sum(units[:last]) == pytest.approx(units[last], abs=1e-4)

@@ -107,10 +107,11 @@ def value_units(
     """Value the units of an order. `premium` is what each costs more than it would later."""
     sell_through = sell_through_of(offers, demand, supply, costs.write_off_days)
     units, cost = sell_through.units, landed_cost(offers)[:, None]
+    # An offer that costs nothing is held, but its figures must stay finite.
+    shortage = offers["shortage_cost"][:, None].clip(1e-9)
     unit_costs = UnitCosts(
-        # An offer that costs nothing is held, but its figures must stay finite.
-        shortage=offers["shortage_cost"][:, None].clip(1e-9),
-        waiting=offers["shortage_cost"][:, None] * costs.waiting_share_per_day,
+        shortage=shortage,
+        waiting=shortage * costs.waiting_share_per_day,
         holding=cost * costs.holding_rate / 365,
         write_off=cost * (1 - costs.salvage_share),
     )
