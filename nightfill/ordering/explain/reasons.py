@@ -22,6 +22,7 @@ def reasons(rows: pd.DataFrame, day: date) -> pd.Series:
     window = rows.active_from_days, rows.active_until_days
     starts, ends = (dates(day, days.where(days < NEVER)) for days in window)
     rows = rows.assign(spoiled=-rows.lost_before_arrival, starts_on=starts, ends_on=ends)
+    rows["proposed_loads"] = rows.proposed_loads.clip(lower=0.01)  # Or it would print as 0.00.
     return paragraphs(
         rows,
         [

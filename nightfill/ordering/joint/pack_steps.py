@@ -92,5 +92,7 @@ def _most_extra(lines: pd.DataFrame, lowest_cost: Floats) -> Floats:
     for_fixed_cost = lines.daily_demand * TOP_UP_DAYS * (lines.order_cost + lines.load_cost > 0)
     extra = np.maximum(for_minimum, for_fixed_cost)
     extra = np.maximum(extra, lines.min_quantity * (extra > 0))
-    in_use = ((lines.daily_demand > 0) | (lines.quantity > 0)) & ~lines.gap
+    # A gap line that could not fill its own load would call for another one a few days later.
+    may_grow = ~lines.gap | (lines.load_cost > 0)
+    in_use = ((lines.daily_demand > 0) | (lines.quantity > 0)) & may_grow
     return np.asarray(extra.where(in_use, 0))
