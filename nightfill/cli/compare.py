@@ -49,7 +49,7 @@ def compare(
         out_option("The report, with a CSV beside it. Default: in the home's comparisons folder."),
     ] = None,
 ) -> None:
-    """Cross-validate nightfill's forecast and eleven other methods on the shop's own sales."""
+    """Cross-validate nightfill's forecast and thirteen other methods on the shop's own sales."""
     from nightfill.core.csv_text import defuse
     from nightfill.core.files import write_text
     from nightfill.evaluation.compare.cross_validation import run_comparison

@@ -49,9 +49,9 @@ def compared(tables, tmp_path_factory):
     return home, done.output, report.read_text(), figures
 
 
-def test_twelve_methods_meet_the_same_cases_in_five_folds(compared):
+def test_all_methods_meet_the_same_cases_in_five_folds(compared):
     _, output, _, figures = compared
-    assert figures.groupby("scope").method.nunique().to_dict() == {"all": 9, "sample": 12}
+    assert figures.groupby("scope").method.nunique().to_dict() == {"all": 11, "sample": 14}
     groups = figures.groupby(["scope", "cut", "group"])[["cases", "actual"]]
     assert (groups.nunique() == 1).all(axis=None)
     folds = figures[figures.cut == "fold"].group.unique().tolist()

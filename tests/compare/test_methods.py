@@ -20,7 +20,7 @@ def weekly_sales(units, weeks=30):
 def test_every_listed_method_exists_and_is_installed():
     simple = simple_forecasts(np.ones((1, 28)), 7, yearly=False)
     assert {*simple, *learners.LEARNERS, *STATISTICAL, NIGHTFILL} == set(METHODS)
-    assert len(installed()) == 12
+    assert len(installed()) == 14
 
 
 def test_the_mean_starts_at_the_first_sale_and_the_blend_lies_halfway_to_last_week():

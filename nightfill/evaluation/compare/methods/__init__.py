@@ -6,11 +6,13 @@ NIGHTFILL, LAST_WEEK = "nightfill", "Last week"
 
 METHODS = {
     "Mean": None,
+    "Last quarter": None,
     LAST_WEEK: None,
     "50/50 blend": None,
     "Seasonal naive": None,
     "Linear regression": None,
     "Random forest": None,
+    "Plain LightGBM": None,
     "XGBoost": "xgboost",
     "ETS": "statsmodels",
     "TSB": None,

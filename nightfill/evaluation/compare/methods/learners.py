@@ -139,6 +139,16 @@ class Forest:
         return np.asarray(np.add(1, self.trees.predict(inputs, num_threads=1)))
 
 
+def plain_lightgbm(table: TrainingTable) -> Learner:
+    """Fit LightGBM as it comes, with Tweedie loss."""
+    if not table.sold.any():
+        return partial(np.dot, b=np.zeros(len(INPUTS)))
+    parameters = {**COMMON, "objective": "tweedie", "min_data_in_leaf": LEAST_LEAF_WEIGHT}
+    rows = lightgbm.Dataset(table.inputs, table.target, weight=table.weight)
+    trees = lightgbm.train(parameters, rows, 100)
+    return lambda inputs: np.asarray(trees.predict(inputs, num_threads=1))
+
+
 def boosted(table: TrainingTable) -> Learner:
     """Fit XGBoost's gradient-boosted trees."""
     import xgboost
@@ -151,6 +161,7 @@ def boosted(table: TrainingTable) -> Learner:
 LEARNERS: dict[str, Callable[[TrainingTable], Learner]] = {
     "Linear regression": linear,
     "Random forest": Forest,
+    "Plain LightGBM": plain_lightgbm,
     "XGBoost": boosted,
 }
 

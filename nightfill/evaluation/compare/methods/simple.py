@@ -16,6 +16,7 @@ def simple_forecasts(past: Floats, days: int, *, yearly: bool) -> dict[str, Floa
     mean, last_week = recent_mean(past, YEAR_DAYS), recent_mean(past, WEEK_DAYS)
     rates = {
         "Mean": mean,
+        "Last quarter": recent_mean(past, 13 * WEEK_DAYS),
         LAST_WEEK: last_week,
         "50/50 blend": (mean + last_week) / 2,
         "TSB": tsb(past),
