@@ -29,7 +29,7 @@ MOST_EXAMPLES, MOST_PASSES, FEWEST_STEPS = 500_000, 6, 150
 MEAN_WEIGHT = 5  # Of the mean's loss against that of one quantile.
 LOG_RANGE = (-8, 5)  # Bounds the outputs, which are logarithms.
 LARGEST_ERROR = 10  # In units. One giant sale would otherwise rule the mean.
-UNKNOWN_SEASON = 0.2
+UNKNOWN_SEASON = 0.15
 """The standard deviation of a quarter's log demand that a season not yet seen is taken to add."""
 
 

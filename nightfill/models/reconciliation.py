@@ -1,6 +1,6 @@
 """Reconciling the series' forecasts with a forecast of each cell's total.
 
-A total has little noise, so it shows a turn or a trend before any one series does. It also holds
+A total has little noise, so it shows a turn before any one series does. It also holds
 what shoppers bought in place of a product that was out. New series follow their launch instead.
 """
 
@@ -12,7 +12,7 @@ from nightfill.history.cleaning import PAST_DAYS, History, is_settled
 from nightfill.history.windows import ratio
 
 COMPARED_DAYS = 28  # Every night forecasts at least this far.
-LEVEL_HALF_LIFE_DAYS, TREND_HALF_LIFE_DAYS = 7, 56  # A trend needs more days than a level.
+LEVEL_HALF_LIFE_DAYS = 7
 PURCHASES_TO_TRUST = 200
 """With so many recent purchases, a cell's total has half of its weight."""
 LARGEST_RATIO = 2  # A wider gap is more likely a fault in the total than in all its series.
@@ -32,22 +32,12 @@ def cell_totals(history: History, opportunity: Floats, cell: Ints, cells: int) -
 def corrections(totals: Totals, from_series: Floats, weight: float) -> Floats:
     """Return the factor for each cell, given the sum of its series' next four weeks.
 
-    The total is forecast by exponential smoothing with a trend, and the two are blended:
+    The total is forecast by exponential smoothing, and the two are blended:
     factor = (total / sum of series) ** weight.
     """
     sold, (usual, ahead) = totals["sold"], np.split(totals["usual"], [-COMPARED_DAYS], axis=1)
-    day = np.arange(-sold.shape[1], 0)
-
-    def mean(values: Floats | Ints, amounts: Floats) -> Floats:
-        recency = 0.5 ** (-day / TREND_HALF_LIFE_DAYS)
-        return ratio(amounts @ (recency * values), amounts @ recency, 0)
-
-    # One Newton step of a Poisson regression on the day. A short history shows no trend.
-    spread = mean(day**2, usual) - mean(day, usual) ** 2
-    trend = ((mean(day, sold) - mean(day, usual)) / (spread + LEVEL_HALF_LIFE_DAYS**2))[:, None]
-    recency = 0.5 ** (-day / LEVEL_HALF_LIFE_DAYS)
-    level = ratio(sold @ recency, (usual * np.exp(trend * day)) @ recency, 0)
-    total = level * (ahead * np.exp(trend * np.arange(COMPARED_DAYS))).sum(axis=1)
+    recency = 0.5 ** (np.arange(sold.shape[1], 0, -1) / LEVEL_HALF_LIFE_DAYS)
+    total = ratio(sold @ recency, usual @ recency, 0) * ahead.sum(axis=1)
     trust = totals["purchases"] / (totals["purchases"] + PURCHASES_TO_TRUST)
     gap = ratio(total, from_series, 1).clip(1 / LARGEST_RATIO, LARGEST_RATIO)
     return np.asarray(gap ** (weight * trust))

@@ -47,7 +47,7 @@ class Forecast(Section):
         ("lightgbm", "network"), min_length=1
     )
     """The ensemble of the mean: some of "lightgbm", "network" and "smoothing"."""
-    totals_weight: float = Field(0.3, ge=0, le=1)
+    totals_weight: float = Field(0.4, ge=0, le=1)
     """How far series' forecasts move towards that of their category's total at the location."""
     boosting: Boosting = Boosting()
     """LightGBM's parameters."""
