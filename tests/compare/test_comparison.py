@@ -107,7 +107,7 @@ def test_a_tiny_shop_with_a_gap_is_compared_without_the_extra(tmp_path, monkeypa
     result = run_comparison(home, ComparisonOptions(By.WEEK, Per.TOTAL), lambda *_: None)
     assert result.absent == ["XGBoost", "ETS", "ARIMA"]
     ranking = result.ranking("all")
-    assert (len(ranking), set(ranking.cases), set(ranking.actual)) == (9, {4}, {sold[-35:].sum()})
+    assert (len(ranking), set(ranking.cases), set(ranking.actual)) == (11, {4}, {sold[-35:].sum()})
     assert ranking.wape.max() < 0.2
     assert "left out: XGBoost" in render(result)
 

@@ -67,8 +67,9 @@ def test_a_lake_written_before_a_column_existed_opens_and_then_gains_it(shelf, m
     shelf.put("products.csv", "sku,name,inner_pack\nA,Tea,6")
     shelf.put("locations.csv", "location\nShop")
     with monkeypatch.context() as earlier:
-        for name in ("products", "locations"):
-            earlier.setitem(TABLES, name, replace(TABLES[name], columns=TABLES[name].columns[:-1]))
+        for name, added in (("products", "inner_pack"), ("locations", "holds_stock")):
+            columns = tuple(one for one in TABLES[name].columns if one.name != added)
+            earlier.setitem(TABLES, name, replace(TABLES[name], columns=columns))
         for check in ("check_network", "outside_the_network"):
             earlier.setattr(f"nightfill.data.ingest.commit.{check}", lambda view: ())
         old = shelf.ingest().view

@@ -123,7 +123,8 @@ def collect(
 def _with_ordering(weekly: pd.Series, ordering: pd.DataFrame, warm_up_days: int) -> pd.DataFrame:
     days = ordering.reset_index()
     week = ((days.ordered - warm_up_days) // 7).astype(int).rename("week")
-    return weekly.add(days.groupby(["rule", week]).ordering.sum(), fill_value=0).unstack("rule")
+    paid = (days.ordering + days.freight).groupby([days.rule, week]).sum()
+    return weekly.add(paid, fill_value=0).unstack("rule")
 
 
 def _planned_and_ordered(

@@ -140,13 +140,22 @@ class Forest:
 
 
 def plain_lightgbm(table: TrainingTable) -> Learner:
-    """Fit LightGBM as it comes, with Tweedie loss."""
+    """Fit LightGBM with Tweedie loss, and trees the size of XGBoost's."""
     if not table.sold.any():
         return partial(np.dot, b=np.zeros(len(INPUTS)))
-    parameters = {**COMMON, "objective": "tweedie", "min_data_in_leaf": LEAST_LEAF_WEIGHT}
+    parameters = {
+        **COMMON,
+        "objective": "tweedie",
+        "learning_rate": 0.05,
+        "max_depth": 5,
+        "min_sum_hessian_in_leaf": LEAST_LEAF_WEIGHT,
+    }
     rows = lightgbm.Dataset(table.inputs, table.target, weight=table.weight)
-    trees = lightgbm.train(parameters, rows, 100)
-    return lambda inputs: np.asarray(trees.predict(inputs, num_threads=1))
+    return partial(_boosted_forecast, lightgbm.train(parameters, rows, 100))
+
+
+def _boosted_forecast(trees: lightgbm.Booster, inputs: Floats) -> Floats:
+    return np.asarray(trees.predict(inputs, num_threads=1))
 
 
 def boosted(table: TrainingTable) -> Learner:
