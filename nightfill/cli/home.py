@@ -35,6 +35,8 @@ def init(
         sources = files("nightfill.settings") / "exports" / f"{system}.toml"
         if home.settings_file.exists():
             raise InputError(f"{home.settings_file} exists. Copy what you need from {sources}.")
+        if system != System.SHOPIFY:
+            settings = settings.replace('#erp_format = "plain"', f'erp_format = "{system}"')
         settings += "\n\n" + sources.read_text(encoding="utf-8")
     templates = home.path / "templates"
     contents = {templates / f"{name}.csv": template(table) for name, table in TABLES.items()}

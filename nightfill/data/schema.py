@@ -95,6 +95,8 @@ class Table:
     """Two date columns of which a row must give at least one."""
     skips_returns: bool = False
     """Whether a row with a negative `quantity` is left out."""
+    keeps_orders: bool = False
+    """Whether the lake notes each row's order, so that a later file can correct that order."""
     holds_bad_rows: bool = False
     """Whether a few bad rows only hold their order lines. In other tables they stop the night."""
 

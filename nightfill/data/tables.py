@@ -52,6 +52,7 @@ _DATED = (
         key=("sku", "location", "date"),
         dated=True,
         totals=("quantity",),
+        keeps_orders=True,
     ),
     Table(
         "stock",
@@ -85,7 +86,6 @@ _DATED = (
                 NUMBER,
                 "Units on their way. They count as far as they exceed the known open lines.",
                 least=0,
-                synonyms=("Incoming (not editable)",),
             ),
             Column(
                 "expires_on",

@@ -5,6 +5,7 @@ import os
 import re
 import smtplib
 import ssl
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from email.message import EmailMessage
@@ -116,11 +117,30 @@ def _connect(settings: Mail, host: str) -> smtplib.SMTP:
         if settings.security == "starttls":
             server.starttls(context=ssl.create_default_context())
         if settings.username:
-            server.login(settings.username, os.environ.get("NIGHTFILL_SMTP_PASSWORD", ""))
+            _log_in(server, settings.username, os.environ.get("NIGHTFILL_SMTP_PASSWORD", ""))
     except OSError:
         server.close()
         raise
     return server
+
+
+def _log_in(server: smtplib.SMTP, username: str, password: str) -> None:
+    """Log in, in UTF-8 where ASCII will not do (RFC 4616). The library sends only ASCII."""
+    if (username + password).isascii():
+        server.login(username, password)
+        return
+    server.ehlo_or_helo_if_needed()
+    offered = server.esmtp_features.get("auth", "").upper().split()
+    answers = {"PLAIN": [f"\0{username}\0{password}"], "LOGIN": [username, password]}
+    method = next((name for name in answers if name in offered), None)
+    if method is None:
+        raise smtplib.SMTPNotSupportedError("it offers no login for a password that is not ASCII")
+    code, reply = server.docmd("AUTH", method)
+    for answer in answers[method]:
+        if code == 334:  # The server asks for more.
+            code, reply = server.docmd(b64encode(answer.encode(errors="surrogateescape")).decode())
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, reply)
 
 
 def _to_server(server: smtplib.SMTP, message: EmailMessage, _name: str) -> str:

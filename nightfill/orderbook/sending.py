@@ -26,6 +26,7 @@ from nightfill.home import Home
 from nightfill.orderbook import frames, mail
 from nightfill.orderbook.approval import orders_as_seen, require_status
 from nightfill.orderbook.book import NIGHT, Change, OrderBook, Reader, Row
+from nightfill.orderbook.import_files import for_importer
 from nightfill.orderbook.schema import IS_PURCHASE, Status, lines, orders, select_lines
 from nightfill.ordering.joint.shipments import Shipping, in_words
 from nightfill.reports.purchase_order import PurchaseOrder, covering_letter
@@ -45,10 +46,10 @@ def take_sending_lock(book: OrderBook, wait_seconds: float = 0) -> BaseFileLock 
     return lock
 
 
-def catch_up(book: OrderBook) -> bool:
+def catch_up(book: OrderBook, desk: Desk) -> bool:
     """Do what the last sender left undone. Return False if one is at work, and will do it."""
     if lock := take_sending_lock(book):
-        _finish(book, lock)
+        _finish(book, lock, desk)
     return lock is not None
 
 
@@ -87,12 +88,12 @@ def send_approved(
     except mail.NoRouteError as error:
         _note_problem(book, who, waiting, str(error))
     finally:
-        _finish(book, lock)
+        _finish(book, lock, desk)
 
 
-def _finish(book: OrderBook, lock: BaseFileLock) -> None:
+def _finish(book: OrderBook, lock: BaseFileLock, desk: Desk) -> None:
     try:
-        _clear_up(book)
+        _clear_up(book, desk)
     finally:
         lock.release()
 
@@ -206,7 +207,7 @@ def _hand_over(
         change.set_orders(ids, what, why, status=status, problem=problem)
 
 
-def _clear_up(book: OrderBook) -> None:
+def _clear_up(book: OrderBook, desk: Desk) -> None:
     """Flag the orders of a sender that died, and write the ERP's file. Hold the sending lock."""
     orphaned = sa.select(orders.c.id).where(orders.c.status == Status.SENDING)
     unexported = (orders.c.status == Status.SENT) & ~orders.c.exported
@@ -217,10 +218,10 @@ def _clear_up(book: OrderBook) -> None:
         why = "Sending stopped before the mail server answered."
         ids = change.db.scalars(orphaned).all()
         change.set_orders(ids, "May have sent", why, status=Status.UNCERTAIN, problem=why)
-        _export(book, change, unexported)
+        _export(book, change, unexported, desk)
 
 
-def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> None:
+def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool], desk: Desk) -> None:
     """Write files for the ERP. Each is named after its first order, so a repeat replaces it."""
     heading = ("reference", "supplier", "location", "ordered_on", "sku")
     terms = ("supplier_sku", "quantity", "unit_cost", "price", "price_per", "currency")
@@ -230,10 +231,12 @@ def _export(book: OrderBook, change: Change, which: sa.ColumnElement[bool]) -> N
     for folder, query in {"erp": purchases, "transfers": transfers}.items():
         ordered = query.where(which, lines.c.quantity > 0)
         rows = change.frame(ordered.order_by(orders.c.id, lines.c.id))
-        if folder == "transfers":
-            rows = rows.rename(columns={"supplier": "source"})
         if len(rows):
             path = mail.outbox(book.home) / folder / f"{rows.reference[0]}.csv"
+            if folder == "transfers":
+                rows = rows.rename(columns={"supplier": "source"})
+            else:
+                rows = for_importer(rows, desk.erp_format)
             write_text(path, defuse(rows).to_csv(index=False, float_format="%.12g"))
     change.db.execute(orders.update().where(which).values(exported=True))
 

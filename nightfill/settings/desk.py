@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from nightfill.settings.section import Section
 
 EmailAddress = Annotated[str, Field(pattern=r"^[^\s@<>,;]+@[^\s@<>,;]+$")]
+ErpFormat = Literal["plain", "odoo", "erpnext"]
 
 
 class AutoApproval(Section):
@@ -32,6 +33,8 @@ class Desk(Section):
         default={}, examples=[{"north": "1 Mill Lane, Leeds"}]
     )
     """Each location's delivery address. A location without one is shown by its name."""
+    erp_format: ErpFormat = "plain"
+    """The layout of the files in `outbox/erp`: "plain", or that of "odoo" or "erpnext"."""
     auto_approve: tuple[AutoApproval, ...] = ()
     """Rules that approve routine orders. Default: a buyer approves every order."""
 

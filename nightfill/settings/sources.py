@@ -2,18 +2,19 @@
 
 import codecs
 import re
+from itertools import chain, combinations
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from nightfill.settings.formula_syntax import parse, sums_orders
 from nightfill.settings.section import Section
 from nightfill.settings.shop import TimeZone
 
 Scalar = str | bool | int | float
-Choices = Annotated[
-    tuple[Scalar, ...],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
-]
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Choices = Annotated[tuple[Scalar, ...], _ONE_OR_MORE]
+Texts = Annotated[tuple[str, ...], Field(min_length=1), _ONE_OR_MORE]
 
 
 class Source(Section):
@@ -36,6 +37,12 @@ class Source(Section):
     columns: dict[str, str] = Field(default={}, examples=[{"sku": "Article", "quantity": "Qty"}])
     """The source's name for each column that it names otherwise."""
 
+    formulas: dict[str, Texts] = Field(default={}, examples=[{"price": "'Total' / 'Qty'"}])
+    """Numbers to work out from the source's columns. Of a list, the first that fits is used."""
+
+    rename: dict[str, str] = Field(default={}, examples=[{"Source Document": "Source"}])
+    """Other names that a column may have, and the name by which these settings know it."""
+
     header: tuple[str, ...] = Field(default=(), examples=[["sku", "date", "", "quantity"]])
     """The names of the columns, in their order, of a file without a header. "" skips one."""
 
@@ -51,6 +58,9 @@ class Source(Section):
     where_not: dict[str, Choices] = Field(default={}, examples=[{"Article": ["", "SHIPPING"]}])
     """Drop the rows that have one of these values, in any of these source columns."""
 
+    where_not_word: dict[str, Texts] = Field(default={}, examples=[{"Warehouse": ["scrap"]}])
+    """Drop the rows that have one of these words, in any of these source columns."""
+
     values: dict[str, dict[str, Scalar]] = Field(
         default={}, examples=[{"location": {"WH/Stock": "Main"}}]
     )
@@ -61,6 +71,9 @@ class Source(Section):
 
     fill_down: tuple[str, ...] = Field(default=(), examples=[["Order", "State"]])
     """Source columns given on an order's first line only. The first of them names the order."""
+
+    order_column: str | None = Field(default=None, examples=["Order"])
+    """In sales, the column that names the order. Files then replace orders, not days."""
 
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(default=None, examples=["dmy"])
     """How to read a date such as 01/02/24, where the other dates of the file do not show it."""
@@ -107,6 +120,13 @@ class Source(Section):
             )
         return url
 
+    @field_validator("formulas")
+    @classmethod
+    def _well_formed(cls, formulas: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        for text in chain(*formulas.values()):
+            parse(text)
+        return formulas
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
@@ -119,8 +139,12 @@ class Source(Section):
     def _is_one_kind(self) -> Self:
         if bool(self.url) != bool(self.query) or (self.url and self.path):
             raise ValueError("give either a path, or a url and a query.")
-        if both := sorted(self.columns.keys() & self.constants.keys()):
-            raise ValueError(f"{both[0]} is in both columns and constants. Keep one.")
+        for one, other in combinations(("columns", "constants", "formulas"), 2):
+            if both := sorted(getattr(self, one).keys() & getattr(self, other).keys()):
+                raise ValueError(f"{both[0]} is in both {one} and {other}. Keep one.")
+        trees = map(parse, chain(*self.formulas.values()))
+        if any(map(sums_orders, trees)) and not self.order_column:
+            raise ValueError("order_sum needs order_column, the column that names the order.")
         return self
 
 

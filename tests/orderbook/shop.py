@@ -94,9 +94,9 @@ class Shop:
             current = editing.line_as_seen(change, line.id, seen)
             editing.set_quantity(change, current, quantity, {}, "Shelf is small.")
 
-    def send(self, inbox=None, emails=None, wait_seconds=0, seen=None):
+    def send(self, inbox=None, emails=None, wait_seconds=0, seen=None, **desk):
         settings = Mail(**inbox.settings) if inbox else Mail()
         emails = emails or {o.supplier: f"orders@{o.supplier}.test" for o in self.orders()}
         if turn := sending.take_sending_lock(self.book, wait_seconds):
-            seen, desk = seen or self.revision(), Desk(company="Corner")
+            seen, desk = seen or self.revision(), Desk(company="Corner", **desk)
             sending.send_approved(self.book, turn, "ana", seen, emails, desk, settings)

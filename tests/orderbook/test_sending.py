@@ -169,6 +169,43 @@ def test_a_wrong_password_is_reported_in_words(approved, monkeypatch):
     assert "cannot be used: 535 5.7.8 Authentication credentials invalid. Check" in problem
 
 
+@pytest.mark.parametrize("lacking", ["PLAIN", "LOGIN"])
+def test_a_password_need_not_be_ascii(approved, monkeypatch, lacking):
+    with secure_smtp_server(monkeypatch, "Grüße€", auth_exclude_mechanism=[lacking]) as inbox:
+        with monkeypatch.context() as mistaken:
+            mistaken.setenv("NIGHTFILL_SMTP_PASSWORD", "Größe")
+            approved.send(inbox)
+        assert "535 5.7.8 Authentication credentials invalid" in approved.orders()[0].problem
+        approved.send(inbox)
+    assert approved.statuses() == ["sent", "sent"]
+
+
+@pytest.mark.parametrize(
+    ("erp", "header"),
+    [
+        ("odoo", "origin,partner_id,date_order,currency_id,order_line/product_id,"
+         "order_line/product_qty,order_line/price_unit,order_line/date_planned"),
+        ("erpnext", "name,supplier,transaction_date,currency,items.item_code,items.qty,"
+         "items.rate,items.schedule_date"),
+    ],
+)  # fmt: skip
+def test_an_import_file_has_an_orders_own_fields_on_its_first_line_only(shop, erp, header):
+    dollars = {"supplier": "bolt", "price": 250.0, "price_per": 100.0, "currency": "USD"}
+    mixed = [dollars | {"supplier": "cog", "sku": "oil"}, {"supplier": "cog", "sku": "rye"}]
+    shop.night({"sku": "0017"}, {}, dollars | {"sku": "jam"}, *mixed)
+    shop.approve()
+    shop.send(erp_format=erp)
+    assert (shop.book.home.path / "outbox/erp/NF-20260601-001.csv").read_text().splitlines() == [
+        header,
+        "NF-20260601-001,acme,2026-06-01,EUR,0017,12,2,2026-06-03",
+        ",,,,tea,12,2,2026-06-03",
+        "NF-20260601-002,bolt,2026-06-01,USD,jam,12,2.5,2026-06-03",
+        "NF-20260601-003,cog,2026-06-01,,oil,12,2,2026-06-03",
+        ",,,,rye,12,2,2026-06-03",
+    ]
+    assert len(sending.exported_references(shop.book.home, MONDAY)) == 3
+
+
 def test_a_message_that_one_recipient_refuses_goes_to_nobody(approved, inbox):
     inbox.unknown = {"b@acme.test"}
     approved.send(inbox, {"acme": "a@acme.test, b@acme.test", "bolt": "a@bolt.test"})
@@ -258,7 +295,7 @@ def test_a_kill_in_the_middle_of_sending_neither_repeats_nor_loses_an_order(appr
     sender.join(120)
     inbox.reply = None
 
-    assert sending.catch_up(approved.book)
+    assert sending.catch_up(approved.book, Desk())
     assert approved.statuses() == ["uncertain", "approved"]
     approved.send(inbox)
     assert inbox.recipients == [["orders@acme.test"], ["orders@bolt.test"]]

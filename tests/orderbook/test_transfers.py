@@ -10,7 +10,7 @@ from nightfill.orderbook import approval, editing, sending, supply
 from nightfill.orderbook.findings import findings
 from nightfill.orderbook.transfers import as_transfers, pick_list, pin_transfers
 from nightfill.reports.pick_list import PickList
-from nightfill.settings.desk import AutoApproval
+from nightfill.settings.desk import AutoApproval, Desk
 from tests.orderbook.shop import LINE, MONDAY, day, table
 from tests.support.documents import pdf_pages, through_libreoffice
 
@@ -111,7 +111,7 @@ def test_a_transfer_is_never_approved_mailed_or_exported_as_a_purchase(shop):
         ("transfer", "proposed"),
     ]
     confirm(shop)
-    sending.catch_up(shop.book)
+    sending.catch_up(shop.book, Desk())
     outbox = shop.book.home.path / "outbox"
     files = {path.parent.name: pd.read_csv(path) for path in outbox.glob("*/*.csv")}
     assert (list(files["erp"].sku), list(files["transfers"].sku)) == (["jam"], ["tea"])

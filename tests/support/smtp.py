@@ -58,20 +58,20 @@ def smtp_server(**options):
 
 
 @contextmanager
-def secure_smtp_server(monkeypatch):
+def secure_smtp_server(monkeypatch, password="secret", **options):
     """It demands STARTTLS and a login. The environment gets its authority and its password."""
     authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(context)
 
     def admit(*arguments):
         inbox.logins.append(tuple(arguments[-1]))
-        return AuthResult(success=inbox.logins[-1] == (b"buying", b"secret"), handled=False)
+        return AuthResult(success=inbox.logins[-1] == (b"buying", password.encode()), handled=False)
 
-    demands = {"require_starttls": True, "auth_required": True, "authenticator": admit}
+    demands = {"require_starttls": True, "auth_required": True, "authenticator": admit} | options
     with smtp_server(tls_context=context, **demands) as inbox, authority.cert_pem.tempfile() as pem:
         inbox.login, inbox.logins = {"security": "starttls", "username": "buying"}, []
         monkeypatch.setenv("SSL_CERT_FILE", pem)
-        monkeypatch.setenv("NIGHTFILL_SMTP_PASSWORD", "secret")
+        monkeypatch.setenv("NIGHTFILL_SMTP_PASSWORD", password)
         yield inbox
 
 

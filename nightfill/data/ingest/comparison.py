@@ -21,6 +21,7 @@ from nightfill.data.lake.columns import (
     last_of_each,
 )
 from nightfill.data.lake.manifest import DateRange, Part
+from nightfill.data.lake.overlap import split_by_order
 from nightfill.data.lake.parts import Staging, read_rows, steps_for, stored_schema
 from nightfill.data.schema import Table
 
@@ -93,12 +94,13 @@ class Comparison:
             if len(rows):
                 yield self._paired(rows, np.arange(len(rows)) >= counts.sum())
 
-    def settled(self, stays: Choice) -> list[Part]:
+    def settled(self, stays: Choice, *, by_order: bool = False) -> list[Part]:
         """Return the parts that take the place of the span: the earlier and new rows that stay."""
         parts = [part for part in self.new if part not in self._changed[1]]
         for pairing in self.pairings(stored_schema(self.table).names[1:]):
-            # Among several files, the rows of a key win or lose together.
-            precedence = pd.Series(pairing.rows["precedence"]).groupby(pairing.key).transform("max")
+            # Among several files, the rows of a key, or of an order in it, win or lose together.
+            ids = split_by_order(pairing.key, pairing.rows) if by_order else pairing.key
+            precedence = pd.Series(pairing.rows["precedence"]).groupby(ids).transform("max")
             rows = pairing.rows.drop_columns("precedence")
             rows = rows.append_column("precedence", pa.array(precedence)).filter(stays(pairing))
             parts += self.staging.write(self.table, combine([rows])) if len(rows) else []

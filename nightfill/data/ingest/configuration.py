@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 
+import pyarrow as pa
+
 from nightfill.core.errors import InputError
 from nightfill.core.spelling import did_you_mean, nearest
 from nightfill.data.ingest.reading import Notice
 from nightfill.data.reading.files import find_files, input_entries, stem
+from nightfill.data.schema import Table
 from nightfill.data.tables import TABLES
 from nightfill.home import Home
 from nightfill.settings import Settings
+from nightfill.settings.sources import Source
 
 
 def check_configuration(home: Home, settings: Settings) -> list[Notice]:
@@ -36,18 +40,27 @@ def _source_mistakes(home: Home, settings: Settings) -> Iterator[str]:
         if name not in TABLES:
             yield f"{place}: unknown table. {did_you_mean(name, TABLES)}"
             continue
-        table = TABLES[name]
         for number, source in enumerate(sources, 1):
-            for setting in ("columns", "values", "constants"):
-                for column in sorted(getattr(source, setting).keys() - table.by_name.keys()):
-                    yield (
-                        f"{place}[{number}].{setting}: {name} has no column {column}. nightfill's "
-                        f"name goes left of the =. {did_you_mean(column, table.by_name)}"
-                    )
-            if source.overlap == "add" and not table.totals:
-                yield f'{place}[{number}].overlap: rows of {name} do not add up. Use "replace".'
+            yield from _misfits(source, TABLES[name], f"{place}[{number}]")
             if source in sources[: number - 1]:
                 yield f"{place}[{number}]: it repeats an earlier source, so rows would count twice."
+
+
+def _misfits(source: Source, table: Table, place: str) -> Iterator[str]:
+    """Yield the settings of a source that its table has no use for."""
+    for setting in ("columns", "values", "constants", "formulas"):
+        for column in sorted(getattr(source, setting).keys() - table.by_name.keys()):
+            yield (
+                f"{place}.{setting}: {table.name} has no column {column}. nightfill's "
+                f"name goes left of the =. {did_you_mean(column, table.by_name)}"
+            )
+    for column in sorted(source.formulas.keys() & table.by_name.keys()):
+        if table.by_name[column].kind.arrow != pa.float64():
+            yield f"{place}.formulas: {column} is not a number. Use columns."
+    if source.order_column and not table.keeps_orders:
+        yield f"{place}.order_column: only sales has this setting. Remove it."
+    if source.overlap == "add" and not table.totals:
+        yield f'{place}.overlap: rows of {table.name} do not add up. Use "replace".'
 
 
 def _misnamed_inputs(home: Home, settings: Settings) -> Iterator[tuple[str, str]]:

@@ -75,6 +75,7 @@ def _read_file(
     locations = sorted({name for part in parts for name in part.locations})
     changes.read.append(file.name)
     changes.parts += parts
+    changes.emptied += conversion.emptied()
     changes.origins[file.name] = Origin(
         order=order,
         span=span_of(parts),

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel
 
+from nightfill.core.errors import InputError
 from nightfill.data.ingest.comparison import Comparison
 from nightfill.data.ingest.export_dates import date_back
 from nightfill.data.ingest.from_files import read_files
 from nightfill.data.ingest.losses import CONFIRMED_DAYS
 from nightfill.data.ingest.reading import Changes, Notice, Occasion, Problems
-from nightfill.data.ingest.rewrite import replace_span
+from nightfill.data.ingest.rewrite import replace_orders, replace_span
 from nightfill.data.lake.manifest import DateRange, Holding, Manifest
 from nightfill.data.lake.merge import merge
 from nightfill.data.lake.overlap import Overlap
@@ -106,13 +107,21 @@ def _pull_source(
             base.only_location,
         )  # fmt: skip
         known, eve = held.origins.get(name), occasion.clock.count_date
-        pull.notices += replace_span(comparison, known, changes, eve, base.confirmed)
-    overlap = Overlap(table, source.overlap)
+        if source.order_column:
+            replace_orders(comparison, changes)
+        else:
+            pull.notices += replace_span(comparison, known, changes, eve, base.confirmed)
+    overlap = Overlap(table, source.overlap, by_order=bool(source.order_column))
+    parts = merge(staging, overlap, held.parts, changes.parts, changes.replaced)
+    # One day's sales may all lack a code, so a source that has given rows is only warned of.
+    if changes.emptied and table.dated and not parts:
+        raise InputError("\n".join(changes.emptied))
+    pull.notices += [Notice(kind="unread_input", message=text) for text in changes.emptied]
     return Holding(
         place=_place(table, source),
         settings_digest=_digest(table, source, occasion),
         origins=changes.origins,
-        parts=merge(staging, overlap, held.parts, changes.parts, changes.replaced),
+        parts=parts,
     )
 
 

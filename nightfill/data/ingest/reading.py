@@ -76,6 +76,8 @@ class Changes:
     replaced: dict[str, list[DateRange]] = field(default_factory=dict)
     """For each origin, the days on which its earlier rows go, whatever it holds now."""
     rewritten: dict[str, Reading] = field(default_factory=dict)
+    emptied: list[str] = field(default_factory=list)
+    """A message for each file that gave no row, because a column that rows need is all blank."""
 
     def rewrite(
         self, name: str, reading: Reading, today: date, withdrawn: DateRange | None

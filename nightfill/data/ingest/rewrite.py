@@ -13,6 +13,7 @@ from nightfill.data.ingest.outlier_dates import CoveredDays, find_covered_days
 from nightfill.data.ingest.reading import Changes, Notice, Reading
 from nightfill.data.lake.columns import day_number
 from nightfill.data.lake.manifest import DateRange, Origin
+from nightfill.data.lake.overlap import split_by_order
 from nightfill.data.lake.quality_issue import QualityIssue
 
 
@@ -45,6 +46,20 @@ def replace_span(
     full = DateRange(ends[0], ends[-1]) if ends else None
     changes.origins[name] = changes.origins[name].model_copy(update={**update, "span": full})
     return _notices(comparison, known, full, is_cut=covered.is_cut)
+
+
+def replace_orders(comparison: Comparison, changes: Changes) -> None:
+    """Replace the orders that the new rows have, and keep all others."""
+
+    def stays(pairing: Pairing) -> Bools:
+        ids = split_by_order(pairing.key, pairing.rows)
+        return pairing.is_new | ~np.isin(ids, ids[pairing.is_new])
+
+    name = comparison.origin
+    changes.replaced[name] = [*changes.replaced[name], comparison.span]
+    if not comparison.cells.empty:
+        settled = comparison.settled(stays, by_order=True)
+        changes.parts = [part for part in changes.parts if part not in comparison.new] + settled
 
 
 def _covered_days(

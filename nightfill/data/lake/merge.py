@@ -63,6 +63,7 @@ def _merge_quarter(
     old = [part for part in old if not _loses_every_row(part, replaced)]
     if (
         len(old + new) <= _MOST_PARTS_IN_QUARTER
+        and not overlap.by_order  # Voids must be set aside.
         and all(part.counted and not _loses_rows(part, replaced) for part in old)
         and not any(_may_share_keys(table, *pair) for pair in combinations(old + new, 2))
     ):

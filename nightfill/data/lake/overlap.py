@@ -42,12 +42,21 @@ class Overlap:
 
     table: Table
     rule: str
+    by_order: bool = False
+    """Whether the source names its orders, and so may have voids among its rows."""
 
     def superseded(self, rows: pa.Table, *, one_location: bool) -> Bools:
         """Mark the rows whose key a later file holds too, and stop if it must agree but does not.
 
-        With `one_location`, a row that names the location matches one that leaves it out.
+        With `one_location`, a row that names the location matches one that leaves it out. A
+        void is a line of an order that has no quantity: it supersedes, and never counts itself.
         """
+        result = self._repeated(rows, one_location=one_location)
+        return (
+            result | np.asarray(rows["quantity"].is_null()) if self.table.keeps_orders else result
+        )
+
+    def _repeated(self, rows: pa.Table, *, one_location: bool) -> Bools:
         result = np.zeros(len(rows), bool)
         files = whole(rows, "origin").dictionary.to_pylist()
         if self.rule == "add" or len(files) < 2:
@@ -55,6 +64,8 @@ class Overlap:
         ignores_location = one_location and not self.table.blank_location_is_all
         key = [name for name in self.table.key if name != "location" or not ignores_location]
         ids = key_ids(rows, key or self.table.key)
+        if self.by_order:
+            ids = split_by_order(ids, rows)
         suspects = _sharing(ids)
         name_ranks = np.argsort(np.argsort(files))[codes(rows, "origin")]
         orders = rows["precedence"].to_numpy().astype(np.int64) * len(files) + name_ranks
@@ -83,6 +94,13 @@ class Overlap:
             f"{' and '.join(sides)}.\nMend one, or under [[sources.{self.table.name}]] set "
             f'overlap = "replace" if the newer file wins{adding}.'
         )
+
+
+def split_by_order(ids: Ints, rows: pa.Table) -> Ints:
+    """Give each order of a key its own id, unless some row of the key belongs to no known order."""
+    is_whole = np.isin(ids, ids[np.asarray(rows["order"].is_null())])
+    pairs = pa.table({"key": ids, "order": np.where(is_whole, -1, codes(rows, "order"))})
+    return key_ids(pairs, ["key", "order"])
 
 
 def _sharing(ids: Ints) -> Ints:

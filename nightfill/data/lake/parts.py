@@ -44,10 +44,12 @@ _DECIMAL_SKUS_KEPT = 3  # Examples for a warning. The manifest must stay small.
 
 
 def stored_schema(table: Table) -> pa.Schema:
-    """The columns of a part: each row's bucket, origin and precedence, then the table's own."""
-    return pa.schema(
-        [("bucket", pa.int16()), ("origin", TEXT), ("precedence", pa.int32()), *table.schema]
-    )
+    """The columns of a part: each row's bucket, origin and precedence, then the table's own.
+
+    `order` is a hash of the order's name, and null where the source names none.
+    """
+    own = [("bucket", pa.int16()), ("origin", TEXT), ("precedence", pa.int32())]
+    return pa.schema([*own, *table.schema, *[("order", pa.int64())] * table.keeps_orders])
 
 
 def read_rows(
@@ -56,7 +58,7 @@ def read_rows(
     """Read the rows of some buckets. A column that is newer than the part is blank."""
     rows = read_part(store, part, buckets, columns)
     for name in set(columns) - set(rows.column_names):
-        kind = table.schema.field(name).type
+        kind = stored_schema(table).field(name).type
         blank = same_text("", len(rows)) if kind == TEXT else pa.nulls(len(rows), kind)
         rows = rows.append_column(name, blank)
     return rows.select(columns)
@@ -112,6 +114,8 @@ class Staging:
         if "sku" in table.by_name:
             skus = whole(rows, "sku").dictionary.to_pylist()
             buckets = buckets_of(skus, self.roots)[codes(rows, "sku")]
+        if table.keeps_orders and "order" not in rows.column_names:
+            rows = rows.append_column("order", pa.nulls(len(rows), pa.int64()))
         rows = rows.append_column("bucket", pa.array(buckets)).select(stored_schema(table).names)
         quarters = _quarters(rows) if table.dated else np.zeros(len(rows), np.int16)
         parts = []

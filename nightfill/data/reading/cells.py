@@ -76,10 +76,16 @@ class Cells:
     @staticmethod
     def interleaved(columns: "Sequence[Cells]") -> "Cells":
         """Join columns into one: the cells of the first row, then those of the second."""
+        joined = Cells.joined(columns)
+        return Cells(joined.values, joined.codes.reshape(len(columns), -1).T.ravel())
+
+    @staticmethod
+    def joined(columns: "Sequence[Cells]") -> "Cells":
+        """Join columns end to end."""
         starts = np.cumsum([0, *(len(column.values) for column in columns[:-1])])
-        codes = np.column_stack([column.codes for column in columns]) + starts
+        codes = np.hstack([each.codes + start for each, start in zip(columns, starts, strict=True)])
         merged = Cells.of_objects([value for column in columns for value in column.values])
-        return Cells(merged.values, merged.codes[codes.ravel()])
+        return Cells(merged.values, merged.codes[codes])
 
     def where(self, test: Callable[[Any], object]) -> Bools:
         """Mark the rows whose value passes a test."""
@@ -97,6 +103,12 @@ class Batch:
 
     cells: dict[int, Cells]
     row_numbers: Ints
+
+    @staticmethod
+    def joined(batches: "Sequence[Batch]") -> "Batch":
+        """Join batches of the same columns end to end."""
+        cells = {at: Cells.joined([each.cells[at] for each in batches]) for at in batches[0].cells}
+        return Batch(cells, np.hstack([batch.row_numbers for batch in batches]))
 
     def keep(self, mask: Bools) -> "Batch":
         """Keep the marked rows."""

@@ -1,5 +1,6 @@
 """Turn a sheet into validated rows of a table, or list what is wrong with it."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
@@ -14,9 +15,10 @@ from nightfill.core.arrays import Bools
 from nightfill.core.errors import InputError
 from nightfill.data.lake.columns import combine
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
+from nightfill.data.reading.formulas import Formula
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.price_lists import with_bad_rows_held
-from nightfill.data.reading.rows import data_rows
+from nightfill.data.reading.rows import data_rows, formula_positions
 from nightfill.data.reading.values import BadValueError, Moments, UndecidedError, Values
 from nightfill.data.reading.wide import unpivoted
 from nightfill.data.schema import TEXT, Column
@@ -44,10 +46,19 @@ class Conversion:
     """The reading of one sheet."""
 
     def __init__(self, sheet: Sheet, layout: Layout, clock: Clock) -> None:
-        sheet, table = unpivoted(sheet, layout), layout.table
+        sheet, table = unpivoted(layout.renamed(sheet), layout), layout.table
         self._sheet, self._layout, self._clock = sheet, layout, clock
         self._positions = layout.positions(sheet)
         self._values = Values(sheet, layout, clock.shop_zone)
+        source = layout.source
+        self._formulas = {
+            name: Formula(name, sheet, layout, self._values) for name in source.formulas
+        }
+        self._computed = formula_positions(sheet, self._formulas)
+        self._order = [layout.position(sheet, source.order_column)] if source.order_column else []
+        self._dropped: list[Batch] = []
+        self._has_kept = False
+        self._blank_in_dropped: list[str] | None = None
         self._may_be_undated = table.dated and not table.by_name["date"].required
         self.is_undated = False
         """Whether the rows give no date, and so are the eve's count. Known once they are read."""
@@ -78,10 +89,22 @@ class Conversion:
         if self._examples or self._sheet.damaged:
             raise InputError("\n".join(self._problems()))
 
+    def emptied(self) -> list[str]:
+        """Say why a sheet that was read gave no row, if a required column is blank throughout."""
+        return [
+            f"{self._sheet.name}, column {self._label(name)}: every row is blank, so none is "
+            "read. Fill it in where the file comes from, and export it again."
+            for name in self._blank_in_dropped or ()
+            if not self._has_kept
+        ]
+
     def _converted(self) -> Iterator[tuple[pa.Table, Bools]]:
         """Stream the rows, with a blank for each bad value, and which rows have one."""
         undecided, filled = [], dict[str, bool]()
-        for batch in data_rows(self._sheet, self._layout, self._positions):
+        for batch in data_rows(
+            self._sheet, self._layout, self._positions, self._order, self._formulas, self._drop
+        ):
+            self._has_kept = True
             if self._may_be_undated:
                 dates = self._cells(batch, self._layout.table.by_name["date"])
                 self.is_undated, self._may_be_undated = not dates.where(as_text).any(), False
@@ -96,13 +119,48 @@ class Conversion:
                 undecided.append(batch)
         for batch in undecided:
             yield self._convert(batch, may_wait=False)
+        yield from map(self._voids, self._dropped)
         for name in (name for name, has_any in filled.items() if not has_any):
             self._bad_rows.setdefault(name, 1)
             place = f"{self._sheet.name}, column {self._label(name)}"
             problem = "no row has a number. Export it again, or write 0 if there is none."
             self._examples.setdefault(name, [f"{place}: {problem}"])
 
+    def _drop(self, batch: Batch) -> None:
+        """Note rows that the source leaves out."""
+        columns, blank = self._layout.table.by_name, self._blank_in_dropped
+        names = [name for name in columns if columns[name].required] if blank is None else blank
+        self._blank_in_dropped = [
+            name for name in names if not self._cells(batch, columns[name]).where(as_text).any()
+        ]
+        if self._order:
+            self._dropped.append(batch)
+
+    def _voids(self, batch: Batch) -> tuple[pa.Table, Bools]:
+        """Return dropped lines as keys without values, which void them in earlier files.
+
+        A line whose key cannot be read is in no earlier file either, and is marked as bad.
+        """
+        table, arrays = self._layout.table, {}
+        is_bad = np.zeros(len(batch.row_numbers), bool)
+        for column in table.columns:
+            if column.name in table.key:
+                cells = self._cells(batch, column)
+                self._values.learn(column, cells.values)
+                values, errors = self._read(column, cells)
+                is_bad |= np.isin(cells.codes, list(errors))
+                arrays[column.name] = _array(column, values, cells)
+            else:
+                arrays[column.name] = pa.nulls(len(is_bad), column.kind.arrow)
+        return self._table(batch, arrays), is_bad
+
+    def _table(self, batch: Batch, arrays: dict[str, pa.Array]) -> pa.Table:
+        orders = {"order": _hashes(batch.cells[self._order[0]])} if self._order else {}
+        return pa.table({**arrays, **orders, "row": batch.row_numbers})
+
     def _cells(self, batch: Batch, column: Column) -> Cells:
+        if column.name in self._computed:
+            return batch.cells[self._computed[column.name]]
         if column.name not in self._positions:
             return Cells.repeating(
                 self._layout.source.constants.get(column.name), len(batch.row_numbers)
@@ -129,7 +187,7 @@ class Conversion:
             is_bad |= self._note_reversed_periods(batch, arrays, *table.period)
         if table.either:
             self._note_undated(batch, arrays, is_bad, *table.either)
-        return pa.table({**arrays, "row": batch.row_numbers}), is_bad
+        return self._table(batch, arrays), is_bad
 
     def _read(self, column: Column, cells: Cells) -> tuple[list[Any], dict[int, ValueError]]:
         """Read each distinct value. Return them, and the errors of those that a row uses."""
@@ -195,6 +253,8 @@ class Conversion:
     def _label(self, name: str) -> str:
         if name in self._positions:
             return self._sheet.header[self._positions[name]]
+        if name in self._computed:
+            return f"{name} (set by formulas)"
         return f"{name} (set by constants)" if name in self._layout.source.constants else name
 
     def _problems(self) -> Iterator[str]:
@@ -207,6 +267,16 @@ class Conversion:
 
 def _has_figure(cell: Any) -> bool:
     return any(map(str.isdigit, as_text(cell)))
+
+
+def _hashes(cells: Cells) -> pa.Array:
+    """Return a number for each text that is the same in every file, and null for a blank."""
+    digests = [
+        hashlib.blake2b(text.encode(), digest_size=8).digest() if text else None
+        for text in map(as_text, cells.values)
+    ]
+    numbers = [digest and int.from_bytes(digest, signed=True) for digest in digests]
+    return pa.array(numbers, pa.int64()).take(cells.codes)
 
 
 def _array(column: Column, values: list[Any], cells: Cells) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from pathlib import Path
 
 from nightfill.core.errors import InputError
@@ -42,7 +43,14 @@ def find_files(home: Home, table: str, path: str | None) -> dict[str, Path]:
         pattern = str(Path(glob.escape(str(home.path)), Path(path).expanduser()))
         tops = [Path(found) for found in glob.glob(pattern, recursive=True)]  # noqa: PTH207
     files = (file for top in tops for file in _data_files(top))
-    return dict(sorted((os.path.relpath(file, home.path), file) for file in files))
+    found = {os.path.relpath(file, home.path): file for file in files}
+    return {name: found[name] for name in sorted(found, key=_natural_order)}
+
+
+def _natural_order(name: str) -> tuple[list[str | int], str]:
+    """Sort as people count, and as browsers number downloads: a.csv, a (2).csv, a (10).csv."""
+    pieces = re.split(r"(\d+)", re.sub(r"\.\w+(\.gz)?$", "", name))
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], name
 
 
 def input_entries(home: Home) -> list[Path]:

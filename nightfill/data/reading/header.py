@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,8 +36,7 @@ class Layout:
     @cached_property
     def required(self) -> tuple[Column, ...]:
         """The columns that a sheet must have."""
-        constants = self.source.constants
-        return tuple(c for c in self.table.columns if c.required and c.name not in constants)
+        return tuple(c for c in self.table.columns if c.required and c.name not in self._derived)
 
     @cached_property
     def known_names(self) -> set[str]:
@@ -56,16 +55,22 @@ class Layout:
 
     def header_score(self, cells: Sequence[Any]) -> tuple[int, int]:
         """Rank a row as the header: by the names that it shares with the table, then by width."""
-        texts = {plain(as_text(cell)) for cell in cells} - {""}
+        texts = set(map(plain, self._renamed([*map(as_text, cells)]))) - {""}
         return len(self.names_of(self.table.columns) & texts), len(texts)
 
     def has_required(self, cells: Sequence[Any]) -> bool:
         """Whether a header has every column that the table requires of it."""
-        return self.names_of(self.required) <= {plain(as_text(cell)) for cell in cells}
+        return self.names_of(self.required) <= set(
+            map(plain, self._renamed([*map(as_text, cells)]))
+        )
+
+    def renamed(self, sheet: Sheet) -> Sheet:
+        """Return the sheet under the names by which the source's settings know its columns."""
+        return replace(sheet, header=self._renamed(sheet.header))
 
     def provides(self, sheet: Sheet, name: str) -> bool:
         """Whether the sheet or the source's settings give one of the table's columns."""
-        is_set = name in self.source.columns or name in self.source.constants
+        is_set = name in self.source.columns or name in self._derived
         return is_set or self._own_name(sheet, name) is not None
 
     def positions(self, sheet: Sheet) -> dict[str, int]:
@@ -74,7 +79,7 @@ class Layout:
         taken = {*mapped.values(), *(self.position(sheet, name) for name in self._filters)}
         ignored = {plain(name) for name in self.source.ignore}
         positions = dict(mapped)
-        for name in self.table.by_name.keys() - mapped.keys() - self.source.constants.keys():
+        for name in self.table.by_name.keys() - mapped.keys() - self._derived:
             given = self._own_name(sheet, name)
             if given and _matches(sheet, given)[0] not in mapped.values():
                 positions[name] = self.position(sheet, given)
@@ -83,9 +88,7 @@ class Layout:
             for position, name in enumerate(sheet.header)
             if position not in {*taken, *positions.values()} and plain(name) not in {"", *ignored}
         }
-        absent = (
-            c for c in self.table.columns if c.name not in {*positions, *self.source.constants}
-        )
+        absent = (c for c in self.table.columns if c.name not in {*positions, *self._derived})
         if problems := [text for c in absent if (text := self._absence(sheet, c, unknown))]:
             raise InputError("\n".join([*problems, *self._other_shapes(sheet, positions)]))
         return positions
@@ -107,7 +110,20 @@ class Layout:
 
     @property
     def _filters(self) -> list[str]:
-        return [*self.source.where, *self.source.where_not, *self.source.fill_down]
+        source = self.source
+        tested = [*source.where, *source.where_not, *source.where_not_word]
+        own = [name for name in tested if name not in source.formulas]
+        return [*own, *source.fill_down, *filter(None, [source.order_column])]
+
+    @property
+    def _derived(self) -> set[str]:
+        """The table's columns that the settings give, so that no sheet needs them."""
+        return {*self.source.constants, *self.source.formulas}
+
+    def _renamed(self, header: list[str]) -> list[str]:
+        given, rename = set(map(plain, header)), self.source.rename
+        usual = {plain(old): new for old, new in rename.items() if plain(new) not in given}
+        return [usual.get(plain(name), name) for name in header]
 
     def _own_name(self, sheet: Sheet, name: str) -> str | None:
         """Return the name under which the sheet has a column without any setting."""
@@ -166,7 +182,7 @@ def near_miss(column: Column, unknown: dict[str, str]) -> str | None:
         )
         if without_note == own or simple in map(plain, column.also_called):
             return name
-    return unknown.get(nearest(own, unknown, _NEAR_MISS) or "")
+    return unknown[near] if (near := nearest(own, unknown, _NEAR_MISS)) else None
 
 
 def _listing(sheet: Sheet) -> str:

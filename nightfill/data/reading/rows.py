@@ -1,13 +1,14 @@
 """Choose the rows of a sheet that hold the table's data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from nightfill.core.arrays import Bools
 from nightfill.data.reading.cells import Batch, Cells, Sheet, as_text
+from nightfill.data.reading.formulas import Formula
 from nightfill.data.reading.header import Layout
 from nightfill.data.reading.notation import number_readings
 
@@ -17,35 +18,70 @@ _ROW_DATES = {"date", "ordered_on", "shipped_on", "due_on"}
 
 
 def data_rows(
-    sheet: Sheet, layout: Layout, positions: dict[str, int], also: Sequence[int] = ()
+    sheet: Sheet,
+    layout: Layout,
+    positions: dict[str, int],
+    also: Sequence[int] = (),
+    formulas: Mapping[str, Formula] | None = None,
+    on_dropped: Callable[[Batch], None] | None = None,
 ) -> Iterator[Batch]:
-    """Stream the sheet without its decoration, filled down and filtered as the source says."""
-    source = layout.source
-    wanted, unwanted = (
-        {
-            layout.position(sheet, name): {_choice(v) for v in values}
+    """Stream the sheet without its decoration, filled down and filtered as the source says.
+
+    The results of `formulas` are added at their `formula_positions`.
+    """
+    source, formulas = layout.source, formulas or {}
+    computed = formula_positions(sheet, formulas)
+
+    def tests(rule: Mapping[str, Sequence[Any]]) -> dict[int, set[str]]:
+        return {
+            computed.get(name) or layout.position(sheet, name): set(map(_choice, values))
             for name, values in rule.items()
         }
-        for rule in (source.where, source.where_not)
-    )
-    filled = [layout.position(sheet, name) for name in source.fill_down]
-    margin = [0] if sheet.typed_by_people else []
-    carried: dict[int, Any] = {}
-    needed = {*positions.values(), *wanted, *unwanted, *filled, *margin, *also}
-    for batch in sheet.batches(sorted(needed)):
-        if sheet.typed_by_people:
-            batch = batch.keep(~_is_decoration(batch, sheet, layout, positions))
-        if filled and len(batch.row_numbers):
-            batch = _fill_down(batch, filled, carried)
+
+    wanted, unwanted = tests(source.where), tests(source.where_not)
+    words = tests(source.where_not_word)
+    inputs = [at for formula in formulas.values() for at in formula.inputs]
+    needed = {*also, *inputs, *wanted, *unwanted, *words} - set(computed.values())
+    # Totals and repeated headers show in a formula's first column as they do in any other.
+    shown = positions | {name: each.inputs[0] for name, each in formulas.items() if each.inputs}
+    batches = _lines(sheet, layout, shown, needed)
+    if any(formula.sums_orders for formula in formulas.values()) and (lines := list(batches)):
+        batches = iter([Batch.joined(lines)])  # An order's lines may lie in two batches.
+    for given in batches:
+        results = {computed[name]: formula.cells(given) for name, formula in formulas.items()}
+        batch = Batch(given.cells | results, given.row_numbers)
         keep = np.ones(len(batch.row_numbers), bool)
         for position, choices in wanted.items():
             keep &= _is_among(batch.cells[position], choices)
         for position, choices in unwanted.items():
             keep &= ~_is_among(batch.cells[position], choices)
-        if layout.table.skips_returns and "quantity" in positions:
-            keep &= ~batch.cells[positions["quantity"]].where(_is_negative)
+        for position, choices in words.items():
+            keep &= ~_has_word(batch.cells[position], choices)
+        if layout.table.skips_returns and "quantity" in (held := positions | computed):
+            keep &= ~batch.cells[held["quantity"]].where(_is_negative)
+        if on_dropped and not keep.all():
+            on_dropped(batch.keep(~keep))
         if keep.any():
             yield batch.keep(keep)
+
+
+def formula_positions(sheet: Sheet, formulas: Mapping[str, Formula]) -> dict[str, int]:
+    """Return where a batch holds each formula's result: after the sheet's own columns."""
+    return {name: at for at, name in enumerate(formulas, len(sheet.header))}
+
+
+def _lines(
+    sheet: Sheet, layout: Layout, positions: dict[str, int], also: set[int]
+) -> Iterator[Batch]:
+    """Stream the rows that are no decoration, filled down."""
+    filled = [layout.position(sheet, name) for name in layout.source.fill_down]
+    margin = [0] if sheet.typed_by_people else []
+    carried: dict[int, Any] = {}
+    for batch in sheet.batches(sorted({*positions.values(), *filled, *margin, *also})):
+        if sheet.typed_by_people:
+            batch = batch.keep(~_is_decoration(batch, sheet, layout, positions))
+        if len(batch.row_numbers):
+            yield _fill_down(batch, filled, carried) if filled else batch
 
 
 def _choice(value: Any) -> str:
@@ -54,6 +90,11 @@ def _choice(value: Any) -> str:
 
 def _is_among(cells: Cells, choices: set[str]) -> Bools:
     return cells.where(lambda value: _choice(value) in choices)
+
+
+def _has_word(cells: Cells, words: set[str]) -> Bools:
+    pattern = re.compile(rf"(?<![^\W_])({'|'.join(map(re.escape, words))})(?![^\W_])")
+    return cells.where(lambda value: pattern.search(_choice(value)))
 
 
 def _is_blank(cells: Cells) -> Bools:

@@ -34,7 +34,7 @@ def morning(visit: Visitor, choice: Chosen) -> Response:
     status = night_status(visit.site, results.run if results else None)
     if results is None:
         return visit.page("no_night.html", status=status)
-    is_sending = not sending.catch_up(visit.site.book)
+    is_sending = not sending.catch_up(visit.site.book, visit.site.settings.desk)
     day = results.run.date
     groups = {
         "review": APPROVABLE,
@@ -146,5 +146,5 @@ def mark_failed_as_sent(visit: Buyer, seen: Seen, why: Why) -> Response:
         ids = change.db.scalars(shown).all()
         for order_id in ids:
             sending.mark_sent(change, order_id, seen, why)
-    sending.catch_up(visit.site.book)
+    sending.catch_up(visit.site.book, visit.site.settings.desk)
     return visit.done(f"Marked {counted(len(ids), 'order')} as sent.")

@@ -166,7 +166,7 @@ def mark_sent(visit: Buyer, order_id: OrderId, seen: Seen, why: Why) -> Response
     """Record that the supplier has the order."""
     with visit.change() as change:
         sending.mark_sent(change, order_id, seen, why)
-    sending.catch_up(visit.site.book)
+    sending.catch_up(visit.site.book, visit.site.settings.desk)
     return visit.done("The order is marked as sent.")
 
 

@@ -99,5 +99,5 @@ def _confirm(visit: Visit, which: sa.ColumnElement[bool], seen: int) -> Response
         for line in change.rows(edited.where(lines.c.quantity > lines.c.proposed)):
             check_source(change, results, line.sku, line.supplier)
         confirmed = approval.approve(change, which, seen, visit.newest_run_id(), transfers=True)
-    sending.catch_up(visit.site.book)
+    sending.catch_up(visit.site.book, visit.site.settings.desk)
     return visit.done(f"Confirmed {counted(len(confirmed), 'transfer')}. Print the pick lists.")
