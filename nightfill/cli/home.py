@@ -67,7 +67,7 @@ def check(home: HomeOption = HERE, day: DateOption = None) -> None:
         span = draft.view.span(name)
         dates = f"  {span.first} to {span.last}" if span else ""
         console.print(f"{name:<18}{draft.view.rows(name):>12,} rows{dates}")
-    problems.messages += draft.view.manifest.bad_rows()
+    problems.messages += [notice.message for notice in draft.notices if notice.kind == "bad_row"]
     warnings = [notice.message for notice in draft.notices if notice.kind != "bad_row"]
     warnings += [*(issue.message for issue in found.issues), *found.warnings]
     for warning in warnings:

@@ -18,7 +18,7 @@ from nightfill.data.ingest.decimal_codes import decimal_codes
 from nightfill.data.ingest.network import check_network, outside_the_network
 from nightfill.data.ingest.pull import Pull, pull_table
 from nightfill.data.ingest.reading import Notice, Occasion, Problems
-from nightfill.data.ingest.sales_orders import check_sales_orders, first_booked
+from nightfill.data.ingest.sales_orders import first_booked, unknown_skus
 from nightfill.data.ingest.unbundle import passed_over, unbundle
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.manifest import Manifest
@@ -98,7 +98,7 @@ def draft_version(
     # A table that could not be read would make its skus seem unknown.
     if not problems.messages:
         with problems.gathering():
-            check_sales_orders(View("draft", base.store, manifest))
+            notices += unknown_skus(View("draft", base.store, manifest))
     with problems.gathering():
         has_orders = "sales_orders" not in pulls or manifest.parts("sales_orders")
         if "sales" in pulls and "sales" not in manifest.tables and not has_orders:
