@@ -147,10 +147,12 @@ def results_of(
     terms, day = proposal.network.terms, proposal.network.day
     why, transfers = reasons(rows, day), transfer_lines(proposal, day)
     overdue = exception_rules.of_purchases(day, open_lines)
-    late = of_sales_orders(proposal, rows)
+    late, unloadable = of_sales_orders(proposal, rows), exception_rules.of_sizes(terms, day, rows)
     return {
         "orders": order_lines(proposal.lines, day),
         "transfers": transfers.assign(reason=transfer_reasons(transfers, why)),
         "decisions": _published(rows, why),
-        "exceptions": pd.concat([exception_rules.of_series(terms, rows), overdue, late]),
+        "exceptions": pd.concat(
+            [exception_rules.of_series(terms, rows), overdue, late, unloadable]
+        ),
     }

@@ -20,6 +20,7 @@ from nightfill.ordering.inventory.sales_orders import (
     book,
     only_to_order,
     without_forecast,
+    without_futile_reservations,
 )
 from nightfill.ordering.inventory.superseded_stock import superseded_stock
 from nightfill.ordering.inventory.supersession import Supersession, supersession_of
@@ -93,6 +94,7 @@ def propose(
     stock, lots = without_expired(stock, lots)
     booked = schemas.empty(schemas.BOOKED_LINES)
     if sales_orders is not None:
+        stock, lots = without_futile_reservations(network, sales_orders, stock, lots)
         booked, stock = against_reserved(network, sales_orders, stock)
     stock = with_commitments(network, stock, transfers)
     parts, own, deliveries = supply_of(facts, offers, stock, under_way, performance)

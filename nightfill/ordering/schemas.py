@@ -201,6 +201,7 @@ _STEP = declare(
     ("money", MONEY, "What it adds to the order."),
     ("gain_rate", NUMBER, "Its gain for each unit of money."),
     ("extra", FLAG, "It lies beyond the proposed quantity."),
+    ("for_orders", FLAG, "The line needs it for customers' orders, some of them after the cover."),
 )
 RUN_OUT = declare(
     ("probability", SHARE, "Of a stock-out within the horizon."),

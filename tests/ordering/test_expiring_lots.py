@@ -100,3 +100,10 @@ def test_the_simulator_knows_what_is_left_of_each_lot():
     shelves = InventorySimulator(np.array([35.0]), np.array([np.inf]), dated=dated)
     assert [shelves.trade(np.array([4.0])).wasted[0] for _ in range(3)] == [0, 2, 0]
     assert [each.tolist() for each in shelves.lots()] == [[0], [5], [16]]
+
+
+@pytest.mark.parametrize(("lines", "quantity"), [([18], 100), ([10], 0), ([5, 18], 50)])
+def test_a_reserved_lot_serves_no_order_that_is_due_after_it_expires(lines, quantity):
+    stock = [{"on_hand": 100, "reserved": 100, "expires_on": 10}]
+    lines = [line(100 / len(lines), due_on) for due_on in lines]
+    assert order(suppliers=WEEKLY, stock=stock, sales_orders=lines).quantity == quantity

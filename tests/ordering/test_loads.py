@@ -1,6 +1,7 @@
 """Trucks, pallets and containers, landed cost and deposits. A unit costs 10 and sells for 20."""
 
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 from nightfill.core.errors import InputError
 from tests.ordering.shop import order
 from tests.ordering.test_properties import broken_rules, random_shop
+from tests.ordering.test_sales_orders import line
+from tests.plan.test_plan import weeks_of
 
 LITRES_100 = {"length_cm": 100, "width_cm": 100, "height_cm": 10}
 SIZES = LITRES_100 | {"weight_kg": 20, "units_per_pallet": 10}
@@ -100,6 +103,41 @@ def test_a_min_stock_that_is_not_worth_a_load_is_an_exception():
     assert in_trucks([{}], limits=[{"min_stock": 150}]).quantity == 150
 
 
+def test_a_customers_order_that_is_not_worth_a_load_says_so():
+    outcome = in_trucks([{}], sales_orders=[line(205, 5)])
+    assert (outcome.quantity, outcome.kinds) == (200, ["load_cost", "late_sales_order"])
+
+
+@pytest.mark.parametrize("max_stock", [None, 0])
+def test_spare_room_takes_the_customers_orders_of_the_next_six_weeks(max_stock):
+    lines = [line(30, 5), line(50, 12), line(70, 45, sku="B"), line(20, 60, sku="B")]
+    limits = [{"sku": sku, "max_stock": max_stock} for sku in "AB"]
+    outcome = in_trucks([{}, {"sku": "B"}], sales_orders=lines, limits=limits)
+    assert (outcome.quantities, outcome.kinds, len(outcome.unusual)) == ({"A": 80, "B": 70}, [], 0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "quantity"),
+    [
+        ({"purchase_orders": [{"quantity": 40, "expected_on": 15}]}, 40),
+        ({"products": [SIZES | {"shelf_life_days": 10}]}, 30),
+        ({"limits": [{"max_stock": 20}]}, 50),
+    ],
+)
+def test_a_later_order_is_no_filler_if_it_is_bought_would_spoil_or_has_no_room(rows, quantity):
+    assert in_trucks([{}], sales_orders=[line(30, 5), line(50, 20)], **rows).quantity == quantity
+
+
+def test_later_orders_alone_send_no_load():
+    assert in_trucks([{}], sales_orders=[line(200, 12)]).quantity == 0
+
+
+def test_the_plan_pays_the_whole_freight_of_a_lone_load_that_is_half_empty():
+    suppliers = weekly(load_volume_m3=20, load_cost=400)
+    weeks = weeks_of({}, suppliers=suppliers, products=[SIZES], sales_orders=[line(100, 5)])
+    assert weeks.cash_out.sum() == pytest.approx(100 * 10 + 400)
+
+
 def test_what_a_budget_leaves_of_a_load_is_shipped_only_if_it_is_worth_the_freight():
     def under(amount):
         return in_trucks(settings={"budgets": [{"amount": amount, "period": "week"}]}).quantity
@@ -178,10 +216,15 @@ def test_a_line_that_joins_a_slow_container_is_bought_nearby_until_that_comes():
     ],
 )
 def test_a_load_limit_needs_the_products_sizes(limit, product, column):
-    with pytest.raises(InputError, match=f'products, {column}: blank or 0 for sku slow.*"Acme"'):
-        in_trucks(
-            terms=limit, products=[{"sku": "fast"} | SIZES, {"sku": "slow"} | SIZES | product]
-        )
+    sizeless = {"sku": "slow"} | SIZES | product
+    problem = f'products, {column}: blank or 0 for sku slow.*"Acme"'
+    with pytest.raises(InputError, match=problem):
+        in_trucks(PAIR[1:], limit, products=[sizeless])
+
+    # Among sound products it holds only its own line.
+    outcome = in_trucks(terms=limit, products=[{"sku": "fast"} | SIZES, sizeless])
+    assert outcome.quantities["fast"] > outcome.quantities["slow"] == 0
+    assert re.match(problem, outcome.exceptions.set_index("kind").message["bad_row"])
 
 
 def test_a_product_that_is_only_on_the_price_list_needs_no_size():

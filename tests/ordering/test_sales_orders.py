@@ -50,6 +50,19 @@ def test_a_supplier_that_may_be_late_gets_the_order_sooner():
     assert booked(line(100, 80), rows=rows).quantity == 0
 
 
+def test_the_guard_allows_for_a_supplier_that_delivers_short():
+    outcome = booked(line(100, 18), rows={"purchase_orders": deliveries([14] * 12, received=80)})
+    assert (outcome.quantity, outcome.kinds) == (120, [])
+
+
+@pytest.mark.parametrize("limits", [[], ONLY_TO_ORDER])
+@pytest.mark.parametrize(("later", "quantity"), [(60, 120), (5000, 100)])
+def test_later_orders_make_up_a_minimum_and_leave_no_rest_that_is_under_it(limits, later, quantity):
+    suppliers, rows = [WEEKLY[0] | {"min_order_value": 1000}], {"limits": limits}
+    outcome = booked(line(60, 20), line(later, 27), suppliers=suppliers, rows=rows)
+    assert (outcome.quantity, outcome.kinds, len(outcome.unusual)) == (quantity, [], 0)
+
+
 @pytest.mark.parametrize(("quantity", "due_on"), [(50, 16), (70, 20), (100, 3), (5000, 23)])
 def test_orders_within_the_forecast_or_after_the_cover_change_nothing(quantity, due_on):
     plain = booked(sells=10, on_hand=180).quantity
@@ -195,8 +208,8 @@ class Wholesaler:
 
     PLACES = ("DC", "North", "Web")
 
-    def __init__(self, seed):
-        pick = random.Random(seed).choice
+    def __init__(self, seed, terms):
+        pick, self.terms = random.Random(seed).choice, terms
         self.skus = [f"P{number}" for number in range(30)]
         self.offers = [{"sku": sku, "lead_time_days": pick([1, 4])} for sku in self.skus]
         self.offers += [
@@ -222,7 +235,8 @@ class Wholesaler:
         outcome = order(
             [self._count(sku, place, owed) for sku in self.skus for place in self.PLACES],
             day=day, offers=self.offers, limits=self.limits, locations=CHAIN, sales_orders=lines,
-            suppliers=[{"order_days": "Mon,Thu"}, {"supplier": "Bolt"}],
+            suppliers=[{"order_days": "Mon,Thu"} | self.terms, {"supplier": "Bolt"}],
+            products=[{"sku": sku, "weight_kg": 1} for sku in self.skus],
             purchase_orders=[each for each in self.purchases if each["expected_on"] >= day],
             transfers=[each for each in self.transfers if each["expected_on"] >= day],
         )  # fmt: skip
@@ -251,9 +265,11 @@ class Wholesaler:
         return at(place, on_hand, sku=sku, reserved=reserved[self.reserves[sku]])
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_a_booked_unit_is_bought_exactly_once_from_order_to_delivery(seed):
-    shop = Wholesaler(seed)
+@pytest.mark.parametrize(
+    ("seed", "terms"), [(0, {}), (1, {}), (2, {"load_weight_kg": 20_000, "load_cost": 50})]
+)
+def test_a_booked_unit_is_bought_exactly_once_from_order_to_delivery(seed, terms):
+    shop = Wholesaler(seed, terms)
     supply = Counter({sku: units for (sku, _), units in shop.stock.items()})
     for day in range(17):
         shop.live(day)

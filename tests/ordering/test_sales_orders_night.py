@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from nightfill.cli.home import check
 from nightfill.core.errors import InputError
 from nightfill.evaluation.backtest.options import BacktestOptions
 from nightfill.evaluation.backtest.replay import run_backtest
@@ -89,16 +90,29 @@ def test_a_lot_that_is_thrown_away_is_no_lost_stock(tmp_path):
     assert "lost_stock" not in (run.folder / "doubts" / "ingest.json").read_text()
 
 
-def test_an_order_for_an_unknown_sku_stops_the_night_and_is_named(tmp_path):
+def test_an_order_for_an_unknown_sku_is_named_and_fails_the_check_but_stops_no_other(tmp_path):
     lines = [line(1, 9, sku="Apple-1"), line(1, 9, sku="old", status="closed"), line(1, 9, sku="D")]
     rows = {"products": [{"sku": "Apple1"}], "stock": [{"sku": "D", "on_hand": 1}]}
     home = home_of(tmp_path, sales=steady(), sales_orders=lines, **rows)
-    with pytest.raises(InputError) as caught:
-        run_jobs(start_run(home, MONDAY), ["ingest"])
-    problem, remedy = str(caught.value).splitlines()
+    run = run_night(home, MONDAY)
+    assert list(read_orders(run).sku) == ["A", "B"]
+    (problem,) = pd.read_csv(run.outputs / "exceptions.csv").query("kind == 'bad_row'").message
     assert 'sales_orders.parquet, order "SO-1", column sku: "Apple-1" is in none of' in problem
-    assert problem.endswith('Did you mean "Apple1"?')
-    assert remedy.startswith("Correct the sku, or add it to products.")
+    assert 'Did you mean "Apple1"? Correct the sku, or add it to products.' in problem
+    with pytest.raises(InputError, match="Apple-1"):
+        check(home, MONDAY)
+
+
+def test_orders_for_many_unknown_skus_stop_the_night(tmp_path):
+    home = home_of(tmp_path, sales_orders=[line(1, 9, sku=sku) for sku in "VWXYZ"])
+    with pytest.raises(InputError, match="2 more skus are unknown"):
+        run_jobs(start_run(home, MONDAY), ["ingest"])
+
+
+def test_the_check_wants_the_size_of_a_product_that_is_booked_and_never_sold(tmp_path):
+    suppliers = [{"lead_time_days": 2, "load_pallets": 1}]
+    with pytest.raises(InputError, match="units_per_pallet: blank or 0 for sku A,"):
+        check(home_of(tmp_path, suppliers=suppliers, sales_orders=[line(5, 9)]), MONDAY)
 
 
 def test_a_backtest_buys_for_orders_once_they_are_taken_and_charges_for_waiting(tmp_path):

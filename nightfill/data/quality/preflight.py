@@ -17,6 +17,7 @@ from nightfill.core.spelling import some
 from nightfill.data.ingest import Ingested
 from nightfill.data.ingest.commit import draft_version
 from nightfill.data.ingest.reading import Occasion, Problems
+from nightfill.data.ingest.sales_orders import open_lines
 from nightfill.data.lake import Lake, View
 from nightfill.data.lake.quality_issue import QualityIssue
 from nightfill.data.quality import sales_feed
@@ -30,7 +31,7 @@ from nightfill.history.series import KEY
 from nightfill.history.shop import Shop
 from nightfill.home import Home
 from nightfill.ordering.inventory.counts import latest_counts
-from nightfill.ordering.sourcing.landed_cost import freight_terms, load_problems
+from nightfill.ordering.sourcing.landed_cost import load_problems_of
 from nightfill.ordering.terms import Terms, valid_on
 from nightfill.settings import Settings
 
@@ -68,9 +69,8 @@ def _review(draft: Ingested, settings: Settings, day: date, problems: Problems) 
         with suppress(InputError):  # The rates that it lacks are listed above.
             terms, sales = read_terms(view, settings, shard), recent_sales(view, day, shard)
             warnings += _offers(terms, sales, day)
-            problems.messages += [
-                text for text in _unloadable(terms, sales, day) if text not in problems.messages
-            ]
+            booked = open_lines(view, shard).sku
+            problems.messages += load_problems_of(terms, day, {*sales.sku.unique(), *booked})
     if (days := sales_feed.days_of(view, settings, day)).past:
         counts = reduce(
             feeds.add_tallies, (sales_feed.tally(view, days, shard) for shard in shards)
@@ -106,14 +106,6 @@ def _offers(terms: Terms, sales: pd.DataFrame, day: date) -> Warnings:
     offers = offers[offers.sku.isin(sold.sku)]
     yield _NO_LEAD_TIME, offers.supplier[offers.lead_time_days.isna()]
     yield "Offered at a cost of 0", offers.sku[offers.unit_cost == 0]
-
-
-def _unloadable(terms: Terms, sales: pd.DataFrame, day: date) -> list[str]:
-    ended = terms.products.sku[terms.products.discontinued_on <= pd.Timestamp(day)]
-    offers = terms.offers[valid_on(terms.offers, day)]
-    offers = offers[offers.sku.isin(sales.sku.unique()) & ~offers.sku.isin(ended)]
-    freight = freight_terms(terms.products, terms.suppliers, offers)
-    return load_problems(terms.suppliers, offers.join(freight))
 
 
 def _counts(view: View, shop: Shop, max_age_days: int) -> Warnings:

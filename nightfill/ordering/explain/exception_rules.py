@@ -9,6 +9,7 @@ from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.explain.sentences import say
 from nightfill.ordering.policy.constraints import Rule
+from nightfill.ordering.sourcing.landed_cost import load_problems_of
 from nightfill.ordering.sourcing.offers import in_packs
 from nightfill.ordering.terms import Terms, dates
 
@@ -149,6 +150,7 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
     too_large &= unmet | runs_out | (rows.position <= 0)
     # Where waiting was chosen as the cheaper course, running out was weighed already.
     out_of_reach = runs_out & (rows.topped_up_value < rows.min_order_value)
+    short_for_customers = np.minimum(-rows.after, rows.owed + rows.booked).round(9)
     left_short = " That leaves a position of {after:units}, where {target:units} are needed."
     return [
         (
@@ -199,8 +201,8 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             "load_cost",
             Rule.LOAD.moved(rows)
             & (rows.quantity < rows.proposed)
-            & (unmet | (rows.uncovered > 0)),
-            np.fmax(money, rows.uncovered * rows.shortage_cost),
+            & (unmet | (short_for_customers > 0)),
+            np.fmax(money, short_for_customers * rows.shortage_cost),
             "It is cut to {quantity:exact}, as the rest would not earn a load at {load_cost:money}."
             + left_short
             + " Raise the line if it cannot wait, or buy elsewhere.",
@@ -229,6 +231,15 @@ def _collisions(rows: pd.DataFrame) -> list[tuple[str, pd.Series, pd.Series, str
             "stands in the way." + left_short + " Add the line if it cannot wait.",
         ),
     ]
+
+
+def of_sizes(terms: Terms, day: date, rows: pd.DataFrame) -> pd.DataFrame:
+    """Return why some of the held lines fit no load."""
+    if not rows.costs_nothing.any():
+        return NONE
+    found = pd.DataFrame({"problem": load_problems_of(terms, day, rows.sku[rows.costs_nothing])})
+    nothing = pd.Series(0.0, found.index)
+    return exceptions_where(found, "bad_row", found.problem != "", nothing, "{problem}")
 
 
 def of_purchases(day: date, purchases: pd.DataFrame) -> pd.DataFrame:

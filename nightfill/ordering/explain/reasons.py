@@ -171,7 +171,10 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
             "With a forecast of {forecast:units} in {cover_days:days}, a unit is too unlikely "
             "to sell.",
         ),
-        (~wanted & ~sells & (rows.booked == 0) & ~rows.to_order, "Hardly any demand is expected."),
+        (
+            ~wanted & ~sells & (rows.booked + rows.booked_later == 0) & ~rows.to_order,
+            "Hardly any demand is expected.",
+        ),
         (
             ~wanted & ~sells & (rows.booked > 0) & (rows.position >= 0),
             "Stock and open orders cover what customers have ordered.",
@@ -201,6 +204,8 @@ def _sum(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
 
 
 def _firm_figures(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Series, str]]:
+    later = (rows.booked_later > 0) & ~rows.ended & (rows.supplier != "")
+    topped_up = rows.quantity > rows.proposed
     return [
         (
             rows.to_order,
@@ -213,9 +218,10 @@ def _firm_figures(rows: pd.DataFrame, decided: pd.Series) -> list[tuple[pd.Serie
             "of the forecast.",
         ),
         (
-            (rows.booked_later > 0) & ~rows.ended & (rows.supplier != ""),
+            later & ~topped_up,
             "Customers' orders for {booked_later:exact} are due later, and need nothing yet.",
         ),
+        (later & topped_up, "Customers have ordered {booked_later:exact} for later dates."),
         (rows.expired > 0, "{expired:exact} on hand have expired, and do not count."),
         (rows.expiring > 0, "The position leaves out {expiring:units} that will expire unsold."),
         (

@@ -70,12 +70,12 @@ def without_expired(stock: pd.DataFrame, lots: pd.DataFrame) -> tuple[pd.DataFra
     units, reserved = (np.bincount(gone.row, gone[name], count) for name in ("units", "reserved"))
     expired = np.minimum(units + reserved, stock.on_hand.clip(lower=0)).round(9)
     stock = stock.assign(expired=expired, reserved=(stock.reserved - reserved).round(9))
-    return stock, lots[(lots.last_day >= 0) & (lots.units > 0)]
+    return stock, lots[lots.last_day >= 0]
 
 
 def dated_stock(lots: pd.DataFrame, committed: Floats, stock: Floats) -> DatedStock | None:
     """Return the lots within each series' net `stock`. The first ones are `committed`."""
-    if lots.empty:
+    if (lots := lots[lots.units > 0]).empty:
         return None
     lots = lots.groupby(["row", "last_day"], as_index=False).units.sum()
     cell = lots.row.to_numpy(int), lots.groupby("row").cumcount().to_numpy()

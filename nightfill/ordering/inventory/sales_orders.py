@@ -66,6 +66,30 @@ def without_forecast(demand: Demand, rows: Bools) -> Demand:
     return replace(demand, daily_mean=daily, quantiles=quantiles)
 
 
+def without_futile_reservations(
+    network: Network, lines: pd.DataFrame, stock: pd.DataFrame, lots: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the stock and its lots, less the reservations that expire before their lines are due.
+
+    The lots come in the order of their expiry. Released, they sell to others or count as expiring.
+    """
+    if (held := lots[lots.reserved > 0]).empty:
+        return stock, lots
+    lines = lines.assign(row=rows_of(network.keys, lines)).query("row >= 0")
+    lines = lines.assign(row=network.sells_from[lines.row])
+    pairs = held[["row", "last_day"]].reset_index(names="lot").merge(lines, on="row")
+    too_late = (pairs.outstanding * (pairs.due_day > pairs.last_day)).groupby(pairs.lot).sum()
+    booked = np.bincount(lines.row, lines.outstanding, len(network))
+    reserved = np.bincount(network.sells_from, stock.reserved, len(network))
+    wanted = np.maximum(booked, reserved)[held.row] - too_late.reindex(held.index, fill_value=0)
+    futile = (held.reserved.groupby(held.row).cumsum() - wanted).clip(0).groupby(held.row).cummax()
+    freed = (futile - futile.groupby(held.row).shift(fill_value=0)).round(9)
+    return (
+        stock.assign(reserved=(stock.reserved - np.bincount(held.row, freed, len(stock))).round(9)),
+        lots.assign(units=lots.units.add(freed, fill_value=0)),
+    )
+
+
 def against_reserved(
     network: Network, lines: pd.DataFrame, stock: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:

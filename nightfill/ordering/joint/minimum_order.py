@@ -29,7 +29,10 @@ def fill_baskets(lines: pd.DataFrame, steps: pd.DataFrame) -> tuple[pd.DataFrame
     # A cheaper tier must not take the basket back below its minimum.
     pays &= value + extra.money >= extra.basket.map(baskets.minimum)
     pays &= extra.basket.map(baskets.order_cost) > 0
-    top_up = extra[(extra.within | pays).groupby(extra.basket).cummin().astype(bool)]
+    is_added = (extra.within | pays).groupby(extra.basket).cummin().astype(bool)
+    # Customers' orders that are left behind must be able to reach the minimum again.
+    left = (extra.money * ~is_added).groupby(extra.basket).transform("sum")
+    top_up = extra[is_added | (extra.for_orders & (left < extra.basket.map(baskets.minimum)))]
 
     added = top_up.groupby("basket")[["money", "loss"]].sum().reindex(baskets.index, fill_value=0)
     value = (baskets.proposed_value + added.money).round(6)

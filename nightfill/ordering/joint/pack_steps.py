@@ -6,6 +6,7 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.ordering import schemas
 from nightfill.ordering.policy.constraints import gain_of
+from nightfill.ordering.policy.due_dates import booked_ahead
 from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import in_packs
 
@@ -21,13 +22,16 @@ def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
     offers = valuation.offers
     pack, quantity = offers["pack_size"][:, None], lines.quantity.to_numpy()[:, None]
     smallest = offers.round_up(np.full(len(offers), 1e-6))[:, None]
-    top = quantity + _most_extra(lines, offers.tier_costs.min(axis=1))[:, None]
+    ahead = booked_ahead(offers, valuation.unmet.supply)
+    all_booked = np.where(ahead > 0, offers.round_up(lines.need.to_numpy() + ahead), 0)[:, None]
+    top = quantity + _most_extra(lines, offers.tier_costs.min(axis=1), ahead)[:, None]
     top = np.minimum(in_packs(top, pack), lines.most.to_numpy()[:, None])
     growth = np.linspace(0, 1, STEPS_BEYOND_PROPOSAL)
     tiers = in_packs(offers.tier_units, pack)
     edges = np.column_stack([
         smallest,
         lines.need,
+        np.minimum(all_booked, top),
         quantity * np.linspace(0, 1, STEPS_UP_TO_PROPOSAL + 1),
         quantity + pack * np.maximum((top - quantity) / pack, 1) ** growth,
         # The pack that reaches a tier reprices the whole line, so it is a step of its own.
@@ -54,6 +58,7 @@ def steps_of(valuation: Valuation, lines: pd.DataFrame) -> pd.DataFrame:
             "money": money[real].round(6),
             "gain_rate": rate[real].round(9),
             "extra": extra[real],
+            "for_orders": (edges[:, 1:] <= all_booked)[real],
         }
     )[schemas.STEPS]
 
@@ -86,13 +91,16 @@ def portion(steps: pd.DataFrame, shares: Floats) -> pd.DataFrame:
     return scaled[scaled.units > 0]
 
 
-def _most_extra(lines: pd.DataFrame, lowest_cost: Floats) -> Floats:
-    """Return the most that a top-up could add: the whole minimum, or a year's demand."""
+def _most_extra(lines: pd.DataFrame, lowest_cost: Floats, ahead: Floats) -> Floats:
+    """Return the most that a top-up could add: the whole minimum, or a year's demand.
+
+    What is booked `ahead` comes on top of that demand.
+    """
     for_minimum = lines.min_order_value / lowest_cost.clip(1e-9)
     for_fixed_cost = lines.daily_demand * TOP_UP_DAYS * (lines.order_cost + lines.load_cost > 0)
-    extra = np.maximum(for_minimum, for_fixed_cost)
+    extra = np.maximum(for_minimum, for_fixed_cost + ahead)
     extra = np.maximum(extra, lines.min_quantity * (extra > 0))
     # A gap line that could not fill its own load would call for another one a few days later.
     may_grow = ~lines.gap | (lines.load_cost > 0)
-    in_use = ((lines.daily_demand > 0) | (lines.quantity > 0)) & may_grow
+    in_use = ((lines.daily_demand > 0) | (lines.quantity > 0) | (ahead > 0)) & may_grow
     return np.asarray(extra.where(in_use, 0))

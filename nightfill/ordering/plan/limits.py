@@ -117,7 +117,8 @@ def _basket_limits(
     lot = np.max(
         [minimum, economic, ratio(wanted.sum(axis=1), (wanted > 0).sum(axis=1), 0)], axis=0
     )
-    fill = pd.Series(ratio(lot, load_value, 1).clip(max=1), baskets.index)
+    shipped = np.minimum(lot, wanted.sum(axis=1))
+    fill = pd.Series(ratio(shipped, load_value, 1).clip(max=1), baskets.index)
 
     wanted = np.hstack([wanted, wanted[:, -SPARE_DAYS:]])
     used: Bools = np.ones(wanted.shape, bool)

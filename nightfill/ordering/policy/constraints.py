@@ -12,6 +12,7 @@ import pandas as pd
 from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.models.demand import LEVEL_WEIGHTS, quantile_at
 from nightfill.ordering import schemas
+from nightfill.ordering.policy.due_dates import booked_ahead
 from nightfill.ordering.policy.guard import guard_room
 from nightfill.ordering.policy.safety_stock import Valuation
 from nightfill.ordering.sourcing.offers import Offers, in_packs, whole_packs
@@ -68,13 +69,18 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
     paying = valuation.quantity * ~_is_negligible_repeat(valuation)
     wanted = np.maximum(paying, offers.round_up(need))
     room = np.where(can_order, largest_order(offers, position, offers["lead_time_days"]), 0)
-    most = np.minimum(room, guard_room(offers, supply, need))
+    guard = guard_room(offers, supply, need)
+    most = np.minimum(room, guard)
     allowed = np.minimum(wanted, most)
     guard_cut = (np.minimum(wanted, room) - allowed).round(9)
     quantity = _best_tier(valuation, allowed, most)
 
+    ahead = booked_ahead(offers, supply)
+    topped_up = largest_order(offers, position, offers["lead_time_days"], ahead)
+    topped_up = np.minimum(topped_up, offers.round_up(guard + ahead)) * can_order
+
     lines = offers.table.assign(
-        need=need, wanted=wanted, most=most, quantity=quantity,
+        need=need, wanted=wanted, most=topped_up, quantity=quantity,
         proposed=quantity, ended=ended, guard_cut=guard_cut, gap=False,
         **dict.fromkeys(schemas.BASKET_FIGURES, np.nan),
         unit_cost=offers.unit_cost(quantity[:, None])[:, 0],
@@ -103,18 +109,19 @@ def _is_negligible_repeat(valuation: Valuation) -> Bools:
     return np.asarray(is_placed & (valuation.gain(quantity[:, None])[:, 0] < least))
 
 
-def largest_order(offers: Offers, position: Floats, arrival_days: Floats | Ints) -> Floats:
+def largest_order(
+    offers: Offers, position: Floats, arrival_days: Floats | Ints, ahead: Floats | float = 0.0
+) -> Floats:
     """Return the most that a line may have: tonight, in a buyer's edit, or in the plan."""
-    return np.where(arrival_days < offers["ends_in_days"], room_for(offers, position), 0)
+    most = whole_packs(headroom(offers, position, ahead).clip(0), offers["pack_size"])
+    in_life = arrival_days < offers["ends_in_days"]
+    return np.where(in_life & (most >= offers["min_quantity"]), most, 0)
 
 
-def room_for(offers: Offers, position: Floats) -> Floats:
-    """Return the largest quantity that the supplier accepts and that `max_stock` allows."""
-    headroom = np.nan_to_num(offers["max_stock"] - position, nan=np.inf, posinf=np.inf)
-    # Under a maximum of 0 a product is bought only for the customers who wait for it.
-    headroom = np.where(offers["max_stock"] == 0, offers.owed(position), headroom)
-    most = whole_packs(headroom.clip(0), offers["pack_size"])
-    return np.where(most >= offers["min_quantity"], most, 0)
+def headroom(offers: Offers, position: Floats, ahead: Floats | float) -> Floats:
+    """Return the units that `max_stock` allows. One of 0 allows what is owed or booked `ahead`."""
+    room = np.nan_to_num(offers["max_stock"] - position, nan=np.inf, posinf=np.inf)
+    return np.where(offers["max_stock"] == 0, offers.owed(position) + ahead, room)
 
 
 def gain_of(valuation: Valuation, need: Floats, quantities: Floats) -> Floats:

@@ -29,7 +29,8 @@ def with_evidence(rows: pd.DataFrame, network: Network, sales: SalesRecord) -> p
     # A pack that outlasts a year's sales deserves a look, even if it is the least on offer.
     smallest = in_packs(np.maximum(rows.min_quantity, rows.pack_size), rows.pack_size)
     smallest = np.fmin(smallest, pooled(sales.sold(YEAR_WEEKS)))
-    usual = np.max([recent, np.maximum(rows.need, -rows.position), smallest], axis=0)
+    owed = rows.booked_later * (rows.quantity > rows.proposed) - rows.position
+    usual = np.max([recent, np.maximum(rows.need, owed), smallest], axis=0)
     return rows.assign(
         sold_28_days=pooled(sales.sold(4)).round(3),
         sold_91_days=pooled(sales.sold(13)).round(3),

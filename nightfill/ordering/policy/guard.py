@@ -68,5 +68,6 @@ def guard_room(offers: Offers, supply: Supply, need: Floats) -> Floats:
     arrival, cover = offers.days("lead_time_days"), offers.days("cover_days")
     projection = InventoryProjection(supply, arrival, cover, offers["shelf_life_days"])
     spoiled = projection.expired(cover).clip(0)
-    stock = supply.stock + supply.on_order(arrival + 1) - spoiled - supply.booked(cover)
+    booked = supply.booked(cover) / offers["fill_rate"]
+    stock = supply.stock + supply.on_order(arrival + 1) - spoiled - booked
     return offers.round_up(np.maximum(offers["guard_limit"] - stock, need))

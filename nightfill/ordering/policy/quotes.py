@@ -13,9 +13,9 @@ from nightfill.core.errors import InputError
 from nightfill.models.demand import Demand
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import InventoryProjection, daily_projection
-from nightfill.ordering.policy.constraints import gain_of, largest_order
+from nightfill.ordering.policy.constraints import gain_of, headroom, largest_order
 from nightfill.ordering.policy.dual_sourcing import delivered_on, value_instead
-from nightfill.ordering.policy.due_dates import with_bookings
+from nightfill.ordering.policy.due_dates import booked_ahead, with_bookings
 from nightfill.ordering.policy.safety_stock import value_units
 from nightfill.ordering.sourcing.landed_cost import landed_cost
 from nightfill.ordering.sourcing.lead_time_learning import LONGEST_LEAD_DAYS
@@ -94,10 +94,11 @@ class LinePricer:
         row = offer.table.iloc[0]
         position = supply.position(offer.days("cover_days"))
         ended = row.lead_time_days >= row.ends_in_days
-        most = largest_order(offer, position, offer["lead_time_days"])[0]
+        ahead = booked_ahead(offer, supply)
+        most = largest_order(offer, position, offer["lead_time_days"], ahead)[0]
         smallest = offer.round_up(np.array([1e-6]))[0]
-        headroom = row.max_stock - position[0] if row.max_stock else offer.owed(position)[0]
-        too_many, too_few = quantity > headroom + 1e-9, quantity < row.min_quantity
+        too_many = quantity > headroom(offer, position, ahead)[0] + 1e-9
+        too_few = quantity < row.min_quantity
         odd = abs(in_packs(np.array(quantity), row.pack_size) - quantity) > 1e-9
         too_soon = due_on is not None and row.lead_time_days < min(row.quoted_days, row.usual_days)
         rules = {

@@ -9,6 +9,7 @@ from nightfill.history.windows import ratio
 from nightfill.models.demand import LEVELS, Demand
 from nightfill.ordering.inventory.position import Supply
 from nightfill.ordering.inventory.projection import UnmetDemand, chance_of_selling, project
+from nightfill.ordering.policy.due_dates import booked_ahead
 from nightfill.ordering.policy.waiting import days_waited
 from nightfill.ordering.sourcing.lead_time_learning import LEAD_WEIGHTS
 from nightfill.ordering.sourcing.offers import Offers
@@ -73,7 +74,14 @@ def sell_through_of(
     unmet = project(demand, supply, arrival, cover, offers["shelf_life_days"], share)
     by_end = [unmet.until(end) for end in ends]
     if_late = unmet.until(covers[:, -1])
-    units = _unit_numbers(unmet.in_cover, if_late, by_end[-1], demand.later_rate * write_off_days)
+    beyond = by_end[-1][:, -1:].clip(0) + np.outer(
+        demand.later_rate * write_off_days, SURPLUS_SHARES
+    )
+    if (ahead := booked_ahead(offers, supply)).any():
+        # The last booked unit is sure to sell, and the next may never.
+        last_booked = ahead + (-supply.position(cover)).clip(0)
+        beyond[:, 0] = np.where(ahead > 0, last_booked - 1, beyond[:, 0])
+    units = _unit_numbers(unmet.in_cover, if_late, by_end[-1], beyond)
 
     cycle_days, wait_days = (cover - arrival)[:, None], _wait_days(demand, arrival, cover)[:, None]
 
@@ -108,18 +116,15 @@ def _wait_days(demand: Demand, arrival: Ints, cover: Ints) -> Floats:
     return np.asarray(np.divide((sales * nights).sum(axis=1), total, out=evenly, where=total > 0))
 
 
-def _unit_numbers(
-    in_cover: Floats, if_late: Floats, in_life: Floats, sold_until_write_off: Floats
-) -> Floats:
+def _unit_numbers(in_cover: Floats, if_late: Floats, in_life: Floats, beyond: Floats) -> Floats:
     """Return the units whose value is worked out: densest where the chance of selling falls."""
-    top = in_life[:, -1:].clip(0)
     marks = np.column_stack([
         in_cover[:, (LEVELS > 0.7) | (np.arange(len(LEVELS)) % 2 == 0)],
         # The tail bends sharply. With its corners cut, a rerun could add a declined pack.
         in_cover[:, LEVELS > 0.98] - 1,
         np.linspace(in_cover[:, -1], if_late[:, -1], UNITS_FOR_LATENESS, axis=1),
         in_life[:, 3::4],
-        top + sold_until_write_off[:, None] * SURPLUS_SHARES,
+        beyond,
     ])  # fmt: skip
     # The first unit past each quantile: up to the next one, the chance falls in a straight line.
     marks = np.ceil(np.sort(marks, axis=1) + 0.5).clip(1)

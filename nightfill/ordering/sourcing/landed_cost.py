@@ -4,6 +4,8 @@ A load is one truck, container or pallet. A unit's freight is its share of a ful
 of volume, weight and pallets it fills first. The cost of empty room falls on the whole order.
 """
 
+from collections.abc import Collection
+from datetime import date
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +14,7 @@ import pandas as pd
 from nightfill.core.arrays import Floats
 from nightfill.core.spelling import some
 from nightfill.ordering import schemas
-from nightfill.ordering.terms import Terms, look_up
+from nightfill.ordering.terms import Terms, look_up, valid_on
 
 LOAD_LIMITS = ["load_volume_m3", "load_weight_kg", "load_pallets"]
 """The columns of `suppliers` that say what a load holds, in the order of `LOAD_SHARES`."""
@@ -70,6 +72,21 @@ def charges_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
 def whole_loads(shares: Floats) -> Floats:
     """Return the loads that hold each row of summed `LOAD_SHARES`."""
     return np.asarray(np.ceil(shares.max(axis=-1).round(6)))
+
+
+def fits_no_load(offers: pd.DataFrame) -> pd.Series:
+    """Mark the offers, which have their `FREIGHT`, that lack a size or have too large a pack."""
+    in_loads = offers[schemas.LOAD_SHARES].mul(offers.pack_size, axis=0).round(9)
+    return ~(in_loads <= 1).all(axis=1)
+
+
+def load_problems_of(terms: Terms, day: date, skus: Collection[str]) -> list[str]:
+    """Return the `load_problems` of the valid offers for some skus, unless those have ended."""
+    ended = terms.products.sku[terms.products.discontinued_on <= pd.Timestamp(day)]
+    offers = terms.offers[valid_on(terms.offers, day)]
+    offers = offers[offers.sku.isin(skus) & ~offers.sku.isin(ended)]
+    freight = freight_terms(terms.products, terms.suppliers, offers)
+    return load_problems(terms.suppliers, offers.join(freight))
 
 
 def load_problems(suppliers: pd.DataFrame, offers: pd.DataFrame) -> list[str]:

@@ -12,7 +12,12 @@ from nightfill.core.spelling import some
 from nightfill.history.series import KEY
 from nightfill.ordering import schemas
 from nightfill.ordering.sourcing.calendars import DeliveryCalendar
-from nightfill.ordering.sourcing.landed_cost import freight_terms, landed_cost, load_problems
+from nightfill.ordering.sourcing.landed_cost import (
+    fits_no_load,
+    freight_terms,
+    landed_cost,
+    load_problems,
+)
 from nightfill.ordering.sourcing.lead_time_learning import MEDIAN, SupplierPerformance
 from nightfill.ordering.terms import (
     Terms,
@@ -197,13 +202,17 @@ def offers_for(
     if not (places := supplied_places(terms)).empty:
         stockless = rows.location.isin(places.location[places.holds_stock == 0])
         rows = rows[~(rows.general & rows.location.isin(places.location) | stockless)]
-    table, *tiers = _with_tiers(rows, terms.accepted)
+    table, tier_units, tier_costs = _with_tiers(rows, terms.accepted)
     table = table.join(freight_terms(terms.products, terms.suppliers, table))
     is_bought = (facts.ends_in_days > 0).to_numpy()[table.row.to_numpy(int)]
-    if problems := load_problems(terms.suppliers, table[is_bought]):
+    misfits = (fits_no_load(table) & is_bought).to_numpy()
+    holds = terms.accepted or are_few(table.sku[misfits].nunique(), table.sku.nunique())
+    if problems := load_problems(terms.suppliers, table[misfits & (not holds)]):
         raise InputError("\n".join(problems))
+    # A cost of 0 holds the line.
+    table["unit_cost"], tier_costs = table.unit_cost * ~misfits, tier_costs * ~misfits[:, None]
     table = table.fillna(dict.fromkeys(schemas.LOAD_SHARES, 0.0)).assign(transfer=False)
-    return scheduled(terms, day, facts, performance, table, *tiers)
+    return scheduled(terms, day, facts, performance, table, tier_units, tier_costs)
 
 
 def scheduled(
