@@ -86,7 +86,7 @@ class Run:
         """The settings as they were when the run started."""
         stored = read_json(self.folder / "settings.json")
         # Runs of 0.2.0 may name an ensemble member that has since gone.
-        members = stored["forecast"]["members"]
+        members = stored["forecast"].get("members", [])
         members[:] = ["smoothing" if name == "tsb" else name for name in members]
         return Settings.model_validate(stored)
 
