@@ -105,6 +105,7 @@ def _pages(lines: pd.DataFrame) -> dict[str, list[str]]:
         "products, searched": _some("/products?q={} {}", skus, places),
         "order": _some("/orders/{}", list(range(1, _orders(lines) + 1))),
         "risks": _some("/risks?show={}&q={}", ["", "all"], ["", *places]),
+        "excess": _some("/excess?show={}&q={}", ["", "overstock"], ["", *places]),
         "plan": _some("/plan?show={}&location={}", ["", "supplier", "category"], ["", *places]),
         "line": [line_address(line.sku, line.location) for line in picked],
         "cost of an edit": [

@@ -21,7 +21,9 @@ from nightfill.runtime.order_inputs import batches
 from nightfill.runtime.runs import Run, list_runs, load_run
 
 COPIES = (10, 50)
-_PARTS = ("orders", "transfers", "decisions", "risks", "offers", "deliveries", "exceptions")
+_PARTS = (
+    "orders", "transfers", "decisions", "risks", "excess", "offers", "deliveries", "exceptions",
+)  # fmt: skip
 
 
 def padded_desk(shop: Subject) -> Iterator[tuple[str, Usage]]:

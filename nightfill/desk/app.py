@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from nightfill.core.errors import NightfillError
 from nightfill.desk import guard
 from nightfill.desk.pages import (
+    excess,
     line,
     line_actions,
     lists,
@@ -37,7 +38,8 @@ def create_app(site: Site) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.get("/health")(lambda: PlainTextResponse("ok"))
     app.include_router(signin.router)
-    for page in (morning, worklist, lists, order, line, line_actions, transfers, plan, workbook):
+    pages = morning, worklist, lists, excess, order, line, line_actions, transfers, plan, workbook
+    for page in pages:
         app.include_router(page.router, dependencies=[Depends(begin_visit)])
 
     @app.exception_handler(NightfillError)

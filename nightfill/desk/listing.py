@@ -101,6 +101,12 @@ class Listing:
                     other._texts[name] = _Texts(other.table[name])
         return other
 
+    def exchanged(self, dropped: Bools, rows: pa.Table) -> "Listing":
+        """Return the listing without some rows, and with any number of others at its end."""
+        kept = self.table.filter(~dropped)
+        columns = {name: _extended(kept[name], rows[name]) for name in kept.column_names}
+        return Listing(pa.table(columns), list(self._texts), self._figures)
+
     def _first(self, rows: Ints, sort: str, count: int) -> Ints:
         """Return the first of some rows in a sort order. Only those are sorted, and blanks last."""
         name = sort.removeprefix("-")
@@ -162,9 +168,26 @@ def _replaced(column: pa.Array, rows: Ints, values: pa.ChunkedArray) -> pa.Array
     mask[rows] = True
     if not pa.types.is_dictionary(column.type):
         return pc.replace_with_mask(column, mask, new)
-    codes = pa.array(len(column.dictionary) + np.arange(len(new)), column.indices.type)
-    texts = pa.concat_arrays([column.dictionary, new])
+    codes, texts = _appended(column, new)
     return pa.DictionaryArray.from_arrays(pc.replace_with_mask(column.indices, mask, codes), texts)
+
+
+def _extended(column: pa.ChunkedArray, values: pa.ChunkedArray) -> pa.Array:
+    """Return a column with more values. Distinct texts are appended to, and not compared again."""
+    old, new = (
+        column.chunk(0) if column.num_chunks else column.combine_chunks(),
+        values.combine_chunks(),
+    )
+    if not pa.types.is_dictionary(old.type):
+        return pa.concat_arrays([old, new])
+    codes, texts = _appended(old, new)
+    return pa.DictionaryArray.from_arrays(pa.concat_arrays([old.indices, codes]), texts)
+
+
+def _appended(column: pa.DictionaryArray, new: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Return the codes of new texts, and a column's dictionary with them at its end."""
+    codes = pa.array(len(column.dictionary) + np.arange(len(new)), column.indices.type)
+    return codes, pa.concat_arrays([column.dictionary, new])
 
 
 def page_of_query(

@@ -40,6 +40,10 @@ LISTED_RISKS = [
     "probability", "runs_out_on", "margin_at_risk", "action", "action_supplier", "action_order_id",
     "action_quantity", "action_due_on", "advice",
 ]
+LISTED_EXCESS = [
+    *KEY, "kind", "quantity", "value", "action", "order_id", "supplier", "cost_of_leaving", "gain",
+    "advice", "message",
+]
 # fmt: on
 _TRANSFERS = ["sku", "name", "source", "location"], ["quantity", "value", "gain"]
 
@@ -79,6 +83,7 @@ class Results:
             )
         if (run.outputs / "risks.parquet").exists():
             self.risks = self._risks()
+        self.excess = self._excess() if (run.outputs / "excess.parquet").exists() else None
         plan = proposed_orders.read_output(run, "plan")
         self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
         """The night's. `Present.plan_changes` has what buyers have made of it."""
@@ -110,6 +115,9 @@ class Results:
             kept = self.transfers.table.filter(~self.transfers.among("sku", by_sku))
             table = pa.concat_tables([kept, self._named(rows("transfers"))])
             now.transfers = Listing(table, *_TRANSFERS)
+        if self.excess:
+            found = self._named(rows("excess"))
+            now.excess = self.excess.exchanged(self.excess.among("sku", by_sku), found)
         return now
 
     def line(self, sku: str, location: str) -> LineLookup:
@@ -192,6 +200,13 @@ class Results:
             table = table.append_column(name, self.decisions.table[name])
         text = ["sku", "name", "location", "action_supplier", "action_order_id"]
         return Listing(table, text, ["probability", "runs_out_on", "margin_at_risk"])
+
+    def _excess(self) -> Listing:
+        table = self._named(read_compact(self.run.outputs, "excess", LISTED_EXCESS))
+        names = table["name"].combine_chunks().dictionary_encode()
+        table = table.set_column(table.column_names.index("name"), "name", names)
+        text = [*KEY, "name", "kind", "supplier", "order_id"]
+        return Listing(table, text, ["cost_of_leaving", "value"])
 
     def _exceptions(self, name: str) -> Listing:
         """Return exceptions, each with its `row`, and the `reference` of an order that it names."""

@@ -5,11 +5,14 @@ import pandas as pd
 from nightfill.desk.results import Results
 from nightfill.orderbook.approval import APPROVABLE
 from nightfill.orderbook.book import Reader
-from nightfill.orderbook.schema import lines, orders, select_lines
+from nightfill.orderbook.schema import clearances, lines, orders, select_lines
 from nightfill.ordering.joint.budgets import covered
 
 _LINES = select_lines("order_id", "sku", "quantity", "proposed", "supplier", "location")
 _WAITING = _LINES.where(APPROVABLE, lines.c.quantity > 0)
+_CLEARED = _WAITING.where(
+    lines.c.sku == clearances.c.sku, orders.c.location == clearances.c.location
+)
 
 
 def objections(book: Reader, results: Results) -> dict[int, str]:
@@ -17,6 +20,7 @@ def objections(book: Reader, results: Results) -> dict[int, str]:
     return {
         **dict.fromkeys(_over_budget(book, results), "over budget"),
         **dict.fromkeys(_raised_far(book, results), "raised far by an edit"),
+        **dict.fromkeys(book.db.scalars(_CLEARED), "buys what is being cleared"),
     }
 
 

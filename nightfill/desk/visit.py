@@ -99,6 +99,7 @@ class Visit:
             "/transfers": "Transfers" if results and len(results.supplied) else "",
             "/exceptions": "Worklist",
             "/risks": "Risks" if results and results.risks else "",
+            "/excess": "Excess" if results and results.excess else "",
             "/plan": "Plan" if results and results.plan is not None else "",
             "/products": "Products",
             "/workbook": "Workbook",

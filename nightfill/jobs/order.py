@@ -43,9 +43,12 @@ def run(run: Run) -> Facts:
     facts["summary"] += _write_loads(run)
     if rows["transfers"]:
         facts["summary"].append(f"Transfers between locations: {rows['transfers']:,}.")
+    if rows["excess"]:
+        value = pd.read_parquet(run.outputs / "excess.parquet", columns=["value"]).value.sum()
+        facts["summary"].append(f"Stock and open orders beyond the need: {value:,.0f} at cost.")
     if rows["exceptions"]:
         facts["summary"].append(f"Exceptions that need a person: {rows['exceptions']:,}.")
-    counts = {name: rows[name] for name in ("transfers", "exceptions")}
+    counts = {name: rows[name] for name in ("transfers", "excess", "exceptions")}
     return {"rows": rows["decisions"], "lines": rows["orders"], **counts, **facts}
 
 

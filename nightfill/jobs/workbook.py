@@ -14,6 +14,7 @@ def run(run: Run) -> Facts:
     decided = ["name", "position", "forecast", "safety_stock", "reason", *EVIDENCE]
     lines = proposed_orders.read_lines(run, decided)
     risks = proposed_orders.read_output(run, "risks", pc.field("action") != "")
+    excess = proposed_orders.read_output(run, "excess")
     content = WorkbookContent(
         day=run.date,
         currency=run.settings.currencies.shop,
@@ -25,6 +26,7 @@ def run(run: Run) -> Facts:
         minimums=proposed_orders.read_suppliers(run).min_order_value,
         transfers=proposed_orders.read_transfers(run),
         risks=None if risks is None else proposed_orders.with_names(run, risks),
+        excess=None if excess is None else proposed_orders.with_names(run, excess),
         plan=proposed_orders.read_output(run, "plan"),
     )
     return {"rows": len(lines), "files": write_workbook(content, run.outputs)}

@@ -3,7 +3,7 @@
 They are declared as in `ordering.schemas`, and share its columns, such as `quantity`.
 """
 
-from nightfill.core.columns import DATE, INTEGER, NUMBER, TEXT, UNITS
+from nightfill.core.columns import DATE, INTEGER, TEXT, UNITS
 from nightfill.history.series import KEY
 from nightfill.ordering.schemas import declare
 
@@ -14,7 +14,6 @@ declare(
     ("proposed_on ordered_on", DATE, "The morning of its proposal, and the one on which it left."),
     ("shipped_on received_on", DATE, "When the goods are taken to have left, and to have come."),
     ("unit_size", UNITS, "In one of `quantity`. The book counts in selling units, so it is 1."),
-    ("price", NUMBER, "Of `price_per` units, in the supplier's currency."),
     ("supply", TEXT, "The `SupplyOwner` that accounts for the goods."),
     ("erp_order_id doubt", TEXT, "The ERP's order that it matches, and why that may be wrong."),
     ("starts_on ends_on", DATE, "The first and the last day of an override."),

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from nightfill.history.series import KEY
 from nightfill.orderbook import editing, supply
 from nightfill.orderbook.book import NIGHT, Reader
+from nightfill.orderbook.clearances import cleared_series
 from nightfill.orderbook.pinning import open_book
 from nightfill.orderbook.schema import (
     OrderKind,
@@ -70,7 +71,7 @@ def book_view(book: Reader, run: Run, skus: frozenset[str]) -> BookView:
         for start in range(0, max(len(names), 1), SKUS_PER_QUERY)
     ]
     todays = select_lines(*TODAYS_LINES).where(stands_today(run)).order_by(lines.c.id)
-    overrides = editing.current_overrides(book, run.date)
+    overrides, cleared = editing.current_overrides(book, run.date), cleared_series(book)
     ours = pd.concat([supply.open_lines(book, part) for part in parts], ignore_index=True)
     ours["supply"] = SupplyOwner.OPEN.value
     is_todays = ours.night_id == book.db.scalar(_night_id(run))
@@ -95,6 +96,7 @@ def book_view(book: Reader, run: Run, skus: frozenset[str]) -> BookView:
         with_carried(purchases, night.purchases),
         with_carried(transfers, night.transfers),
         pd.concat([book.frame(todays.where(part)) for part in parts], ignore_index=True),
+        cleared[cleared.sku.isin(skus)],
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Boolean, Column, Date, Double, ForeignKey, Index, Integer, Table, Text
 
-MIGRATION = "0005"
+MIGRATION = "0006"
 """The newest migration. Knowing it spares every night the import of Alembic."""
 
 
@@ -184,6 +184,16 @@ overrides = Table(
     Column("daily_units", Double, nullable=False),
     Column("who", Text, nullable=False),
     Column("why", Text, nullable=False),
+)
+
+clearances = Table(
+    "clearances",
+    metadata,
+    # The series whose stock is to be sold off, and not bought again.
+    Column("sku", Text, primary_key=True),
+    Column("location", Text, primary_key=True),
+    Column("who", Text, nullable=False),
+    Column("at", sa.DateTime(timezone=True), nullable=False),
 )
 
 events = Table(

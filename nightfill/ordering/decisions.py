@@ -77,6 +77,7 @@ def by_series(proposal: Proposal, ordered: Proposal | None = None) -> pd.DataFra
         forecast=rows.forecast.fillna(rows.outlook),
         cover_days=rows.forecast_days.fillna(OUTLOOK_DAYS),
         min_position=regular.min_stock.reindex(rows.index).fillna(rows.min_stock),
+        cleared=proposal.network.terms.is_cleared(series),
         fate=np.where(rows.replaced, "replaced", "discontinued"),
         next_order_on=dates(day, rows.order_in_days),
         priced=rows.priced.fillna(True).astype(bool),

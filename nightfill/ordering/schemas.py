@@ -156,6 +156,7 @@ _ON_THE_ORDER = declare(
     ("expected_on", DATE, "The day of delivery."),
 )
 _FOR_REASONS = declare(
+    ("cleared", FLAG, "A buyer is clearing it, so its `max_stock` is 0."),
     ("fate", TEXT, "How its life ends, in a word: replaced or discontinued."),
     ("gap_supplier", TEXT, "Of the series' gap line."),
     ("gap_quantity gap_proposed", UNITS, "Of the series' gap line."),
@@ -193,6 +194,7 @@ _RECEIPT = declare(
 _DELIVERY = declare(
     ("promised_day", DAYS, "The `due_day` before the supplier's lateness is allowed for."),
     ("expected", UNITS, "What will come, given the supplier's fill rate."),
+    ("ordered_sku", TEXT, "The product on the line, which may be one that the series replaces."),
     ("superseded_share", SHARE, "The part that passes to a successor, which has a row for it too."),
 )
 _STEP = declare(
@@ -225,6 +227,13 @@ PLAN_FIGURES = declare(
     ("stock_units", UNITS, "On hand at the week's end."),
     ("stock_value cash_out cash_in", MONEY, "That stock; payments; sales without tax."),
 )
+_AGAINST_EXCESS = declare(
+    ("selling_days", DAYS, "On which it can still be sold."),
+    ("restocked", FLAG, "It can be bought again, up to the horizon."),
+    ("buffer smallest_order", UNITS, "Its safety stock or `min_stock`; the least on offer."),
+    ("sold_in_year", UNITS, "In the last 52 weeks."),
+    ("margin holding write_off", PER_UNIT, "What a lost sale, a night and a write-off cost."),
+)
 declare(  # Each of these belongs to one table, or to the published files alone.
     ("count_day left_day", DAYS, "The last count; when a transfer left its source."),
     ("estimated", FLAG, "The sales since the count come from the forecast."),
@@ -248,6 +257,12 @@ declare(  # Each of these belongs to one table, or to the published files alone.
     ("margin_at_risk money_at_risk", MONEY, "What risks and exceptions are ranked by."),
     ("runs_out_on made_on week", DATE, "The likely stock-out; a plan's night, and its week."),
     ("action_due_on", DATE, "The day of delivery to ask for."),
+    ("cost_of_leaving", MONEY, "Holding an excess until it sells, and writing off the rest."),
+    ("horizon_on due_on", DATE, "When an excess should still be unsold; when its line is due."),
+    ("move_to", TEXT, "The location that would sell an excess."),
+    ("moved", UNITS, "How much of it to move there."),
+    ("markdown", SHARE, "The cut in price that gains most."),
+    ("price", NUMBER, "For a customer, or of `price_per` units in a supplier's currency."),
     ("period", TEXT, "Of a budget."),
     ("amount spent allowed ordered", MONEY, "A budget's total, its use, and today's part of each."),
 )
@@ -285,6 +300,9 @@ RISK_LINE = ["supplier", *SCHEDULE, "fill_rate", "unit_cost", "shortage_cost", "
              "wanted"]
 ASSESSED_SERIES = [*KEY, *PRODUCT, *NETWORK, "successor_row", "costs_nothing", "stock", "forecast",
                    *RISK_LINE, *RUN_OUT]
+STOCKED_SERIES = [*_OF_SERIES, *PRODUCT, *NETWORK, *_AGAINST_EXCESS, "successor", "stale", "stock",
+                  "spare", "predecessor_stock", "incoming", "horizon_days", "sold_91_days",
+                  "cleared", "unit_cost"]
 
 # The published files. Users' programs rely on the names and the order of their columns.
 ORDERS = ["supplier", *KEY, "quantity", "packs", "unit_cost", "value", "expected_on",
@@ -308,6 +326,9 @@ LOADS = ["supplier", "location", "loads", "fill", "volume_m3", "weight_kg", "pal
 RISKS = [*KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_at_risk",
          "margin_at_risk", "days_of_cover", "method", "action", "action_supplier",
          "action_order_id", "action_quantity", "advice", "action_due_on"]
+EXCESS = [*KEY, "kind", "quantity", "value", "action", "order_id", "supplier", "due_on",
+          "horizon_days", "horizon_on", "cost_of_leaving", "gain", "move_to", "moved", "markdown",
+          "price", "advice", "message"]
 EXCEPTIONS = ["kind", *KEY, "supplier", "message", "money_at_risk", "cause"]
 BUDGETS = ["name", "period", "amount", "spent", "allowed", "ordered"]
 PLAN = ["made_on", "week", "supplier", "category", "location", *PLAN_FIGURES]

@@ -1,4 +1,4 @@
-"""The workbook's sheets of transfers and of risks. They are for reading: the desk changes them."""
+"""The workbook's sheets of transfers, risks and excess. Only the desk changes them."""
 
 import pandas as pd
 
@@ -6,7 +6,7 @@ from nightfill.reports import sheets
 from nightfill.reports.sheets import CHANCE, DATE, MONEY, UNITS, Sheet, SheetColumn
 
 MOST_TRANSFER_LINES = 100_000  # Keeps the workbook quick to open.
-MOST_RISKS = 10_000  # More than a buyer can read.
+MOST_RISKS = MOST_EXCESS = 10_000  # More than a buyer can read.
 _FIRST_ROW = 3
 
 _ROUTE = (
@@ -40,6 +40,20 @@ RISK_COLUMNS = (
     SheetColumn("Order number", "action_order_id", 18),
     SheetColumn("What to do", "advice", 120),
 )
+EXCESS_COLUMNS = (
+    SheetColumn("Cost if left", "cost_of_leaving", 13, MONEY),
+    *_PRODUCT,
+    SheetColumn("Location", "location", 13),
+    SheetColumn("Kind", "kind", 12),
+    *_WORTH[:2],
+    SheetColumn("Unsold on", "horizon_on", 11, DATE),
+    SheetColumn("Action", "action", 11),
+    SheetColumn("Gain", "gain", 11, MONEY),
+    SheetColumn("Supplier", "supplier", 24),
+    SheetColumn("Order number", "order_id", 18),
+    SheetColumn("What to do", "advice", 100),
+    SheetColumn("Message to the supplier", "message", 120),
+)
 
 
 def transfer_sheets(transfers: pd.DataFrame) -> list[Sheet]:
@@ -69,3 +83,14 @@ def risk_sheet(risks: pd.DataFrame) -> Sheet:
         hint += f" These are the {MOST_RISKS:,} largest; risks.parquet has all."
     cells = sheets.title("Risk of running out") | sheets.hint(hint)
     return sheets.table("Risks", largest, RISK_COLUMNS, _FIRST_ROW, cells=cells)
+
+
+def excess_sheet(excess: pd.DataFrame) -> Sheet:
+    """Return the first rows of `excess.csv`, which are those that cost most."""
+    rows = excess[:MOST_EXCESS]
+    rows = rows.assign(**{name: rows[name].str.replace("_", " ") for name in ("kind", "action")})
+    hint = "Stock and open orders beyond the need. Values are at cost."
+    if len(excess) > MOST_EXCESS:
+        hint += f" These are the {MOST_EXCESS:,} costliest; excess.csv has all."
+    cells = sheets.title("Excess") | sheets.hint(hint)
+    return sheets.table("Excess", rows, EXCESS_COLUMNS, _FIRST_ROW, cells=cells)

@@ -23,6 +23,8 @@ class BookView:
     """Likewise."""
     lines: pd.DataFrame
     """The night's own `TODAYS_LINES`, approved or not."""
+    cleared: pd.DataFrame
+    """The series that are being cleared."""
 
     @property
     def has_placed_today(self) -> bool:
@@ -52,17 +54,17 @@ class BookView:
 
 def pinned_view(run: Run, skus: frozenset[str]) -> BookView:
     """Return some products as a live night saw them in the book, with its own purchases."""
-    overrides, purchases, transfers = (
+    overrides, purchases, transfers, cleared = (
         read_rows(run.folder / "book" / f"{name}.parquet", skus)
-        for name in ("overrides", "supply", "transfers")
+        for name in ("overrides", "supply", "transfers", "cleared")
     )
     lines = read_rows(run.outputs / "orders.parquet", skus).assign(kind="purchase")[TODAYS_LINES]
     purchases, transfers = (rows.assign(is_todays=False) for rows in (purchases, transfers))
-    return BookView(skus, overrides, purchases, transfers, lines)
+    return BookView(skus, overrides, purchases, transfers, lines, cleared)
 
 
 def read_rows(path: Path, skus: frozenset[str]) -> pd.DataFrame:
-    """Return some products' rows of a file. Release 0.1 wrote none of transfers."""
+    """Return some products' rows of a file. Earlier releases did not write them all."""
     if not path.exists():
         return pd.DataFrame(columns=["sku", "location", "reference"], dtype="str")
     return pd.read_parquet(path, filters=[("sku", "in", sorted(skus))])

@@ -31,12 +31,13 @@ _FILES = {
     "transfers": (schemas.TRANSFERS, "source, location, sku"),
     "decisions": (schemas.DECISIONS, "sku, location"),
     "risks": (schemas.RISKS, "sku, location"),
+    "excess": (schemas.EXCESS, "cost_of_leaving desc, sku, location, kind, order_id, advice"),
     **dict.fromkeys(_EXCEPTIONS, (schemas.EXCEPTIONS, _LARGEST_FIRST)),
     "offers": ([], "sku, location, regular desc, supplier, unit_cost, lead_time_days, pack_size"),
     "deliveries": ([], "sku, location, due_day, order_id, supplier, outstanding"),
 }
 """Each file's published columns, if it is published, and the order of its rows."""
-_ALSO_AS_CSV = ("orders", "transfers", *_EXCEPTIONS)
+_ALSO_AS_CSV = ("orders", "transfers", "excess", *_EXCEPTIONS)
 
 
 def part_path(run: Run, name: str, part: int) -> Path:
@@ -104,6 +105,7 @@ def gather(run: Run, shards: int) -> dict[str, int]:
         "transfers",
         "decisions",
         "risks",
+        "excess",
         *(["offers", "deliveries"] if shards else []),
     ]
     parts = {name: [part_path(run, name, part) for part in range(shards)] for name in names}

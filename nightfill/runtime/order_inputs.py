@@ -135,6 +135,12 @@ def read_sales_orders(run: Run, shard: Shard) -> pd.DataFrame | None:
     return None if rows.empty else sales_orders_on(run.date, rows, rewind=run.rewinds)
 
 
+def read_cleared(run: Run) -> pd.DataFrame | None:
+    """Return the series that buyers were clearing when the run read the order book, if it did."""
+    path = run.folder / "book" / "cleared.parquet"
+    return pd.read_parquet(path) if path.exists() else None
+
+
 def has_booked(run: Run) -> bool:
     """Whether the run has a view of the order book."""
     return (run.folder / "book" / "supply.parquet").exists()

@@ -119,7 +119,8 @@ def _propose(
 ) -> Decided:
     run = context.run
     terms = read_terms(run.view, run.settings, shard, context.currencies)
-    terms = replace(terms, basket_savings=savings, accepted=book is not None)
+    cleared = book.cleared if book else inputs.read_cleared(run)
+    terms = replace(terms, basket_savings=savings, accepted=book is not None, cleared=cleared)
     series, demand, sales = inputs.read_forecast(run, shard, book)
     listed, booked = inputs.load_unsettled(run, terms, shard), inputs.read_booked(run, terms, book)
     purchases = pd.concat([listed, booked], ignore_index=True)

@@ -8,6 +8,8 @@ import pyarrow as pa
 from nightfill.ordering import schemas
 from nightfill.ordering.decisions import by_series, results_of
 from nightfill.ordering.proposal import Proposal
+from nightfill.runtime.book_view import BookView
+from nightfill.runtime.excess_files import excess_rows
 from nightfill.runtime.line_lookup import offers_table
 from nightfill.runtime.order_files import as_arrow
 from nightfill.runtime.order_stages import Decided
@@ -16,11 +18,11 @@ from nightfill.runtime.runs import Run
 
 
 def tables_of(
-    run: Run, decided: Decided, ordered: Proposal | None = None
+    run: Run, decided: Decided, ordered: Proposal | None = None, book: BookView | None = None
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame | pa.Table]]:
     """Return the `SERIES_DECISIONS`, and the series' rows of each of the `order_files`.
 
-    `ordered` is the proposal with today's lines as they stand in the order book.
+    `ordered` is the proposal with today's lines as they stand in the order `book`.
     """
     proposal, is_night = ordered or decided.proposal, ordered is None
     rows = by_series(decided.proposal, proposal)
@@ -33,6 +35,7 @@ def tables_of(
     return rows, {
         **results_of(proposal, rows, decided.purchases),
         "risks": risks,
+        "excess": excess_rows(run, decided.shard, proposal, rows, book),
         "offers": offers_table(proposal),
         "deliveries": as_arrow(open_lines, schemas.OPEN_DELIVERIES),
     }

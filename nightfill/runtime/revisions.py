@@ -22,7 +22,7 @@ from nightfill.runtime.order_stages import Decided, OrderingContext, decide_agai
 from nightfill.runtime.order_tables import tables_of
 from nightfill.runtime.runs import Run
 
-REVISED = ("decisions", "risks", "transfers", "offers", "deliveries")
+REVISED = ("decisions", "risks", "excess", "transfers", "offers", "deliveries")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def context_of(run: Run) -> OrderingContext:
 def revise(context: OrderingContext, batch: Shard, book: BookView) -> Revision:
     """Return the figures of a view's products."""
     run, decided = context.run, decide_again(context, batch, book.before_today())
-    _, tables = tables_of(run, decided, with_todays_lines(decided.proposal, book.lines))
+    _, tables = tables_of(run, decided, with_todays_lines(decided.proposal, book.lines), book)
     rerun = decide_again(context, batch, book) if book.has_placed_today else decided
     series, demand, _ = order_inputs.read_forecast(run, batch, book)
     return Revision(

@@ -25,7 +25,7 @@ class Costs(Section):
     service_level: float | None = Field(default=None, gt=0, lt=1, examples=[0.98])
     """Order to this chance of not running out, such as 0.98, and not to the lowest cost."""
     move_cost: float | None = Field(default=None, ge=0, examples=[0.5])
-    """What moving a unit from one store to another costs. Without it, no moves are suggested."""
+    """What moving a unit from one store to another costs. Without it, no moves are proposed."""
 
 
 class Currencies(Section):
@@ -67,6 +67,8 @@ class Ordering(Section):
     """No line lifts the stock beyond this many times its sales and plans. 0 turns the guard off."""
     unusual_factor: float = Field(default=3.0, gt=1)
     """An order of more than this many times its products' recent sales is not routine."""
+    excess_days: int = Field(default=91, ge=28, le=365)
+    """What is likely to be unsold after this many days, beyond its safety stock, is excess."""
 
 
 class PlanSettings(Section):

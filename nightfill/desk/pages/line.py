@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 
 from nightfill.core.errors import InputError
 from nightfill.desk import charts
+from nightfill.desk.excess import with_buttons
 from nightfill.desk.fields import LARGEST_QUANTITY, AskedDay
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.subject import About, Subject
@@ -18,6 +19,7 @@ from nightfill.orderbook.schema import (
     COMMITTED,
     OrderKind,
     Status,
+    clearances,
     events,
     lines,
     orders,
@@ -46,6 +48,7 @@ def line_page(visit: Visitor, subject: About, price: Price = None) -> Response:
     series_key = {name: [value] for name, value in subject.key.items()}
     risks = [subject.risk | {"name": subject.decision["name"]}] if subject.risk else []
     reasons = results.transfers.having(**series_key) if results.transfers else []
+    excess = results.excess.having(**series_key) if results.excess else []
     placed = ordered.where(orders.c.status.in_(COMMITTED)).order_by(orders.c.id.desc())
     listed = visit.book.rows(placed.limit(LISTED_ORDERS))
     ours = {line.reference for line in listed if line.supply == "open"}
@@ -58,6 +61,8 @@ def line_page(visit: Visitor, subject: About, price: Price = None) -> Response:
         day=day,
         exceptions=results.exception_lines.having(**series_key),
         risks=with_remedies(visit.book, results, risks),
+        excess=with_buttons(visit.book, results, excess),
+        clearance=visit.book.row(sa.select(clearances).filter_by(**subject.key)),
         notes=results.bundle_notes(subject.sku),
         transfers=transfers,
         moves={row["source"]: row for row in reasons if row["kind"] == "move"},

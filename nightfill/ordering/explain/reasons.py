@@ -27,6 +27,7 @@ def reasons(rows: pd.DataFrame, day: date) -> pd.Series:
         rows,
         [
             *_verdict(rows),
+            (rows.cleared, "A buyer is clearing it, so it is bought only for customers' orders."),
             *_active_windows(rows),
             *((decided & where, text) for where, text in _sum(rows)),
             *((decided & where, text) for where, text in _line_rules(rows)),
@@ -273,10 +274,13 @@ def _line_rules(rows: pd.DataFrame) -> list[tuple[pd.Series, str]]:
         (pack & some, "Packs of {pack_size:exact} make it {wanted:exact}."),
         (pack & ~some & ~least, "A pack of {pack_size:exact} would not pay."),
         (
-            capped & (rows.most > 0),
+            capped & (rows.most > 0) & ~rows.cleared,
             "The max_stock of {max_stock:exact} leaves room for an order of {most:exact}.",
         ),
-        (capped & (rows.most == 0), "The max_stock of {max_stock:exact} leaves no room for it."),
+        (
+            capped & (rows.most == 0) & ~rows.cleared,
+            "The max_stock of {max_stock:exact} leaves no room for it.",
+        ),
         (
             Rule.GUARD.moved(rows),
             "The guard cuts {unguarded:exact} to {guarded:exact}: its sales and plans support a "

@@ -125,6 +125,7 @@ def supply_of(
     likely_day = np.where(usual_days > quoted_days, coming.ordered_day + usual_days, 0)
     coming = coming.assign(
         promised_day=coming.due_day,
+        ordered_sku=coming.sku,
         superseded_share=0.0,
         due_day=np.maximum(coming.due_day, likely_day).clip(0, NEVER).astype(int),
         expected=coming.outstanding * performance.fill_rate(coming.supplier),

@@ -33,6 +33,12 @@ class Span:
     held_days: Floats
     """Offer by unit: the nights that it is expected to spend on the shelf."""
 
+    def continued(self, end: Ints, chance: Floats) -> "Span":
+        """Return the span up to a later day, by which each unit has this `chance` of selling."""
+        chance = np.maximum(self.chance, chance)
+        unsold_days = (1 - (self.chance + chance) / 2) * (end - self.end)[:, None]
+        return Span(end, chance, self.held_days + unsold_days)
+
 
 @dataclass(frozen=True)
 class SellThrough:
@@ -89,9 +95,7 @@ def sell_through_of(
         chance = _chance_in_cover(unmet, covers, numbers)
         cycle = life = Span(cover, chance, cycle_days - chance * (cycle_days - wait_days))
         for end, quantiles in zip(ends, by_end, strict=True):
-            chance = np.maximum(life.chance, chance_of_selling(quantiles, numbers, demand))
-            unsold_days = (1 - (life.chance + chance) / 2) * (end - life.end)[:, None]
-            life = Span(end, chance, life.held_days + unsold_days)
+            life = life.continued(end, chance_of_selling(quantiles, numbers, demand))
         return cycle, life
 
     depths = unmet.in_cover[:, DEPTH_LEVELS] + 0.5
