@@ -54,11 +54,21 @@ def desk(shop: Subject) -> Iterator[tuple[str, Usage]]:
         edited = pages["line"][:EDITS]
         yield "saving an edit", timed([partial(_save_again, client, each) for each in edited])
         yield "plan, first after the edits", timed([partial(client.get, "/plan")])
+        yield "plan, until it has the edits", _awaited(process, client, "/plan")
         for name, addresses in (pages | {"line": edited}).items():
             yield (
                 f"{name}, after the edits",
                 timed([partial(client.get, each) for each in addresses]),
             )
+        yield "what a rerun would change", _awaited(process, client, "/rerun")
+
+
+def _awaited(process: psutil.Process, client: httpx2.Client, address: str) -> Usage:
+    """Time a page that loads itself again until its work in the background is done."""
+    started, before = time.perf_counter(), _cpu_seconds(process)
+    while "data-reloads" in _succeeded(client.get(address)).text:
+        time.sleep(1)
+    return _usage(process, time.perf_counter() - started, _cpu_seconds(process) - before)
 
 
 @contextmanager

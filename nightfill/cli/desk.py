@@ -41,12 +41,14 @@ def desk(
         listener = socket.create_server((host, port))
     except OSError as error:
         raise NightfillError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
+    # Else a page now and then waits a fifth of a second while the libraries are swept. The night
+    # is read afterwards, as nothing that is frozen is ever freed.
+    gc.freeze()
     with site.book.read() as book:
         site.results(book)
         path = "/" if has_accounts(book) else f"/enter?key={site.entry_key}"
-    for name in TEMPLATES.list_templates():
-        TEMPLATES.get_template(name)
-    gc.freeze()  # Else a page now and then waits a fifth of a second while the libraries are swept.
     console.print(f"The desk is at http://{host}:{port}{path}", style="bold")
     if path != "/":
         console.print("The link signs you in until `nightfill users add NAME` makes an account.")

@@ -53,9 +53,9 @@ def line_address(sku: str, location: str, part: str = "") -> str:
 
 
 def mailto(email: str, subject: str, body: str) -> str:
-    """Return the address that opens a message in the buyer's mail program, or "" without one."""
+    """Return the address that opens a message in the buyer's mail program. It may be to nobody."""
     to = ",".join(quote(address, safe="@") for address in addresses(email))
-    return to and f"mailto:{to}?subject={quote(subject)}&body={quote(body)}"
+    return f"mailto:{to}?subject={quote(subject)}&body={quote(body)}"
 
 
 TEMPLATES = Environment(

@@ -5,15 +5,14 @@ request waits a moment for that. A change as large as a big order's cancellation
 background, and the pages say so meanwhile.
 """
 
-import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Generic, TypeVar
 
-from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Shard
+from nightfill.desk import background
 from nightfill.desk.results import Results
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.present import book_view, changed_skus
@@ -22,32 +21,16 @@ from nightfill.runtime.book_view import BookView
 from nightfill.runtime.order_stages import OrderingContext
 from nightfill.runtime.plan_files import PlanChange
 
-PATIENCE_SECONDS = 3.0
+BEING_WORKED_OUT = "They are being worked out again: reload in a moment."
 T = TypeVar("T")
 
 
-class _Task(Generic[T]):
-    """Work on one batch's changed products. Whoever needs it first does it."""
+class _Task(background.Task[T]):
+    """Work on one batch's changed products."""
 
     def __init__(self, book: BookView, work: Callable[[], T]) -> None:
-        self.book, self._work, self._working = book, work, threading.Lock()
-        self.deadline = time.monotonic() + PATIENCE_SECONDS
-        self.finished, self.problem = threading.Event(), ""
-        self.result: T | None = None
-
-    def finish(self) -> None:
-        """Do the work, unless it is done or no longer wanted."""
-        with self._working:
-            try:
-                if not self.finished.is_set():
-                    self.result = self._work()
-            except NightfillError as error:
-                self.problem = str(error)
-            except Exception:
-                # Buyers must still be able to approve and send their orders.
-                logging.getLogger(__name__).exception("Changed products could not be worked out.")
-                self.problem = "The desk's log says why."
-            self.finished.set()
+        super().__init__(work)
+        self.book, self.began = book, time.monotonic()
 
 
 class _Tasks(Generic[T]):
@@ -67,23 +50,18 @@ class _Tasks(Generic[T]):
         for task in set(earlier.values()) - set(self.current.values()):
             task.finished.set()
         if fresh := [task for task in self.current.values() if task not in earlier.values()]:
-            threading.Thread(target=_finish_all, args=[fresh], daemon=True).start()
+            background.start(fresh)
 
 
-def _finish_all(tasks: Iterable[_Task[T]]) -> None:
-    for task in tasks:
-        task.finish()
-
-
-def _awaited(tasks: list[_Task[T]]) -> tuple[list[T], str]:
+def _awaited(tasks: list[_Task[T]], seconds: float) -> tuple[list[T], str]:
     """Return the results that come in time, and what to tell a buyer of the others."""
     for task in tasks:
-        task.finished.wait(max(task.deadline - time.monotonic(), 0))
+        task.finished.wait(max(task.began + seconds - time.monotonic(), 0))
     results = [(task, task.result) for task in tasks]
     behind = [task for task, result in results if result is None]
     count = sum(len(task.book.skus) for task in behind)
     problem = next((task.problem for task in behind if task.problem), "")
-    why = problem or "They are being worked out again: reload in a moment."
+    why = problem or BEING_WORKED_OUT
     note = f"The figures of changed products ({count:,}) are still the night's. {why}"
     return [result for _, result in results if result is not None], note if behind else ""
 
@@ -94,6 +72,7 @@ class Present:
     def __init__(self, night: Results) -> None:
         self.night, self._lock = night, threading.Lock()
         context: Callable[[], OrderingContext] = cache(partial(revisions.context_of, night.run))
+        self.context = context
         self._revisions = _Tasks(lambda *part: revisions.revise(context(), *part))
         self._plans = _Tasks(lambda *part: revisions.replan(context(), *part))
         self._seen, self._results = -1, night
@@ -110,13 +89,13 @@ class Present:
         for task in tasks:
             if sku in task.book.skus:
                 task.finish()
-        found, note = _awaited(tasks)
+        found, note = _awaited(tasks, background.PATIENCE_SECONDS)
         with self._lock:
             if (shown := (view, found, note)) != self._shown:
                 self._shown, self._results = shown, self.night.revised(view, found, note)
             return self._results
 
-    def plan_changes(self, book: Reader) -> tuple[list[PlanChange], str]:
+    def plan_changes(self, book: Reader, seconds: float) -> tuple[list[PlanChange], str]:
         """Return what the changes make of the plan, which is worked out only when asked for."""
         with self._lock:
             self._follow(book)
@@ -124,14 +103,15 @@ class Present:
                 self._planned = self._parts
                 self._plans.follow(self._parts)
             tasks = list(self._plans.current.values())
-        return _awaited(tasks)
+        return _awaited(tasks, seconds)
 
     def _follow(self, book: Reader) -> None:
         run, revision = self.night.run, book.revision()
         if revision == self._seen or not len(self.night.decisions.table):
             return
         skus = changed_skus(book, run)
-        view = book_view(book, run, skus) if skus else None
+        # An approval changes no figure, so it must not have them worked out again.
+        view = book_view(book, run, skus).before_today() if skus else None
         if not (view and self._book and view.same_as(self._book)):
             self._book, self._parts = view, revisions.by_batch(run, view) if view else {}
             self._revisions.follow(self._parts)

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from nightfill.desk import letters
 from nightfill.desk.answered import NEEDS_MORE
-from nightfill.desk.formats import mailto
 from nightfill.desk.listing import ListQuery, Page
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.visit import Visit
@@ -17,8 +17,6 @@ from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import IS_PURCHASE, Status, closures, events, lines, orders
 
 Task = dict[str, Any]
-_LAPSED_OFFER = "no valid offer from "
-"""How the cause of a `no_offer` starts where a supplier's offer has expired."""
 
 
 def tasks(
@@ -76,7 +74,7 @@ def _remedies(visit: Visit, rows: Sequence[Task]) -> list[Task]:
             "short": short.get(line["row"]),
             "order_id": order_id,
             "placed": _placed_line(visit, order_id, line) if row["count"] == 1 else None,
-            "letter": None if risk else _letter(visit, line),
+            "letter": None if risk else letters.about_an_exception(visit.results, row),
             "can_confirm": line["message"] in visit.results.quality_issues,
         })  # fmt: skip
     return remedies
@@ -91,7 +89,7 @@ def _risks(visit: Visit, raised: Sequence[Task]) -> dict[int, Task]:
     skus, locations = (list(set(each)) for each in zip(*rows, strict=True))
     found = results.risks.having(sku=skus, location=locations)
     found = [risk for risk in found if (risk["sku"], risk["location"]) in rows]
-    remedied = with_remedies(visit.book, results, found)
+    remedied = with_remedies(visit, found)
     return {rows[risk["sku"], risk["location"]]: risk for risk in remedied}
 
 
@@ -122,22 +120,3 @@ def _placed_line(visit: Visit, order_id: int | None, line: Task) -> Row | None:
     if order_id is None or not line["sku"]:
         return None
     return visit.book.row(LINES.where(lines.c.order_id == order_id, lines.c.sku == line["sku"]))
-
-
-def _letter(visit: Visit, line: Task) -> tuple[str, str] | None:
-    """Return a button's label and the message that it opens, if the supplier has an email."""
-    supplier, cause = line["supplier"], line["cause"]
-    if line["kind"] == "overdue":
-        label, subject = "Ask for a date", f"Overdue: {cause}"
-        body = "This order is overdue. When will it arrive?"
-    elif line["expedites"]:
-        label, subject = "Ask to expedite", f"Please expedite: {cause}"
-        body = "We expect to run out before this order arrives. Can you deliver it sooner?"
-    elif cause.startswith(_LAPSED_OFFER):
-        supplier, label = cause.removeprefix(_LAPSED_OFFER), "Ask for a new offer"
-        subject = "Please renew your offer"
-        body = f"Your offer for {line['name'] or line['sku']} has expired. Please send your terms."
-    else:
-        return None
-    address = mailto(visit.results.suppliers.email.get(supplier, ""), subject, body)
-    return (label, address) if address else None

@@ -61,6 +61,7 @@ class Results:
         self.product = lru_cache(PRODUCTS_KEPT)(partial(ProductState, run))
         self.behind = ""
         """Says which changes the figures do not show yet, and why."""
+        self.revisions: Sequence[Revision] = ()
         self._book: BookView | None = None
 
         decisions = _with_origin(read_compact(run.outputs, "decisions", LISTED_DECISIONS))
@@ -79,7 +80,7 @@ class Results:
         self.transfers, self.risks = None, None
         if (run.outputs / "transfers.parquet").exists():
             self.transfers = Listing(
-                self._named(read_migrated(run.outputs, "transfers")), *_TRANSFERS
+                self.named(read_migrated(run.outputs, "transfers")), *_TRANSFERS
             )
         if (run.outputs / "risks.parquet").exists():
             self.risks = self._risks()
@@ -94,7 +95,7 @@ class Results:
     ) -> "Results":
         """Return the night's results with the changed products of a `book` as they stand."""
         now, by_sku = copy.copy(self), {sku: each for each in revisions for sku in each.skus}
-        now._book, now.behind = book, behind
+        now._book, now.revisions, now.behind = book, revisions, behind
         for name in ("budgets", "gains_of_moves"):
             vars(now).pop(name, None)
         if not revisions:
@@ -113,10 +114,10 @@ class Results:
         if self.risks and self.transfers:
             now.risks = self.risks.with_rows(changed, rows("risks"))
             kept = self.transfers.table.filter(~self.transfers.among("sku", by_sku))
-            table = pa.concat_tables([kept, self._named(rows("transfers"))])
+            table = pa.concat_tables([kept, self.named(rows("transfers"))])
             now.transfers = Listing(table, *_TRANSFERS)
         if self.excess:
-            found = self._named(rows("excess"))
+            found = self.named(rows("excess"))
             now.excess = self.excess.exchanged(self.excess.among("sku", by_sku), found)
         return now
 
@@ -131,7 +132,7 @@ class Results:
 
     def categories(self, skus: pd.Series) -> pd.Series:
         """Return the category of each sku, blank where it has none."""
-        return skus.map(self.night._categories).fillna("")
+        return skus.map(self.night._categories).astype("str").fillna("")
 
     @cached_property
     def _categories(self) -> pd.Series:
@@ -202,24 +203,26 @@ class Results:
         return Listing(table, text, ["probability", "runs_out_on", "margin_at_risk"])
 
     def _excess(self) -> Listing:
-        table = self._named(read_compact(self.run.outputs, "excess", LISTED_EXCESS))
+        table = self.named(read_compact(self.run.outputs, "excess", LISTED_EXCESS))
         names = table["name"].combine_chunks().dictionary_encode()
         table = table.set_column(table.column_names.index("name"), "name", names)
         text = [*KEY, "name", "kind", "supplier", "order_id"]
         return Listing(table, text, ["cost_of_leaving", "value"])
 
     def _exceptions(self, name: str) -> Listing:
+        searched = ["sku", "name", "location", "supplier", "kind", "cause", "reference"]
+        return Listing(self.as_exceptions(read_migrated(self.run.outputs, name)), searched, [])
+
+    def as_exceptions(self, table: pa.Table, first_row: int = 0) -> pa.Table:
         """Return exceptions, each with its `row`, and the `reference` of an order that it names."""
-        table = self._named(read_migrated(self.run.outputs, name), "category", "origin")
+        table = self.named(table, "category", "origin")
         parts = (table[name].cast(pa.string()).fill_null("") for name in ("cause", "message"))
         text = pc.binary_join_element_wise(*parts, " ")
         named = pc.extract_regex(text, r"(?P<reference>NF-\d{8}-\d+)")
         table = table.append_column("reference", pc.struct_field(named, "reference").fill_null(""))
-        table = table.append_column("row", pa.arange(0, len(table)))
-        searched = ["sku", "name", "location", "supplier", "kind", "cause", "reference"]
-        return Listing(table, searched, ["money_at_risk"])
+        return table.append_column("row", pa.arange(first_row, first_row + len(table)))
 
-    def _named(self, table: pa.Table, *more: str) -> pa.Table:
+    def named(self, table: pa.Table, *more: str) -> pa.Table:
         """Add each row's product `name` and `more`, and whether it `is_series` of the decisions."""
         among = self.decisions.among("sku", table["sku"].unique().to_pylist())
         known = self.decisions.table.select([*KEY, "name", *more]).filter(among)

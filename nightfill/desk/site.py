@@ -1,10 +1,12 @@
 """What all requests to one desk share."""
 
+import gc
 import secrets
 import threading
 from typing import NamedTuple
 
 from nightfill.desk.present import Present
+from nightfill.desk.rerun import RerunPreview
 from nightfill.desk.results import Results
 from nightfill.desk.worklist import WorklistKeeper
 from nightfill.home import Home
@@ -18,6 +20,7 @@ class Night(NamedTuple):
 
     present: Present
     keeper: WorklistKeeper
+    rerun: RerunPreview
 
 
 class Site:
@@ -41,10 +44,13 @@ class Site:
             return None
         with self._loading:
             if self._night is None or self._night.present.night.run.id != night.run_id:
-                self._night = None  # Frees its memory before the next is read.
+                if self._night is not None:
+                    self._night = None
+                    gc.collect()  # Its results refer to themselves, and would stay beside the next.
                 results = Results(load_run(self.home, night.run_id))
-                self._night = Night(Present(results), WorklistKeeper(results))
-                self._night.keeper.at(book, book.revision())
+                present, keeper = Present(results), WorklistKeeper(results)
+                self._night = Night(present, keeper, RerunPreview(present, self.book))
+                keeper.at(book, book.revision(), results)
             return self._night
 
     def results(self, book: Reader) -> Results | None:

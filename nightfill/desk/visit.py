@@ -16,6 +16,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from nightfill.desk.fields import Text
 from nightfill.desk.formats import TEMPLATES
 from nightfill.desk.present import Present
+from nightfill.desk.rerun import RerunPreview
 from nightfill.desk.results import Results
 from nightfill.desk.routine import objections
 from nightfill.desk.site import Night, Site
@@ -60,6 +61,11 @@ class Visit:
         """The night that the book holds."""
         return self._night.present
 
+    @property
+    def rerun(self) -> RerunPreview:
+        """What running that night again would change."""
+        return self._night.rerun
+
     @cached_property
     def results(self) -> Results:
         """Its results, as buyers' changes leave them."""
@@ -73,7 +79,7 @@ class Visit:
     @cached_property
     def worklist(self) -> Worklist:
         """That night's exceptions, as they stand."""
-        return self._night.keeper.at(self.book, self.seen)
+        return self._night.keeper.at(self.book, self.seen, self.results)
 
     @cached_property
     def owned(self) -> Owned:

@@ -1,9 +1,10 @@
-"""The night's exceptions as a list to work through: each is open, snoozed, accepted or done.
+"""The exceptions as a list to work through: each is open, snoozed, accepted or done.
 
 A state belongs to a single line. An exception that stands for several is open while any of them is.
 """
 
 import threading
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,16 +13,14 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from nightfill.core.arrays import Bools, Ints
-from nightfill.desk import answered
-from nightfill.desk.listing import ListQuery, Page
+from nightfill.desk import answered, raised
+from nightfill.desk.listing import Listing, ListQuery, Page
 from nightfill.desk.results import Results
-from nightfill.history.series import KEY
 from nightfill.orderbook import closures
 from nightfill.orderbook.book import Reader
 from nightfill.orderbook.closures import State
 from nightfill.orderbook.ownership import Owned
 
-_SAME_LINE = ["kind", *KEY, "supplier", "message"]
 _STATES = pd.CategoricalDtype([state.value for state in State])
 
 
@@ -29,10 +28,10 @@ _STATES = pd.CategoricalDtype([state.value for state in State])
 class Worklist:
     """The exceptions at one revision of the book."""
 
-    results: Results
     lines: pd.DataFrame
-    """The rows of `exception_lines`. Each has the `item` of `exceptions` that stands for it, the
-    `money` that it adds to that, its `state`, and whether an action has `answered` it."""
+    """Those of `Raised`, each with its `state` and whether an action has `answered` it."""
+    singly: Listing
+    items: Listing
 
     def having(self, state: State) -> Bools:
         """Mark the lines in a state."""
@@ -44,16 +43,18 @@ class Worklist:
 
     def kinds(self, state: State) -> dict[str, int]:
         """Return the number of exceptions of each kind that have a line in a state."""
-        kinds = self.results.exceptions.table["kind"].filter(self._by_item(self.having(state)) > 0)
+        kinds = self.items.table["kind"].filter(self._by_item(self.having(state)) > 0)
         return dict(kinds.to_pandas().value_counts())
 
     def money_at_risk(self) -> float:
         """Return the money in the open exceptions."""
         return float(self.lines.money[self.having(State.OPEN)].sum())
 
-    def state_of(self, row: int) -> State:
-        """Return the state of a row of `exception_lines`."""
-        return State(self.lines.state.iloc[row])
+    def about(self, **values: Collection[str]) -> list[dict[str, Any]]:
+        """Return the lines that still arise, and have one of these values in each column."""
+        found = np.all([self.singly.among(name, each) for name, each in values.items()], axis=0)
+        rows = np.flatnonzero(found & ~self.lines.is_gone.to_numpy())
+        return list(self.lines.iloc[rows].to_dict("records")) if len(rows) else []
 
     def page(self, choice: ListQuery, state: State, owned: Owned, cause: str = "") -> Page:
         """Return a page of the exceptions in a state: the buyer's own first, then by money.
@@ -64,11 +65,11 @@ class Worklist:
         is_mine = lines.supplier.isin(owned.suppliers) | lines.origin.isin(owned.suppliers)
         is_mine = (is_mine | lines.category.isin(owned.categories)).to_numpy() & shown
         first: Ints
-        if is_single := bool(cause or choice.q):
-            listing, first = self.results.exception_lines, np.arange(len(lines))
+        if cause or choice.q:
+            listing, first = self.singly, np.arange(len(lines))
             count, money = shown.astype(int), lines.money_at_risk.to_numpy()
         else:
-            listing, first = self.results.exceptions, self._first_of_each_item(shown)
+            listing, first = self.items, self._largest_of_each_item(shown)
             count, money = self._by_item(shown), self._by_item(lines.money.to_numpy() * shown)
             is_mine = self._by_item(is_mine) > 0
         keep = count > 0
@@ -76,74 +77,78 @@ class Worklist:
             if wanted:
                 keep &= pc.equal(listing.table[name], wanted).fill_null(False).to_numpy()
         kept = np.flatnonzero(keep)
-        page = listing.page(choice, keep, kept[np.lexsort((-money[kept], ~is_mine[kept]))])
-        sizes = self._by_item(np.ones(len(lines)))
+        by_money = {"money_at_risk": [money[kept]], "-money_at_risk": [-money[kept]]}
+        order = kept[np.lexsort(by_money.get(choice.sort, [-money[kept], ~is_mine[kept]]))]
+        others = replace(choice, sort="") if choice.sort in by_money else choice
+        page = replace(listing.page(others, keep, order), choice=choice)
+        running_out = self._by_item(shown & ~lines.adds_money)
 
         def described(row: dict[str, Any], line: dict[str, Any]) -> dict[str, Any]:
             at = row["row"]
-            figures = {"count": int(count[at]), "size": 1 if is_single else int(sizes[at])}
-            return (
-                row | figures | {"money_at_risk": money[at], "is_mine": is_mine[at], "line": line}
-            )
+            figures = {"count": int(count[at]), "money_at_risk": money[at], "is_mine": is_mine[at]}
+            is_shared = count[at] > 1 and line["cause"]
+            message = _summary(line, count[at], running_out[at]) if is_shared else line["message"]
+            return row | figures | {"message": message, "line": line}
 
         firsts = lines.iloc[first[[row["row"] for row in page.rows]]].to_dict("records")
         return replace(page, rows=list(map(described, page.rows, firsts)))
 
     def _by_item(self, figures: Any) -> Any:
-        return np.bincount(self.lines["item"], figures, len(self.results.exceptions.table))
+        return np.bincount(self.lines["item"], figures, len(self.items.table))
 
-    def _first_of_each_item(self, shown: Bools) -> Ints:
-        first, rows = np.full(len(self.results.exceptions.table), len(shown)), np.flatnonzero(shown)
-        np.minimum.at(first, self.lines["item"].to_numpy()[rows], rows)
+    def _largest_of_each_item(self, shown: Bools) -> Ints:
+        rows = np.flatnonzero(shown)
+        items, money = (self.lines[name].to_numpy()[rows] for name in ("item", "money"))
+        most, first = (np.full(len(self.items.table), each) for each in (-np.inf, len(shown)))
+        np.maximum.at(most, items, money)
+        is_most = money == most[items]
+        np.minimum.at(first, items[is_most], rows[is_most])
         return first
+
+
+def _summary(largest: dict[str, Any], count: float, running_out: float) -> str:
+    product = largest["name"] or largest["sku"]
+    place = f" at {largest['location']}" if largest["location"] else ""
+    cause = f"{count:,.0f} lines have one cause: {largest['cause']}."
+    risks = f" Of its lines, {running_out:,.0f} may run out before it comes." * bool(running_out)
+    return f"{cause} The largest is {product}{place}. {largest['message']}{risks}"
 
 
 class WorklistKeeper:
     """Keeps one night's worklist up to date, reading only what has changed in the book."""
 
-    def __init__(self, results: Results) -> None:
-        self.results = results
-        self._worklist = Worklist(results, _lines_of(results))
+    def __init__(self, night: Results) -> None:
+        self._night, self._revisions = night, night.revisions
+        self._nights = self._raised = raised.of_the_night(night)
+        self._worklist: Worklist | None = None
         self._revision = -1
         self._said: pd.DataFrame | None = None
         self._states = pd.Series(dtype="str")
-        self._by_earlier = pd.Series(False, self._worklist.lines.index)
+        self._by_earlier = pd.Series(False, self._nights.lines.index)
         self._lock = threading.Lock()
 
-    def at(self, book: Reader, revision: int) -> Worklist:
-        """Return the worklist as of a revision of the book, or a later one."""
+    def at(self, book: Reader, revision: int, results: Results) -> Worklist:
+        """Return the worklist of some results, as of a revision of the book or a later one."""
         with self._lock:
-            if revision > self._revision:
-                self._worklist, self._revision = self._updated(book), revision
+            if is_revised := list(results.revisions) != list(self._revisions):
+                self._raised = raised.as_they_stand(self._nights, results)
+                self._revisions = results.revisions
+            if self._worklist is None or is_revised or revision > self._revision:
+                self._worklist = self._updated(book, is_revised=is_revised)
+                self._revision = max(revision, self._revision)
             return self._worklist
 
-    def _updated(self, book: Reader) -> Worklist:
-        results, lines = self.results, self._worklist.lines
+    def _updated(self, book: Reader, *, is_revised: bool) -> Worklist:
+        night, nights, lines = self._night, self._nights.lines, self._raised.lines
         newer = closures.said_since(book, self._revision)
-        if self._said is None or len(newer):
+        if self._said is None or len(newer) or is_revised:
             said = pd.concat([self._said, newer])
             self._said = said[~said.index.duplicated(keep="last")]
-            self._states = closures.states_of(lines, self._said, results.run.date).astype(_STATES)
-        judged = answered.by_earlier_orders(book, results, lines, self._revision)
+            self._states = closures.states_of(lines, self._said, night.run.date).astype(_STATES)
+        judged = answered.by_earlier_orders(book, night, nights, self._revision)
         self._by_earlier[judged.index] = judged.to_numpy(bool)
-        is_answered = self._by_earlier | answered.by_todays_orders(book, results, lines)
+        is_answered = self._by_earlier | answered.by_todays_orders(book, night, nights)
+        is_answered = is_answered.reindex(lines.index, fill_value=False) | lines.is_gone
         states = self._states.mask(is_answered, State.DONE.value)
-        return Worklist(results, lines.assign(state=states, answered=is_answered))
-
-
-def _lines_of(results: Results) -> pd.DataFrame:
-    lines = closures.keyed(results.exception_lines.table.to_pandas().fillna({"cause": ""}))
-    items = results.exceptions.table.to_pandas().fillna({"cause": ""})
-    shared, single = items[items.cause != ""], items[items.cause == ""].drop_duplicates(_SAME_LINE)
-    item = lines.cause.map(shared.set_index("cause").row)
-    item = item.fillna(lines[_SAME_LINE].merge(single, on=_SAME_LINE, how="left").row).astype(int)
-    expedited = results.risks.having(action=["expedite"]) if results.risks else []
-    is_expedited = pd.MultiIndex.from_frame(lines[KEY]).isin(
-        [(risk["sku"], risk["location"]) for risk in expedited]
-    )
-    return lines.assign(
-        item=item,
-        # An overdue order's lines that may run out are listed under it, but add no money.
-        money=lines.money_at_risk * (lines.kind == items.kind.to_numpy()[item]),
-        expedites=is_expedited & (lines.kind == "backorder_risk"),
-    )
+        lines = lines.assign(state=states, answered=is_answered)
+        return Worklist(lines, self._raised.singly, self._raised.items)

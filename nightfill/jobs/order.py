@@ -12,7 +12,6 @@ from nightfill.ordering import schemas
 from nightfill.ordering.explain import summary
 from nightfill.ordering.explain.exception_rules import margin_at_risk
 from nightfill.ordering.joint.budgets import unknown_scopes
-from nightfill.ordering.risk import actions
 from nightfill.runtime import order_files
 from nightfill.runtime.artifacts import SHOP
 from nightfill.runtime.held_lines import exceptions_of, held_by, issues_of
@@ -56,7 +55,6 @@ def _write_parts(run: Run, decided: Decided) -> tuple[summary.OrderTotals, Float
     """Write a batch's parts. Return its totals, and the margin that each data issue holds up."""
     terms, (rows, tables) = decided.proposal.network.terms, tables_of(run, decided)
     keep_start(run, decided)
-    tables["exceptions"] = pd.concat([tables["exceptions"], actions.exceptions(tables["risks"])])
     for name, table in tables.items():
         order_files.write_part(run, name, decided.shard.index, table)
     at_risk = margin_at_risk(terms, rows)

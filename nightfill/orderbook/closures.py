@@ -17,6 +17,8 @@ from nightfill.orderbook.schema import closures
 GROWTH_THAT_REOPENS = 2  # Of the money at risk. Less is the forecast's daily drift.
 ACCEPTED_DAYS = 28  # Some exceptions are raised only on a supplier's order days.
 LONGEST_SNOOZE_DAYS = 366
+MARKED = "Marked the exception"
+"""How the event starts that records a closure or a reopening."""
 
 
 class State(StrEnum):
@@ -76,7 +78,7 @@ def set_state(
     insert = closures.insert().values(at=datetime.now(UTC), **said, **stamp)
     change.db.execute(insert, rows.to_dict("records"))
     first = lines.iloc[0]
-    what = f"Marked the exception {first.kind} as {state}" + (f" until {until}" if until else "")
+    what = f"{MARKED} {first.kind} as {state}" + (f" until {until}" if until else "")
     change.record(what, why, first[KEY].to_dict() if len(lines) == 1 and first.sku else {})
 
 

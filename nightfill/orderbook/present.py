@@ -6,11 +6,12 @@ import pandas as pd
 import sqlalchemy as sa
 
 from nightfill.history.series import KEY
-from nightfill.orderbook import editing, supply
+from nightfill.orderbook import closures, editing, supply
 from nightfill.orderbook.book import NIGHT, Reader
 from nightfill.orderbook.clearances import cleared_series
 from nightfill.orderbook.pinning import open_book
 from nightfill.orderbook.schema import (
+    COMMITTED,
     OrderKind,
     Status,
     SupplyOwner,
@@ -34,17 +35,19 @@ SKUS_PER_QUERY = 10_000  # A statement takes only so many parameters.
 def stands_today(run: Run) -> sa.ColumnElement[bool]:
     """Return the condition for the lines of a night's orders that are still to come."""
     is_live = (orders.c.status != Status.CANCELLED) & (lines.c.supply != SupplyOwner.WRITTEN_OFF)
-    return _is_of(run) & is_live & (lines.c.quantity > 0)
+    return is_of(run) & is_live & (lines.c.quantity > 0)
 
 
 def changed_skus(book: Reader, run: Run) -> frozenset[str]:
     """Return the products whose lines or overrides may differ from what the night counted on.
 
-    An approval changes no figure: the night's risks and its plan take its lines as ordered.
+    An approval changes no figure: the night's risks and its plan take its lines as ordered. Nor
+    does closing an exception.
     """
     is_recent = (events.c.at >= run.started_at) & (events.c.who != NIGHT)
+    is_recent &= ~events.c.what.startswith(closures.MARKED)
     recent = sa.select(events.c.order_id).where(is_recent)
-    edited = sa.select(orders.c.id).where(_is_of(run), orders.c.edited_count > 0)
+    edited = sa.select(orders.c.id).where(is_of(run), orders.c.edited_count > 0)
     cancelled = sa.select(orders.c.id).where(orders.c.status == Status.CANCELLED)
     queries = sa.union(
         sa.select(events.c.sku).where(is_recent, events.c.sku.is_not(None)),
@@ -54,6 +57,12 @@ def changed_skus(book: Reader, run: Run) -> frozenset[str]:
         ),
     )
     return family_of(run, book.db.scalars(queries).all())
+
+
+def approved_skus(book: Reader, run: Run) -> frozenset[str]:
+    """Return the products with a line of the night that a rerun would count as supply."""
+    query = select_lines("sku").where(stands_today(run), orders.c.status.in_(COMMITTED))
+    return family_of(run, book.db.scalars(query.distinct()).all())
 
 
 def family_of(run: Run, skus: Collection[str]) -> frozenset[str]:
@@ -130,5 +139,6 @@ def _night_id(run: Run) -> sa.Select[int]:
     return sa.select(nights.c.id).where(nights.c.run_id == run.id)
 
 
-def _is_of(run: Run) -> sa.ColumnElement[bool]:
+def is_of(run: Run) -> sa.ColumnElement[bool]:
+    """Return the condition for the orders that a night proposed, or that were added to them."""
     return (orders.c.day == run.date) & (orders.c.night_id == _night_id(run).scalar_subquery())

@@ -26,11 +26,6 @@ class BookView:
     cleared: pd.DataFrame
     """The series that are being cleared."""
 
-    @property
-    def has_placed_today(self) -> bool:
-        """Whether any of today's lines is approved, and so would be supply in a rerun."""
-        return bool(self.purchases.is_todays.any() or self.transfers.is_todays.any())
-
     def before_today(self) -> "BookView":
         """Return the view in which today's lines are no supply, as they were none for the night."""
         purchases, transfers = (rows[~rows.is_todays] for rows in (self.purchases, self.transfers))

@@ -4,7 +4,7 @@ Where no rule ties lines together, the three are one stage.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -35,6 +35,8 @@ from nightfill.runtime.spark import map_tasks
 from nightfill.settings.ordering import Currencies
 
 Result = TypeVar("Result")
+TiedLines = tuple[pd.DataFrame, pd.DataFrame]
+"""`COUPLED_LINES` before joint replenishment, and their `STEPS`."""
 
 SHARDS_PER_GROUP = 4  # Of batches whose baskets one task takes, which bounds its memory.
 LINES_PER_SHARD = 2**32
@@ -63,7 +65,8 @@ class Decided:
 
 
 _DECIDED = Artifact[Decided]("proposals")
-_TIED = Artifact[tuple[pd.DataFrame, pd.DataFrame]]("tied_lines")
+TIED = Artifact[TiedLines]("tied_lines")
+"""By group and batch."""
 _CHANGES = Artifact[pd.DataFrame]("settlements")
 _SAVINGS = Artifact[pd.Series]("basket-savings")
 _SETTLED = Artifact[pd.DataFrame]("settled-lines")
@@ -76,11 +79,10 @@ def decide_shards(
 ) -> tuple[list[Result], pd.DataFrame]:
     """Return what `finish` makes of each shard's final lines, and the state of the budgets."""
     run = context.run
-    if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
+    if not ties_lines(run):
         results = map_tasks(partial(_decide_alone, context, finish), batches(run))
         return results, schemas.empty(schemas.BUDGETS)
-    # A budget ranks packs across baskets, so under budgets one task settles them all.
-    groups = 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
+    groups = group_count(run)
     volumes = map_tasks(partial(_propose_for_groups, context, groups, None), batches(run))
     # A batch proposes again only if the terms of whole orders give one of its lines to another.
     savings = savings_of(volumes, run.settings.costs)
@@ -90,9 +92,42 @@ def decide_shards(
         map_tasks(partial(_propose_for_groups, context, groups, savings), again)
     budgets = map_tasks(partial(_settle, run), range(groups))[0]
     results = map_tasks(partial(_finish_settled, run, groups, finish), batches(run))
-    for scratch in (_DECIDED, _TIED, _CHANGES):
+    for scratch in (_DECIDED, _CHANGES):
         scratch.delete(run)
     return results, budgets
+
+
+def ties_lines(run: Run) -> bool:
+    """Whether any rule of the shop makes a line's quantity depend on those of others."""
+    return couples_lines(run.view.read("suppliers"), run.settings.budgets)
+
+
+def group_count(run: Run) -> int:
+    """Return the number of tasks that settle baskets. A budget ranks packs across them all."""
+    return 1 if run.settings.budgets else math.ceil(len(batches(run)) / SHARDS_PER_GROUP)
+
+
+def tied_by_group(run: Run, proposal: Proposal, part: int) -> list[TiedLines]:
+    """Return each group's lines of a proposal, numbered apart from those of any other `part`."""
+    lines, steps, offset = proposal.lines, proposal.steps, part * LINES_PER_SHARD
+    tied = lines.loc[coupled(lines, run.settings.budgets), schemas.COUPLED_LINES]
+    tied, steps = tied.set_axis(tied.index + offset), steps.assign(line=steps.line + offset)
+    groups = group_count(run)
+    group_of = pd.util.hash_pandas_object(tied[BASKET], index=False) % groups
+    parts = (tied[group_of == group] for group in range(groups))
+    return [(own, steps[steps.line.isin(own.index)]) for own in parts]
+
+
+def joined(parts: Iterable[TiedLines]) -> TiedLines:
+    """Return some parts of a group as one."""
+    lines, steps = zip(*parts, strict=True)
+    return pd.concat(lines), pd.concat(steps, ignore_index=True)
+
+
+def propose_again(context: OrderingContext, batch: Shard, book: BookView) -> Decided:
+    """Return a `book`'s products before joint replenishment, had the night seen that book."""
+    savings = _SAVINGS.load(context.run) if ties_lines(context.run) else None
+    return _propose(context, batch, savings, book)
 
 
 def decide_again(context: OrderingContext, batch: Shard, book: BookView) -> Decided:
@@ -101,11 +136,10 @@ def decide_again(context: OrderingContext, batch: Shard, book: BookView) -> Deci
     Minimums and budgets tie in other products, so they are not weighed again. A line of which the
     policy wants as much as in the night keeps what they made of it then.
     """
-    run = context.run
-    if not couples_lines(run.view.read("suppliers"), run.settings.budgets):
-        return _propose(context, batch, book=book)
-    decided = _propose(context, batch, _SAVINGS.load(run), book)
-    lines, settled = decided.proposal.lines, _SETTLED.load(run, batch.index)
+    decided = propose_again(context, batch, book)
+    if decided.proposal.network.terms.basket_savings is None:
+        return decided
+    lines, settled = decided.proposal.lines, _SETTLED.load(context.run, batch.index)
     changes = lines[_SAME_LINE].reset_index(names="line").merge(settled, on=_SAME_LINE)
     lines = as_settled(lines, changes.drop(columns=_SAME_LINE).set_index("line"))
     return replace(decided, proposal=replace(decided.proposal, lines=lines))
@@ -132,6 +166,8 @@ def _propose(
     given = series, demand, sales, stock, purchases, SUPPLIER_PERFORMANCE.load(run), transfers
     proposal = propose(terms, run.date, *given, inputs.read_sales_orders(run, shard), lots)
     purchases = pd.concat([purchases, transfers], ignore_index=True)
+    if book:
+        purchases = purchases[purchases.sku.isin(book.skus)]
     return Decided(shard, series, purchases[purchases.outstanding > 0], proposal)
 
 
@@ -149,15 +185,9 @@ def _propose_for_groups(
     decided = (
         _propose(context, shard) if savings is None else _revised(context, groups, savings, shard)
     )
-    lines, steps = decided.proposal.lines, decided.proposal.steps
-    offset = shard.index * LINES_PER_SHARD
-    tied = lines.loc[coupled(lines, run.settings.budgets), schemas.COUPLED_LINES]
-    tied, steps = tied.set_axis(tied.index + offset), steps.assign(line=steps.line + offset)
-    group_of = pd.util.hash_pandas_object(tied[BASKET], index=False) % groups
-    for group in range(groups):
-        own = tied[group_of == group]
-        _TIED.save(run, (own, steps[steps.line.isin(own.index)]), group, shard.index)
-    without_steps = replace(decided.proposal, steps=steps[:0])
+    for group, tied in enumerate(tied_by_group(run, decided.proposal, shard.index)):
+        TIED.save(run, tied, group, shard.index)
+    without_steps = replace(decided.proposal, steps=decided.proposal.steps[:0])
     _DECIDED.save(run, replace(decided, proposal=without_steps), shard.index)
     return decided.proposal.volumes
 
@@ -168,15 +198,13 @@ def _revised(context: OrderingContext, groups: int, savings: pd.Series, shard: S
     # A warehouse's supplier sets the cover, and so bears on its transfers too.
     if decided.proposal.network.tiers():
         return _propose(context, shard, savings)
-    steps = pd.concat(_TIED.load(context.run, group, shard.index)[1] for group in range(groups))
+    steps = pd.concat(TIED.load(context.run, group, shard.index)[1] for group in range(groups))
     first = replace(decided.proposal, steps=steps.assign(line=steps.line % LINES_PER_SHARD))
     return replace(decided, proposal=with_basket_savings(first, savings))
 
 
 def _settle(run: Run, group: int) -> pd.DataFrame:
-    parts = [_TIED.load(run, group, shard.index) for shard in batches(run)]
-    lines, steps = zip(*parts, strict=True)
-    coupled_lines = pd.concat(lines), pd.concat(steps, ignore_index=True)
+    coupled_lines = joined(TIED.load(run, group, shard.index) for shard in batches(run))
     spending = SUPPLIER_PERFORMANCE.load(run).spending
     changes, budgets = settle(run.date, *coupled_lines, run.settings.budgets, spending)
     shard_of, line = np.divmod(changes.index, LINES_PER_SHARD)

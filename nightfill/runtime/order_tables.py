@@ -8,6 +8,7 @@ import pyarrow as pa
 from nightfill.ordering import schemas
 from nightfill.ordering.decisions import by_series, results_of
 from nightfill.ordering.proposal import Proposal
+from nightfill.ordering.risk import actions
 from nightfill.runtime.book_view import BookView
 from nightfill.runtime.excess_files import excess_rows
 from nightfill.runtime.line_lookup import offers_table
@@ -32,8 +33,10 @@ def tables_of(
     open_lines = proposal.deliveries.assign(
         sku=proposal.series.sku.array.take(proposal.deliveries.row.to_numpy(int))
     )
+    tables = results_of(proposal, rows, decided.purchases)
     return rows, {
-        **results_of(proposal, rows, decided.purchases),
+        **tables,
+        "exceptions": pd.concat([tables["exceptions"], actions.exceptions(risks)]),
         "risks": risks,
         "excess": excess_rows(run, decided.shard, proposal, rows, book),
         "offers": offers_table(proposal),

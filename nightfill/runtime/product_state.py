@@ -52,7 +52,7 @@ class ProductState:
         return self._at("deliveries", location)
 
     def wanted(self, location: str) -> dict[str, float] | None:
-        """Return what a rerun would propose from each supplier, or None if nothing has changed."""
+        """Return what the policy wants from each supplier, or None if nothing has changed."""
         if self._revision is None:
             return None
         lines = self._revision.wanted

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from nightfill.core.errors import NightfillError
 from nightfill.data.lake import Shard
@@ -17,12 +18,12 @@ from nightfill.ordering.plan.start import start_of
 from nightfill.ordering.todays_lines import with_todays_lines
 from nightfill.runtime import order_inputs, plan_files
 from nightfill.runtime.book_view import BookView, pinned_view
-from nightfill.runtime.order_files import in_file_form
+from nightfill.runtime.order_files import in_file_form, part_path
 from nightfill.runtime.order_stages import Decided, OrderingContext, decide_again, ordering_context
 from nightfill.runtime.order_tables import tables_of
 from nightfill.runtime.runs import Run
 
-REVISED = ("decisions", "risks", "excess", "transfers", "offers", "deliveries")
+REVISED = ("decisions", "risks", "excess", "transfers", "offers", "deliveries", "exception_lines")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,13 @@ class Revision:
     skus: frozenset[str]
     tables: dict[str, pa.Table]
     """Their rows of each of the `REVISED` files."""
+    nights_exceptions: pa.Table
+    """The `exception_lines` that the night's ordering raised for them."""
     series: pd.DataFrame
     demand: Demand
     """Of the `series`, with the overrides as they are now."""
     wanted: pd.DataFrame
-    """The lines that a rerun would propose, beside those that are approved."""
+    """The lines that the policy wants now, had none of today's been ordered."""
 
 
 def by_batch(run: Run, book: BookView) -> dict[Shard, BookView]:
@@ -56,14 +59,16 @@ def revise(context: OrderingContext, batch: Shard, book: BookView) -> Revision:
     """Return the figures of a view's products."""
     run, decided = context.run, decide_again(context, batch, book.before_today())
     _, tables = tables_of(run, decided, with_todays_lines(decided.proposal, book.lines), book)
-    rerun = decide_again(context, batch, book) if book.has_placed_today else decided
+    tables["exception_lines"] = tables["exceptions"]
+    own = [("sku", "in", sorted(book.skus))]
     series, demand, _ = order_inputs.read_forecast(run, batch, book)
     return Revision(
         book.skus,
         {name: in_file_form(name, tables[name]) for name in REVISED},
+        pq.read_table(part_path(run, "exceptions", batch.index), filters=own),
         series,
         demand,
-        rerun.proposal.lines[["sku", "location", "supplier", "quantity"]],
+        decided.proposal.lines[["sku", "location", "supplier", "quantity"]],
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
-from nightfill.desk import present
+from nightfill.desk import background
 from nightfill.desk.app import create_app
 from nightfill.desk.site import Site
 from nightfill.orderbook import accounts
@@ -17,7 +17,8 @@ from nightfill.orderbook.editing import LINES
 from nightfill.orderbook.schema import lines, orders
 from tests.support.homes import write_home
 
-present.PATIENCE_SECONDS = 600  # A busy machine must not leave a page with the night's figures.
+# A busy machine must not leave a page with the night's figures.
+background.PATIENCE_SECONDS = background.GLANCE_SECONDS = 600
 TODAY = pd.Timestamp(datetime.now(UTC).date())
 EVE = TODAY - pd.Timedelta(days=1)
 PASSWORD = "correct horse"

@@ -72,7 +72,7 @@ def test_nights_obey_a_clearance_until_it_is_undone(home, desk):
     assert "/excess/" not in viewer.client.get("/excess").text
 
     desk.post("/excess/undo-clear", sku="tea")
-    assert "a rerun would propose" in desk.text("/line", sku="tea")
+    assert "the policy wants" in desk.text("/line", sku="tea")
     run_all_jobs(again := start_replay(cleared))
     assert orders_csv(again) == orders_csv(cleared)
 

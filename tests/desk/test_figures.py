@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from nightfill.desk import present
+from nightfill.desk import background
 from nightfill.desk.subject import Subject
 from nightfill.home import Home
 from nightfill.runtime.runs import newest_live_run
@@ -215,7 +215,7 @@ def test_a_warehouse_that_sells_nothing_is_overridden_at_its_stores(desk):
     desk.post("/line/override?sku=tea&location=South", **period)
     after = desk.text("/line", sku="tea", location="Depot")
     assert figure(r"South # \d+ days", after) == figure(r"South \S+ # days", after)
-    assert figure("rerun would propose # from Acme", after) < line_of(desk, "tea", "Acme").quantity
+    assert figure("the policy wants # from Acme", after) < line_of(desk, "tea", "Acme").quantity
     assert figure(r"Forecast for \d+ days #", after) < figure(r"Forecast for \d+ days #", before)
 
 
@@ -323,13 +323,24 @@ def test_a_product_that_is_held_for_a_faulty_offer_is_worked_out_again_too(home)
 
 
 def test_pages_say_which_changes_they_do_not_show_yet(desk, monkeypatch):
-    monkeypatch.setattr(present, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(present, "_finish_all", lambda _: None)
+    monkeypatch.setattr(background, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(background, "GLANCE_SECONDS", 0)
+    monkeypatch.setattr(background, "start", lambda _: None)
     edit(desk, line_of(desk, "tea", "Acme"), 5000)
     assert "changed products (1) are still the night's" in desk.text("/products")
     assert desk.client.get("/plan/share?supplier=Acme").status_code == 409
+    assert all("data-reloads" in desk.client.get(each).text for each in ("/plan", "/rerun"))
     assert "With today's 5,0" in desk.text("/line", sku="tea", location="Depot")
     assert "still the night's" not in desk.text("/products")
+
+
+def test_an_approval_has_no_figure_worked_out_again(desk):
+    edit(desk, line := line_of(desk, "tea", "Acme"), 5000)
+    with desk.site.book.read() as book:
+        before = desk.site.results(book).revisions
+    assert desk.post("/approve", order_id=line.order_id).status_code == 200
+    with desk.site.book.read() as book:
+        assert desk.site.results(book).revisions == before != []
 
 
 def test_a_buyer_asks_for_a_day_and_tries_a_price_in_the_browser(desk, page, site):

@@ -1,5 +1,6 @@
 """Every line of the demo has the same figures wherever they are shown, whatever buyers do."""
 
+import gc
 import random
 import re
 import shutil
@@ -26,12 +27,11 @@ from nightfill.runtime.runs import newest_live_run
 from nightfill.simulation.importer import generate_importer
 from nightfill.simulation.shop import Size, generate_shop
 from tests.desk.shop import Desk
+from tests.desk.test_rerun import check_that_a_rerun_proposes_what_was_shown
 from tests.support.homes import run_night
 
 DAY = date(2027, 1, 2)
 ACTIONS = 30
-TIED = re.compile("supplier_minimum|order_cost|budget|load")
-"""The rules by which one product's quantity depends on those of others."""
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,9 @@ def first_night(tmp_path_factory):
     shop = generate_shop(DAY, seed=0, size=Size(warehouse=True))
     demo.write_home(home, shop, demo.SETTINGS + demo.BUDGET)
     run_night(home, DAY)
-    return home
+    gc.freeze()  # As the desk does. A thousand pages would sweep the libraries again and again.
+    yield home
+    gc.unfreeze()
 
 
 @pytest.fixture
@@ -114,7 +116,7 @@ def rows_of(desk, address):
 
 
 def walk(desk, capsys):
-    """Compare each series' page with every other place that shows it. Return the pages."""
+    """Compare each series' page with every other place that shows it."""
     lines, run = standing(desk), newest_live_run(desk.site.home)
     products, risks = rows_of(desk, "/products"), rows_of(desk, "/risks?show=all")
     orders = {
@@ -173,7 +175,6 @@ def walk(desk, capsys):
     used = spent + sum(line.quantity * line.unit_cost for line in purchases)
     assert f"{money(used)} of 150,000.00" in desk.text("/")
     check_plan(desk, purchases, run)
-    return pages
 
 
 def check_plan(desk, purchases, run):
@@ -200,8 +201,10 @@ def check_that_a_revision_changes_nothing(desk):
         assert not present.changed_skus(book, run)
         view = present.book_view(book, run, present.family_of(run, skus[::2]))
     for part in revisions.by_batch(run, view).items():
-        for name, table in revisions.revise(revisions.context_of(run), *part).tables.items():
+        revision = revisions.revise(revisions.context_of(run), *part)
+        for name, table in revision.tables.items():
             night = pq.read_table(path_of(run, name), filters=[("sku", "in", part[1].skus)])
+            night = revision.nights_exceptions if name == "exception_lines" else night
             # The lists among the offers' columns are as wide as their batch needs.
             plain = [each.name for each in night.schema if not pa.types.is_list(each.type)]
             now, then = (
@@ -231,33 +234,15 @@ def test_an_importers_loads_lots_and_customers_orders_are_worked_out_as_in_the_n
             desk.post(f"/orders/{order_id}/cancel", why="Why.")
         desk.post("/line/add" + address, insist=True, why="Why.", **line)
         assert "All of today's lines, as they stand 777" in desk.text("/line" + address)
-    assert "still the night's" not in desk.text("/plan")
+    assert "the night's" not in desk.text("/plan")
+    check_that_a_rerun_proposes_what_was_shown(desk, DAY)
 
 
 def test_every_figure_agrees_before_and_after_a_morning_and_a_rerun_brings_no_surprise(
-    desk, home, capsys, monkeypatch
+    desk, capsys, monkeypatch
 ):
     monkeypatch.setattr(listing, "PAGE_SIZE", 1000)
     walk(desk, capsys)
     act_at_random(desk, seed=0)
-    pages = walk(desk, capsys)
-
-    with desk.site.book.read() as book:
-        rows = book.rows(LINES)
-    shown = {(r.sku, r.location, r.supplier): r.proposed for r in rows if r.status == "proposed"}
-    for key, page in pages.items():
-        for quantity, supplier in re.findall(r"rerun would propose (\S+) from (.+?)\. ", page):
-            shown[*key, supplier] = float(quantity.replace(",", ""))
-
-    rerun = run_night(home, DAY).outputs
-    rules = pd.read_parquet(rerun / "decisions.parquet").set_index(["sku", "location"]).rules
-    transfers = pd.read_parquet(rerun / "transfers.parquet").rename(columns={"source": "supplier"})
-    proposed = pd.concat([pd.read_parquet(rerun / "orders.parquet"), transfers])
-    free = [row for row in proposed.itertuples() if not TIED.search(rules[row.sku, row.location])]
-    assert len(free) > len(proposed) / 2
-    surprises = {
-        key: row.quantity
-        for row in free
-        if row.quantity > shown.get(key := (row.sku, row.location, row.supplier), 0) + 0.05
-    }
-    assert surprises == {}
+    walk(desk, capsys)
+    check_that_a_rerun_proposes_what_was_shown(desk, DAY)

@@ -3,6 +3,7 @@ from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from nightfill.core.errors import InputError
 from nightfill.home import Home
@@ -181,3 +182,10 @@ def test_without_the_nights_working_files_a_line_says_so_and_its_order_still_wor
     edit = {"line_id": line.id, "shown": line.quantity, "quantity": 24, "why": "Less."}
     desk.post(f"/orders/{line.order_id}/quantities", **edit)
     assert desk.lines()["tea"].quantity == 24
+
+
+def test_an_order_shows_the_address_that_send_would_use(desk, home, page, site):
+    suppliers = pd.read_parquet(home.inputs / "suppliers.parquet")
+    write_home(home.path, suppliers=suppliers.replace("orders@acme.test", "sales@acme.test"))
+    page.goto(f"{site}/orders/{desk.lines()['tea'].order_id}")
+    expect(page.locator(".heading")).to_contain_text("sales@acme.test")

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+import weakref
 from html import unescape
 
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from nightfill.data.lake import Lake
 from nightfill.home import Home
@@ -102,6 +104,8 @@ def test_closing_an_exception_says_who_and_why_and_can_be_undone(desk, button, s
     before = kinds(desk)
     submit(desk, only(desk, "negative_stock"), button)
     assert kinds(desk) == [kind for kind in before if kind != "negative stock"]
+    with desk.site.book.read() as book:
+        assert not desk.site.results(book).revisions, "no figure is worked out again"
     assert f"{len(before) - 1} open exceptions" in desk.text("/")
     assert "I know. (ana, " in desk.text("/exceptions", state=state)
     assert f"{state.capitalize()}. The count shows -4" in desk.text("/line", sku="jam")
@@ -202,6 +206,59 @@ def test_a_risk_is_answered_by_a_line_from_the_supplier_that_it_names(home):
 
 def test_the_supplier_of_an_expired_offer_is_asked_for_a_new_one(desk):
     assert "mailto:a@acme.test?subject=Please%20renew" in only(desk, "no_offer")
+
+
+@pytest.mark.parametrize(
+    ("about", "asks", "subject"),
+    [("later PO-7", "a date", "a@acme.test?subject=Overdue"), ("negative", "a count", "?subject=")],
+)
+def test_opening_a_message_snoozes_its_exception(desk, page, site, about, asks, subject):
+    page.goto(f"{site}/exceptions?q={about}")
+    link = page.get_by_role("link", name=f"Ask for {asks}")
+    assert link.get_attribute("href").startswith(f"mailto:{subject}")
+    link.evaluate("link => link.addEventListener('click', (event) => event.preventDefault())")
+    link.click()
+    expect(page.get_by_role("status")).to_contain_text("snoozed until 2026-06-05")
+    assert f"to ask for {asks}. (ana, " in desk.text("/exceptions", state="snoozed")
+
+
+def override(desk, sku, daily_units):
+    period = {"starts_on": TODAY.date(), "ends_on": (TODAY + 60 * DAY).date()}
+    desk.post(f"/line/override?sku={sku}", daily_units=daily_units, why="A fair.", **period)
+
+
+def test_an_exception_follows_the_days_changes_in_its_words_and_its_money(desk):
+    def money(sku):
+        return float(re.search(r"<strong>(.+?)<", only(desk, "zero_cost", q=sku))[1])
+
+    before, total = money("free"), re.search(r"exceptions, (\S+)", desk.text("/"))[1]
+    override(desk, "free", 4)
+    assert money("free") == pytest.approx(2 * before, rel=0.1)
+    assert f"{money('free'):.2f} at risk" in desk.text("/line", sku="free")
+    assert total not in desk.text("/")
+
+    override(desk, "gone", 0)
+    assert "no longer calls for an action" in only(desk, "no_offer", state="done")
+    desk.post("/line/remove-override", override_id=2)
+    assert kinds(desk, state="done") == []
+
+
+def test_an_exception_that_arises_during_the_day_is_listed_and_can_be_closed(desk):
+    before = kinds(desk)
+    override(desk, "later", 55)
+    (new,) = (row for row in rows(desk) if ">new today<" in row)
+    assert f"{len(before) + 1} open exceptions" in desk.text("/")
+    submit(desk, new, "Accept")
+    assert kinds(desk) == before
+    assert "new today" in only(desk, "backorder_risk", state="accepted")
+
+
+def test_the_desk_holds_one_night_at_a_time(desk, home):
+    with desk.site.book.read() as book:
+        earlier = weakref.ref(desk.site.results(book).night)
+    run_night(home, TODAY)
+    desk.text("/")
+    assert earlier() is None
 
 
 def test_flagged_data_is_confirmed_on_the_spot(desk, home):

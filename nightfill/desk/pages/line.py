@@ -1,6 +1,5 @@
 """A line's page: one product at one location, and everything behind its quantity."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -13,8 +12,8 @@ from nightfill.desk.fields import LARGEST_QUANTITY, AskedDay
 from nightfill.desk.risks import with_remedies
 from nightfill.desk.subject import About, Subject
 from nightfill.desk.visit import Visitor
-from nightfill.orderbook.book import Row
 from nightfill.orderbook.editing import LINES
+from nightfill.orderbook.present import is_of
 from nightfill.orderbook.schema import (
     COMMITTED,
     OrderKind,
@@ -42,7 +41,7 @@ def line_page(visit: Visitor, subject: About, price: Price = None) -> Response:
     proposed = visit.book.rows(
         ordered.where(orders.c.status == Status.PROPOSED).order_by(lines.c.id)
     )
-    news = _news(subject, proposed)
+    news = _news(subject)
     transfers = [line for line in proposed if line.kind != OrderKind.PURCHASE]
     proposed = [line for line in proposed if line.kind == OrderKind.PURCHASE]
     series_key = {name: [value] for name, value in subject.key.items()}
@@ -59,8 +58,8 @@ def line_page(visit: Visitor, subject: About, price: Price = None) -> Response:
         subject=subject,
         decision=subject.decision,
         day=day,
-        exceptions=results.exception_lines.having(**series_key),
-        risks=with_remedies(visit.book, results, risks),
+        exceptions=visit.worklist.about(**series_key),
+        risks=with_remedies(visit, risks),
         excess=with_buttons(visit.book, results, excess),
         clearance=visit.book.row(sa.select(clearances).filter_by(**subject.key)),
         notes=results.bundle_notes(subject.sku),
@@ -90,12 +89,14 @@ def line_page(visit: Visitor, subject: About, price: Price = None) -> Response:
     )
 
 
-def _news(subject: Subject, proposed: Sequence[Row]) -> dict[str, float]:
-    """Return what a rerun would propose, from each supplier for which the book has another."""
+def _news(subject: Subject) -> dict[str, float]:
+    """Return what the policy wants now, from each supplier of which the night wanted another."""
     wanted = subject.product.wanted(subject.location)
     if wanted is None:
         return {}
-    so_far = {line.supplier: line.proposed for line in proposed if line.kind != OrderKind.MOVE}
+    own = (lines.c.sku == subject.sku) & (orders.c.location == subject.location)
+    nights = LINES.where(own, is_of(subject.results.run), orders.c.kind != OrderKind.MOVE)
+    so_far = dict(subject.book.frame(nights).groupby("supplier").proposed.sum())
     now = dict.fromkeys(so_far, 0.0) | wanted
     return {who: units for who, units in now.items() if abs(units - so_far.get(who, 0)) > 1e-6}
 

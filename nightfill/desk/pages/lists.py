@@ -1,4 +1,4 @@
-"""The long lists of a night: its risks, and every product that it decided on."""
+"""The long lists of a night: its risks, what a rerun would change, and every product."""
 
 from dataclasses import replace
 
@@ -23,8 +23,21 @@ def risks(visit: Visitor, choice: Chosen) -> Response:
     keep = pc.equal(action, choice.show) if choice.show else pc.not_equal(action, "")
     choice = replace(choice, sort=choice.sort or "-margin_at_risk")
     page = results.risks.page(choice, None if choice.show == "all" else keep)
-    rows = with_remedies(visit.book, results, page.rows)
+    rows = with_remedies(visit, page.rows)
     return visit.page("risks.html", risks=replace(page, rows=rows))
+
+
+@router.get("/rerun")
+def rerun(visit: Visitor, choice: Chosen) -> Response:
+    """List the lines that a rerun with no new data would propose otherwise."""
+    task, is_outdated = visit.rerun.at(visit.seen)
+    return visit.page(
+        "rerun.html",
+        is_working=not task.finished.is_set(),
+        is_outdated=is_outdated,
+        problem=task.problem,
+        lines=task.result and task.result.page(choice),
+    )
 
 
 @router.get("/products")

@@ -5,8 +5,7 @@ from datetime import date
 import sqlalchemy as sa
 from fastapi import APIRouter, BackgroundTasks, Response
 
-from nightfill.core.errors import NightfillError
-from nightfill.data.ingest.peek import peek
+from nightfill.desk.emails import current_emails
 from nightfill.desk.fields import Seen, Ticked, Why
 from nightfill.desk.formats import counted, money
 from nightfill.desk.listing import Chosen, ListQuery, Page
@@ -19,11 +18,10 @@ from nightfill.orderbook.approval import APPROVABLE, WAITING
 from nightfill.orderbook.book import RefusedError
 from nightfill.orderbook.closures import State
 from nightfill.orderbook.schema import IS_PURCHASE, Status, orders
-from nightfill.settings import Settings, load_settings
+from nightfill.settings import load_settings
 
 router = APIRouter()
 LISTED_EXCEPTIONS = 5
-LONGEST_REASON = 300  # Characters. A notice travels in a cookie.
 UNDER_WAY = orders.c.status.in_([Status.APPROVED, Status.SENDING, Status.UNCERTAIN])
 
 
@@ -117,7 +115,7 @@ def send(visit: Buyer, seen: Seen, afterwards: BackgroundTasks) -> Response:
     """Start sending the approved orders that the page showed. It then shows how far that is."""
     # Read afresh, so that a corrected mail setting or address needs no restart and no night.
     settings = load_settings(visit.site.home)
-    emails, notice = _addresses(visit, settings)
+    emails, notice = current_emails(visit.results, settings)
     lock = sending.take_sending_lock(visit.site.book, wait_seconds=0.5)
     if lock is None:
         return visit.done("The approved orders are already being sent.")
@@ -125,17 +123,6 @@ def send(visit: Buyer, seen: Seen, afterwards: BackgroundTasks) -> Response:
     arguments = (visit.site.book, lock, who, seen, emails, settings.desk, settings.mail)
     afterwards.add_task(sending.send_approved, *arguments, visit.results.shipping)
     return visit.done(notice)
-
-
-def _addresses(visit: Visit, settings: Settings) -> tuple[dict[str, str], str]:
-    """Return each supplier's email as its source has it now, or else the night's and a notice."""
-    try:
-        suppliers = peek(visit.site.home, settings, "suppliers")
-    except NightfillError as error:
-        reason = str(error).partition("\n")[0][:LONGEST_REASON]
-        notice = f"The night's addresses were used, as the suppliers cannot be read. {reason}"
-        return visit.results.suppliers.email.to_dict(), notice
-    return dict(zip(suppliers.supplier, suppliers.email, strict=True)), ""
 
 
 @router.post("/mark-sent")

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Path, Response
 
 from nightfill.core.errors import InputError
 from nightfill.desk.edits import checked_edit
+from nightfill.desk.emails import current_emails
 from nightfill.desk.fields import LARGEST_ID, RowId, Seen, Why
 from nightfill.desk.formats import counted
 from nightfill.desk.listing import Chosen, page_of_query
@@ -19,6 +20,7 @@ from nightfill.orderbook.book import RefusedError, Row
 from nightfill.orderbook.schema import OrderKind, Status, events, lines, orders
 from nightfill.orderbook.transfers import ERP_PREFIX, pick_list
 from nightfill.ordering.joint.shipments import in_words
+from nightfill.settings import load_settings
 
 router = APIRouter(prefix="/orders/{order_id}")
 OrderId = Annotated[int, Path(ge=0, le=LARGEST_ID)]
@@ -56,13 +58,21 @@ def order_page(visit: Visitor, order_id: OrderId, choice: Chosen) -> Response:
     }
     if order.kind != OrderKind.PURCHASE:
         return visit.page("transfer.html", reasons=_reasons(visit, order, page.rows), **shared)
-    skus = [line.sku for line in page.rows if line.flagged]
+    flagged = {
+        "sku": [line.sku for line in page.rows if line.flagged],
+        "location": [order.location],
+    }
     return visit.page(
         "order.html",
-        exceptions=results.exception_lines.having(
+        exceptions=visit.worklist.about(
             sku=[""], supplier=[order.supplier], location=["", order.location]
         ),
-        line_exceptions=results.exception_lines.having(sku=skus, location=[order.location]),
+        line_exceptions=visit.worklist.about(**flagged),
+        were_raised={
+            row["sku"]
+            for row in results.exception_lines.having(**flagged)
+            if row["kind"] != "backorder_risk"
+        },
         email=results.suppliers.email.get(order.supplier, ""),
         load=_load(visit, order),
         can_withdraw=approval.can_withdraw(visit.book, order),
@@ -94,7 +104,7 @@ def _risks(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, Risk]:
         for risk in found
         if risk["action"] and (order.day == results.run.date or risk["action_order_id"] in numbers)
     ]
-    return {risk["sku"]: risk for risk in with_remedies(visit.book, results, concerned)}
+    return {risk["sku"]: risk for risk in with_remedies(visit, concerned)}
 
 
 def _reasons(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, dict[str, Any]]:
@@ -104,6 +114,13 @@ def _reasons(visit: Visit, order: Row, shown: Sequence[Row]) -> dict[str, dict[s
         return {}
     route = {"source": [order.supplier], "location": [order.location]}
     return {row["sku"]: row for row in proposed.having(sku=[line.sku for line in shown], **route)}
+
+
+@router.get("/email")
+def email(visit: Visitor, order_id: OrderId) -> Response:
+    """Say where Send would mail the order. The page asks afterwards, as a source may be slow."""
+    emails, _ = current_emails(visit.results, load_settings(visit.site.home))
+    return visit.fragment("email.html", email=emails.get(_find(visit, order_id).supplier, ""))
 
 
 @router.get("/{kind}")

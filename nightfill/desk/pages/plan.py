@@ -8,8 +8,9 @@ import pyarrow as pa
 from fastapi import APIRouter, Depends, HTTPException, Response
 
 from nightfill.core.csv_text import defuse
-from nightfill.desk import charts
+from nightfill.desk import background, charts
 from nightfill.desk.listing import Chosen, Listing
+from nightfill.desk.present import BEING_WORKED_OUT
 from nightfill.desk.visit import Visit, Visitor, download
 from nightfill.orderbook.book import RefusedError
 from nightfill.ordering.plan.forward_buy import CAUSES
@@ -29,17 +30,17 @@ class Focus:
     location: str = ""
 
 
-def _changes(visit: Visit) -> tuple[pd.DataFrame, list[PlanChange], str]:
+def _changes(visit: Visit, seconds: float) -> tuple[pd.DataFrame, list[PlanChange], str]:
     """Return the night's plan, what buyers have changed in it, and which changes it lacks yet."""
     if (plan := visit.present.night.plan) is None:
         raise HTTPException(404, "The newest night made no plan.")
-    return plan, *visit.present.plan_changes(visit.book)
+    return plan, *visit.present.plan_changes(visit.book, seconds)
 
 
 @router.get("")
 def plan_page(visit: Visitor, choice: Chosen, focus: Annotated[Focus, Depends()]) -> Response:
     """Chart the weeks, and list them or the totals of each supplier, category or location."""
-    night, changes, behind = _changes(visit)
+    night, changes, behind = _changes(visit, background.GLANCE_SECONDS)
     whole = plan = with_changes(night, changes)
     for column, name in asdict(focus).items():
         plan = plan[plan[column] == name] if name else plan
@@ -53,6 +54,7 @@ def plan_page(visit: Visitor, choice: Chosen, focus: Annotated[Focus, Depends()]
         focus=asdict(focus),
         names={group: sorted(set(whole[group].unique()) - {""}) for group in GROUP},
         behind=behind,
+        is_working=behind.endswith(BEING_WORKED_OUT),
         weeks=len(weeks),
         totals=_totals(weeks),
         charts=charts.plan_charts(weeks) if len(weeks) else [],
@@ -71,7 +73,7 @@ def _totals(weeks: pd.DataFrame) -> pd.Series:
 @router.get("/share")
 def share(visit: Visitor, focus: Annotated[Focus, Depends()]) -> Response:
     """Download what a supplier may expect to be ordered, by product and week."""
-    (_, changes, behind), results = _changes(visit), visit.results
+    (_, changes, behind), results = _changes(visit, background.PATIENCE_SECONDS), visit.results
     if behind:
         raise RefusedError(behind)
     rows = supplier_share(results.run.outputs, focus.supplier, changes)

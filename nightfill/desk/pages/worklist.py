@@ -1,4 +1,4 @@
-"""The worklist: the night's exceptions, closing and reopening them, and what a buyer owns."""
+"""The worklist: the exceptions, closing and reopening them, and what a buyer owns."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from fastapi import APIRouter, Form, Response
 
 from nightfill.data.lake import Lake
-from nightfill.desk.fields import Id, Names, OptionalDay, Text, Tick, Why
+from nightfill.desk.fields import Names, OptionalDay, Text, Tick, Why
 from nightfill.desk.listing import Chosen
 from nightfill.desk.remedies import tasks
 from nightfill.desk.visit import Buyer, Visit, Visitor
@@ -40,7 +40,7 @@ def worklist(
 
 @router.post("/mark")
 def mark(
-    visit: Buyer, run: Text, line: Id, was: StateField, state: StateField, why: Why,
+    visit: Buyer, run: Text, line: Text, was: StateField, state: StateField, why: Why,
     until: OptionalDay = None, with_its_cause: Tick = False,
 ) -> Response:  # fmt: skip
     """Close or reopen a line, and if asked, the lines with its cause that are in the same state."""
@@ -51,7 +51,7 @@ def mark(
 
 
 @router.post("/confirm")
-def confirm(visit: Buyer, run: Text, line: Id, why: Why) -> Response:
+def confirm(visit: Buyer, run: Text, line: Text, why: Why) -> Response:
     """Say that the data which a gate has flagged is right, as `nightfill confirm` does."""
     chosen, results = _lines_as_seen(visit, run, line, State.OPEN), visit.results
     issue = results.quality_issues.get(chosen.message.iloc[0])
@@ -65,16 +65,19 @@ def confirm(visit: Buyer, run: Text, line: Id, why: Why) -> Response:
 
 
 def _lines_as_seen(
-    visit: Visit, run: str, row: int, was: State, *, with_its_cause: bool = False
+    visit: Visit, run: str, key: str, was: State, *, with_its_cause: bool = False
 ) -> pd.DataFrame:
     lines = visit.worklist.lines
-    if run != visit.results.run.id or row >= len(lines):
+    if run != visit.results.run.id:
         raise StaleError("A new run has replaced this list. Nothing was saved.")
-    line = lines.iloc[row]
-    if line.state != was or line.answered:
-        raise StaleError(f"This exception is {line.state} by now. Nothing was saved.")
+    own = lines[lines.key == key]
+    as_seen = own[(own.state == was) & ~own.answered][:1]
+    if as_seen.empty:
+        state = next(iter(own.state), State.DONE)
+        raise StaleError(f"This exception is {state} by now. Nothing was saved.")
     if not with_its_cause:
-        return lines.iloc[[row]]
+        return as_seen
+    line = as_seen.iloc[0]
     return lines[(lines["item"] == line["item"]) & (lines.state == was) & ~lines.answered]
 
 

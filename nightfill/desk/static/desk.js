@@ -42,13 +42,15 @@ for (const part of all("[data-load]")) {
   });
 }
 
-// While orders are being sent the page follows along, unless the buyer is ticking or typing.
+// While orders are being sent or figures worked out, the page follows along, unless the buyer is ticking or typing.
 if (document.querySelector("[data-reloads]")) {
-  const isBusy = () => ticks.some((tick) => tick.checked) || document.activeElement.matches("input");
-  setTimeout(function follow() {
-    if (isBusy()) setTimeout(follow, 1000);
+  const isBusy = () => ticks.some((tick) => tick.checked) || document.activeElement.matches("input, select");
+  let timer = setTimeout(function follow() {
+    if (isBusy()) timer = setTimeout(follow, 1000);
     else location.reload();
   }, 1000);
+  // A reload would undo a click on a link whose page is still on its way.
+  addEventListener("beforeunload", () => clearTimeout(timer));
 }
 
 fitTables();

@@ -9,7 +9,7 @@ const TYPED = "input:not([type=hidden], [type=checkbox], [type=file], [data-sku]
 
 // A form is known again by what it acts on.
 function identity(form) {
-  const names = form.dataset.order ? [] : ["line_id", "run", "line", "supplier"];
+  const names = form.dataset.order ? [] : ["line_id", "run", "line", "state", "supplier"];
   const hidden = names.map((name) => form.querySelector(`[type=hidden][name=${name}]`)?.value);
   return JSON.stringify([form.getAttribute("action"), ...hidden]);
 }
@@ -86,6 +86,9 @@ document.addEventListener("submit", async (event) => {
   for (const button of buttons) button.disabled = false;
   (upload ?? focused).focus();
 });
+
+// A link that opens a message also posts the form that it stands in.
+document.addEventListener("click", ({ target, detail }) => detail < 2 && target.closest("[data-submits]")?.closest("form")?.requestSubmit());
 
 setTimeout(() => (notice.textContent = ""), Math.max(5000, 80 * notice.textContent.length));
 document.addEventListener("click", () => getSelection().isCollapsed && (problem.textContent = ""));

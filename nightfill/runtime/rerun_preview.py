@@ -1,0 +1,59 @@
+"""What a rerun with no new data would propose, without running one.
+
+Only the products that buyers have changed or approved are decided again. Minimums, loads and
+budgets are then weighed over their lines and the night's others, as a rerun weighs them.
+"""
+
+import pandas as pd
+
+from nightfill.history.series import KEY
+from nightfill.ordering.decisions import transfer_lines
+from nightfill.ordering.joint.joint_replenishment import coupled, settle
+from nightfill.ordering.sourcing.lead_time_learning import spending_on
+from nightfill.ordering.terms import Terms
+from nightfill.runtime import order_stages
+from nightfill.runtime.artifacts import SUPPLIER_PERFORMANCE
+from nightfill.runtime.book_view import BookView, pinned_view
+from nightfill.runtime.order_inputs import batches, read_booked
+from nightfill.runtime.order_stages import OrderingContext, TiedLines
+from nightfill.runtime.revisions import by_batch
+from nightfill.runtime.runs import Run
+
+LINE = [*KEY, "supplier"]
+
+
+def rerun_quantities(context: OrderingContext, book: BookView) -> pd.Series:
+    """Return by `LINE` the quantities of a `book`'s products, and of every line that is tied."""
+    run, groups = context.run, order_stages.group_count(context.run)
+    found, tied, spending = [], [], [SUPPLIER_PERFORMANCE.load(run).spending]
+    for batch, part in by_batch(run, book).items():
+        proposal = order_stages.propose_again(context, batch, part).proposal
+        lines = proposal.lines
+        found.append(lines[~lines.transfer & ~coupled(lines, run.settings.budgets)])
+        found.append(transfer_lines(proposal, run.date).rename(columns={"source": "supplier"}))
+        # Their numbers follow those of the night's batches.
+        tied.append(order_stages.tied_by_group(run, proposal, batch.count + batch.index))
+        spending.append(_spent_since(run, proposal.network.terms, part))
+    for group in range(groups if order_stages.ties_lines(run) else 0):
+        parts = [each[group] for each in tied] + _others(run, group, book)
+        lines, steps = order_stages.joined(parts)
+        spent = pd.concat(spending, ignore_index=True)
+        changes, _ = settle(run.date, lines, steps, run.settings.budgets, spent)
+        found.append(lines.assign(quantity=changes.quantity))
+    return pd.concat(each[[*LINE, "quantity"]] for each in found).groupby(LINE).quantity.sum()
+
+
+def _others(run: Run, group: int, book: BookView) -> list[TiedLines]:
+    """Return a group's lines of the night, but for those of a `book`'s products."""
+    parts = (order_stages.TIED.load(run, group, batch.index) for batch in batches(run))
+    kept = ((lines[~lines.sku.isin(book.skus)], steps) for lines, steps in parts)
+    return [(lines, steps[steps.line.isin(lines.index)]) for lines, steps in kept]
+
+
+def _spent_since(run: Run, terms: Terms, book: BookView) -> pd.DataFrame:
+    """Return the rows that bring the night's `spending` on a book's products up to date."""
+    now, then = (
+        spending_on(terms, read_booked(run, terms, view))
+        for view in (book, pinned_view(run, book.skus))
+    )
+    return pd.concat([now, then.assign(value=-then.value)])
