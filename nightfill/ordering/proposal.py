@@ -31,6 +31,7 @@ from nightfill.ordering.network.topology import Network, network_of
 from nightfill.ordering.network.transfer_planning import TransferPlanner
 from nightfill.ordering.policy.buying import Orders, buy
 from nightfill.ordering.policy.guard import guarded, stock_limits
+from nightfill.ordering.sourcing.basket_costs import may_save
 from nightfill.ordering.sourcing.lead_time_learning import SupplierPerformance
 from nightfill.ordering.sourcing.offers import Offers, offers_for
 from nightfill.ordering.sourcing.supplier_choice import choose_offers
@@ -178,10 +179,12 @@ def propose(
 def with_basket_savings(proposal: Proposal, savings: pd.Series) -> Proposal:
     """Return what `propose` would with these `basket_savings`, for series without transfers.
 
-    Only a series that has several offers can change its supplier, so only those are valued again.
+    Only a series that has several offers, one of them with a saving, is valued again.
     """
     series, offers, rows = proposal.series, proposal.offers, proposal.offers.days("row")
-    again = np.flatnonzero(np.bincount(rows)[rows] > 1)
+    may_move = np.isin(rows, rows[may_save(offers, savings)])
+    if not (again := np.flatnonzero(may_move & (np.bincount(rows)[rows] > 1))).size:
+        return proposal
     terms = replace(proposal.network.terms, basket_savings=savings)
     contested = offers.take(again).changed(owed=series.owed.to_numpy()[rows[again]])
     held = (series.stale | series.costs_nothing).to_numpy()

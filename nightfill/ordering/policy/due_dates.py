@@ -38,5 +38,5 @@ def booked_ahead(offers: Offers, supply: Supply) -> Floats:
     until = np.clip(keeps_until, cover, cover + AHEAD_DAYS).astype(int)
     now, then = ((-supply.position(days)).clip(0) for days in (cover, until))
     ahead = np.minimum(then - now, supply.booked(until) - supply.booked(cover)).round(9).clip(0)
-    tops_up = (offers.table[BASKET_TERMS] > 0).any(axis=1) & offers.table.regular
-    return np.asarray(ahead * (tops_up & ~offers.table.transfer))
+    tops_up = sum(offers[name] for name in BASKET_TERMS) > 0
+    return np.asarray(ahead * tops_up * offers["regular"] * (1 - offers["transfer"]))

@@ -26,7 +26,13 @@ def days_waited(unmet: UnmetDemand, arrival: Ints, covers: Ints, units: Floats) 
     ends = covers + 0.5
     awaited = np.minimum(edges[:, :, None], ends) @ LEAD_WEIGHTS
     total = np.zeros(units.shape)
-    for day, weight in zip(days, np.diff(awaited, axis=0), strict=True):
+    weights = np.diff(awaited, axis=0)
+    # In a short cycle several of the days are the same, and are worked out once.
+    for later in range(len(days) - 1, 0, -1):
+        repeated = weights[later] * (days[later] == days[later - 1])
+        weights[later - 1] += repeated
+        weights[later] -= repeated
+    for day, weight in zip(days, weights, strict=True):
         if (rows := np.flatnonzero(weight > 0)).size:
             some = unmet if len(rows) == len(units) else unmet.take(rows)
             chance = chance_of_selling(some.until(day[rows]), units[rows], some.demand)

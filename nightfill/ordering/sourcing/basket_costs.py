@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from nightfill.core.arrays import Floats, Ints
+from nightfill.core.arrays import Bools, Floats, Ints
 from nightfill.history.windows import ratio
 from nightfill.ordering import schemas
 from nightfill.ordering.sourcing.assignment import Assignment, Candidates
@@ -107,6 +107,14 @@ def net_premium(rows: pd.DataFrame, savings: pd.Series) -> Floats:
     """Return each row's `premium` less what its `SWITCH` saves."""
     saved = savings.reindex(pd.MultiIndex.from_frame(rows[SWITCH]), fill_value=0.0)
     return np.asarray(rows.premium.to_numpy() - saved.to_numpy())
+
+
+def may_save(offers: Offers, savings: pd.Series) -> Bools:
+    """Mark the offers that a saving names: by their sku, or among lines that move together."""
+    named = savings.index.droplevel("preferred")
+    alone = offers.table[named.names]
+    keys = (pd.MultiIndex.from_frame(each) for each in (alone, alone.assign(sku="")))
+    return np.asarray(np.any([key.isin(named) for key in keys], axis=0))
 
 
 def economic_order_value(order_cost: Floats, daily_value: Floats, holding_rate: float) -> Floats:
