@@ -85,6 +85,7 @@ class Results:
         if (run.outputs / "risks.parquet").exists():
             self.risks = self._risks()
         self.excess = self._excess() if (run.outputs / "excess.parquet").exists() else None
+        self.scorecards = _scorecards(run)
         plan = proposed_orders.read_output(run, "plan")
         self.plan = None if plan is None else plan.astype(dict.fromkeys(GROUP, "category"))
         """The night's. `Present.plan_changes` has what buyers have made of it."""
@@ -232,6 +233,13 @@ class Results:
                 name, known[name].take(rows).cast(pa.string()).fill_null("")
             )
         return table.append_column("is_series", rows.is_valid())
+
+
+def _scorecards(run: Run) -> Listing | None:
+    if (cards := proposed_orders.read_output(run, "scorecards")) is None:
+        return None
+    table = pa.Table.from_pandas(cards, preserve_index=False)
+    return Listing(table, ["supplier"], table.column_names[1:])
 
 
 def _supplier_codes(run: Run, skus: pa.DictionaryArray) -> pa.DictionaryArray:

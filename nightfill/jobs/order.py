@@ -1,5 +1,6 @@
 """Turn the forecast into orders, decisions and exceptions."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,8 +13,9 @@ from nightfill.ordering import schemas
 from nightfill.ordering.explain import summary
 from nightfill.ordering.explain.exception_rules import margin_at_risk
 from nightfill.ordering.joint.budgets import unknown_scopes
+from nightfill.ordering.sourcing.scorecards import extra_safety_stock, price_changes, scorecards
 from nightfill.runtime import order_files
-from nightfill.runtime.artifacts import SHOP
+from nightfill.runtime.artifacts import SHOP, SUPPLIER_PERFORMANCE
 from nightfill.runtime.held_lines import exceptions_of, held_by, issues_of
 from nightfill.runtime.order_stages import Decided, decide_shards, ordering_context
 from nightfill.runtime.order_tables import tables_of
@@ -27,15 +29,17 @@ def run(run: Run) -> Facts:
     at_risk, shards = np.zeros(len(issues)), 0
     budgets, found = schemas.empty(schemas.BUDGETS), schemas.empty(schemas.EXCEPTIONS)
     facts: Facts = summary.nothing_ordered()
+    by_supplier: tuple[pd.DataFrame, ...] = ()
     if context := ordering_context(run):
         results, budgets = decide_shards(context, partial(_write_parts, run))
-        totals, by_issue = zip(*results, strict=True)
+        totals, by_issue, by_supplier = zip(*results, strict=True)
         at_risk, shards = sum(by_issue, at_risk), len(results)
         limit, currency = run.settings.checks.max_age_days, context.currencies.shop
         found, facts = summary.summarise(totals, context.counts, limit, currency)
         inputs = run.date, context.counts, run.view.read("locations"), run.view.has
         facts["warnings"] = summary.missing_inputs(*inputs) + facts["warnings"] + _idle_budgets(run)
     budgets.to_parquet(run.outputs / "budgets.parquet", index=False)
+    _write_scorecards(run, by_supplier)
     found = pd.concat([found, exceptions_of(issues, at_risk)])
     order_files.write_part(run, "exceptions", shards, found)
     rows = order_files.gather(run, shards)
@@ -51,15 +55,27 @@ def run(run: Run) -> Facts:
     return {"rows": rows["decisions"], "lines": rows["orders"], **counts, **facts}
 
 
-def _write_parts(run: Run, decided: Decided) -> tuple[summary.OrderTotals, Floats]:
-    """Write a batch's parts. Return its totals, and the margin that each data issue holds up."""
+def _write_parts(run: Run, decided: Decided) -> tuple[summary.OrderTotals, Floats, pd.DataFrame]:
+    """Write a batch's parts. Return its totals, what each data issue holds up, and its scores."""
     terms, (rows, tables) = decided.proposal.network.terms, tables_of(run, decided)
     keep_start(run, decided)
     for name, table in tables.items():
         order_files.write_part(run, name, decided.shard.index, table)
     at_risk = margin_at_risk(terms, rows)
     by_issue = held_by(issues_of(run), terms, rows) @ at_risk.to_numpy()
-    return summary.totals_of(tables["orders"], rows, at_risk), by_issue
+    proposal = decided.proposal
+    scores = [
+        price_changes(terms.offers[terms.offers.sku.isin(rows.sku)], run.date),
+        extra_safety_stock(proposal.lines, proposal.offers, proposal.demand),
+    ]
+    return summary.totals_of(tables["orders"], rows, at_risk), by_issue, pd.concat(scores)
+
+
+def _write_scorecards(run: Run, parts: Sequence[pd.DataFrame]) -> None:
+    scores = SUPPLIER_PERFORMANCE.load(run).scores
+    cards = scorecards(scores, parts, run.settings.costs.holding_rate)
+    cards.to_parquet(run.outputs / "scorecards.parquet", index=False)
+    (run.outputs / "scorecards.csv").write_text(as_csv(cards), "utf-8")
 
 
 def _write_loads(run: Run) -> list[str]:

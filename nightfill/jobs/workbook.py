@@ -27,6 +27,7 @@ def run(run: Run) -> Facts:
         transfers=proposed_orders.read_transfers(run),
         risks=None if risks is None else proposed_orders.with_names(run, risks),
         excess=None if excess is None else proposed_orders.with_names(run, excess),
+        scorecards=proposed_orders.read_output(run, "scorecards"),
         plan=proposed_orders.read_output(run, "plan"),
     )
     return {"rows": len(lines), "files": write_workbook(content, run.outputs)}

@@ -263,6 +263,9 @@ declare(  # Each of these belongs to one table, or to the published files alone.
     ("moved", UNITS, "How much of it to move there."),
     ("markdown", SHARE, "The cut in price that gains most."),
     ("price", NUMBER, "For a customer, or of `price_per` units in a supplier's currency."),
+    ("lines_due price_changes", NUMBER, "A supplier's lines that were due; its changed prices."),
+    ("on_time in_full price_change", SHARE, "Of its lines; the mean change of those prices."),
+    ("extra_stock_value yearly_cost", MONEY, "The safety stock for its lateness; holding that."),
     ("period", TEXT, "Of a budget."),
     ("amount spent allowed ordered", MONEY, "A budget's total, its use, and today's part of each."),
 )
@@ -329,6 +332,8 @@ RISKS = [*KEY, "supplier", "probability", "horizon_days", "runs_out_on", "units_
 EXCESS = [*KEY, "kind", "quantity", "value", "action", "order_id", "supplier", "due_on",
           "horizon_days", "horizon_on", "cost_of_leaving", "gain", "move_to", "moved", "markdown",
           "price", "advice", "message"]
+SCORECARDS = ["supplier", "lines_due", "on_time", "in_full", "lead_time_days", "quoted_days",
+              "price_changes", "price_change", "extra_stock_value", "yearly_cost"]
 EXCEPTIONS = ["kind", *KEY, "supplier", "message", "money_at_risk", "cause"]
 BUDGETS = ["name", "period", "amount", "spent", "allowed", "ordered"]
 PLAN = ["made_on", "week", "supplier", "category", "location", *PLAN_FIGURES]

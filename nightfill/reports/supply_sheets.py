@@ -1,9 +1,9 @@
-"""The workbook's sheets of transfers, risks and excess. Only the desk changes them."""
+"""The workbook's sheets of transfers, risks, excess and scorecards, which are for reading."""
 
 import pandas as pd
 
 from nightfill.reports import sheets
-from nightfill.reports.sheets import CHANCE, DATE, MONEY, UNITS, Sheet, SheetColumn
+from nightfill.reports.sheets import CHANCE, DATE, ESTIMATE, MONEY, SHARE, UNITS, Sheet, SheetColumn
 
 MOST_TRANSFER_LINES = 100_000  # Keeps the workbook quick to open.
 MOST_RISKS = MOST_EXCESS = 10_000  # More than a buyer can read.
@@ -53,6 +53,18 @@ EXCESS_COLUMNS = (
     SheetColumn("Order number", "order_id", 18),
     SheetColumn("What to do", "advice", 100),
     SheetColumn("Message to the supplier", "message", 120),
+)
+SCORECARD_COLUMNS = (
+    SheetColumn("Supplier", "supplier", 34),
+    SheetColumn("Lines due", "lines_due", 11, UNITS),
+    SheetColumn("On time", "on_time", 10, CHANCE),
+    SheetColumn("In full", "in_full", 10, CHANCE),
+    SheetColumn("Lead time, days", "lead_time_days", 16, ESTIMATE),
+    SheetColumn("Quoted", "quoted_days", 10, ESTIMATE),
+    SheetColumn("Price changes", "price_changes", 14, UNITS),
+    SheetColumn("Mean change", "price_change", 14, SHARE),
+    SheetColumn("Extra safety stock", "extra_stock_value", 18, MONEY),
+    SheetColumn("Its cost a year", "yearly_cost", 15, MONEY),
 )
 
 

@@ -17,7 +17,12 @@ import xlsxturbo
 from nightfill.reports import sheets
 from nightfill.reports.plan import plan_sheets
 from nightfill.reports.sheets import DATE, ESTIMATE, MONEY, PRICE, SHARE, UNITS, Sheet, SheetColumn
-from nightfill.reports.supply_sheets import excess_sheet, risk_sheet, transfer_sheets
+from nightfill.reports.supply_sheets import (
+    SCORECARD_COLUMNS,
+    excess_sheet,
+    risk_sheet,
+    transfer_sheets,
+)
 
 MOST_LINES_IN_A_FILE = 100_000  # Keeps a file quick to open.
 MOST_SHEETS_IN_A_FILE = 250  # More tabs cannot be navigated.
@@ -25,7 +30,7 @@ MOST_LINES_IN_A_SHEET = 1_000_000  # Under Excel's limit of 1,048,576 rows.
 MOST_EXCEPTIONS = 10_000  # More than a buyer can read.
 FRONT_SHEETS = (
     "Summary", "Exceptions", "Risks", "Transfers", "Transfer lines", "Plan", "Plan totals",
-    "Budgets", "Excess",
+    "Budgets", "Excess", "Scorecards",
 )  # fmt: skip
 
 HEADER_ROW = 5
@@ -96,6 +101,7 @@ class WorkbookContent:
     """Those that call for action."""
     plan: pd.DataFrame | None = None
     excess: pd.DataFrame | None = None
+    scorecards: pd.DataFrame | None = None
 
 
 def write_workbook(content: WorkbookContent, folder: Path) -> int:
@@ -187,6 +193,8 @@ def _front_sheets(content: WorkbookContent, where: dict[str, str], *, linked: bo
         front += transfer_sheets(content.transfers)
     if content.plan is not None:
         front += plan_sheets(content.plan, content.currency)
+    if content.scorecards is not None:
+        front.append(sheets.table("Scorecards", content.scorecards, SCORECARD_COLUMNS))
     if len(content.budgets):
         front.append(sheets.table("Budgets", content.budgets, BUDGET_COLUMNS))
     return front

@@ -1,4 +1,4 @@
-"""The excess in the files and at the desk, and clearing a product."""
+"""The excess and the scorecards in the files and at the desk, and clearing a product."""
 
 import re
 from html import unescape
@@ -24,6 +24,9 @@ def finished_night(tmp_path_factory):
     home = write_shop(tmp_path_factory.mktemp("desk"))
     stock = pd.read_parquet(home.inputs / "stock.parquet").replace({"on_hand": {500: 30_000}})
     orders = pd.DataFrame({"order_id": "PO-1", **lines, **dates})
+    late = {"ordered_on": EVE - pd.Timedelta(days=30), "received_on": EVE - pd.Timedelta(days=21)}
+    closed = pd.DataFrame({"order_id": "PO-0", **lines, **late, "received": [20_000, 19_900]})
+    orders = pd.concat([orders.assign(status="open"), closed.assign(status="closed")])
     run_night(write_home(home.path, stock=stock, purchase_orders=orders), TODAY)
     return home
 
@@ -84,13 +87,15 @@ def test_an_order_that_buys_what_is_being_cleared_is_not_routine(desk):
     assert "buys what is being cleared" in desk.text("/")
 
 
-def test_a_night_without_the_file_still_opens(home):
+def test_a_night_without_the_files_still_opens(home):
     run = newest_live_run(home)
-    (run.outputs / "excess.parquet").unlink()
+    for name in ("excess", "scorecards"):
+        (run.outputs / f"{name}.parquet").unlink()
     (run.folder / "book" / "cleared.parquet").unlink()
     desk = Desk(home)
     assert "Excess" not in desk.text("/line", sku="0017")
-    assert desk.client.get("/excess").status_code == 404
+    assert "scorecard" not in desk.text("/")
+    assert {desk.client.get(each).status_code for each in ("/excess", "/suppliers")} == {404}
     desk.post("/excess/clear?sku=tea")
     assert "A buyer is clearing it" in desk.text("/line", sku="tea")
 
@@ -107,3 +112,16 @@ def test_a_buyer_clears_a_product_in_one_click_and_undoes_it(page, site):
     with reloading(page):
         button(page, "Buy it again").click()
     expect(page.get_by_text("Nothing here.")).to_be_visible()
+
+
+def test_the_morning_leads_to_the_scorecards(home, page, site):
+    outputs = newest_live_run(home).outputs
+    cards = pd.read_csv(outputs / "scorecards.csv", index_col="supplier")
+    assert cards.in_full.to_dict() == {"Acme": 1, f"'{HOSTILE}": 0}
+    assert cards.yearly_cost["Acme"] > 0
+    assert set(pd.read_excel(outputs / "orders.xlsx", "Scorecards").Supplier) == {"Acme", HOSTILE}
+    page.goto(site)
+    with reloading(page):
+        page.get_by_role("link", name="Supplier scorecards").click()
+    expect(page.locator("tr", has_text="Acme")).to_contain_text("9.0quoted 3.0")
+    assert layout_faults(page, [f"{site}/suppliers"]) == {}

@@ -1,4 +1,4 @@
-"""The long lists of a night: its risks, what a rerun would change, and every product."""
+"""The lists of a night: its risks, what a rerun would change, its suppliers and its products."""
 
 from dataclasses import replace
 
@@ -38,6 +38,15 @@ def rerun(visit: Visitor, choice: Chosen) -> Response:
         problem=task.problem,
         lines=task.result and task.result.page(choice),
     )
+
+
+@router.get("/suppliers")
+def suppliers(visit: Visitor, choice: Chosen) -> Response:
+    """List the suppliers' scorecards, by what their lateness costs."""
+    if (cards := visit.results.scorecards) is None:
+        raise HTTPException(404, "The newest night had no deliveries or price changes to score.")
+    choice = replace(choice, sort=choice.sort or "-yearly_cost")
+    return visit.page("suppliers.html", suppliers=cards.page(choice))
 
 
 @router.get("/products")

@@ -26,17 +26,20 @@ LOWEST_FILL_RATE = 0.5
 """However short a supplier has been, an order is at most doubled."""
 SPENDING_DAYS = 31
 """No budget's period is longer."""
+SCORED_DAYS = 365  # Of the scorecards.
 
 _ORDER = ["supplier", "ordered_day"]
 _KEYS = {
     "lead_times": [*_ORDER, "by_date", "by_quote", "days", "arrived", "due"],
     "receipts": _ORDER,
     "spending": [*_ORDER, "location", "category", "deposit_share"],
+    "scores": ["supplier"],
 }
 _SUMS = {
     "lead_times": ["lines", "changes"],
     "receipts": ["lines", "delivered"],
     "spending": ["value"],
+    "scores": ["lines_due", "punctual", "closed", "complete", "timed", "days_taken", "days_quoted"],
 }
 _KINDS = {"supplier": "str", "location": "str", "category": "str", "arrived": bool, "due": bool}
 
@@ -54,6 +57,7 @@ class SupplierPerformance:
     """Of the actual lead time to the quoted one: supplier by `LEAD_LEVELS`."""
     fill_rates: pd.Series = field(default_factory=partial(pd.Series, dtype=float))
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
+    scores: pd.DataFrame = field(default_factory=partial(_nothing, "scores"))
 
     def lead_days(self, suppliers: pd.Series, quoted_days: Floats) -> Ints:
         """Return lead times at `LEAD_LEVELS`, a row for each supplier and quote given."""
@@ -77,6 +81,8 @@ class DeliveryHistory:
     """Closed `lines`, and their `delivered` shares in total."""
     spending: pd.DataFrame = field(default_factory=partial(_nothing, "spending"))
     """The `value` ordered in the last `SPENDING_DAYS`."""
+    scores: pd.DataFrame = field(default_factory=partial(_nothing, "scores"))
+    """The counts behind the scorecards."""
 
     def __add__(self, other: "DeliveryHistory") -> "DeliveryHistory":
         tables = {name: pd.concat([getattr(self, name), getattr(other, name)]) for name in _KEYS}
@@ -85,7 +91,7 @@ class DeliveryHistory:
     def performance(self, quote_weight: float) -> SupplierPerformance:
         """Return what the history shows. The quote is a prior worth `quote_weight` orders."""
         return SupplierPerformance(
-            self._ratios(quote_weight), self._fill_rates(quote_weight), self.spending
+            self._ratios(quote_weight), self._fill_rates(quote_weight), self.spending, self.scores
         )
 
     def _fill_rates(self, quote_weight: float) -> pd.Series:
@@ -179,7 +185,24 @@ def observe(terms: Terms, day: date, purchases: pd.DataFrame) -> DeliveryHistory
     timed.loc[~timed.due, "by_date"] = timed.quoted_days
     closed = lines.dropna(subset="delivered")
     spent = spending_on(terms, purchases)
-    return DeliveryHistory(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent)
+    scores = _scores(lines.assign(days=days))
+    return DeliveryHistory(_summed(timed, "lead_times"), _summed(closed, "receipts"), spent, scores)
+
+
+def _scores(lines: pd.DataFrame) -> pd.DataFrame:
+    lines = lines[lines.ordered_day >= -SCORED_DAYS]
+    has_date = lines.promised_days.notna() | (lines.quoted_days > 0)
+    timed = has_date & lines.arrived & (lines.days >= 0)
+    counts = {
+        "lines_due": has_date & (lines.arrived | ((lines.outstanding > 0) & (lines.due_day < 0))),
+        "punctual": has_date & lines.arrived & (lines.received_day <= lines.due_day),
+        "closed": lines.delivered.notna(),
+        "complete": lines.delivered >= 1,
+        "timed": timed,
+        "days_taken": lines.days * timed,
+        "days_quoted": lines.quoted_days * timed,
+    }
+    return _summed(pd.DataFrame(counts).astype(float).assign(supplier=lines.supplier), "scores")
 
 
 def spending_on(terms: Terms, lines: pd.DataFrame) -> pd.DataFrame:
