@@ -64,11 +64,15 @@ class Feature(ABC):
     @property
     def follows_date(self) -> bool:
         """Whether any part of it is common to many series, or looks a year back."""
+        return self.looks_a_year_back or any(
+            part is SHAPE or getattr(part, "scope", "series") != "series" for part in self.parts
+        )
+
+    @property
+    def looks_a_year_back(self) -> bool:
+        """Whether it is missing for the history's first year."""
         return any(
-            part is SHAPE
-            or getattr(part, "scope", "series") != "series"
-            or getattr(part, "year_ago", False)
-            or getattr(part, "lag", 0) > YEAR / 2
+            getattr(part, "year_ago", False) or getattr(part, "lag", 0) > YEAR / 2
             for part in self.parts
         )
 
@@ -175,6 +179,8 @@ class SeasonAhead(Feature):
 @dataclass(frozen=True)
 class OwnSeasonAhead(Feature):
     """The level over the days being forecast, if the sku repeats its earlier years."""
+
+    year_ago = True
 
     @override
     def label(self) -> tuple[str, str]:

@@ -1,13 +1,13 @@
 """What the quantile network sees of a forecast origin, and the unit in which it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nightfill.core.arrays import Floats
 from nightfill.features import signals as s
-from nightfill.features.catalogue import LAST_RATE, LEVEL
+from nightfill.features.catalogue import LAST_RATE, LEVEL, OWN_SEASON_WEIGHT
 from nightfill.features.kinds import YEAR, Mean, Versus, as_ratio
 from nightfill.features.table import BY_BUCKET, MORNING, FeatureRows
 from nightfill.history.windows import ratio
@@ -66,6 +66,18 @@ class NetworkInputs:
         )
         by_horizon = np.concatenate([plans, so_far, np.stack(sizes, axis=2)], 2, dtype=np.float32)
         return cls(rows.morning[:, MORNING_COLUMNS], by_horizon, unit)
+
+
+def without_year_ago(rows: FeatureRows) -> FeatureRows:
+    """Return the rows with no feature that looks a year back.
+
+    In a history of little over a year, only the latest weeks have those. A network would take
+    them for the cause of whatever happened then.
+    """
+    morning, by_bucket = rows.morning.copy(), rows.by_bucket.copy()
+    for values, features in ((morning, MORNING), (by_bucket, BY_BUCKET)):
+        values[:, [one.looks_a_year_back or one is OWN_SEASON_WEIGHT for one in features]] = np.nan
+    return replace(rows, morning=morning, by_bucket=by_bucket)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from nightfill.features.patterns.day_effects import DAYS_TO_TELL_A_SEASON
 from nightfill.features.sampling import uniform
 from nightfill.features.table import FeatureRows
 from nightfill.models import neural_network
+from nightfill.models.boosting import DAYS_TO_RECUR
 from nightfill.models.demand import LEVELS
-from nightfill.models.network_inputs import NetworkInputs, Scaling
+from nightfill.models.network_inputs import NetworkInputs, Scaling, without_year_ago
 from nightfill.models.neural_network import BATCH, Batch
 
 LEARNED_LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.994, 0.999], np.float32)
@@ -71,6 +72,8 @@ def fit_network(rows: FeatureRows, horizons: Sequence[int], seed: int) -> Quanti
     usable &= np.minimum.accumulate(usable.sum(axis=0)) >= FEWEST_ROWS
     if not rows.demand[usable].any():
         return None
+    if rows.days_ago.max() <= DAYS_TO_RECUR:
+        rows = without_year_ago(rows)
     inputs, random = NetworkInputs.of(rows, horizons), np.random.default_rng(seed)
     scalings = Scaling.of(inputs.morning), Scaling.of(inputs.by_horizon[usable])
     row, horizon = np.nonzero(usable)

@@ -141,7 +141,7 @@ def quantities(demand, lead_days, cycle_days, supply):
         "unit_cost": COST, "shortage_cost": PRICE - COST, "order_in_days": 0,
         "lead_time_days": lead_days, "cover_days": lead_days + cycle_days, "pack_size": 1,
         "min_quantity": 0, "fill_rate": 1, "shelf_life_days": np.inf, "ends_in_days": np.inf,
-        "service_target": np.nan,
+        "service_target": np.nan, "duty_rate": 0, "unit_freight": 0,
     }  # fmt: skip
     count = len(demand)
     covers = np.full((count, len(LEAD_LEVELS)), lead_days + cycle_days)

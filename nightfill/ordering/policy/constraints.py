@@ -77,7 +77,7 @@ def decide(valuation: Valuation, held: Bools) -> pd.DataFrame:
 
     ahead = booked_ahead(offers, supply)
     topped_up = largest_order(offers, position, offers["lead_time_days"], ahead)
-    topped_up = np.minimum(topped_up, offers.round_up(guard + ahead)) * can_order
+    topped_up = np.where(can_order, np.minimum(topped_up, offers.round_up(guard + ahead)), 0)
 
     lines = offers.table.assign(
         need=need, wanted=wanted, most=topped_up, quantity=quantity,
