@@ -168,8 +168,8 @@ def test_the_worklist_states_a_risk_as_it_stands(desk):
     period = {"starts_on": on(0), "ends_on": on(30), "daily_units": 0, "why": "Shut."}
     for store in ("North", "South"):
         desk.post(f"/line/override?sku=oil&location={store}", **period)
-    shown = desk.text("/exceptions", q="oil depot")
-    assert ("Ask Terra" in shown, "no longer serious" in shown) == (False, True)
+    assert "Ask Terra" not in desk.text("/exceptions", q="oil depot")
+    assert "no longer calls for an action" in desk.text("/exceptions", q="oil depot", state="done")
 
 
 def test_a_day_that_the_supplier_cannot_meet_is_refused(desk):
