@@ -114,7 +114,7 @@ def test_fresh_sales_of_a_new_store_keep_the_night_going(tmp_path):
 def test_a_misspelt_growth_plan_is_reported(tmp_path):
     plan = pd.DataFrame({"category": ["drnks", None], "location": [None, "A"], "growth": 0.5})
     plan = plan.assign(starts_on=day(0), ends_on=day(9))
-    home = write_home(tmp_path, sales=daily("tea", np.full(9, 10)), growth=plan)
+    home = write_home(tmp_path, sales=daily("tea", np.full(400, 10)), growth=plan)
     run = forecast_night(home, jobs=["ingest", "check", "history"])
     assert run.facts()["history"]["warnings"] == [
         'The growth plan for category "drnks" changes nothing: the shop has no such category.'

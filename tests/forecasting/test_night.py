@@ -35,8 +35,8 @@ def feature_table(run):
 
 
 def model_files(run):
-    files = (run.home.state / "models" / model_versions.used_by(run).name).glob("[ms][ep]*")
-    return {file.name: file.read_bytes() for file in files}
+    files = (run.home.state / "models" / model_versions.used_by(run).name).iterdir()
+    return {file.name: file.read_bytes() for file in files if file.name != "manifest.json"}
 
 
 def output(run, name):

@@ -115,10 +115,13 @@ class Month:
                 if line.exported
             ), vanished
             self._confirm(vanished)
+        # A line cancelled today is missed only after the next count.
         self.world.lines = [
             line
             for line in self.world.lines
-            if not line.cancelled or self.habits.keeps_closed_lines
+            if not line.cancelled
+            or self.habits.keeps_closed_lines
+            or (line.cancelled_on == self.world.today and line.number not in vanished)
         ]
         unseen = (line for line in self.world.lines if not line.exported and line.reference)
         self.buyer.write_off([line for line in unseen if line.received == line.units])
