@@ -1,6 +1,7 @@
 """Tell the operators that a task has failed for good, or that the orders are late."""
 
 import secrets
+from contextlib import suppress
 from typing import Any
 
 from nightfill.core.errors import NightfillError
@@ -53,5 +54,7 @@ def _send(subject: str, body: str) -> None:
     recipients = list(settings.airflow.alert_to)
     server = settings.mail if recipients else settings.mail.model_copy(update={"host": None})
     message = mail.compose(server, recipients, f"nightfill ({home.path.name}): {subject}", body, {})
-    with mail.route(home, server) as deliver:
+    # With nobody to tell, the outbox is where the alert is meant to stay.
+    expected = () if recipients else (mail.RejectedError,)
+    with suppress(*expected), mail.route(home, server) as deliver:
         deliver(message, f"alert-{settings.shop.today()}-{secrets.token_hex(4)}")
