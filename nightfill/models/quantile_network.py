@@ -23,7 +23,8 @@ from nightfill.models.neural_network import BATCH, Batch
 
 LEARNED_LEVELS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.994, 0.999], np.float32)
 """The other `LEVELS` are linear in the log-odds, which makes the far tail exponential."""
-TO_LEVELS = make_interp_spline(logit(LEARNED_LEVELS), np.eye(len(LEARNED_LEVELS)), 1)(logit(LEVELS))
+FAR_TAIL, FEWEST_BEYOND = 0.99, 60
+"""A level in the far tail is learned if so many rows lie beyond it. Fewer are single events."""
 FEWEST_ROWS = 1_000  # A horizon with fewer is not learned.
 MOST_EXAMPLES, MOST_PASSES, FEWEST_STEPS = 500_000, 6, 150
 """An example is one row at one horizon."""
@@ -60,7 +61,9 @@ def network_forecast(
     """Return the networks' mean factors on the baseline, and quantiles, by learned horizon."""
     inputs = NetworkInputs.of(rows, horizons)
     outputs = np.mean([network.predict(inputs) for network in networks], axis=0, dtype=float)
-    quantiles = np.einsum("rhk,lk->rhl", np.sort(outputs[:, :, :-1]), TO_LEVELS).clip(0)
+    learned = LEARNED_LEVELS[: outputs.shape[2] - 1]
+    to_levels = make_interp_spline(logit(learned), np.eye(len(learned)), k=1)(logit(LEVELS))
+    quantiles = np.einsum("rhk,lk->rhl", np.sort(outputs[:, :, :-1]), to_levels).clip(0)
     quantiles *= inputs.unit[:, : outputs.shape[1], None]
     return outputs[:, :, -1], quantiles - rows.whole_units[:, None, None] / 2
 
@@ -88,20 +91,21 @@ def fit_network(rows: FeatureRows, horizons: Sequence[int], seed: int) -> Quanti
         deviation = UNKNOWN_SEASON * np.sqrt(np.array(horizons).clip(max=91) / 91)[horizon]
         total *= random.lognormal(0, deviation).astype(np.float32)
     weight = _weights(inputs.unit[usable], horizon)
-    balance = 1 / np.sqrt(LEARNED_LEVELS * (1 - LEARNED_LEVELS))
+    levels = LEARNED_LEVELS[max(FAR_TAIL, 1 - FEWEST_BEYOND / usable[:, 0].sum()) >= LEARNED_LEVELS]
+    balance = 1 / np.sqrt(levels * (1 - levels))
 
     def draw() -> Batch:
         at = random.integers(len(row), size=BATCH)
 
         def gradient(logs: Floats) -> Floats:
             quantiles, factor = np.split(np.exp(logs.clip(*LOG_RANGE)), [-1], axis=1)
-            pinball = ((total[at, None] < quantiles) - LEARNED_LEVELS) * quantiles * balance
+            pinball = ((total[at, None] < quantiles) - levels) * quantiles * balance
             poisson = (baseline[at, None] * factor - demand[at, None]).clip(-LARGEST_ERROR)
             return np.asarray(np.hstack([pinball, MEAN_WEIGHT * poisson]) * weight[at, None])
 
         return np.hstack([morning[row[at]], by_horizon[at]]), gradient
 
-    start = np.append(np.log(np.quantile(total, LEARNED_LEVELS).clip(0.05)), 0)
+    start = np.append(np.log(np.quantile(total, levels).clip(0.05)), 0)
     steps = max(FEWEST_STEPS, min(MOST_EXAMPLES, MOST_PASSES * len(row)) // BATCH)
     width = morning.shape[1] + by_horizon.shape[1]
     layers = neural_network.train(draw, width, start, steps, random)
