@@ -11,7 +11,8 @@ from nightfill.evaluation.backtest.replay import run_backtest
 from nightfill.ordering.risk import scoring
 from tests.support.homes import write_home
 
-END, WEEKS, SKUS, SUPPLIERS = date(2026, 6, 1), 30, 400, 20
+# Over a year, since the spread is widened on purpose while the season is unknown.
+END, WEEKS, SKUS, SUPPLIERS = date(2026, 6, 1), 62, 400, 20
 # Stock is so dear to hold that running out is common.
 SETTINGS = """
 [costs]
