@@ -297,3 +297,14 @@ def test_the_erpnext_query_gives_each_lines_unit_and_last_receipt(shelf):
         ("P1", 12, "2024-03-12", "closed"),
         ("P2", 1, None, "cancelled"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "price"), [(",Lineitem discount", ",2", 4), ("", "", 5)]
+)
+def test_shopify_orders_are_read_without_the_columns_of_discounts(shelf, column, cell, price):
+    init(shelf.home, System.SHOPIFY)
+    header = "Name,Created at,Cancelled at,Financial Status,Lineitem sku,Lineitem quantity"
+    row = f"#1,2024-03-01 12:00:00,,paid,TEA,2,5{cell}"
+    shelf.put("sales/orders_export.csv", f"{header},Lineitem price{column}\n{row}")
+    assert shelf.read("sales", "sku", "quantity", "price") == [("TEA", 2, price)]
