@@ -127,7 +127,7 @@ def test_a_day_split_over_two_exports_adds_up(shopify):
 def test_sales_stored_without_their_orders_are_not_counted_twice(shopify):
     settings = shopify.home.settings_file.read_text()
     shopify.configure(
-        re.sub(r'(?ms)^order_column = "Name"|^formulas.price = """.*?"""', "", settings)
+        re.sub(r'(?ms)^order_column = "Name"|^formulas.price = \[.*?^\]', "", settings)
     )
     first = export(shopify, "a", (1, 1, "TEA", 2), (2, 2, "TEA", 4))
     shopify.ingest()
